@@ -30,6 +30,8 @@ def script(main: Callable[[list[str]], int]) -> NoReturn:
     for name in ("SIGTERM", "SIGHUP"):
         if number := getattr(signal, name, None):
             signal.signal(number, lambda received, _: sys.exit(128 + received))
+    # Packages are installed without bytecode, so with this set each process would compile all that it imports.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     try:
         sys.exit(main(sys.argv[1:]))
     except Failed as failure:

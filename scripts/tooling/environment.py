@@ -2,15 +2,15 @@
 
 import os
 import sys
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from . import browser_code
+from . import browser_code, packages
 from .commands import ROOT, Failed, quietly, say, with_path
 from .stamps import if_changed
 
 VENV = ROOT / ".venv"
 BIN = VENV / "bin"
-CONSTRAINTS = ROOT / "constraints.txt"
 
 
 def prepare(*, dev: bool) -> None:
@@ -19,10 +19,13 @@ def prepare(*, dev: bool) -> None:
         say(f"Making Handrail's own Python environment in {VENV}...")
         # Cleared only when its Python has been uninstalled, which leaves nothing in it usable.
         create(VENV, clear=not (BIN / "python").exists())
-    _install_packages(dev=dev)
+    stamp = VENV / "browser-code.stamp"
     if not any((ROOT / "static" / "dist").glob("*.js")) or (dev and not browser_code.packages_are_current(ROOT)):
-        (VENV / "browser-code.stamp").unlink(missing_ok=True)
-    if_changed(VENV / "browser-code.stamp", browser_code.sources(ROOT), _build_browser_code)
+        stamp.unlink(missing_ok=True)
+    with ThreadPoolExecutor(1) as meanwhile:
+        installed = meanwhile.submit(_install_packages, dev=dev)
+        if_changed(stamp, browser_code.sources(ROOT), lambda: _build_browser_code(installed))
+        installed.result()
 
 
 def create(folder: Path, *, clear: bool = False) -> None:
@@ -32,25 +35,21 @@ def create(folder: Path, *, clear: bool = False) -> None:
         raise Failed(f"{failure}\nOn Debian and Ubuntu, first run: sudo apt-get install python3-venv") from None
 
 
-def pip_install(venv: Path, *arguments: str | Path, environment: dict[str, str] | None = None) -> None:
-    pip: list[str | Path] = [venv / "bin" / "python", "-m", "pip", "--disable-pip-version-check"]
-    quietly([*pip, "install", "--constraint", CONSTRAINTS, *arguments], cwd=venv, env=environment)
-
-
 def _install_packages(*, dev: bool) -> None:
     def install() -> None:
-        say("Installing Python packages. The first time, this takes a minute or two...")
-        pip_install(VENV, "--editable", f"{ROOT}[dev]" if dev else ROOT)
+        say("Installing Python packages...")
+        packages.install(VENV, "--editable", f"{ROOT}[dev]" if dev else ROOT)
 
-    sources = [ROOT / "pyproject.toml", CONSTRAINTS]
+    sources = [ROOT / "pyproject.toml", packages.CONSTRAINTS]
     if_changed(VENV / ("dev-packages.stamp" if dev else "packages.stamp"), sources, install)
     if dev:  # which include the others
         if_changed(VENV / "packages.stamp", sources, lambda: None)
 
 
-def _build_browser_code() -> None:
+def _build_browser_code(installed: Future[None]) -> None:
     environment = with_path(BIN, os.environ)
     if not browser_code.has_npm(environment):
+        installed.result()  # two installs must not write to the environment at once
         say("Installing Node into that environment...")
-        pip_install(VENV, browser_code.NODE_FROM_PYPI)
+        packages.install(VENV, browser_code.NODE_FROM_PYPI)
     browser_code.build(ROOT, environment)

@@ -1,11 +1,13 @@
 """scripts/check-install: installs Handrail outside the checkout, in both ways that people will, and uses it."""
 
+import os
 import re
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
-from . import environment, programs
+from . import environment, packages, programs
 from .commands import ROOT, Failed, clean_environment, quietly, say, until
 from .environment import BIN
 from .serving import serving
@@ -20,12 +22,16 @@ def main(arguments: list[str]) -> int:
         folder = Path(name)
         without_node = clean_environment() | {"PATH": str(_path_without_node(folder / "path"))}
         say("Building an sdist from the checkout, and a wheel from that sdist...")
-        sources = {"wheel": str(_wheel(folder / "built")), "git": f"git+{ROOT.as_uri()}"}
-        for kind, source in sources.items():
+        # pip runs the build hook for the git URL, as the docs have it. A wheel is the same to any installer.
+        ways = {
+            "wheel": (str(_wheel(folder / "built")), packages.install),
+            "git": (f"git+{ROOT.as_uri()}", _pip_install_uncompiled),
+        }
+        for kind, (source, install) in ways.items():
             say(f"Installing {source} with no Node on PATH...")
             venv = folder / kind / "venv"
             environment.create(venv)
-            environment.pip_install(venv, source, environment=without_node)
+            install(venv, source, environment=without_node)
             with serving(venv / "bin" / "handrail", folder / kind, PATH=without_node["PATH"]) as handrail:
                 try:
                     _visit(handrail.log, chromium)
@@ -33,6 +39,11 @@ def main(arguments: list[str]) -> int:
                     raise Failed(f"{handrail.log.read_text()}\n{failure}") from None
             say("It shows the sample on the canvas, and runs it.")
     return 0
+
+
+def _pip_install_uncompiled(venv: Path, *arguments: str | Path, environment: Mapping[str, str] = os.environ) -> None:
+    """Compiling every module of every library is most of pip's time."""
+    packages.pip_install(venv, "--no-compile", *arguments, environment=environment)
 
 
 def _wheel(folder: Path) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import environment, programs
+from . import environment, packages, programs
 from .commands import Failed, free_port, quietly, say, server
 from .serving import answers
 
@@ -36,6 +36,6 @@ def _convert(converter: Path, weights: Path) -> None:
     with tempfile.TemporaryDirectory(dir=weights.parent) as name:
         folder = Path(name).resolve()
         environment.create(folder)
-        environment.pip_install(folder, "huggingface_hub", "gguf")
+        packages.install(folder, "huggingface_hub", "gguf")
         quietly([folder / "bin" / "python", converter, NAME, folder / "draft.gguf"])
         (folder / "draft.gguf").replace(weights)
