@@ -3,16 +3,22 @@ import socket
 from itertools import count
 
 import pytest
+from django.contrib.contenttypes.management import create_contenttypes
+from django.db.models.signals import post_migrate
 from django.test import Client
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import expect, sync_playwright
 
 import config.celery  # noqa: F401  (so that a run started in this process is queued as in the product)
 from accounts.models import User
+from config.memory import settle_memory
 from tests.support.browser import launch, note_errors
+from tests.support.driver import InProcessSite
+from tests.support.forked_site import ForkedSite
+from tests.support.markers import needs_processes
 from tests.support.mcp import Shop
 from tests.support.mock import Mock
-from tests.support.site import METRICS_TOKEN, Site
+from tests.support.site import METRICS_TOKEN
 from tests.support.smtp import MailServer
 
 settings.register_profile(
@@ -24,14 +30,14 @@ expect.set_options(timeout=20_000)
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items):
-    """pytest-django puts database tests first. None may start Playwright, whose loop would break `async_to_sync`."""
-    items.sort(key=lambda item: "chromium" in item.fixturenames and uses_database(item))
+def pytest_configure():
+    # Handrail has no use for these rows, and Django would write them all again after each test that commits.
+    post_migrate.disconnect(create_contenttypes)
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 
 
-def uses_database(item):
-    return bool(item.get_closest_marker("django_db") or {"db", "transactional_db"} & {*item.fixturenames})
+def pytest_collection_finish():
+    settle_memory()
 
 
 @pytest.fixture
@@ -103,8 +109,25 @@ def with_mock(shared_mock, shared_smtp, mcp_socket):
 
 
 @pytest.fixture(scope="session")
-def shared_site(tmp_path_factory, with_mock):
-    site = Site(tmp_path_factory.mktemp("site"), is_shared=True, HANDRAIL_METRICS_TOKEN=METRICS_TOKEN, **with_mock)
+def make_site(tmp_path_factory, django_db_blocker):
+    return lambda **options: ForkedSite(tmp_path_factory.mktemp("site"), django_db_blocker, **options)
+
+
+@pytest.fixture(scope="session")
+def migrated(make_site):
+    """A site that is never started. The others copy its database."""
+    site = make_site()
+    try:
+        ended = site.command("migrate", "--skip-checks")
+        assert ended.returncode == 0, ended.stderr
+        yield site
+    finally:
+        site.remove()
+
+
+@pytest.fixture(scope="session")
+def shared_site(make_site, migrated, with_mock):
+    site = make_site(template=migrated, is_shared=True, HANDRAIL_METRICS_TOKEN=METRICS_TOKEN, **with_mock)
     try:
         yield site.up()
     finally:
@@ -112,7 +135,7 @@ def shared_site(tmp_path_factory, with_mock):
 
 
 @pytest.fixture
-def site(shared_site, mock):
+def real_site(shared_site, mock):
     """Runs that a test leaves going are cancelled, so that they cannot use up the next test's script."""
     shared_site.started = []
     yield shared_site
@@ -121,11 +144,27 @@ def site(shared_site, mock):
 
 
 @pytest.fixture
-def new_site(tmp_path_factory):
+def in_process_site(transactional_db, mock, with_mock, settings, monkeypatch, tmp_path_factory):
+    for name, value in with_mock.items():
+        setattr(settings, name, value.split(",") if name == "HANDRAIL_PRIVATE_TARGETS" else value)
+    site = InProcessSite(tmp_path_factory.mktemp("site"), monkeypatch)
+    yield site
+    site.stop()
+
+
+@pytest.fixture
+def site(request, mock):
+    """A Handrail whose model is the mock. It is in this process, unless the test has a browser or asks otherwise."""
+    return request.getfixturevalue("real_site" if needs_processes(request.node) else "in_process_site")
+
+
+@pytest.fixture
+def new_site(make_site, migrated):
+    """Starts a real site that the test has to itself, and so may stop, break and start again."""
     sites = []
 
     def start(**environment):
-        sites.append(Site(tmp_path_factory.mktemp("site"), **{"workers": 1, **environment}))
+        sites.append(make_site(template=migrated, **{"workers": 1, **environment}))
         return sites[-1].up()
 
     yield start
@@ -134,9 +173,9 @@ def new_site(tmp_path_factory):
 
 
 @pytest.fixture
-def empty_site(tmp_path_factory, shared_mock):
+def empty_site(make_site, shared_mock):
     """It has never been started, and has no model but the practice one."""
-    site = Site(tmp_path_factory.mktemp("site"), workers=1, HANDRAIL_PRIVATE_TARGETS=shared_mock.address)
+    site = make_site(workers=1, HANDRAIL_PRIVATE_TARGETS=shared_mock.address)
     yield site
     site.remove()
 

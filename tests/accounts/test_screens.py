@@ -1,7 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible, assert_fits
 
+pytestmark = pytest.mark.one_mode
 PASSWORD = "tea kettle on the hob"
 
 

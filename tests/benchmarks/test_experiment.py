@@ -49,6 +49,7 @@ def is_a_large_refund(task):
     return task.order["total"] > assumed.APPROVE_OVER + 5
 
 
+@pytest.mark.real_processes
 def test_each_arm_mends_what_it_should_and_a_second_playing_is_the_same(site, mock):
     expected = {
         first("refund", "none", lambda task: not is_a_large_refund(task)): [1, 1, 1, 1],
@@ -76,6 +77,7 @@ def model_server():
     server.close()
 
 
+@pytest.mark.real_processes
 def test_a_real_model_is_asked_once_for_what_the_arms_have_in_common(site, mock, model_server):
     task = first("city", "none")
     model_server.script(call("get_order", id=task.id), say(f"To {task.order['city']}."))

@@ -12,6 +12,7 @@ from tests.support.connections import connect
 from tests.support.files import action, agent_file
 from tests.support.mock import call, say
 
+pytestmark = pytest.mark.one_mode
 ORDER = {"type": "object", "properties": {"id": {"type": "string", "title": "Order to find"}}, "required": ["id"]}
 
 

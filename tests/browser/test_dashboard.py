@@ -6,6 +6,8 @@ from tests.support.files import agent_file
 from tests.support.mock import call, say
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.one_mode
+
 
 @pytest.mark.parametrize("width, scheme", [(1360, "light"), (390, "dark")])
 def test_workers_count_runs_and_the_charts_and_the_canvas_lead_to_them(site, mock, visit, width, scheme):

@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible, assert_fits
@@ -8,6 +9,7 @@ from tests.support.files import block, chain
 from tests.support.mock import Http, say
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.one_mode
 WISH = "Summarise each message and send it to our CRM."
 
 

@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.files import block, chain
 from tests.support.mock import say
+
+pytestmark = pytest.mark.one_mode
 
 
 def test_an_operator_sees_the_text_and_fills_in_only_what_is_missing(site, mock, visit):

@@ -1,7 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.files import block, chain
+
+pytestmark = pytest.mark.one_mode
 
 
 def test_a_run_shows_its_items_and_an_operator_fills_in_the_form_of_one(site, visit):

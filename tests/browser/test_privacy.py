@@ -9,6 +9,7 @@ from tests.support.files import block, chain
 from tests.support.teams import ask
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.one_mode
 AGE = "from workflows.models import Run; Run.objects.filter(pk={}).update(ended_at='1971-01-01T00:00Z')"
 
 
@@ -21,7 +22,6 @@ def look(page, name):
     assert_accessible(page)
 
 
-@pytest.mark.one_mode
 def test_an_admin_finds_a_requester_sees_what_will_go_and_erases_it(site, visit):
     start = block("start", requester_field="customer")
     workflow = site.publish(chain(start, ask(), block("end", output="Settled")))

@@ -5,6 +5,7 @@ from tests.support.browser import assert_accessible, assert_fits
 from tests.support.files import agent_file, block, chain
 from tests.support.mock import Http, call, say
 
+pytestmark = pytest.mark.one_mode
 # While `isDown`, a new socket goes to a path that the server refuses.
 BREAKABLE_SOCKETS = """
 window.sockets = [];

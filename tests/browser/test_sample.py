@@ -2,10 +2,13 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.site import PASSWORD
+
+pytestmark = pytest.mark.one_mode
 
 
 def start(page, suggestion):

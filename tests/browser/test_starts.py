@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible
@@ -5,6 +6,8 @@ from tests.support.files import agent_file, block, chain
 from tests.support.mock import call, say
 from tests.support.site import SiteRun
 from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.one_mode
 
 
 def shared(visit, workflow, page_name):

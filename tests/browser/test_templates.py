@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from tests.support import canvas
 from tests.support.browser import assert_accessible, assert_fits
 
+pytestmark = pytest.mark.one_mode
+
 
 def use(page, name):
     page.goto("/workflows/")
@@ -57,7 +59,6 @@ def test_the_templates_run_as_they_come(new_site, visit):
     expect(newcomer.get_by_text("When it stops, an operator decides.")).to_be_visible()
 
 
-@pytest.mark.one_mode
 @pytest.mark.parametrize(("width", "least"), [(1360, 140), (1280, 120)])
 def test_each_template_opens_whole_and_readable_and_its_form_speaks_to_the_requester(new_site, visit, width, least):
     page = visit("builder", width=width, on=new_site())
@@ -87,7 +88,6 @@ def test_each_template_opens_whole_and_readable_and_its_form_speaks_to_the_reque
     assert name.evaluate("link => link.getClientRects().length") <= 2, "a word is broken in two"
 
 
-@pytest.mark.one_mode
 def test_only_a_templates_sample_files_can_be_downloaded(signed_in):
     client, page = signed_in("builder"), "/workflows/templates/"
     assert "?template=invoice_checking&amp;file=INV-00105.pdf" in client.get(page).text

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import canvas
@@ -7,6 +8,7 @@ from tests.support.browser import assert_accessible
 from tests.support.files import agent_file, block, chain
 from tests.support.mock import call, say
 
+pytestmark = pytest.mark.one_mode
 SECRET = "tok-9f27c1aa"
 
 

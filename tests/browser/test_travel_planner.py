@@ -3,12 +3,14 @@
 import os
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.acts import act_names
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.site import SiteRun
 
+pytestmark = pytest.mark.one_mode
 PLAN = "Plan three nights in Lisbon."
 
 

@@ -1,9 +1,12 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.canvas import block_on, fill_setting, link_on, open_builder, publish, select
 from tests.support.files import agent_file, block, chain
 from tests.support.mock import call, say
+
+pytestmark = pytest.mark.one_mode
 
 
 def button(scope, name):

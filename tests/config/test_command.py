@@ -1,11 +1,10 @@
 import os
-import subprocess
 
 import pytest
 
-from tests.support.site import MANAGE
+from tests.support.forking import run_command
 
-pytestmark = pytest.mark.one_mode
+pytestmark = [pytest.mark.one_mode, pytest.mark.real_processes]
 KEY = {"HANDRAIL_SECRET_KEY": "a key that is long enough"}
 
 
@@ -27,7 +26,7 @@ KEY = {"HANDRAIL_SECRET_KEY": "a key that is long enough"}
 )
 def test_a_wrong_setting_is_explained_without_a_traceback(tmp_path, arguments, environment, words):
     clean = {"PATH": os.environ["PATH"], "HANDRAIL_DATA": str(tmp_path)}
-    ended = subprocess.run([*MANAGE, *arguments], env=clean | environment, capture_output=True, text=True, timeout=90)
+    ended = run_command(arguments, clean | environment, tmp_path)
     assert ended.returncode != 0
     assert words.strip("'") in ended.stderr
     assert "Traceback" not in ended.stderr
@@ -40,7 +39,8 @@ def test_a_second_start_on_the_same_port_changes_nothing(site):
 
 
 def test_the_sample_is_installed_once_however_often_handrail_starts(site):
-    site.token("builder")
+    added = site.command("user", "add", "once", "--role", "builder")  # it prepares the database, as a start does
+    assert added.returncode == 0, added.stderr
     names = [workflow["name"] for workflow in site.api("GET", "/workflows?limit=1000")["items"]]
     assert names.count("Refund desk") == 1
 

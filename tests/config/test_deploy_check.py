@@ -1,11 +1,11 @@
 import os
 import re
 import secrets
-import subprocess
+from pathlib import Path
 
 import pytest
 
-from tests.support.site import MANAGE
+from tests.support.forking import run_command
 
 pytestmark = pytest.mark.one_mode
 PRODUCTION = {"DATABASE_URL": "postgresql://unused.example/x", "REDIS_URL": "redis://unused.example"}
@@ -20,7 +20,7 @@ print(reply["Location"], reply["Strict-Transport-Security"])
 
 def manage(*arguments, **more):
     given = {"PATH": os.environ["PATH"], "HANDRAIL_SECRET_KEY": secrets.token_hex(32), **PRODUCTION, **more}
-    ended = subprocess.run([*MANAGE, *arguments], env=given, capture_output=True, text=True, timeout=120)
+    ended = run_command(arguments, given, Path.cwd())
     return ended.stdout + ended.stderr
 
 

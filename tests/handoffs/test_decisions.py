@@ -14,6 +14,7 @@ def run(site, mock):
     return site.start(site.publish(agent_file(mock, [action(mock, "refund", "high_stakes", parameters=SCHEMA)])))
 
 
+@pytest.mark.real_processes
 def test_of_many_decisions_at_once_one_wins_and_the_rest_learn_whose(run, site, mock):
     path = f"/handoffs/{run.case()['id']}/decision"
     with ThreadPoolExecutor(10) as pool:

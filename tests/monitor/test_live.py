@@ -146,6 +146,7 @@ def test_the_run_list_keeps_itself_fresh_and_filters(site, mock, visit):
     expect(page.get_by_text("No runs match")).to_be_visible()
 
 
+@pytest.mark.real_processes
 def test_the_socket_refuses_strangers(site, mock):
     run = site.start(site.publish(agent_file(mock)), "A private request")
     run.output()

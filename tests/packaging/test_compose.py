@@ -16,8 +16,6 @@ from scripts.tooling.commands import ROOT, clean_environment, free_port, quietly
 from scripts.tooling.environment import BIN
 from scripts.tooling.serving import Client
 
-pytestmark = pytest.mark.one_mode
-
 COMPOSE = (ROOT / "docker-compose.yml").read_text()
 SERVICES = yaml.safe_load(COMPOSE)["services"]
 EXAMPLE = dict(re.findall(r"^(\w+)=(.*)$", (ROOT / ".env.example").read_text(), re.MULTILINE))
@@ -46,6 +44,7 @@ def on_this_machine(database_url):
     return json.loads(re.sub(pattern, replace, json.dumps(SERVICES)))
 
 
+@pytest.mark.production_only
 def test_the_services_turn_healthy_share_a_run_and_stop_cleanly(tmp_path):
     base = clean_environment() | {"HANDRAIL_DATA": str(tmp_path)}
     for folder in (

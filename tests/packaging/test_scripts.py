@@ -12,8 +12,6 @@ from scripts.tooling import browser_code, programs, suite
 from scripts.tooling.commands import ROOT, Failed, server
 from scripts.tooling.stamps import if_changed
 
-pytestmark = pytest.mark.one_mode
-
 WITH_SERVICES = [sys.executable, ROOT / "scripts/with-services", sys.executable, "-c"]
 PRINT_ENVIRONMENT = "import json, os; print(json.dumps(dict(os.environ)), flush=True)"
 USE_BOTH = """
@@ -31,6 +29,7 @@ def assert_gone(environment):
             socket.create_connection(("127.0.0.1", urlsplit(environment[name]).port))
 
 
+@pytest.mark.production_only
 def test_a_command_gets_its_own_services_and_none_of_the_developers_settings():
     own = dict.fromkeys(["OPENAI_API_KEY", "DATABASE_URL", "REDIS_URL", "HANDRAIL_URL", "HANDRAIL_DATA"], "mine")
     program = f"{USE_BOTH}\n{PRINT_ENVIRONMENT}\nraise SystemExit(7)"
@@ -41,6 +40,7 @@ def test_a_command_gets_its_own_services_and_none_of_the_developers_settings():
     assert_gone(seen)
 
 
+@pytest.mark.production_only
 @pytest.mark.parametrize(("send", "number"), [(os.kill, signal.SIGTERM), (os.killpg, signal.SIGINT)])
 def test_the_services_stop_when_the_script_is_stopped(send, number):
     with subprocess.Popen(
@@ -80,13 +80,26 @@ def test_a_program_that_cannot_be_installed_is_named_with_the_ways_to_get_it(mon
 @pytest.mark.parametrize(
     ("given", "passed"),
     [
-        (["-x", "tests/monitor"], ["-m", "not one_mode", "-x", "tests/monitor"]),
-        (["-k", "loop", "-m", "a or b"], ["-m", "(a or b) and not one_mode", "-k", "loop"]),
-        (["--maxfail=2"], ["-m", "not one_mode", "--maxfail=2"]),
+        (["-x", "tests/monitor"], ["-m", "production", "-x", "tests/monitor"]),
+        (["-k", "loop", "-m", "a or b"], ["-m", "(a or b) and production", "-k", "loop"]),
+        (["--maxfail=2", "-n", "4"], ["-m", "production", "--maxfail=2", "-n", "4"]),
     ],
 )
-def test_the_production_pass_keeps_the_developers_choice_of_tests(given, passed):
-    assert suite.for_production(given) == passed
+def test_the_production_pass_keeps_the_developers_choice_of_tests_in_one_process(given, passed):
+    assert suite.for_production(given) == [*passed, "--numprocesses=0"]
+
+
+@pytest.mark.parametrize(
+    "given", [["tests/browser/test_case.py::test_one"], ["-x", "tests/browser"], ["-k", "canvas"], ["-mbrowser"]]
+)
+def test_chosen_tests_run_as_chosen_even_if_they_need_a_browser(given):
+    assert suite.for_embedded(given, with_browser=False) == given
+
+
+def test_the_whole_suite_uses_every_core_and_a_browser_only_when_asked(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    assert suite.for_embedded(["-x"], with_browser=False) == ["--numprocesses=3", "-m", "not browser", "-x"]
+    assert suite.for_embedded(["-x"], with_browser=True) == ["--numprocesses=3", "-x"]
 
 
 def test_a_step_is_done_again_only_after_a_change_or_a_failure(tmp_path):

@@ -33,8 +33,10 @@ def note_errors(page, errors):
 
 
 def assert_accessible(page):
-    page.evaluate(AXE.read_text() + ";null")
-    found = page.evaluate("axe.run().then(result => result.violations)")
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(AXE.read_text() + ";null")
+    # Every rule runs all the same. Describing each element that passed would take longer than checking it.
+    found = page.evaluate("axe.run({resultTypes: ['violations']}).then(result => result.violations)")
     assert not found, [
         (one["id"], [(node["html"][:160], node["failureSummary"]) for node in one["nodes"]]) for one in found
     ]

@@ -13,6 +13,7 @@ def test_an_export_imports_as_the_same_workflow(site, mock):
     assert site.api("GET", f"/workflows/{site.publish(exported)}/export") == exported
 
 
+@pytest.mark.real_processes
 def test_twenty_starts_with_one_key_are_one_run(site):
     workflow = site.publish(ECHO)
 
@@ -60,7 +61,9 @@ def test_text_that_a_database_cannot_hold_is_made_harmless(site):
         ("POST", "/workflows/{}/runs", {"input": {"message": "x" * 200_001}}, 422, "200,000 characters"),
         ("POST", "/workflows/{}/runs", {"input": {}}, 422, "needs “amount”"),
         ("POST", "/workflows/{}/runs", {"input": {"amount": "25"}}, 422, "should be a number"),
-        ("PUT", "/workflows/{}", b" " * 2_000_001, 413, "2,000,000 bytes"),
+        pytest.param(
+            "PUT", "/workflows/{}", b" " * 2_000_001, 413, "2,000,000 bytes", marks=pytest.mark.real_processes
+        ),
         ("PUT", "/workflows/{}/policy", {"repetition": {"limt": 2}}, 422, "limt"),
         ("GET", "/workflows?limit=1001", None, 422, "limit"),
         ("GET", "/handoffs?status=odd", None, 422, "status"),

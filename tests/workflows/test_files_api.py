@@ -48,6 +48,7 @@ def test_a_file_is_imported_twice_and_its_rows_come_in_order(site):
     ]
 
 
+@pytest.mark.real_processes
 def test_only_those_who_are_known_may_send_a_large_body(site):
     large = b"x" * 3_000_000
     assert site.api("POST", "/files?filename=a.txt", large)["size"] == len(large)

@@ -13,7 +13,7 @@ from config.operations import checks
 from monitor.operations import workers
 from tests.support.connections import connect
 from tests.support.runs import queued_run
-from tests.support.site import IS_PRODUCTION, Site
+from tests.support.site import IS_PRODUCTION
 from tests.support.waiting import eventually
 from workflows.models import Entry, Run
 
@@ -63,25 +63,25 @@ def test_a_worker_follows_a_rotated_key_file_and_one_with_another_key_is_found(d
     assert levels(after_a_report=False) == ["PROBLEM"]
 
 
-def test_it_makes_no_database_and_applies_no_migration(tmp_path):
-    site = Site(tmp_path)
+def test_it_makes_no_database_and_applies_no_migration(make_site):
+    site = make_site()
     try:
         assert problems(site.command("doctor")) == {"Migrations" if IS_PRODUCTION else "Database"}
-        assert not list(tmp_path.glob("data/*.sqlite3"))
+        assert not list(site.folder.glob("data/*.sqlite3"))
         if not IS_PRODUCTION:
-            (tmp_path / "data/handrail.sqlite3").write_text("This is no database. " * 100)
+            site.sqlite_file.write_text("This is no database. " * 100)
             assert "restore a backup" in site.command("doctor").stdout
     finally:
         site.remove()
 
 
 @pytest.mark.one_mode
-def test_services_that_are_down_are_named_without_their_passwords(tmp_path):
+def test_services_that_are_down_are_named_without_their_passwords(make_site):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         at = f"someone:s3cret@127.0.0.1:{closed.getsockname()[1]}"
         down = {"DATABASE_URL": f"postgresql://{at}/x", "REDIS_URL": f"redis://{at}/0", "HANDRAIL_SECRET_KEY": "k" * 20}
-        site = Site(tmp_path)
+        site = make_site()
         site.environment |= down
         ended = site.command("doctor")
         site.remove()

@@ -14,7 +14,6 @@ from config.operations.logs import JsonLines, Text
 from tests.accounts.test_every_route import routes
 from tests.support.files import agent_file
 from tests.support.mock import call, say
-from tests.support.site import IS_PRODUCTION
 from tests.support.waiting import eventually
 from workflows import tasks
 from workflows.engine import advance, loop
@@ -75,7 +74,8 @@ def test_a_failure_carries_its_run_and_so_does_what_its_outside_call_logs(transa
     assert lines[1]["exception"].endswith("ValueError: no luck")
 
 
-@pytest.mark.skipif(not IS_PRODUCTION, reason="embedded mode logs only warnings, as text")
+@pytest.mark.production_only  # embedded mode logs only warnings, as text
+@pytest.mark.real_processes
 def test_a_run_can_be_followed_by_its_id_and_nothing_that_was_said_is_logged(site, mock):
     mock.script(call("refund", order="a private order"), say("A private answer."))
     run = site.start(site.publish(agent_file(mock)), "A private request: a private order")

@@ -30,6 +30,7 @@ def test_only_the_token_opens_them(signed_in, settings, token, sent):
     assert signed_in("admin").get("/metrics", headers={"Authorization": sent}).status_code == 403
 
 
+@pytest.mark.real_processes
 def test_they_tell_what_all_the_workers_did(site, mock):
     mock.model = lambda request: say("Ok.") if len(request["messages"]) > 2 else call("refund", order="A17")
     workflow = site.publish(agent_file(mock))

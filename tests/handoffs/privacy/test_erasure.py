@@ -83,6 +83,7 @@ def test_the_api_previews_erases_and_refuses_what_names_nobody(shop, client):
     assert list(Run.objects.all()) == [nobodys]
 
 
+@pytest.mark.real_processes
 def test_a_run_that_is_erased_while_a_worker_has_it_takes_no_further_step(site, mock):
     def slow(_):
         mock.released.wait(60)

@@ -9,6 +9,7 @@ from tests.support.browser import assert_accessible, assert_fits
 from tests.support.files import agent_file
 from tests.support.mock import call, say
 
+pytestmark = pytest.mark.one_mode
 NO_SOCKETS = "window.WebSocket = class extends EventTarget { send() {} close() {} }"
 
 

@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.files import agent_file
 from tests.support.mock import call, say
+
+pytestmark = pytest.mark.one_mode
 
 
 def unfold(page, kind):

@@ -7,6 +7,8 @@ from tests.support.chatting import SiteChat
 from tests.support.files import action, agent_file, block, chain
 from tests.support.mock import KEY, Http, at_once, call, completion, say
 
+pytestmark = pytest.mark.one_mode
+
 
 def start(site, mock, *turns, **policy):
     mock.script(*turns)
@@ -114,7 +116,6 @@ def test_a_value_that_the_input_lacks_stops_the_agent_before_it_starts(site, moc
     assert mock.told("They ask about A17.")
 
 
-@pytest.mark.one_mode
 def test_neither_a_later_block_nor_the_requester_gets_the_reasoning(site, mock):
     mock.script(say("They seem cross.\n</think>\nIt ships."), say("It ships today.", reasoning="Still cross."))
     first = block("first", "agent", task="{{start.message}}")
@@ -127,7 +128,6 @@ def test_neither_a_later_block_nor_the_requester_gets_the_reasoning(site, mock):
     assert [one["reasoning"] for one in run.events("model_replied")] == ["They seem cross.", "Still cross."]
 
 
-@pytest.mark.one_mode
 def test_a_reply_that_begins_and_never_ends_is_timed_as_a_whole(site, mock):
     run = start(site, mock, Http(200, '{"choices": [', {"Content-Length": 9999}), latency={"call_seconds": 1})
     assert "gave up waiting for its model" in run.case("latency")["summary"]

@@ -6,6 +6,7 @@ from tests.support.files import agent_file
 from tests.support.mock import Http, say
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.one_mode
 RUNS = 6
 
 

@@ -7,6 +7,8 @@ from workflows.checks import problems_in
 from workflows.formulas.comparing import Undecidable, compare
 from workflows.graph.file import read_workflow
 
+pytestmark = pytest.mark.one_mode
+
 
 def branching(first, other_port, yes="yes", no="no"):
     other = block("other", "end", output=no)

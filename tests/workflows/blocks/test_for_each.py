@@ -27,6 +27,7 @@ def statuses(run):
     return Counter(child["status"] for child in run.children())
 
 
+@pytest.mark.real_processes
 def test_results_keep_their_order_and_no_more_than_the_bound_are_at_work(site, mock):
     lock, at_work, most, trio = threading.Lock(), [], [0], threading.Barrier(3, timeout=30)
 
@@ -68,6 +69,7 @@ def test_items_that_wait_or_fail_hold_up_no_other_and_keep_their_rows(site, mock
     ]
 
 
+@pytest.mark.real_processes
 def test_cancelling_a_run_cancels_its_items_and_closes_their_cases(site, mock):
     mock.tools["shop"] = lambda given: mock.hang(given) if given["item"] else Http(404)
     run = site.start(site.publish(each_file(shop(mock), block("end"), at_once=2)), {"items": list(range(8))})

@@ -3,6 +3,7 @@ import pytest
 from tests.support.files import block, chain
 from tests.support.mock import Http
 
+pytestmark = pytest.mark.one_mode
 END = block("end", output="{{http.result}}")
 
 

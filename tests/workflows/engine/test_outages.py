@@ -20,12 +20,11 @@ from config.celery import app
 from scripts.tooling.services import redis_service
 from tests.support.files import agent_file
 from tests.support.mock import call, say
-from tests.support.site import IS_PRODUCTION, Site
+from tests.support.site import IS_PRODUCTION
 from tests.support.waiting import eventually
 from tests.workflows.engine.test_leases import END, let_time_pass, started, types
 from workflows.engine import lease, outage, recovery
 
-production_only = pytest.mark.skipif(not IS_PRODUCTION, reason="needs PostgreSQL and Redis")
 # No test may fill a real disk, so PostgreSQL is made to give the error that it gives for one.
 _FILL = """
     CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
@@ -111,7 +110,7 @@ def test_a_page_names_the_outage(signed_in, error, status, words):
     assert (page.status_code, words in page.text) == (status, True)
 
 
-@production_only
+@pytest.mark.production_only
 @pytest.mark.django_db(transaction=True)
 def test_a_run_that_a_frozen_worker_has_locked_holds_up_no_other():
     locked, other = started(END), started(END)
@@ -126,7 +125,7 @@ def test_a_run_that_a_frozen_worker_has_locked_holds_up_no_other():
     assert types(locked)[-1] == "run_recovered"
 
 
-@production_only
+@pytest.mark.production_only
 @pytest.mark.django_db(transaction=True)
 def test_a_transaction_that_stalls_is_ended_and_its_locks_are_freed(monkeypatch):
     user = User.objects.create(name="before", role="admin")
@@ -143,7 +142,7 @@ def test_a_transaction_that_stalls_is_ended_and_its_locks_are_freed(monkeypatch)
     assert (user.name, "does not answer" in outage.explain(ended.value)) == ("after", True)
 
 
-@production_only
+@pytest.mark.production_only
 def test_a_sender_does_not_wait_for_redis_to_come_back():
     waits = []
     options = {"errback": lambda _error, seconds: waits.append(seconds)}
@@ -155,9 +154,9 @@ def test_a_sender_does_not_wait_for_redis_to_come_back():
     assert waits == []
 
 
-@production_only
-def test_a_worker_outlives_a_redis_that_dies_while_it_holds_a_message(tmp_path, with_mock, mock):
-    site = Site(tmp_path, workers=1, **with_mock)
+@pytest.mark.production_only
+def test_a_worker_outlives_a_redis_that_dies_while_it_holds_a_message(make_site, migrated, with_mock, mock):
+    site = make_site(template=migrated, workers=1, **with_mock)
     with redis_service() as broker, ExitStack() as afterwards:
         afterwards.callback(site.remove)
         site.environment["REDIS_URL"] = broker.url

@@ -3,9 +3,13 @@
 import signal
 import threading
 
+import pytest
+
 from tests.support.files import agent_file
 from tests.support.mock import call, say
 from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.real_processes
 
 
 def about(request):

@@ -6,6 +6,8 @@ from tests.support.files import agent_file
 from tests.support.mock import Http, at_once, call, say
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.real_processes
+
 
 def start(site, mock, *turns, **policy):
     mock.script(*turns)

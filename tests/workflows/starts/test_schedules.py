@@ -108,6 +108,7 @@ def sql(site, statement):
         return done.fetchall() if done.description else None
 
 
+@pytest.mark.real_processes
 def test_real_workers_start_each_due_run_once(site):
     workflows = [site.publish(chain(block("end", output="{{start.message}}"))) for _ in range(5)]
     cookies = site.cookies("admin")

@@ -9,6 +9,7 @@ from workflows.graph.file import McpAction
 from workflows.importers.mcp import read_server
 from workflows.tools.mcp import mcp_tool
 
+pytestmark = pytest.mark.one_mode
 TOKEN = "mcp-7c1d90ab44"
 
 

@@ -1,15 +1,18 @@
 import json
 import sqlite3
 from contextlib import closing
+from datetime import timedelta
 from itertools import pairwise
 
 import pytest
+from django.db.models import F
 
 from tests.support.files import agent_file
 from tests.support.mock import call, say
 from tests.support.site import IS_PRODUCTION
 from tests.support.waiting import eventually
 from tests.workflows.agent.skills.test_context_management import size
+from workflows.models import Entry
 
 pytestmark = [pytest.mark.one_mode, pytest.mark.skipif(IS_PRODUCTION, reason="it reaches into the embedded database")]
 GOAL, GUIDANCE = "Go through the archive, and note every late order.", "Leave out the orders from Lisbon."
@@ -71,8 +74,7 @@ def test_only_a_long_pause_is_followed_by_a_recovery_note(site, mock, hours):
     mock.script(call("add_note", order="A17"), call("ask_person", question="And now?"), say("Done."))
     run = site.start(site.publish(agent_file(mock)))
     run.case()
-    earlier = "UPDATE workflows_entry SET at = datetime(at, ?) WHERE run_id = ? AND type = 'paused'"
-    sql(site, earlier, f"-{hours} hours", run.id)
+    Entry.objects.filter(run=run.id, type="paused").update(at=F("at") - timedelta(hours=hours))
     run.decide("supply", result="Go on.")
     run.output()
     assert mock.told("this run waited") == mock.told('- add_note {"order": "A17"}') == bool(hours)

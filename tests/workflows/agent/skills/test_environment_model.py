@@ -9,7 +9,7 @@ from tests.support.mock import Http, call, say
 from tests.workflows.trials.conftest import builder as builder
 from workflows.checks import problems_in
 from workflows.graph.file import read_workflow
-from workflows.models import Run, Via
+from workflows.models import Entry, Run, Via
 from workflows.starts.channels import channel_of
 
 pytestmark = pytest.mark.one_mode
@@ -41,9 +41,9 @@ def test_it_is_told_again_after_a_long_pause(site, mock):
     run.case("asked")
     (survey,) = acts_of(run, SKILL)
     earlier = str(datetime.fromisoformat(survey["facts"]["time"]) - timedelta(hours=1))
-    entry = f"Entry.objects.get(run={run.id}, seq={survey['seq']})"
-    aged = f"from workflows.models import Entry; e = {entry}; e.data['facts']['time'] = {earlier!r}; e.save()"
-    assert site.command("shell", "-c", aged).returncode == 0
+    entry = Entry.objects.get(run=run.id, seq=survey["seq"])
+    entry.data["facts"]["time"] = earlier
+    entry.save()
     run.decide("supply", result="That one.")
     run.output()
     assert "time has passed" in acts_of(run, SKILL)[1]["title"]
