@@ -23,13 +23,13 @@ def heading_of(passage):
 
 def measure(policy, base_url, model, counts):
     """For each question: its kind, its labels, and the headings that each way of searching gave."""
-    from workflows.agent import client
-    from workflows.agent.failures import ModelError
     from workflows.agent.patterns.found import items_in
     from workflows.agent.patterns.grading import corrected
-    from workflows.agent.servers import Server
     from workflows.graph.file import KnowledgeAction
     from workflows.knowledge import changes
+    from workflows.llm import client
+    from workflows.llm.failures import ModelError
+    from workflows.llm.servers import Server
     from workflows.models import Passage
     from workflows.tools.knowledge import knowledge_tool
 

@@ -9,12 +9,13 @@ from monitor.replay.journals import steps_of_journal
 from monitor.rules.amounts import tokens_and_money
 from monitor.rules.triggers.own_rule import OwnRule, OwnRuleSettings
 from monitor.rules.wording import counted
-from workflows.agent.prices import charge_for, estimated_tokens, price_of
-from workflows.agent.servers import default_label
 from workflows.engine import journal
 from workflows.engine.events import Event
 from workflows.engine.spending import NOTHING, Charged, Judged, Spending, spending_in
 from workflows.graph.values import as_text
+from workflows.llm.messages import as_json
+from workflows.llm.prices import Usage, charge_for, estimated_tokens
+from workflows.llm.servers import default_label, price_of
 from workflows.models import ENDED, Run
 
 LATEST_RUNS = 20
@@ -38,7 +39,7 @@ def cost_of_own_rule(workflow_id: int | None) -> str:
         )
     price = price_of(model)
     likely = [
-        charge_for(model, price, tokens, TOKENS_OF_A_VERDICT, estimated=True)
+        charge_for(model, price, Usage(tokens, TOKENS_OF_A_VERDICT), estimated=True)
         for run_id in latest
         for tokens in _questions(run_id, settings)
     ]
@@ -53,7 +54,7 @@ def _questions(run_id: int, settings: OwnRuleSettings) -> Iterator[int]:
     for _, step in steps_of_journal((line.seq, line.event) for line in journal.read(run_id, until=FIRST_LINES)):
         if not isinstance(step, Event):
             if question := rule.question(step, switched_on):
-                yield estimated_tokens(as_text(question.messages))
+                yield estimated_tokens(as_text(as_json(question.messages)))
         elif not isinstance(step, Judged):
             rule.observe(step)
 

@@ -15,6 +15,7 @@ from workflows.engine.events import Alarm, ModelFailed, ModelReplied
 from workflows.engine.journal import Line
 from workflows.engine.tokens import tokens_of
 from workflows.graph.values import BadJson, Json, in_words, parse_json
+from workflows.llm.messages import Message, as_json
 from workflows.models import Entry, Run
 
 
@@ -39,7 +40,7 @@ class Seen:
     block: str
     is_agent: bool
     outcome: Line
-    messages: list[Json]
+    messages: list[Message]
     tools: list[Json]
     shape: Json | None
     budget: int | None
@@ -51,7 +52,7 @@ class Seen:
 
     def request(self) -> Json:
         """In Chat Completions form, without the model's name."""
-        request: Json = {"messages": self.messages}
+        request: Json = {"messages": as_json(self.messages)}
         if self.tools:
             request["tools"] = [{"type": "function", "function": definition} for definition in self.tools]
         return request
@@ -88,14 +89,13 @@ def _came_while_waiting(line: Line, outcome: Line) -> bool:
     return is_overdue and isinstance(line.event, Alarm)
 
 
-def _shown(messages: list[Json], context: Context, conversation: Conversation) -> Iterator[Shown]:
+def _shown(messages: list[Message], context: Context, conversation: Conversation) -> Iterator[Shown]:
     task, tools = conversation.messages[context.task_at], dict[str, str]()
     shortened = [message for number, message in context.window(conversation).items() if number in context.shortened]
     is_history = True
     for message in messages:
-        role, content = message["role"], message["content"]
-        asked = {one["id"]: one["function"] for one in message.get("tool_calls", ())}
-        tools |= {call: in_words(function["name"]) for call, function in asked.items()}
+        role, content = message.role, message.as_json()["content"]
+        tools |= {call.id: in_words(call.tool) for call in message.calls}
         if role == "system":
             title, icon = "Instructions", "clipboard-list"
         elif message is task:
@@ -105,14 +105,14 @@ def _shown(messages: list[Json], context: Context, conversation: Conversation) -
         elif role == "assistant":
             title, icon = "Its own earlier turn", "bot"
         elif role == "tool":
-            title, icon, content = f"Result of {tools[message['tool_call_id']]}", "corner-down-right", _data(content)
-        elif content is context.note:
+            title, icon, content = f"Result of {tools[message.call_id]}", "corner-down-right", _data(content)
+        elif content == context.note:
             title, icon = "Note in place of the earlier turns", "layers"
-        elif content is context.cue:
+        elif content == context.cue:
             title, icon = "Kept in view", "focus"
         else:
             title, icon = "Note", "message-circle"
-        calls = [(tools[call], _data(function["arguments"])) for call, function in asked.items()]
+        calls = [(tools[call.id], call.arguments) for call in message.calls]
         yield Shown(title, icon, content, calls, tokens_of([message]), message in shortened)
 
 

@@ -6,13 +6,13 @@ from functools import cache
 
 from accounts.templatetags.screens import icon
 from workflows.agent import practice
-from workflows.agent.servers import default_label
 from workflows.blocks import BLOCKS, label_of
 from workflows.blocks.block import Named
 from workflows.checks import problems_in, read_blocks
 from workflows.graph.file import WorkflowFile
 from workflows.graph.references import REFERENCE
 from workflows.graph.values import Json, in_words, shorten
+from workflows.llm.servers import default_label
 from workflows.models import ModelServer
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.peers.environments import python_for
 from benchmarks.peers.mock import Mock
-from benchmarks.peers.players.agent import INSTRUCTIONS, TASK, TOOL
+from benchmarks.peers.players.agent import INSTRUCTIONS, KEY, TASK, TOOL
 from monitor.rules.policy import BUILT_IN
 from tests.support.files import block, chain
 from tests.support.site import Site
@@ -60,7 +60,7 @@ def peer(name: str, mock: Mock, folder: Path, stack: ExitStack) -> Contestant:
 
 def handrail(mock: Mock, folder: Path, stack: ExitStack) -> list[Contestant]:
     """One `handrail serve`, with the same workflow under two policies."""
-    model = {"OPENAI_BASE_URL": f"{mock.url}/v1", "OPENAI_API_KEY": "sk-" + "benchmark" * 5, "OPENAI_MODEL": "mock"}
+    model = {"OPENAI_BASE_URL": f"{mock.url}/v1", "OPENAI_API_KEY": KEY, "OPENAI_MODEL": "mock"}
     site = Site(folder, HANDRAIL_PRIVATE_TARGETS=mock.address, **model)
     stack.callback(site.remove)
     site.up()

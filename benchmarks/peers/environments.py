@@ -8,11 +8,11 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 CACHE = user_cache_path("handrail", appauthor=False) / "peers"
-_CLIENT = "httpx2==2.18.2"
+_CLIENTS = ("httpx2==2.18.2", "openai==3.76.1")
 PINS = {
-    "floor": (_CLIENT,),
-    "dbos": ("dbos==3.9.0", _CLIENT),
-    "langgraph": ("langgraph==1.3.6", "langgraph-checkpoint-sqlite==3.1.2", _CLIENT),
+    "floor": _CLIENTS,
+    "dbos": ("dbos==3.9.0", *_CLIENTS),
+    "langgraph": ("langgraph==1.3.6", "langgraph-checkpoint-sqlite==3.1.2", "langchain-openai==1.8.11", *_CLIENTS),
 }
 
 

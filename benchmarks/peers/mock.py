@@ -138,7 +138,9 @@ def _look_up(order: str, chance: random.Random) -> dict:
 
 def _completion(message: dict, number: int) -> dict:
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if "tool_calls" in message else "stop"}
-    return {"choices": [choice], "usage": {"prompt_tokens": 100 + 220 * number, "completion_tokens": 20}}
+    usage = {"prompt_tokens": 100 + 220 * number, "completion_tokens": 20, "total_tokens": 120 + 220 * number}
+    about = {"id": f"chatcmpl-{number}", "object": "chat.completion", "created": 1_790_000_000, "model": "mock"}
+    return about | {"choices": [choice], "usage": usage}
 
 
 def _http(value: dict) -> bytes:

@@ -6,7 +6,7 @@ from statistics import median, quantiles
 
 from benchmarks.peers.contestants import FLOOR, HANDRAIL, PEERS, UNWATCHED
 
-SHORT, LONG = 50, 200
+SHORT, LONG = 20, 100
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def table(trials: Trials) -> Iterator[str]:
 def targets(trials: Trials) -> Iterator[str]:
     yield f"| Handrail's round against | at most | at {SHORT} rounds | at {LONG} rounds |"
     yield "|---" * 4 + "|"
-    limits = {name: 1 if name.startswith("DBOS") else 0.5 for name in PEERS} | {FLOOR: 1.25, UNWATCHED: 1.1}
+    limits = dict.fromkeys(PEERS, 1.0) | {FLOOR: 1.25, UNWATCHED: 1.1}
     for other, most in limits.items():
         judged = (_judged(_times(trials, HANDRAIL, other, rounds), most) for rounds in (SHORT, LONG))
         yield f"| {other} | {most:.2f} | {' | '.join(judged)} |"

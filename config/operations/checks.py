@@ -20,7 +20,7 @@ from config import environment
 from config.operations.stuck import stuck_runs
 from handoffs.models.notice import Delivery
 from monitor.operations import workers
-from workflows.agent.servers import default_label
+from workflows.llm.servers import default_label
 
 LEAST_FREE = 100 * 10**6
 LITTLE_FREE = 10**9

@@ -3,12 +3,12 @@
 import re
 from urllib.parse import urlsplit
 
-from workflows.agent.servers import default_label
 from workflows.connections.lost_secrets import LOST
 from workflows.engine.events import ModelFailed
 from workflows.engine.state import Call, RunState
 from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.values import as_text
+from workflows.llm.servers import default_label
 from workflows.models import Entry, Run
 
 SERVICE = "The service at"

@@ -17,11 +17,11 @@ from handoffs.models.briefing import SECONDS, Briefing, BriefingSettings
 from handoffs.options import options_for
 from handoffs.summary import briefing_prompt
 from handoffs.summary.summary import summary_of
-from workflows.agent import client
-from workflows.agent.failures import ModelError
-from workflows.agent.servers import server_named
 from workflows.engine import loop
 from workflows.graph.values import Json
+from workflows.llm import client
+from workflows.llm.failures import ModelError
+from workflows.llm.servers import server_named
 
 WRITE = "handrail.write_briefing"
 logger = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ def _ask(handoff: Handoff) -> Json:
     except TimeoutError:
         future.cancel()
         raise ModelError(f"The model gave no answer within {SECONDS} seconds.") from None
-    tokens = min(reply.tokens_in + reply.tokens_out, 10**9)  # as the server claims; it must fit the column
+    tokens = min(reply.usage.tokens_in + reply.usage.tokens_out, 10**9)  # as the server claims; it must fit the column
     return {"model": server.label, "tokens": F("tokens") + tokens} | briefing_prompt.read(reply.text, options)
 
 

@@ -6,8 +6,9 @@ from handoffs.case import Case
 from handoffs.options import Option
 from handoffs.summary.bundle import bundle_of
 from handoffs.summary.summary import Summary
-from workflows.agent.structured import Misfit, object_with, shape_of
 from workflows.graph.values import Json, as_text, shorten
+from workflows.llm.messages import Message, system, user
+from workflows.llm.structured import Misfit, object_with, shape_of
 
 LONGEST_SUMMARY = 6000
 LONGEST_PART = 2000
@@ -27,7 +28,7 @@ The decisions:
 """
 
 
-def messages_for(case: Case, summary: Summary, options: Sequence[Option]) -> list[Json]:
+def messages_for(case: Case, summary: Summary, options: Sequence[Option]) -> list[Message]:
     bundle = bundle_of(case)
     talk = [one for one in bundle["messages"] if one["role"] != "system"]
     rules = [one["content"] for one in bundle["messages"] if one["role"] == "system"]
@@ -39,8 +40,8 @@ def messages_for(case: Case, summary: Summary, options: Sequence[Option]) -> lis
     }
     decisions = "\n".join(f"{one.action} ({one.label}): {one.effect}" for one in options)
     return [
-        {"role": "system", "content": _INSTRUCTIONS + decisions},
-        {"role": "user", "content": "\n\n".join(f"{label}:\n{text}" for label, text in record.items() if text)},
+        system(_INSTRUCTIONS + decisions),
+        user("\n\n".join(f"{label}:\n{text}" for label, text in record.items() if text)),
     ]
 
 

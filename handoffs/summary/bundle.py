@@ -11,7 +11,7 @@ def bundle_of(case: Case) -> Json:
     calls = case.state.calls.values()
     return {
         "request": case.state.input,
-        "messages": [message for visit in case.state.visits for message in visit.conversation.messages],
+        "messages": [message.as_json() for visit in case.state.visits for message in visit.conversation.messages],
         "results": case.state.outputs,
         "done": [_named(call) | {"result": call.end.result} for call in calls if call.end and call.changed_something],
         "unknown": [_named(call) for call in calls if call.is_in_doubt],

@@ -18,9 +18,9 @@ from handoffs.summary.briefing import ask_for_briefing, change_settings
 from handoffs.summary.bundle import bundle_of
 from handoffs.summary.markdown import as_markdown
 from handoffs.summary.summary import summary_of
-from workflows.agent.servers import default_label
 from workflows.downloads import attachment
 from workflows.graph.values import Json
+from workflows.llm.servers import default_label
 from workflows.models import ModelServer
 
 COST_OF_THE_LAST = 100

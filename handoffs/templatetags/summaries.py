@@ -2,7 +2,7 @@ from django import template
 
 from handoffs.models import Handoff
 from handoffs.models.briefing import Briefing, BriefingSettings
-from workflows.agent.servers import default_label
+from workflows.llm.servers import default_label
 
 register = template.Library()
 

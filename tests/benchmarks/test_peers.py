@@ -43,7 +43,7 @@ def test_a_run_that_cuts_a_corner_is_refused(stopwatch, corner, words):
 
 
 def test_each_target_is_met_or_missed_by_the_figures():
-    took = dict.fromkeys(PEERS, 5.0) | {FLOOR: 2.0, HANDRAIL: 4.0, UNWATCHED: 3.2}
+    took = dict.fromkeys(PEERS, 5.0) | {"LangGraph": 3.2, FLOOR: 2.0, HANDRAIL: 4.0, UNWATCHED: 3.2}
     trials = {
         (name, rounds): [report.Trial(one, rounds * (3000 if name == HANDRAIL else 1000))] * 2
         for name, one in took.items()
@@ -51,6 +51,6 @@ def test_each_target_is_met_or_missed_by_the_figures():
     }
     said = "\n".join(report.targets(trials))
     assert "| DBOS | 1.00 | 0.80, met | 0.80, met |" in said
-    assert "| LangGraph | 0.50 | 0.80, missed | 0.80, missed |" in said
+    assert "| LangGraph | 1.00 | 1.25, missed | 1.25, missed |" in said
     assert f"| {UNWATCHED} | 1.10 | 1.25, missed | 1.25, missed |" in said
     assert "(at most 2): 3.00, missed" in said

@@ -8,13 +8,15 @@ from monitor.rule_cost import cost_of_own_rule
 from monitor.rules.triggers.own_rule import OwnRuleSettings
 from tests.support.files import agent_file
 from workflows.agent import judge
-from workflows.agent.prices import Price, price_of
 from workflows.drafts import create_workflow, publish
 from workflows.engine import loop
 from workflows.engine.events import AgentBriefed, ModelReplied, RunStarted
 from workflows.engine.guard import Question
 from workflows.engine.spending import Judged
 from workflows.graph.file import read_workflow
+from workflows.llm.messages import user
+from workflows.llm.prices import Price, Usage
+from workflows.llm.servers import price_of
 from workflows.models import Entry, ModelServer, Run
 
 
@@ -38,7 +40,7 @@ def test_a_price_is_exact_follows_a_new_name_and_goes_with_its_model(admin, main
     admin.post(f"{main}prices/", {"sent": "999998.000001", "written": "0"})
     admin.post(main, typed | {"name": "Other"})
     assert (price_of("Main"), price_of("Other")) == (None, Price(Decimal("999998.000001"), Decimal(0)))
-    assert price_of("Other").of(3, 7) == Decimal("2.999994000003")
+    assert price_of("Other").of(Usage(3, 7)) == Decimal("2.999994000003")
     admin.post(f"{main}remove/")
     assert price_of("Other") is None
 
@@ -51,10 +53,48 @@ def test_a_bad_price_is_refused_and_nothing_typed_is_lost(admin, main, sent):
     assert price_of("Main") is None
 
 
+def test_cached_tokens_cost_their_own_price_or_else_that_of_other_input(admin, main):
+    usage = Usage(tokens_in=1000, tokens_out=10, cache_read=800)
+    admin.post(f"{main}prices/", {"sent": "2", "written": "10"})
+    assert price_of("Main").of(usage) == Decimal("0.0021")
+    admin.post(f"{main}prices/", {"sent": "2", "written": "10", "cached": "0.5"})
+    assert price_of("Main").of(usage) == Decimal("0.0009")
+
+
+@pytest.fixture
+def hosted(admin, typed):
+    admin.post("/models/add/anthropic/", typed | {"name": "Hosted", "model": "claude-sonnet-4-5", "key": "sk-ant"})
+    return f"/models/{ModelServer.objects.get(name='Hosted').pk}/"
+
+
+def test_a_public_price_counts_until_an_admin_gives_another(admin, hosted):
+    usage = Usage(tokens_in=1000, tokens_out=10, cache_read=500, cache_written=100)
+    # 400 at $3, 500 at $0.30, 100 at $3.75 and 10 at $15 a million
+    assert price_of("Hosted").of(usage) == Decimal("0.001875")
+    assert "$3.00 in ($0.30 if cached) and $15.00 out, at the public price" in admin.get("/models/").text
+    admin.post(f"{hosted}prices/", {"sent": "1", "written": "1", "currency": "dollars"})
+    assert price_of("Hosted").of(usage) == Decimal("0.00101")
+    assert "has its public price" in admin.post(f"{hosted}prices/", {"currency": "dollars"}, follow=True).text
+
+
+def test_dollars_are_never_added_to_another_currency(admin, main, hosted):
+    admin.post(f"{main}prices/", {"sent": "450", "written": "2200", "currency": "other"})
+    assert price_of("Hosted") is None
+    assert "its public price is in US dollars" in admin.get("/models/").text
+    assert admin.get(f"{hosted}prices/").context["form"].initial == {"currency": "other"}
+    admin.post(f"{main}prices/", {"sent": "3", "written": "15", "currency": "dollars"})
+    assert price_of("Hosted").sent == 3
+
+
+def test_a_local_model_has_no_public_price_whatever_its_name(admin, typed):
+    admin.post("/models/add/ollama/", typed | {"model": "gpt-4.1"})
+    assert price_of("Main") is None
+
+
 def test_a_judge_that_hangs_is_given_up(main, mock, monkeypatch):
     monkeypatch.setattr(judge, "SECONDS", 0.2)
     mock.script(mock.hang)
-    judged = loop.submit(judge.judging(Question("r", "s", "", [{"role": "user", "content": "?"}]))).result(20)
+    judged = loop.submit(judge.judging(Question("r", "s", "", [user("?")]))).result(20)
     assert (judged.breaks, judged.reason) == (None, "No answer came within 0.2 seconds.")
 
 

@@ -1,6 +1,7 @@
 """A loopback server that plays a model at /v1 and any tool at /tools/NAME, and keeps a record of both."""
 
 import json
+import re
 import sys
 import threading
 import uuid
@@ -8,6 +9,9 @@ from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
+
+from workflows.llm import messages as llm
+from workflows.llm.messages import Text, ToolCall
 
 KEY = "sk-mock-51f0c2ab97d3"
 
@@ -47,6 +51,28 @@ def completion(message, finish_reason="stop"):
     return {"choices": [{"message": message, "finish_reason": finish_reason}], "usage": usage}
 
 
+def messages_in(request):
+    """The messages of a request that the mock got, as Handrail's own."""
+
+    def typed(message):
+        functions = ((one["id"], one["function"]) for one in message.get("tool_calls", ()))
+        calls = (ToolCall(id, function["name"], json.loads(function["arguments"])) for id, function in functions)
+        return llm.Message(message["role"], (Text(message["content"] or ""), *calls), message.get("tool_call_id", ""))
+
+    return list(map(typed, request["messages"]))
+
+
+def able_model(request):
+    """Does what the Test button asks, but for looking at a picture."""
+    last = request["messages"][-1]
+    if last["role"] == "tool":
+        return say(f"It is {last['content']}.")
+    if request.get("tools"):
+        return call(request["tools"][0]["function"]["name"], locker=12)
+    chairs = re.search(r"(\d+) chairs", str(last["content"]))
+    return say(json.dumps({"chairs": int(chairs[1])}) if chairs else "I see no picture.")
+
+
 def is_well_formed(messages):
     """Providers insist that the replies to a turn's calls come next, one each."""
     owed = []
@@ -82,6 +108,7 @@ class Mock:
         self.released.set()
         self.released = threading.Event()
         self.tools, self.requests, self.received, self.malformed = {}, [], [], []
+        self.models = []
         self.script(say("Done."))
 
     def close(self):
@@ -115,6 +142,8 @@ class Mock:
         self.received.append(received)
         if tool := _tool_in(received.path):
             return self.tools.get(tool, lambda _: {"ok": True})(received.arguments)
+        if received.path == "/v1/models" and self.models:
+            return {"data": [{"id": name} for name in self.models]}
         if received.path != "/v1/chat/completions":
             return Http(404, {"error": {"message": "no such route"}})
         if not is_well_formed(received.arguments["messages"]):

@@ -5,14 +5,14 @@ from collections.abc import Coroutine
 from typing import Any
 
 from accounts.secrets import Unreadable
-from workflows.agent import client
-from workflows.agent.failures import ModelError
-from workflows.agent.reply import Reply
-from workflows.agent.servers import Server, server_named
-from workflows.agent.structured import Misfit, object_with, shape_of
 from workflows.engine.guard import Question
 from workflows.engine.spending import NOTHING, Charged, Judged, spending_in
 from workflows.graph.values import as_text, shorten
+from workflows.llm import client
+from workflows.llm.failures import ModelError
+from workflows.llm.reply import Reply
+from workflows.llm.servers import Server, server_named
+from workflows.llm.structured import Misfit, object_with, shape_of
 
 SECONDS = 30.0
 ATTEMPTS = 2
@@ -29,6 +29,7 @@ def judging(question: Question) -> Coroutine[Any, Any, Judged]:
     except Unreadable as error:
         return _unasked(question, str(error))
     if server:
+        client.load(server)
         return _judge(question, server)
     missing = f"There is no model called “{question.model}”." if question.model else "No model is set up yet."
     return _unasked(question, f"{missing} An admin can add one under Models.")
@@ -57,7 +58,7 @@ async def _verdict(question: Question, server: Server, charges: list[Charged]) -
         await asyncio.sleep(pause * attempt)
         try:
             reply = await client.ask(server, question.messages, shape=_SHAPE)
-            charges.append(reply.charge or Charged(server.label, reply.tokens_in + reply.tokens_out))
+            charges.append(reply.charge or Charged(server.label, reply.usage.tokens_in + reply.usage.tokens_out))
             return _read(reply)
         except Misfit:
             fault = "The model's answer was not a judgement."

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from workflows.agent.failures import ModelError
-from workflows.agent.reply import Reply, Request
 from workflows.engine.state import Call, Visit
 from workflows.graph.file import PracticeCall, PracticeScene, WorkflowFile
 from workflows.graph.references import fill
 from workflows.graph.values import Json, as_text
+from workflows.llm.failures import ModelError
+from workflows.llm.messages import ToolCall
+from workflows.llm.reply import Reply
 
 LABEL = "Practice model (scripted)"
 _ADVICE = "To handle any other request, an admin can add a real model under Models."
@@ -61,7 +62,7 @@ def _go_through(script: Sequence[PracticeCall], calls: Sequence[Call], template:
         if number == len(made) or call.repeat:
             if fill(as_text(call.arguments), results | known).missing:
                 return Reply(UNEXPECTED)
-            return Reply(requests=(Request("", call.tool, _filled(call.arguments, results | known)),))
+            return Reply(calls=(ToolCall("", call.tool, _filled(call.arguments, results | known)),))
     answer = fill(template, results | known)
     if answer.missing or any(call.plan.tool not in results for call in made):
         return Reply(UNEXPECTED)

@@ -4,15 +4,19 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 
+from accounts.refusal import Refused
 from accounts.secrets import Unreadable
-from workflows.agent import client, outages, practice
-from workflows.agent.failures import LONGEST_WAIT, ModelError, TooLong, Unavailable
-from workflows.agent.reply import Reply, Request
-from workflows.agent.servers import Server, server_named
+from workflows import media
+from workflows.agent import outages, practice
 from workflows.engine.active import ActiveRun, Failure, Overdue
 from workflows.engine.events import CallPlanned, Choice, ModelFailed, ModelReplied
 from workflows.engine.guard import Thinking
 from workflows.graph.values import Json
+from workflows.llm import client
+from workflows.llm.failures import MAX_WAIT_SECONDS, ModelError, TooLong, Unavailable
+from workflows.llm.messages import ToolCall
+from workflows.llm.reply import Reply
+from workflows.llm.servers import Server, server_named
 from workflows.tools.approval import why_approval_is_needed
 from workflows.tools.tool import Tool
 
@@ -50,6 +54,7 @@ def take_turn(
     server: Server | None = None
     try:
         server = _server(active, model)
+        began = time.monotonic()
         reply = _ask(active, server, shape)
     except Overdue as overdue:
         outages.stand_down(active)
@@ -67,18 +72,19 @@ def take_turn(
     active.add(
         ModelReplied(
             text=tidy(reply.text),
-            calls=len(reply.requests),
+            calls=len(reply.calls),
             reasoning=reply.reasoning,
             model=server.label if server else practice.LABEL,
             practice=server is None,
-            tokens_in=reply.tokens_in,
-            tokens_out=reply.tokens_out,
+            tokens_in=reply.usage.tokens_in,
+            tokens_out=reply.usage.tokens_out,
             seconds=round(time.monotonic() - began, 3),
+            provider_data=reply.provider_data,
         )
     )
-    for request in reply.requests:
+    for request in reply.calls:
         active.add(planned(active, request, tools))
-    if not reply.requests:
+    if not reply.calls:
         answered(reply.text)
 
 
@@ -90,7 +96,9 @@ def _server(active: ActiveRun, model: str) -> Server | None:
         raise ModelError(str(error)) from None
     if model and not server:
         raise ModelError(f"The model “{model}” no longer exists. An admin can add it again under Models.")
-    if not (server or active.file.practice):
+    if server:
+        client.load(server)
+    elif not active.file.practice:
         raise ModelError("No model is set up yet. An admin can add one under Models.")
     return server
 
@@ -99,7 +107,11 @@ def _ask(active: ActiveRun, server: Server | None, shape: Json | None) -> Reply:
     visit = active.visit
     if server is None:
         return practice.play(active.file, visit)
-    work = client.ask(server, visit.context.messages(visit.conversation), visit.context.tools, shape)
+    try:
+        messages = media.with_data(visit.context.messages(visit.conversation))
+    except Refused as refusal:
+        raise ModelError(str(refusal)) from None
+    work = client.ask(server, messages, visit.context.tools, shape)
     return active.wait(work, None, can_nudge=True)
 
 
@@ -108,7 +120,7 @@ def _wait_to_retry(active: ActiveRun, server: Server | None, error: ModelError) 
     failures = active.visit.failures
     if not isinstance(error, Unavailable):
         outages.stand_down(active)
-    if error.retry_after is None or error.retry_after > LONGEST_WAIT or failures >= ATTEMPTS:
+    if error.retry_after is None or error.retry_after > MAX_WAIT_SECONDS or failures >= ATTEMPTS:
         outages.give_up(active, ATTEMPTS - 1)
         raise Overflow(error) if isinstance(error, TooLong) else Failure(str(error)) from None
     pause = max(error.retry_after, FIRST_PAUSE * 2 ** (failures - 1))
@@ -118,7 +130,7 @@ def _wait_to_retry(active: ActiveRun, server: Server | None, error: ModelError) 
         raise Failure(str(error)) from None
 
 
-def planned(active: ActiveRun, request: Request, tools: Mapping[str, Tool]) -> CallPlanned:
+def planned(active: ActiveRun, request: ToolCall, tools: Mapping[str, Tool]) -> CallPlanned:
     taken, identifier = active.state.calls, request.id
     if not identifier or identifier in taken:  # local servers leave ids out, or use the same one every turn
         identifier = next(made for n in count(len(taken) + 1) if (made := f"call{n:05}") not in taken)

@@ -9,6 +9,7 @@ from workflows.agent.skills.skill import Section
 from workflows.agent.skills.together import Skills
 from workflows.blocks.block import Done, Named, missing_values
 from workflows.blocks.fallible import Fallible
+from workflows.blocks.looking import look_at_setting, media_for, sight_problems
 from workflows.blocks.prompted import model_problems
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import AgentBriefed, Choice, RunEnded
@@ -44,6 +45,7 @@ class Agent(Fallible, SkillSettings):
         suggest=["item.text", "item", "message"],
         most=50_000,
     )
+    look_at: str = look_at_setting()
     tools: list[str] = setting([], "Tools", "What it may look up or change.", widget="tools", most=MOST_ACTIONS - 1)
     model: str = setting("", "Model", widget="model", most=80)
     can_ask: bool = setting(True, "May ask a person for help", "Its question goes to the inbox.")
@@ -75,7 +77,8 @@ class Agent(Fallible, SkillSettings):
                 active.hand_off("errors", missing_values(missing, active.file), self.choices(None))
             history, guidance = active.state.started.history, self.standing_guidance()
             tools = [tool.definition() for tool in skills.tools.values() if not tool.skill]
-            active.add(AgentBriefed(instructions.text, task.text, history, guidance, tools or None))
+            media = media_for(self.look_at, active)
+            active.add(AgentBriefed(instructions.text, task.text, history, guidance, tools or None, media))
         return Done({"answer": loop.work(active, skills)})
 
     def toolbox(self, block: Block, file: WorkflowFile) -> dict[str, Tool]:
@@ -107,6 +110,7 @@ class Agent(Fallible, SkillSettings):
             elif advice := advice_on(file.action[name]):
                 yield Problem(f"{subject} {advice}.", setting="tools", action=name, blocking=False)
         yield from model_problems(self.model, is_scripted=bool(file.practice))
+        yield from sight_problems(self.look_at, self.model, *self.picked("model"))
         for kind in self.switched_on():
             yield from kind.problems(self, file, self.tools, self.instructions)
 

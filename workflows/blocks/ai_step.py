@@ -2,11 +2,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from workflows.blocks.block import Done, Named
+from workflows.blocks.looking import look_at_setting, media_for, sight_problems
 from workflows.blocks.prompted import TEXT_IS_DATA, Prompted, filled
 from workflows.engine.active import ActiveRun
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
+from workflows.graph.values import Json
 
 
 class AiStep(Prompted):
@@ -23,9 +25,16 @@ class AiStep(Prompted):
         placeholder="Summarise it in two sentences…",
         most=50_000,
     )
+    look_at: str = look_at_setting()
 
     def briefing(self, active: ActiveRun) -> str:
         return f"{filled(self.instructions, active)}\n\n{TEXT_IS_DATA} Reply with the result alone."
+
+    def media(self, active: ActiveRun) -> list[Json] | None:
+        return media_for(self.look_at, active)
+
+    def needs_text(self) -> bool:
+        return not self.look_at
 
     def read(self, answer: str, text: str) -> Done:
         return self.answered(answer.strip())
@@ -43,3 +52,4 @@ class AiStep(Prompted):
         if not self.instructions.strip():
             yield Problem("Write what it should do with the text.", setting="instructions")
         yield from super().problems(file)
+        yield from sight_problems(self.look_at, self.model)

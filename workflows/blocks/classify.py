@@ -1,7 +1,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from workflows.agent.structured import Misfit, object_with, shape_of
 from workflows.blocks.block import Done, Named
 from workflows.blocks.fallible import FAILED
 from workflows.blocks.prompted import TEXT_IS_DATA, Prompted
@@ -11,6 +10,7 @@ from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.graph.values import Json, as_text, key_of, shorten
+from workflows.llm.structured import Misfit, object_with, shape_of
 
 NOT_SURE = Named("not_sure", "Not sure")
 

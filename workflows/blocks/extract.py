@@ -3,7 +3,6 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from workflows.agent.extracted import Wanted, described, schema_of, value_of
-from workflows.agent.structured import Misfit, object_with, shape_of
 from workflows.blocks.block import Done, Named, field_outputs, field_problems
 from workflows.blocks.prompted import TEXT_IS_DATA, Prompted
 from workflows.engine.active import ActiveRun, Failure
@@ -12,6 +11,7 @@ from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.graph.values import Json
+from workflows.llm.structured import Misfit, object_with, shape_of
 
 
 class Extract(Prompted):

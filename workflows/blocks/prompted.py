@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from workflows.agent.servers import default_label
-from workflows.agent.structured import Misfit
 from workflows.agent.turn import take_turn
 from workflows.blocks.block import Done, missing_values
 from workflows.blocks.fallible import Fallible
@@ -15,6 +13,8 @@ from workflows.graph.problems import Problem
 from workflows.graph.references import references_in
 from workflows.graph.settings import setting
 from workflows.graph.values import Json, as_text
+from workflows.llm.servers import default_label
+from workflows.llm.structured import Misfit
 from workflows.models import ModelServer
 
 MOST_CORRECTIONS = 2
@@ -49,6 +49,13 @@ class Prompted(Fallible):
         """The JSON schema of the answer, unless that is free text."""
         return None
 
+    def media(self, active: ActiveRun) -> list[Json] | None:
+        """The pictures and files that go with the text."""
+        return None
+
+    def needs_text(self) -> bool:
+        return True
+
     def read(self, answer: str, text: str) -> Done:
         """Raises Misfit if the model should be corrected, and Failure if correcting it would invite a guess."""
         raise NotImplementedError
@@ -63,10 +70,11 @@ class Prompted(Fallible):
     def attempt(self, active: ActiveRun) -> Done:
         visit, choices = active.visit, self.choices(None)
         if not visit.conversation.messages:
-            active.add(AgentBriefed(self.briefing(active), self._text(active)))
+            briefing, media = self.briefing(active), self.media(active)
+            active.add(AgentBriefed(briefing, self._text(active, may_be_empty=bool(media)), media=media))
         elif visit.answer is not None and visit.is_answer_approved:
             return self.read(visit.answer, visit.task)
-        elif visit.conversation.messages[-1]["role"] == "assistant":
+        elif visit.conversation.messages[-1].role == "assistant":
             # An answer is committed with what followed from it, so this one has already led to a failure.
             active.add(ModelCorrected("Read the text once more, and answer again. Do not make anything up."))
         while True:
@@ -88,14 +96,15 @@ class Prompted(Fallible):
                 active.pause(alarm, ("approve", *choices))
 
     def problems(self, file: WorkflowFile) -> Iterator[Problem]:
-        if not self.text.strip():
+        if self.needs_text() and not self.text.strip():
             yield Problem("Choose the text that it reads, such as the message from Start.", setting="text")
         yield from model_problems(self.model, is_scripted=any(scene.block for scene in file.practice))
 
-    def _text(self, active: ActiveRun) -> str:
+    def _text(self, active: ActiveRun, *, may_be_empty: bool) -> str:
         text = filled(self.text, active)
         values = [active.fill(f"{{{{{path}}}}}").value for path in references_in(self.text)]
-        if not text.strip() or (values and all(value in ([], {}) or not as_text(value).strip() for value in values)):
+        are_all_empty = values and all(value in ([], {}) or not as_text(value).strip() for value in values)
+        if (are_all_empty or not text.strip()) and not may_be_empty:
             raise Failure("The text for this block to read is empty, so the model was not asked.")
         if len(text) > LONGEST_TEXT:
             raise Failure(f"The text has {len(text):,} characters, and this block reads at most {LONGEST_TEXT:,}.")

@@ -2,11 +2,11 @@
 
 import asyncio
 import uuid
+from dataclasses import dataclass
 
 import httpx2
 
 from accounts.refusal import Refused
-from workflows.agent.trial import Trial
 from workflows.connections import chat, mail, oauth
 from workflows.connections.credential import Credential
 from workflows.connections.signing import sign
@@ -15,6 +15,12 @@ from workflows.tools import outbound
 from workflows.tools.exchange import exchange
 
 SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Trial:
+    works: bool
+    message: str
 
 
 def try_connection(credential: Credential) -> Trial:

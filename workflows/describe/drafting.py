@@ -10,15 +10,16 @@ from asgiref.sync import sync_to_async
 from django.db import connection
 
 from workflows import canvas
-from workflows.agent import client
-from workflows.agent.failures import ModelError
-from workflows.agent.servers import Server
-from workflows.agent.structured import Misfit
 from workflows.describe.existing import what_exists
 from workflows.describe.prompt import briefing
 from workflows.describe.repair import Drafted, repair
 from workflows.engine import loop
 from workflows.graph.values import Json, shorten
+from workflows.llm import client
+from workflows.llm.failures import ModelError
+from workflows.llm.messages import assistant, system, user
+from workflows.llm.servers import Server
+from workflows.llm.structured import Misfit
 
 T = TypeVar("T")
 REQUESTS = 3
@@ -32,9 +33,9 @@ async def drafting(server: Server, description: str) -> AsyncIterator[Json]:
     """Gives `progress` any number of times, and then an `error` or the draft with the fewest mistakes."""
     deadline = time.monotonic() + SECONDS
     existing = await _with_database(lambda: what_exists(description))
-    messages: list[Json] = [
-        {"role": "system", "content": await _with_database(lambda: briefing(existing))},
-        {"role": "user", "content": description},
+    messages = [
+        system(await _with_database(lambda: briefing(existing))),
+        user(description),
     ]
     drafts: list[Drafted] = []
     progress, error = f"“{server.label}” is drafting the workflow…", ""
@@ -63,8 +64,8 @@ async def drafting(server: Server, description: str) -> AsyncIterator[Json]:
         told = "\n".join(["Put these right, and send the whole workflow again:", *mistakes[:30]])
         messages = [
             *messages[:2],
-            {"role": "assistant", "content": answer or "(nothing)"},
-            {"role": "user", "content": told},
+            assistant(answer or "(nothing)"),
+            user(told),
         ]
     if not drafts:
         yield {"error": error}

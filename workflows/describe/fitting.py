@@ -92,7 +92,7 @@ class Fitting:
             kept = self.existing.picked(source, text)
         elif name == "url":
             kept = text if self.existing.gave(text) else ""
-        elif widget in ("list", "value") and re.fullmatch(r"[\w-]+(\.[\w-]+)+", text):
+        elif widget in ("list", "value", "files") and re.fullmatch(r"[\w-]+(\.[\w-]+)+", text):
             kept = f"{{{{{text}}}}}"
         else:
             is_prose = widget in ("text", "template") or name == "description"

@@ -12,6 +12,7 @@ from workflows.blocks.block import BlockSettings, Named
 from workflows.describe.actions import KINDS
 from workflows.describe.existing import Existing
 from workflows.describe.fitting import NOT_FOR_A_MODEL, resolved, source_of
+from workflows.graph.settings import WITH_REFERENCES
 from workflows.graph.values import Json, as_text
 
 MOST_NAMES = 50
@@ -85,7 +86,7 @@ def _type(name: str, one: Json, root: Json, existing: Existing) -> str:
         return f"the name of a {source}"
     if one.get("type") == "object":
         return "a JSON schema"
-    takes_values = one.get("x-widget") in ("template", "template-line", "value", "list")
+    takes_values = one.get("x-widget") in WITH_REFERENCES
     return str(one.get("type", "string")) + "*" * takes_values
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from workflows.agent.structured import Misfit, objects_in
 from workflows.blocks import BLOCKS, label_of
 from workflows.checks import problems_in
 from workflows.describe.actions import cautious_effect, free_name, repaired_action, without_mistakes
@@ -19,6 +18,7 @@ from workflows.graph.file import BadWorkflow, WorkflowFile, read_workflow
 from workflows.graph.problems import Problem
 from workflows.graph.references import references_in
 from workflows.graph.values import Json, as_text, shorten
+from workflows.llm.structured import Misfit, objects_in
 
 MOST_PARTS = 40
 _TOP = ("name", "actions", "blocks", "links")

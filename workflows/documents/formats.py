@@ -17,7 +17,7 @@ _MOST_PARTS = 5000
 def format_of(name: str, content: bytes) -> Format:
     if not content.strip():
         raise Unreadable(f"“{name}” is empty. Check that you chose the right file.")
-    if re.match(rb"(\xef\xbb\xbf)?\s*%PDF-", content) or (name.lower().endswith(".pdf") and b"%PDF-" in content[:1024]):
+    if is_pdf(name, content):
         return "pdf"
     if content.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return _packed_format(name, content)
@@ -36,6 +36,11 @@ def format_of(name: str, content: bytes) -> Format:
     if name.lower().endswith((".pdf", ".docx")):
         raise Unreadable(f"“{name}” is damaged, or is not what its name says. Open it, save a new copy and try that.")
     return "text"
+
+
+def is_pdf(name: str, content: bytes) -> bool:
+    is_named_so = name.lower().endswith(".pdf")
+    return bool(re.match(rb"(\xef\xbb\xbf)?\s*%PDF-", content)) or (is_named_so and b"%PDF-" in content[:1024])
 
 
 def _packed_format(name: str, content: bytes) -> Format:

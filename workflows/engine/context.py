@@ -1,6 +1,5 @@
 """What the model is sent in its next turn. It is folded from the journal, so any turn's can be shown again."""
 
-import json
 from dataclasses import dataclass, field, replace
 
 from workflows.engine.context_events import ContextCompacted, FocusChanged, MessageShortened
@@ -8,6 +7,7 @@ from workflows.engine.conversation import Conversation
 from workflows.engine.events import AgentBriefed, Event, ModelReplied, ToolsOffered
 from workflows.engine.tokens import tokens_of
 from workflows.graph.values import Json, as_text
+from workflows.llm.messages import Message, Text, ToolCall, user
 
 
 @dataclass
@@ -56,11 +56,11 @@ class Context:
     def is_abridged(self) -> bool:
         return bool(self.note or self.shortened)
 
-    def pinned(self, conversation: Conversation) -> list[Json]:
+    def pinned(self, conversation: Conversation) -> list[Message]:
         """The instructions and the task, which are always sent whole."""
         return [*conversation.messages[: self.history_at], conversation.messages[self.task_at]]
 
-    def window(self, conversation: Conversation, until: int | None = None) -> dict[int, Json]:
+    def window(self, conversation: Conversation, until: int | None = None) -> dict[int, Message]:
         """The other messages that are in view, by their number."""
         whole = conversation.messages
         return {
@@ -87,7 +87,7 @@ class Context:
         notes = tokens_of([*as_note(self.note), *as_note(self.cue)])
         return fixed + notes + sum(self.sizes(conversation, until).values())
 
-    def messages(self, conversation: Conversation, until: int | None = None) -> list[Json]:
+    def messages(self, conversation: Conversation, until: int | None = None) -> list[Message]:
         *instructions, task = self.pinned(conversation)
         shown = conversation.messages[:until]
         for number, how in self.shortened.items():
@@ -100,21 +100,20 @@ class Context:
         self.offered, self.tool_sizes = names, {name: tokens_of([], [self.definitions[name]]) for name in names}
 
 
-def as_note(text: str) -> list[Json]:
-    return [{"role": "user", "content": text}] if text else []
+def as_note(text: str) -> list[Message]:
+    return [user(text)] if text else []
 
 
-def as_shortened(message: Json, how: MessageShortened) -> Json:
-    short = message | {"content": f"{(message['content'] or '')[: how.keep]}\n{how.note}".lstrip()}
-    if "tool_calls" in message:
-        short["tool_calls"] = [_with_short_arguments(call, how.keep) for call in message["tool_calls"]]
-    return short
+def as_shortened(message: Message, how: MessageShortened) -> Message:
+    """What its provider attached to it stays whole."""
+    text = Text(f"{message.text[: how.keep]}\n{how.note}".lstrip())
+    return replace(message, parts=(text, *(_with_short_arguments(call, how.keep) for call in message.calls)))
 
 
-def _with_short_arguments(call: Json, keep: int) -> Json:
+def _with_short_arguments(call: ToolCall, keep: int) -> ToolCall:
     """They stay a JSON object, because servers parse them."""
     arguments = {
         name: value if len(text := as_text(value)) <= keep else f"{text[:keep]}…"
-        for name, value in json.loads(call["function"]["arguments"]).items()
+        for name, value in call.arguments.items()
     }
-    return call | {"function": call["function"] | {"arguments": json.dumps(arguments, ensure_ascii=False)}}
+    return replace(call, arguments=arguments)

@@ -1,7 +1,7 @@
-"""An agent's conversation in Chat Completions form, folded from the journal."""
+"""An agent's conversation, folded from the journal."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from workflows.engine.context_events import PassagesRead
@@ -19,7 +19,8 @@ from workflows.engine.events import (
     SkillUsed,
 )
 from workflows.engine.tokens import tokens_of
-from workflows.graph.values import Json, as_text
+from workflows.graph.values import as_text
+from workflows.llm.messages import Media, Message, Text, ToolCall, from_history, system, tool_result, user
 
 _OPENINGS = {
     "ok": "",
@@ -41,9 +42,9 @@ def with_speaker(said: Said) -> str:
     return f"{speaker}: {json.dumps(said.text, ensure_ascii=False)}"
 
 
-def text_of(message: Json) -> str:
-    calls = (f"{one['function']['name']} {one['function']['arguments']}" for one in message.get("tool_calls", ()))
-    return "\n".join(filter(None, (message["content"], *calls)))
+def text_of(message: Message) -> str:
+    calls = (f"{call.tool} {call.arguments_json}" for call in message.calls)
+    return "\n".join(filter(None, (message.text, *calls)))
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Heard:
 class Conversation:
     """Providers need each call's reply straight after it, so notes wait until no call is unanswered."""
 
-    messages: list[Json] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
     heard: list[Heard] = field(default_factory=list)
     results: dict[str, int] = field(default_factory=dict)  # a call → the message with its result
     last_reply: int | None = None
@@ -81,8 +82,9 @@ class Conversation:
             case AgentBriefed():
                 # Instructions may hold values that differ from run to run, so they come second.
                 if standing := "\n\n".join(filter(None, (event.guidance, event.instructions))):
-                    self.messages.append({"role": "system", "content": standing})
-                self.messages += [*(event.history or ()), {"role": "user", "content": event.task}]
+                    self.messages.append(system(standing))
+                media = (Media(**part) for part in event.media or ())
+                self.messages += [*from_history(event.history or ()), user(event.task, *media)]
             case ModelCorrected():
                 self._notes.append(event.note)
             case SkillUsed() if event.told:
@@ -102,18 +104,19 @@ class Conversation:
             case ModelReplied():
                 self.last_reply, self.is_resumed = len(self.messages), False
                 self.last_words = event.text or self.last_words
-                self.messages.append({"role": "assistant", "content": event.text or None})
+                self.messages.append(
+                    Message("assistant", (Text(event.text),), "", event.reasoning, event.provider_data)
+                )
                 self._unanswered = event.calls
             case CallPlanned() if self.messages:
-                function = {"name": event.tool, "arguments": json.dumps(event.arguments, ensure_ascii=False)}
-                request = {"id": event.call, "type": "function", "function": function}
-                self.messages[-1].setdefault("tool_calls", []).append(request)
+                turn, call = self.messages[-1], ToolCall(event.call, event.tool, event.arguments)
+                self.messages[-1] = replace(turn, parts=(*turn.parts, call))
                 del self._sizes[len(self.messages) - 1 :]
             case CallFinished() if self.messages:
                 content = (_OPENINGS[event.outcome] + as_text(event.result)).strip() or "(The reply was empty.)"
                 content, self._passages = content + self._passages, ""
                 self.results[event.call] = len(self.messages)
-                self.messages.append({"role": "tool", "tool_call_id": event.call, "content": content})
+                self.messages.append(tool_result(event.call, content))
                 self._unanswered -= 1
             case Alarm(mode="nudge", call=""):
                 self._notes.append(f"Note from the monitor: {event.advice}")
@@ -137,5 +140,5 @@ class Conversation:
 
     def tell_notes(self) -> None:
         if self._notes:
-            self.messages.append({"role": "user", "content": "\n\n".join(self._notes)})
+            self.messages.append(user("\n\n".join(self._notes)))
             self._notes.clear()

@@ -68,7 +68,10 @@ class BlockStarted(Event):
 
 @dataclass(frozen=True)
 class AgentBriefed(Event):
-    """`guidance` is the standing guidance of its skills. `tools` are the definitions that the model is sent."""
+    """`guidance` is the standing guidance of its skills. `tools` are the definitions that the model is sent.
+
+    `media` are the pictures and files that go with the task, each with its `name`, `media_type` and `upload`.
+    """
 
     type = "agent_briefed"
     instructions: str
@@ -76,6 +79,7 @@ class AgentBriefed(Event):
     history: list[Json] | None = None
     guidance: str = ""
     tools: list[Json] | None = None
+    media: list[Json] | None = None
 
 
 @dataclass(frozen=True)
@@ -126,7 +130,10 @@ class ModelCorrected(Event):
 
 @dataclass(frozen=True)
 class ModelReplied(Event):
-    """One turn. Its `calls` follow as CallPlanned events; with none, `text` is the agent's answer."""
+    """One turn. Its `calls` follow as CallPlanned events; with none, `text` is the agent's answer.
+
+    `provider_data` is what the provider attached to the turn and wants back: see `workflows.llm.apis.history`.
+    """
 
     type = "model_replied"
     text: str = ""
@@ -137,6 +144,7 @@ class ModelReplied(Event):
     tokens_in: int = 0
     tokens_out: int = 0
     seconds: float = 0
+    provider_data: Json | None = None
 
 
 @dataclass(frozen=True)

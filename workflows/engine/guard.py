@@ -6,7 +6,7 @@ from typing import Protocol
 
 from workflows.engine.events import Alarm, CallPlanned, Event
 from workflows.engine.spending import Spending
-from workflows.graph.values import Json
+from workflows.llm.messages import Message
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Question:
     rule: str
     step: str
     model: str
-    messages: list[Json]
+    messages: list[Message]
 
 
 class Guard(Protocol):

@@ -5,8 +5,10 @@ import string
 from collections.abc import Iterable, Sequence
 
 from workflows.graph.values import Json, as_text
+from workflows.llm.messages import Message
 
 FOR_A_MESSAGE = 12  # its role, and the marks that a server puts around it
+FOR_A_PICTURE = 1600  # and for a file, whose pages only the server counts
 _PLAIN = (string.ascii_letters + " ").encode()
 _MARKS = bytes(range(128)).translate(None, string.digits.encode())
 
@@ -22,11 +24,11 @@ def tokens_in(text: str) -> int:
     return math.ceil(0.28 * plain + 0.75 * marks + digits + 0.5 * foreign)
 
 
-def tokens_of(messages: Iterable[Json], tools: Iterable[Json] = ()) -> int:
+def tokens_of(messages: Iterable[Message], tools: Iterable[Json] = ()) -> int:
     total = sum(FOR_A_MESSAGE + tokens_in(as_text(tool)) for tool in tools)
     for message in messages:
-        said = [as_text(message[part]) for part in ("content", "tool_calls", "tool_call_id") if part in message]
-        total += FOR_A_MESSAGE + sum(map(tokens_in, said))
+        said = [as_text(value) for name, value in message.as_json().items() if name != "role"]
+        total += FOR_A_MESSAGE + sum(map(tokens_in, said)) + FOR_A_PICTURE * len(message.media)
     return total
 
 

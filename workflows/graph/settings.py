@@ -7,9 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from workflows.graph.values import Json
 
-# "template" and "template-line" may hold references; "value" and "list" are one reference, picked from a list.
-Widget = Literal["line", "text", "template-line", "template", "value", "list", "tools", "model"]
-WITH_REFERENCES = ("template-line", "template", "value", "list")
+# "template" and "template-line" may hold references; "value", "list" and "files" are one reference, picked from a
+# list. A new block is never given "files" unasked.
+Widget = Literal["line", "text", "template-line", "template", "value", "list", "files", "tools", "model"]
+WITH_REFERENCES = ("template-line", "template", "value", "list", "files")
 
 
 def setting(

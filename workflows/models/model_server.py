@@ -9,6 +9,7 @@ class ModelServer(models.Model):
     base_url = models.CharField(max_length=500)
     model = models.CharField(max_length=200)
     encrypted_key = models.TextField(blank=True)
+    effort = models.CharField(max_length=20, blank=True, default="")
     is_default = models.BooleanField(default=False)
 
     class Meta:
@@ -28,9 +29,23 @@ class ModelPrice(models.Model):
     name = models.CharField(max_length=200, unique=True)
     sent = models.DecimalField(max_digits=12, decimal_places=6)
     written = models.DecimalField(max_digits=12, decimal_places=6)
+    cached = models.DecimalField(max_digits=12, decimal_places=6, null=True)
+    is_in_dollars = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return self.name
+
+
+class ModelAbilities(models.Model):
+    """What Test last found, or null where it could not tell. It goes by the model and its address, not by its name."""
+
+    fingerprint = models.CharField(max_length=16, unique=True)
+    tools = models.BooleanField(null=True)
+    fields = models.BooleanField(null=True)
+    pictures = models.BooleanField(null=True)
+
+    def __str__(self) -> str:
+        return self.fingerprint
 
 
 class ModelOutage(models.Model):

@@ -7,7 +7,7 @@ connected to, so it holds for every redirect and whatever a name resolves to.
 import asyncio
 import ipaddress
 import socket
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import Iterable
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
@@ -18,18 +18,12 @@ import httpx2
 from django.conf import settings
 
 CONNECT_SECONDS = 15
-LARGEST_MODEL_REPLY = 10_000_000
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
 class PrivateAddress(Exception):
     def __init__(self, target: str) -> None:
         super().__init__(f"{target} is a private address. An admin can allow it in HANDRAIL_PRIVATE_TARGETS.")
-
-
-class TooLarge(httpx2.ReadError):
-    def __init__(self) -> None:
-        super().__init__(f"The model's server answered with over {LARGEST_MODEL_REPLY:,} bytes: too much to keep.")
 
 
 def target(host: str, port: int) -> str:
@@ -118,43 +112,6 @@ class _CheckedTransport(httpx2.AsyncHTTPTransport):
         )
 
 
-class _Unpacked(httpx2.AsyncByteStream):
-    def __init__(self, reply: httpx2.Response) -> None:
-        self._reply = reply
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        size = 0
-        async for piece in self._reply.aiter_bytes():
-            size += len(piece)
-            if size > LARGEST_MODEL_REPLY:
-                raise TooLarge
-            yield piece
-
-    async def aclose(self) -> None:
-        await self._reply.aclose()
-
-
-class _ModelTransport(httpx2.AsyncBaseTransport):
-    """The SDK reads a refusal whole, so the bound must lie beneath it."""
-
-    def __init__(self, url: httpx2.URL) -> None:
-        host, proxies = url.raw_host.decode(), getproxies()
-        proxy = None if proxy_bypass(host) else proxies.get(url.scheme) or proxies.get("all")
-        self._network = (
-            httpx2.AsyncHTTPTransport(
-                proxy=proxy if "://" in proxy else f"http://{proxy}", limits=httpx2.Limits(max_connections=None)
-            )
-            if proxy
-            else _CheckedTransport(target(host, url.port or (443 if url.scheme == "https" else 80)))
-        )
-
-    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        reply = await self._network.handle_async_request(request)
-        packing = (b"content-encoding", b"content-length")
-        headers = [(name, value) for name, value in reply.headers.raw if name.lower() not in packing]
-        return httpx2.Response(reply.status_code, headers=headers, stream=_Unpacked(reply))
-
-
 @cache
 def transport() -> httpx2.AsyncBaseTransport:
     return _CheckedTransport()
@@ -166,9 +123,13 @@ def client() -> httpx2.AsyncClient:
     return client_over(transport())
 
 
-def model_client(base_url: str) -> httpx2.AsyncClient:
-    """Only an admin can give a model's address, and so has listed it, for that model's requests alone."""
-    return client_over(_ModelTransport(httpx2.URL(base_url)))
+def transport_to(url: httpx2.URL) -> httpx2.AsyncBaseTransport:
+    """For a model's address. Only an admin can give one, and so has listed it, for that model's requests alone."""
+    host, proxies = url.raw_host.decode(), getproxies()
+    if proxy := None if proxy_bypass(host) else proxies.get(url.scheme) or proxies.get("all"):
+        address = proxy if "://" in proxy else f"http://{proxy}"
+        return httpx2.AsyncHTTPTransport(proxy=address, limits=httpx2.Limits(max_connections=None))
+    return _CheckedTransport(target(host, url.port or (443 if url.scheme == "https" else 80)))
 
 
 def client_over(way: httpx2.AsyncBaseTransport, *, keeps_cookies: bool = False) -> httpx2.AsyncClient:

@@ -14,10 +14,10 @@ from accounts.access import allow, signed_in
 from accounts.models import Role
 from accounts.refusal import Conflict, Refused
 from workflows import canvas, drafts, examples
-from workflows.agent.servers import default_label
 from workflows.api.conventions import read_body
 from workflows.graph.file import BadWorkflow, WorkflowFile, read_workflow
 from workflows.graph.values import Json
+from workflows.llm.servers import default_label
 from workflows.models import Table, Workflow
 from workflows.sources import offered
 from workflows.trials import reruns

@@ -12,12 +12,11 @@ from django_htmx.http import HttpResponseClientRedirect
 from accounts.access import allow, signed_in
 from accounts.models import Role
 from accounts.refusal import BadDetail, Refused
-from workflows.agent.trial import Trial
 from workflows.connections import changes
 from workflows.connections.credential import opened
 from workflows.connections.details import checked
 from workflows.connections.kinds import KINDS
-from workflows.connections.trial import try_connection
+from workflows.connections.trial import Trial, try_connection
 from workflows.models import Connection
 from workflows.views.connections_form import ConnectionForm
 

@@ -11,9 +11,9 @@ from accounts.access import allow
 from accounts.models import Role
 from accounts.refusal import Refused
 from accounts.secrets import Unreadable
-from workflows.agent.servers import server_named
 from workflows.api.conventions import read_body
 from workflows.describe.drafting import drafting
+from workflows.llm.servers import server_named
 
 LONGEST = 4000
 

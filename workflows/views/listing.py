@@ -13,9 +13,9 @@ from accounts.access import allow, signed_in
 from accounts.models import Role
 from accounts.refusal import Refused
 from workflows import drafts, keeping
-from workflows.agent.servers import default_label
 from workflows.checks import problems_in
 from workflows.graph.file import WorkflowFile, read_workflow
+from workflows.llm.servers import default_label
 from workflows.models import InstalledSample, Run, Workflow
 from workflows.uploads import takes_files
 

@@ -14,11 +14,13 @@ from accounts.access import allow, signed_in
 from accounts.models import Role
 from accounts.refusal import BadDetail, Refused
 from accounts.secrets import Unreadable
-from workflows.agent import server_changes, servers
-from workflows.agent.presets import PRESETS
-from workflows.agent.prices import price_of
-from workflows.agent.server_details import checked
-from workflows.agent.trial import Trial, try_model
+from workflows.graph.values import Json
+from workflows.llm import server_changes, servers
+from workflows.llm.abilities import Report, abilities_of, try_model
+from workflows.llm.failures import ModelError
+from workflows.llm.listing import models_at
+from workflows.llm.presets import PRESETS
+from workflows.llm.server_details import checked, checked_address_and_key
 from workflows.models import ModelServer
 from workflows.usage import workflows_using_model
 from workflows.views import models_prices
@@ -28,10 +30,10 @@ from workflows.views.models_form import ModelServerForm
 @allow(Role.ADMIN)
 def models(request: HttpRequest) -> HttpResponse:
     rows = ModelServer.objects.order_by(Lower("name"))
-    listed = [
+    listed: list[Json] = [
         {
             "row": row,
-            "label": row.name,
+            "server": servers.without_key(row),
             "about": f"{PRESETS[row.preset].label} · {row.model} · {_host(row.base_url)}",
             "is_default": row.is_default,
             "lacks_key": _lacks_key(row),
@@ -41,9 +43,10 @@ def models(request: HttpRequest) -> HttpResponse:
     has_default = any(row.is_default for row in rows)
     if own := servers.from_environment():
         about = f"Set where Handrail is started, and changed only there · {_host(own.base_url)}"
-        listed.insert(0, {"label": own.label, "about": about, "is_default": not has_default})
+        listed.insert(0, {"server": own, "about": about, "is_default": not has_default})
     for model in listed:
-        model["price"] = models_prices.in_words(price_of(str(model["label"])))
+        server = model.pop("server")
+        model |= {"label": server.label, "price": models_prices.in_words(server), "abilities": abilities_of(server)}
     context = {"models": listed, "presets": PRESETS.items(), "has_default": has_default or own is not None}
     return render(request, "workflows/models/list.html", context)
 
@@ -67,7 +70,7 @@ def test(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     try:
         server = servers.stored(row) if row else servers.from_environment()
     except Unreadable as error:
-        return _trial(request, Trial(False, str(error)))
+        return _trial(request, Report(failure=str(error)))
     if server is None:
         raise Http404
     return _trial(request, try_model(server))
@@ -101,10 +104,15 @@ def _form_page(request: HttpRequest, row: ModelServer) -> HttpResponse:
     is_htmx, trial = "HX-Request" in request.headers, None
     if form.is_valid():
         try:
-            if "test" not in request.POST:
+            if "list" in request.POST:
+                form.offer_models(models_at(checked_address_and_key(form.details(), row)))
+            elif "test" in request.POST:
+                trial = try_model(checked(form.details(), row))
+            else:
                 _save(request, row, form)
                 return HttpResponseClientRedirect(reverse("models")) if is_htmx else redirect("models")
-            trial = try_model(checked(form.details(), row))
+        except ModelError as error:
+            form.add_error("model", str(error))
         except Refused as refusal:
             form.add_error(refusal.which if isinstance(refusal, BadDetail) else "name", str(refusal))
     context = {"form": form, "row": row, "preset": PRESETS[row.preset], "trial": trial}
@@ -127,7 +135,7 @@ def _chosen(pk: int | None) -> ModelServer | None:
     return None if pk is None else get_object_or_404(ModelServer, pk=pk)
 
 
-def _trial(request: HttpRequest, trial: Trial) -> HttpResponse:
+def _trial(request: HttpRequest, trial: Report) -> HttpResponse:
     return render(request, "workflows/models/trial.html", {"trial": trial})
 
 

@@ -1,8 +1,10 @@
+from collections.abc import Sequence
+
 from django import forms
 from django.http import QueryDict
 
-from workflows.agent.presets import PRESETS
-from workflows.agent.server_details import Details
+from workflows.llm.presets import EFFORTS, PRESETS
+from workflows.llm.server_details import Details
 from workflows.models import ModelServer
 
 _EXACT = {"autocomplete": "off", "autocapitalize": "none", "spellcheck": "false"}
@@ -12,12 +14,18 @@ class ModelServerForm(forms.Form):
     """Only draws the fields. What they may hold is decided in `server_details`."""
 
     base_url = forms.CharField(label="Address", widget=forms.TextInput(_EXACT))
-    model = forms.CharField(widget=forms.TextInput(_EXACT))
     # A key is never sent to the browser, so the browser keeps its own field when the form comes back with a mistake.
     key = forms.CharField(
         required=False, widget=forms.PasswordInput({"autocomplete": "new-password", "hx-preserve": "true"})
     )
     drop_key = forms.BooleanField(label="Remove the saved key", required=False)
+    model = forms.CharField(widget=forms.TextInput(_EXACT))
+    effort = forms.CharField(
+        label="Reasoning effort",
+        required=False,
+        help_text="More reasoning follows hard rules better, but is slower and costs more. Not every model offers it.",
+        widget=forms.Select(choices=EFFORTS.items()),
+    )
     name = forms.CharField(
         label="Name in Handrail",
         required=False,
@@ -27,12 +35,12 @@ class ModelServerForm(forms.Form):
 
     def __init__(self, typed: QueryDict | None, row: ModelServer) -> None:
         preset = PRESETS[row.preset]
-        super().__init__(
-            typed, initial={"name": row.name, "base_url": row.base_url or preset.base_url, "model": row.model}
-        )
+        saved = {"name": row.name, "model": row.model, "effort": row.effort}
+        super().__init__(typed, initial=saved | {"base_url": row.base_url or preset.base_url})
         self.fields["base_url"].help_text = preset.address_hint
         self.fields["model"].label = preset.model_label
         self.fields["model"].help_text = preset.model_hint
+        self.fields["model"].required = "list" not in self.data
         self.fields["key"].help_text = (
             "A key is saved. Leave this empty to keep it."
             if row.encrypted_key
@@ -43,3 +51,10 @@ class ModelServerForm(forms.Form):
 
     def details(self) -> Details:
         return Details(**self.cleaned_data)
+
+    def offer_models(self, names: Sequence[str]) -> None:
+        """A name that was typed stays on offer, since servers take names that they do not list."""
+        typed = self.cleaned_data["model"]
+        first = [] if typed in names else [(typed, typed or "Choose a model…")]
+        attributes = {"autofocus": True, "required": True}
+        self.fields["model"].widget = forms.Select(attributes, [*first, *zip(names, names, strict=True)])

@@ -11,11 +11,11 @@ from django.views.decorators.http import require_http_methods
 from accounts.access import allow, signed_in
 from accounts.models import Role
 from accounts.refusal import Conflict, Refused
-from workflows.agent.servers import default_label
 from workflows.blocks.start import start_of
 from workflows.engine.runs import start_run
 from workflows.forms import FieldsForm
 from workflows.graph.values import Json
+from workflows.llm.servers import default_label
 from workflows.models import Run, Workflow
 from workflows.uploads import takes_files
 

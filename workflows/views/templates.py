@@ -6,8 +6,8 @@ from django.views.decorators.http import require_http_methods
 
 from accounts.access import allow, signed_in
 from accounts.models import Role
-from workflows.agent.servers import default_label
 from workflows.downloads import attachment
+from workflows.llm.servers import default_label
 from workflows.samples.catalogue import run_on_sample_data, templates, use_template
 
 

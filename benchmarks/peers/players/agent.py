@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import httpx2
+import openai
 
 Message = dict[str, Any]
 INSTRUCTIONS = "You help customers of a shop with their orders. Look each order up before you say anything of it."
@@ -16,12 +17,14 @@ TOOL = {
     "description": "Look up an order",
     "parameters": {"type": "object", "properties": {"id": {"type": "string"}}, "required": ["id"]},
 }
+TOOLS = [{"type": "function", "function": TOOL}]
+KEY = "sk-" + "benchmark" * 5
 OPENING = [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": TASK}]
 
 
 def ask_model(url: str, messages: list[Message]) -> Message:
-    body = {"model": "mock", "messages": messages, "tools": [{"type": "function", "function": TOOL}]}
-    return _post(f"{url}/v1/chat/completions", body).json()["choices"][0]["message"]
+    completion = _sdk(url).chat.completions.create(model="mock", messages=messages, tools=TOOLS)
+    return completion.choices[0].message.model_dump(exclude_unset=True)
 
 
 def call_tool(url: str, call: Message) -> Message:
@@ -42,6 +45,11 @@ def on_each_request(play: Callable[[str], None]) -> None:
 
 def _post(url: str, body: Message) -> httpx2.Response:
     return _client().post(url, json=body).raise_for_status()
+
+
+@cache
+def _sdk(url: str) -> openai.OpenAI:
+    return openai.OpenAI(base_url=f"{url}/v1", api_key=KEY, http_client=_client())
 
 
 @cache

@@ -1,14 +1,17 @@
 """LangGraph: a node for the model and one for the tools, checkpointed before each goes on to the next.
 
-Tuned, it stores only what each step adds, and keeps the messages as plain data, which need no converting.
+It calls its model through `ChatOpenAI`. Tuned, it calls the `openai` SDK itself, stores only what each step adds, and
+keeps the messages as plain data, which need no converting.
 """
 
 import sys
 import uuid
+from functools import cache
 from typing import Annotated, TypedDict
 
-from agent import OPENING, Message, ask_model, call_tool, deliver, on_each_request
+from agent import KEY, OPENING, TOOLS, Message, ask_model, call_tool, deliver, on_each_request
 from langchain_core.messages import convert_to_openai_messages
+from langchain_openai import ChatOpenAI
 from langgraph.channels.delta import DeltaChannel
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, StateGraph, add_messages
@@ -38,8 +41,15 @@ def latest(state: State) -> Message:
     return plain(state["messages"][-1:])[0]
 
 
+@cache
+def chat_model(url: str):
+    return ChatOpenAI(model="mock", base_url=f"{url}/v1", api_key=KEY).bind_tools(TOOLS)
+
+
 def model(state: State) -> dict:
-    return kept([ask_model(state["url"], plain(state["messages"]))])
+    if IS_TUNED:
+        return kept([ask_model(state["url"], plain(state["messages"]))])
+    return {"messages": [chat_model(state["url"]).invoke(state["messages"])]}
 
 
 def tools(state: State) -> dict:

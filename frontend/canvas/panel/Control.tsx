@@ -26,6 +26,7 @@ export function Control({ block, schema, value, wiring, onChange }: Props) {
   }
   if (schema["x-source"]) return <SourceChoice {...{ block, schema, wiring, onChange }} value={text} />;
   if (widget === "value" || widget === "list") return <ValueInput {...{ block, wiring, onChange }} value={text} onlyLists={widget === "list"} />;
+  if (widget === "files") return <ValueInput {...{ block, wiring, onChange }} value={text} onlyLists empty="None" />;
   if (widget === "template" || widget === "template-line") {
     return <TemplateInput {...{ block, wiring, placeholder, onChange }} value={text} multiline={widget === "template"} />;
   }

@@ -7,10 +7,10 @@ import type { Wiring } from "../parts/Field";
 import { ValueList } from "./ValueList";
 import { describe, REFERENCE } from "./values";
 
-type Props = { block: string; wiring: Wiring; value: string; onlyLists: boolean; onChange: (text: string) => void };
+type Props = { block: string; wiring: Wiring; value: string; onlyLists: boolean; empty?: string; onChange: (text: string) => void };
 
 /** Exactly one value from an earlier block. */
-export function ValueInput({ block, wiring, value, onlyLists, onChange }: Props) {
+export function ValueInput({ block, wiring, value, onlyLists, empty, onChange }: Props) {
   const [open, setOpen] = useState(false);
   const now = useDraft();
   const path = value.split(REFERENCE)[1];
@@ -22,7 +22,7 @@ export function ValueInput({ block, wiring, value, onlyLists, onChange }: Props)
     document.getElementById(wiring.id)?.focus();
   }
 
-  const shown = chosen ? <span className={chosen.missing ? "chip missing" : "chip"}>{chosen.label}</span> : value || (onlyLists ? "Choose a list…" : "Choose a value…");
+  const shown = chosen ? <span className={chosen.missing ? "chip missing" : "chip"}>{chosen.label}</span> : value || empty || (onlyLists ? "Choose a list…" : "Choose a value…");
   const described = { ...wiring, "aria-describedby": `${wiring.id}-value ${wiring["aria-describedby"]}` };
   return (
     <div className="value-input">

@@ -228,7 +228,8 @@ class OpenRouter(ChatCompletions):
             details = message.get("reasoning_details") or []
             signatures = [detail["data"] for detail in details if detail["type"] == "reasoning.encrypted"]
             # https://github.com/anomalyco/opencode/issues/4832
-            if any(signature not in self.issued for signature in signatures):
+            # Gemini's dummy passes here too: https://github.com/RooCodeInc/Roo-Code/pull/10759
+            if any(signature not in (*self.issued, "skip_thought_signature_validator") for signature in signatures):
                 self.refuse_upstream("Corrupted thought signature.")
             # https://github.com/microsoft/agent-framework/issues/2947
             if index > last_user and message.get("tool_calls") and not signatures:

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.strategies import any_json
-from workflows.agent.structured import Misfit
 from workflows.blocks.extract import Extract
 from workflows.engine.active import Failure
+from workflows.llm.structured import Misfit
 
 pytestmark = pytest.mark.one_mode
 KINDS = ("text", "long_text", "number", "yes_no", "date", "email", "choice")

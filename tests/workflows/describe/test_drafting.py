@@ -5,8 +5,8 @@ from asgiref.sync import async_to_sync
 
 from tests.support.files import block
 from tests.support.mock import Http, say
-from workflows.agent.servers import Server
 from workflows.describe import drafting
+from workflows.llm.servers import Server
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.one_mode]
 

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from tests.support.files import block
 from tests.support.strategies import any_json
 from workflows import canvas
-from workflows.agent.structured import Misfit
 from workflows.blocks import BLOCKS
 from workflows.describe.actions import KINDS
 from workflows.describe.existing import what_exists
@@ -15,6 +14,7 @@ from workflows.describe.prompt import briefing
 from workflows.describe.repair import repair
 from workflows.graph.file import read_workflow
 from workflows.graph.values import parse_json
+from workflows.llm.structured import Misfit
 from workflows.tables.changes import create_table
 
 pytestmark = [pytest.mark.django_db, pytest.mark.one_mode]

@@ -13,13 +13,15 @@ from handoffs.models.notice import Subscription
 from handoffs.notices import posting
 from tests.support.mock import KEY, Http, Mock
 from tests.support.source import modules, names_used
-from workflows.agent import client
-from workflows.agent.failures import ModelError
-from workflows.agent.servers import Server
 from workflows.connections import chat, mail, oauth
 from workflows.connections.credential import Credential
 from workflows.engine import loop
 from workflows.graph.file import HttpAction, McpAction
+from workflows.llm import client
+from workflows.llm.failures import ModelError
+from workflows.llm.messages import user
+from workflows.llm.servers import Server
+from workflows.llm.transport import MAX_REPLY_BYTES
 from workflows.tools import outbound
 from workflows.tools.http import http_tool
 from workflows.tools.mcp import listed_tools, mcp_tool
@@ -27,7 +29,7 @@ from workflows.tools.mcp import listed_tools, mcp_tool
 pytestmark = pytest.mark.one_mode
 CONNECTS = re.compile(
     r"(requests|urllib3|aiohttp|httpx|httpcore2?|smtplib|ftplib|imaplib|poplib|xmlrpc|websockets|huggingface_hub"
-    r"|aiosmtplib|openai|mcp|fastembed)\b|http\.client|urllib\.request|django\.core\.mail"
+    r"|aiosmtplib|openai|anthropic|google|mistralai|mcp|fastembed)\b|http\.client|urllib\.request|django\.core\.mail"
     r"|httpx2\.(\w*Client|\w*HTTPTransport|get|post|put|patch|delete|head|options|request|stream)$"
     r"|socket\.(socket|create_connection)$|(asyncio|anyio)\.(open_connection|connect_tcp)$"
 )
@@ -35,7 +37,11 @@ MAY_CONNECT = {
     "workflows/tools/outbound.py": {"httpx2", "httpcore2", "socket", "urllib"},
     "workflows/connections/mail.py": {"aiosmtplib"},  # over a socket from outbound
     "workflows/tools/mcp_session.py": {"mcp"},  # over outbound's transport
-    "workflows/agent/client.py": {"openai"},  # with outbound's client
+    "workflows/llm/transport.py": {"httpx2"},  # names the type of outbound's client
+    "workflows/llm/apis/chat_completions.py": {"openai"},  # each with the client of that transport
+    "workflows/llm/apis/responses.py": {"openai"},
+    "workflows/llm/apis/anthropic.py": {"anthropic"},
+    "workflows/llm/apis/gemini.py": {"google"},
     "workflows/knowledge/embeddings.py": {"fastembed"},  # one fixed model, from an address that nobody can type
     "config/serve.py": {"socket"},  # listens
 }
@@ -81,7 +87,7 @@ def said_by(sending):
 
 
 def ask(url):
-    return said_by(client.ask(Server("Main", url, "small", KEY), [{"role": "user", "content": "Hello"}]))
+    return said_by(client.ask(Server("Main", url, "small", KEY), [user("Hello")]))
 
 
 @pytest.fixture
@@ -127,9 +133,9 @@ def test_a_models_address_is_listed_for_that_model_alone(resolved):
 
 @pytest.mark.parametrize("status", [200, 500])
 def test_a_models_reply_is_bounded_after_it_is_unpacked(mock, status):
-    packed = gzip.compress(b"0" * outbound.LARGEST_MODEL_REPLY * 3)
+    packed = gzip.compress(b"0" * MAX_REPLY_BYTES * 3)
     mock.script(Http(status, packed, {"Content-Encoding": "gzip"}))
-    assert re.search("larger than|broke off", ask(f"{mock.url}/v1"))
+    assert "larger than 8 MB" in ask(f"{mock.url}/v1")
 
 
 def test_a_model_is_reached_through_the_proxy_of_the_environment(mock, monkeypatch):

@@ -9,11 +9,11 @@ from accounts.models import AuditEntry
 from accounts.refusal import BadDetail
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.files import agent_file
-from tests.support.mock import Http, Mock, say
-from workflows.agent.server_details import clean_address
-from workflows.agent.servers import server_named
+from tests.support.mock import Http, Mock, able_model
 from workflows.drafts import create_workflow, publish
 from workflows.graph.file import read_workflow
+from workflows.llm.server_details import clean_address
+from workflows.llm.servers import server_named
 from workflows.models import ModelServer
 
 KEY = "sk-typed-by-an-admin"
@@ -26,6 +26,7 @@ def admin(signed_in):
 
 @pytest.fixture
 def typed(mock):
+    mock.script(able_model)
     return {"name": "Main", "base_url": f"{mock.url}/v1", "model": "small", "key": KEY}
 
 
@@ -80,7 +81,7 @@ def test_a_leaked_key_can_be_removed_even_if_its_server_needs_one(admin, typed):
     assert "has been removed" not in admin.get("/models/add/openai/").text
 
 
-@pytest.mark.parametrize("button", [{}, {"test": "1"}])
+@pytest.mark.parametrize("button", [{}, {"test": "1"}, {"list": "1"}])
 def test_a_saved_key_never_follows_the_address_to_another_server(admin, main, typed, button):
     other = Mock()
     try:
@@ -125,6 +126,7 @@ def test_the_default_is_removed_only_when_it_is_the_last(admin, main, typed):
         ({"name": "MAIN"}, "already a model called"),
         ({"name": "x" * 81}, "at most 80"),
         ({"model": "x" * 201}, "at most 200"),
+        ({"effort": "utmost"}, "Choose a reasoning effort"),
         ({"key": ""}, "needs a key"),
         ({"key": "sk-é x"}, "not a key"),
         ({"base_url": "models.example/v1"}, "must look like"),
@@ -137,6 +139,30 @@ def test_a_mistake_is_explained_and_nothing_is_saved(admin, main, typed, mistake
     page = admin.post("/models/add/openai/", typed | {"name": "New"} | mistake)
     assert told in page.text
     assert ModelServer.objects.count() == 1
+
+
+def test_an_address_with_no_path_gets_the_usual_one_of_its_provider(admin, typed):
+    admin.post("/models/add/azure/", typed | {"base_url": "https://shop.openai.azure.com/", "effort": "low"})
+    server = server_named("Main")
+    assert (server.base_url, server.effort) == ("https://shop.openai.azure.com/openai/v1", "low")
+
+
+@pytest.mark.parametrize(
+    ("preset", "address", "spoken_as"),
+    [
+        ("other", "https://openrouter.ai/api/v1", "openrouter"),
+        ("other", "https://openrouter.ai.example/api/v1", "other"),
+        ("ollama", "https://openrouter.ai/api/v1", "ollama"),
+    ],
+)
+def test_a_known_provider_is_recognised_by_its_address(admin, typed, preset, address, spoken_as):
+    admin.post(f"/models/add/{preset}/", typed | {"base_url": address})
+    assert server_named("Main").preset == spoken_as
+
+
+def test_a_server_with_no_list_says_so_and_nothing_typed_is_lost(admin, typed):
+    page = admin.post("/models/add/other/", typed | {"list": "1"}).text
+    assert "gave no list of models" in page and 'value="small"' in page
 
 
 def test_the_address_of_the_whole_request_is_cut_back_to_its_base():
@@ -158,16 +184,18 @@ def test_an_admin_tests_before_saving_and_never_retypes_the_key(visit, mock):
         mock.released.wait(60)
         return Http(401, {"error": {"message": "no"}})
 
-    mock.script(refuse_when_released, say("Hello"))
+    mock.script(refuse_when_released, able_model)
+    mock.models = ["another", "tried-first"]
     page = visit("admin", "/models/", width=390)
     page.get_by_role("link", name="Other").click()
     page.get_by_label("Address").fill(f"{mock.url}/v1")
     page.get_by_label("Key").fill(KEY)
-    page.get_by_role("button", name="Test").click()
+    page.get_by_role("button", name="Test", exact=True).click()
     expect(page.locator("#id_model_error")).to_be_visible()
-    page.get_by_label("Model", exact=True).fill("tried-first")
+    page.get_by_role("button", name="List the server's models").click()
+    page.get_by_label("Model", exact=True).select_option("tried-first")
     page.get_by_role("button", name="Test").click()
-    expect(page.get_by_text("Asking the model")).to_be_visible()
+    expect(page.get_by_text("Having the model use a tool")).to_be_visible()
     mock.released.set()
     expect(page.get_by_text("did not accept the key")).to_be_visible()
     assert_accessible(page)

@@ -142,10 +142,10 @@ class Refinement(Skill[RefinementSettings]):
     def _sources(self) -> str:
         """All that the agent was told, except what a skill's own tool said back to it."""
         own = {call.plan.call for call in self.visit.calls if call.plan.skill}
-        heard = (one for one in self.visit.conversation.messages if one["role"] in ("system", "user"))
+        heard = (one for one in self.visit.conversation.messages if one.role in ("system", "user"))
         results = (call.end for call in self.visit.calls if call.end and call.plan.call not in own)
         found = (as_text(end.result) for end in results if end.outcome in ("ok", "supplied"))
-        return " ".join([*(as_text(one["content"]) for one in heard), *found])
+        return " ".join([*(one.text for one in heard), *found])
 
     def _latest(self) -> Json:
         verdicts = (one for one in reversed(self.acts) if one.act in ("accepted", "broken", "gave_up"))

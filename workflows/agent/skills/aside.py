@@ -4,21 +4,22 @@ import time
 from dataclasses import replace
 
 from accounts.secrets import Unreadable
-from workflows.agent import client
 from workflows.agent.asking import choices
-from workflows.agent.failures import ModelError
-from workflows.agent.reply import Reply
-from workflows.agent.servers import server_named
 from workflows.agent.skills.skill import AgentAtWork
 from workflows.engine.active import ActiveRun, Overdue
 from workflows.engine.events import CallPlanned
 from workflows.engine.spending import ModelConsulted
 from workflows.graph.values import Json
+from workflows.llm import client
+from workflows.llm.failures import ModelError
+from workflows.llm.messages import Message
+from workflows.llm.reply import Reply
+from workflows.llm.servers import server_named
 from workflows.tools.tool import Result, Tool, never_sent
 
 
 def ask_aside(
-    agent: AgentAtWork, skill: str, purpose: str, messages: list[Json], shape: Json | None = None
+    agent: AgentAtWork, skill: str, purpose: str, messages: list[Message], shape: Json | None = None
 ) -> str | None:
     """One request, journalled and counted in the budget. None if no answer came: the skill must do without.
 
@@ -28,7 +29,8 @@ def ask_aside(
     try:
         if (server := server_named(agent.model)) is None:
             raise ModelError("This needs a real model, which an admin can add under Models.")
-        reply: Reply = active.wait(client.ask_patiently(server, messages, shape), None, can_nudge=True)
+        client.load(server)
+        reply: Reply = active.wait(client.ask_patiently(server, messages, shape=shape), None, can_nudge=True)
     except (ModelError, Unreadable) as error:
         active.add(replace(asked, failure=str(error)))
         return None
@@ -37,7 +39,7 @@ def ask_aside(
         _pause_if_due(active, overdue)
         return None
     asked = replace(asked, text=reply.text, model=server.label, seconds=round(time.monotonic() - began, 3))
-    active.add(replace(asked, tokens_in=reply.tokens_in, tokens_out=reply.tokens_out))
+    active.add(replace(asked, tokens_in=reply.usage.tokens_in, tokens_out=reply.usage.tokens_out))
     return reply.text
 
 

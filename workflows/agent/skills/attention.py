@@ -62,7 +62,7 @@ class Attention(Skill[AttentionSettings]):
     def _drift(self) -> Drift:
         drift = Drift(self.visit.task, [tool.definition() for tool in self.agent.tools.values() if not tool.skill])
         for message in self.visit.conversation.messages[: self.visit.context.task_at]:
-            drift.allow(message["content"])
+            drift.allow(message.text)
         for act in (act for acts in self.visit.acts.values() for act in acts if act.loaded):
             drift.follow(act.loaded)
         return drift

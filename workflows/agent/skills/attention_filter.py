@@ -26,7 +26,7 @@ def is_far(visit: Visit, message: int) -> bool:
     messages = visit.conversation.messages
     if visit.context.since > message or len(messages) - message > FAR_MESSAGES:
         return True
-    return sum(min(len(one["content"] or ""), _ONE_MESSAGE) for one in messages[message + 1 :]) >= FAR_CHARACTERS
+    return sum(min(len(one.text), _ONE_MESSAGE) for one in messages[message + 1 :]) >= FAR_CHARACTERS
 
 
 def urgency_in(text: str) -> str:

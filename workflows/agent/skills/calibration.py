@@ -86,7 +86,7 @@ class Calibration(Skill[CalibrationSettings]):
 
     def _given(self) -> list[Any]:
         state, visit = self.active.state, self.visit
-        briefing = [one["content"] for one in visit.conversation.messages[:1] if one["role"] == "system"]
+        briefing = [one.text for one in visit.conversation.messages[:1] if one.role == "system"]
         history = [one.get("content") for one in state.started.history or ()]
         loaded = [act.told for act in visit.acts.get("preloading", ())]
         return [briefing, history, loaded, visit.task, visit.guidance, [said.text for said in state.said]]

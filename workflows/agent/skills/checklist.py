@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from workflows.agent.reply import MOST_CALLS
 from workflows.engine.events import SkillUsed
 from workflows.engine.state import Call, RunState, Visit
 from workflows.graph.values import Json, in_words
+from workflows.llm.reply import MAX_CALLS
 
 SKILL = "decomposition"
 
@@ -61,7 +61,7 @@ class Checklist:
         self._steps = [PlanStep(**step) for step in act.facts["steps"]]
         self._next = act.facts["as_of_call"] - self._visit.calls[0].number + 1
         # A chain earlier in the same turn has its links later in the list, yet they were made before this note.
-        earlier = self._visit.calls[max(self._next - MOST_CALLS, 0) : self._next]
+        earlier = self._visit.calls[max(self._next - MAX_CALLS, 0) : self._next]
         self._counted = {link.number for call in earlier for link in call.inner}
 
     def _count(self, call: Call) -> None:

@@ -54,9 +54,7 @@ class Record:
                 f"The {one.kind}: {quoted(one.text, 500)}" for one in heard if one.kind in ("requester", "operator")
             ),
             "lessons": _few(quoted(one.text, 500) for one in heard if one.kind == "lesson"),
-            "earlier_in_the_chat": _few(
-                f"{speakers[one['role']]}: {quoted(one['content'], 300)}" for one in chat[::-1]
-            ),
+            "earlier_in_the_chat": _few(f"{speakers[one.role]}: {quoted(one.text, 300)}" for one in chat[::-1]),
             "last_words": [quoted(conversation.last_words, 300)] if conversation.last_words else [],
         }
         return {section: found[section] for section in HEADINGS if found.get(section)}

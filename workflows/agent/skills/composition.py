@@ -4,7 +4,6 @@ from dataclasses import replace
 from itertools import islice
 
 from workflows.agent.asking import ASK_PERSON
-from workflows.agent.reply import Request
 from workflows.agent.skills.chains import faults_in, filled
 from workflows.agent.skills.skill import Skill
 from workflows.agent.turn import planned
@@ -12,6 +11,7 @@ from workflows.engine.inner import account_of, stopped
 from workflows.engine.state import Call
 from workflows.graph.settings import Settings, setting
 from workflows.graph.values import in_words
+from workflows.llm.messages import ToolCall
 from workflows.tools.tool import Result, Tool, never_sent
 
 MOST_LINKS = 10
@@ -75,7 +75,7 @@ class Composition(Skill[CompositionSettings]):
             return self._stop(call, f"Step {made + 1} needs {arguments.missing[0]}, and the result has no such part.")
         if fault := tool.fault_in(arguments.value):
             return self._stop(call, f"What step {made + 1} would be given does not fit {tool.name}: {fault}")
-        link = planned(self.active, Request("", tool.name, arguments.value), tools)
+        link = planned(self.active, ToolCall("", tool.name, arguments.value), tools)
         self.active.add(replace(link, within=call.plan.call))
         return None
 

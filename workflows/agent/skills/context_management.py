@@ -80,7 +80,7 @@ class ContextManagement(Skill[ContextManagementSettings]):
             self._say_that_it_is_over(room, budget)
         share = room.share
         large = [number for number, size in sizes.items() if size > share]
-        self._shorten((one for one in large if conversation.messages[one]["role"] == "tool"), room.opening, sizes)
+        self._shorten((one for one in large if conversation.messages[one].role == "tool"), room.opening, sizes)
         if not window.fits(context, sizes, room):
             self._shorten((one for one in large if sizes[one] > share), share, sizes)
             if not window.fits(context, sizes, room):

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from workflows.agent.reply import Request
 from workflows.agent.skills.skill import AgentAtWork
 from workflows.agent.turn import planned
 from workflows.engine.events import CallPlanned
@@ -13,6 +12,7 @@ from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.graph.values import as_text, in_words
+from workflows.llm.messages import ToolCall
 
 LONGEST_TOLD = 4000
 
@@ -42,7 +42,7 @@ def stand_in_for(failed: Call, pairs: Sequence[Fallback], agent: AgentAtWork) ->
         return None
     if plan.effect != "read" and any(call.is_in_doubt for call in visit.calls if call.plan.tool == plan.tool):
         return None
-    second = replace(planned(agent.active, Request("", name, plan.arguments), agent.tools), within=plan.call)
+    second = replace(planned(agent.active, ToolCall("", name, plan.arguments), agent.tools), within=plan.call)
     # The first may have needed approval by an admin's rule that does not name the second.
     was_approved = plan.effect == "high_stakes" or (visit.decision and visit.decision.action == "approve")
     if second.effect == "write" and was_approved:

@@ -10,6 +10,7 @@ from workflows.engine.context_events import MessageShortened
 from workflows.engine.conversation import Conversation, text_of
 from workflows.engine.tokens import characters_in, cut, tokens_in, tokens_of
 from workflows.graph.values import BadJson, Json, parse_json
+from workflows.llm.messages import Message
 from workflows.tools.tool import Result, Tool, never_sent
 
 READ = Tool(
@@ -33,10 +34,10 @@ _FOR_A_HEADING = 25
 Passages = list[list[int]]
 
 
-def shortening(number: int, message: Json, tokens: int) -> MessageShortened:
+def shortening(number: int, message: Message, tokens: int) -> MessageShortened:
     """With as much of the opening as fits. Very many arguments may not fit at all."""
     text = text_of(message)
-    shape = cut(_shape(text), tokens // 4) if message["role"] == "tool" else "text"
+    shape = cut(_shape(text), tokens // 4) if message.role == "tool" else "text"
     keep = characters_in(text, tokens)
     while True:
         note = (
@@ -89,9 +90,9 @@ def _newest_first(conversation: Conversation) -> Iterator[int]:
     messages = conversation.messages
     readings: set[int | None] = set()
     for number, message in enumerate(messages):
-        if own := [one["id"] for one in message.get("tool_calls", ()) if one["function"]["name"] == READ.name]:
+        if own := [call.id for call in message.calls if call.tool == READ.name]:
             readings |= set(map(conversation.results.get, own))
-            if len(own) == len(message["tool_calls"]):
+            if len(own) == len(message.calls):
                 readings.add(number)
     return (number for number in reversed(range(len(messages))) if number not in readings)
 

@@ -14,7 +14,7 @@ from workflows.engine.events import Decided
 from workflows.engine.state import Call
 from workflows.graph.file import MOST_ACTIONS
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import as_text, in_words, shorten
+from workflows.graph.values import in_words, shorten
 from workflows.tools.tool import Result, Tool, never_sent
 
 FAILURES_IN_A_ROW = 3
@@ -104,7 +104,7 @@ class ResourceSelection(Recording[ResourceSelectionSettings]):
         return Result("ok", {"found": {name: shorten(self.agent.tools[name].description, 200) for name in found}})
 
     def _rank(self, records: dict[str, Record]) -> None:
-        *earlier, _ = (as_text(one["content"]) for one in self.visit.conversation.messages)
+        *earlier, _ = (one.text for one in self.visit.conversation.messages)
         tools = [self.agent.tools[name] for name in records]
         fit = ranked(tools, records, self.visit.task, " ".join(text[:1500] for text in [*earlier[:1], *earlier[:0:-1]]))
         # One that is withheld keeps its place for when it is back, but takes none of the room.

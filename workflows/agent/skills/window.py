@@ -7,7 +7,7 @@ from workflows.agent.skills.reading import READ
 from workflows.engine.context import Context, as_note
 from workflows.engine.conversation import Conversation
 from workflows.engine.tokens import FOR_A_MESSAGE, tokens_of
-from workflows.graph.values import Json
+from workflows.llm.messages import Message
 
 LEAST_ROOM = 1500
 MOST_MISCOUNT = 4
@@ -55,7 +55,7 @@ def spare_in(context: Context, room: Room) -> int:
     return room.free - room.note - FOR_A_MESSAGE - tokens_of(as_note(context.cue))
 
 
-def place_to_cut(messages: list[Json], sizes: Mapping[int, int], task_at: int, latest: int, spare: int) -> int:
+def place_to_cut(messages: list[Message], sizes: Mapping[int, int], task_at: int, latest: int, spare: int) -> int:
     """The first message to keep. Half the room is left empty, so that the next turns only add to the request.
 
     The `latest` turn is kept if it fits at all. No cut falls between a call and its result, nor inside a turn of chat.
@@ -65,7 +65,7 @@ def place_to_cut(messages: list[Json], sizes: Mapping[int, int], task_at: int, l
         kept += sizes[number]
         if kept > (spare if number >= latest else spare // 2):
             break
-        role = messages[number]["role"]
+        role = messages[number].role
         if role == "user" or (role == "assistant" and number > task_at):
             place = number
     return place

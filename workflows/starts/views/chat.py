@@ -6,7 +6,7 @@ from django.views.decorators.http import require_http_methods
 
 from accounts.access import ANYONE_SIGNED_IN, allow, public
 from accounts.refusal import Conflict, Refused
-from workflows.agent.servers import default_label
+from workflows.llm.servers import default_label
 from workflows.models import Chat
 from workflows.models.starts import new_key
 from workflows.starts.chats import ask_for_person, message_field, send_message, turns_of

@@ -22,12 +22,12 @@ from accounts.models import Role, User
 from accounts.refusal import Refused
 from accounts.secrets import Unreadable, decrypt, encrypt
 from workflows import drafts
-from workflows.agent.prices import price_of
 from workflows.blocks.start import Start, start_of
 from workflows.engine import daily_cap
 from workflows.forms import FieldsForm
 from workflows.graph.fields import InputField
 from workflows.graph.values import Json
+from workflows.llm.servers import price_of
 from workflows.models import Schedule, Webhook, Workflow
 from workflows.starts import links, schedules, webhooks
 from workflows.starts.addresses import absolute, curl, sample_input

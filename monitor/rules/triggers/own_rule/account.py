@@ -8,6 +8,7 @@ from workflows.engine import events
 from workflows.engine.events import CallFinished, CallPlanned, Event
 from workflows.engine.guard import Answering, Calling
 from workflows.graph.values import Json, as_text
+from workflows.llm.messages import Message, system, user
 
 LATEST_STEPS = 12
 LATEST_CHANGES = 8
@@ -63,7 +64,7 @@ class Account:
                     self._changes.append(call)
                     self._change_count += 1
 
-    def messages(self, rule: str, intent: Calling | Answering) -> list[Json]:
+    def messages(self, rule: str, intent: Calling | Answering) -> list[Message]:
         """The run's text goes in as JSON strings, out of which it cannot break."""
         if isinstance(intent, Calling):
             next_step = {"tool": intent.call.tool, "arguments": _cut(intent.call.arguments, LONGEST_NEXT)}
@@ -80,8 +81,8 @@ class Account:
             "next_step": next_step,
         }
         return [
-            {"role": "system", "content": _BRIEF.format(rule=rule)},
-            {"role": "user", "content": json.dumps(account, ensure_ascii=False)},
+            system(_BRIEF.format(rule=rule)),
+            user(json.dumps(account, ensure_ascii=False)),
         ]
 
 

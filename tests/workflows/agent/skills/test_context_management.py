@@ -5,7 +5,7 @@ import httpx2
 import pytest
 
 from tests.support.files import agent_file
-from tests.support.mock import Http, at_once, call, completion, say
+from tests.support.mock import Http, at_once, call, completion, messages_in, say
 from workflows.engine.tokens import tokens_of
 
 pytestmark = pytest.mark.one_mode
@@ -13,7 +13,7 @@ ROWS = {"rows": [{"id": f"A{n}", "item": "zebra kettle" if n == 900 else "plain 
 
 
 def size(request):
-    return tokens_of(request["messages"], [tool["function"] for tool in request.get("tools", ())])
+    return tokens_of(messages_in(request), [tool["function"] for tool in request.get("tools", ())])
 
 
 def offered(request):

@@ -15,6 +15,7 @@ from workflows.engine import events as e
 from workflows.engine.state import RunState
 from workflows.engine.tokens import tokens_of
 from workflows.graph.file import WorkflowFile
+from workflows.llm.messages import as_json
 
 FILE = WorkflowFile.model_validate(chain(block("agent"), block("end")))
 texts = st.builds(
@@ -52,9 +53,9 @@ def test_every_request_is_well_formed_and_within_the_budget(budget, chat, turns,
     def check():
         AttentionFilter(AttentionFilterSettings(), agent).before_request()
         ContextManagement(ContextManagementSettings(context_tokens=budget), agent).before_request()
-        messages = visit.context.messages(visit.conversation)
-        assert is_well_formed(messages) and tokens_of(messages, visit.context.tools) <= budget
-        assert visit.context.size(visit.conversation) == tokens_of(messages, visit.context.tools)
+        messages = as_json(sent := visit.context.messages(visit.conversation))
+        assert is_well_formed(messages) and tokens_of(sent, visit.context.tools) <= budget
+        assert visit.context.size(visit.conversation) == tokens_of(sent, visit.context.tools)
         assert messages[0]["content"] == "Help." and messages[1]["role"] == "user"
         assert {"role": "user", "content": "The goal."} in messages
         assert all(
@@ -73,4 +74,4 @@ def test_every_request_is_well_formed_and_within_the_budget(budget, chat, turns,
     rebuilt = RunState()
     for kind, data in map(json.loads, journal):
         rebuilt.apply(e.TYPES[kind](**data))
-    assert rebuilt.visit.context.messages(rebuilt.visit.conversation) == messages
+    assert as_json(rebuilt.visit.context.messages(rebuilt.visit.conversation)) == messages

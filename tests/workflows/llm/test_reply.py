@@ -6,11 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import mock as mocks
-from tests.support.mock import say
+from tests.support.mock import Http, say
 from tests.support.strategies import any_json
-from workflows.agent.failures import ModelError, TooLong
-from workflows.agent.reply import read_reply
-from workflows.agent.thoughts import without_thoughts
+from workflows.engine import loop
+from workflows.llm import client
+from workflows.llm.failures import ModelError, TooLong
+from workflows.llm.messages import user
+from workflows.llm.prices import Usage
+from workflows.llm.servers import Server
+from workflows.llm.thoughts import without_thoughts
 
 pytestmark = pytest.mark.one_mode
 
@@ -24,16 +28,47 @@ message = loosely(content=any_json, reasoning=any_json, tool_calls=st.lists(loos
 completion = loosely(choices=st.lists(loosely(message=message, finish_reason=any_json), min_size=1), usage=any_json)
 
 
-@given(completion)
-def test_any_reply_is_an_answer_some_calls_or_a_named_error(data):
+@pytest.fixture
+def reply_to(mock):
+    def of(body, sent="Hello?"):
+        mock.script(Http(200, json.dumps(body).encode(), {"Content-Type": "application/json"}))
+        return loop.submit(client.ask(Server("Mock", f"{mock.url}/v1", "small"), [user(sent)])).result(60)
+
+    return of
+
+
+@pytest.fixture
+def read(reply_to):
+    return lambda message, ending="stop", sent="Hello?", **more: reply_to(
+        mocks.completion(message, ending) | more, sent
+    )
+
+
+@given(data=completion)
+def test_any_reply_is_an_answer_some_calls_or_a_named_error(reply_to, data):
     with suppress(ModelError):
-        reply = read_reply(json.dumps(data).encode())
-        assert reply.text.strip() or reply.requests
-        assert all(isinstance(request.arguments, dict) and request.tool for request in reply.requests)
+        reply = reply_to(data)
+        assert reply.text.strip() or reply.calls
+        assert all(isinstance(request.arguments, dict) and request.tool for request in reply.calls)
 
 
-def read(message, ending="stop", sent=(), **more):
-    return read_reply(json.dumps(mocks.completion(message, ending) | more).encode(), sent)
+@pytest.mark.parametrize(
+    ("counts", "usage"),
+    [
+        ({"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 610}, Usage(100, 510)),
+        ({"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 5}, Usage(100, 10)),
+        ({"prompt_tokens": 100, "completion_tokens": 10, "prompt_cache_hit_tokens": 64}, Usage(100, 10, 64)),
+        ({"prompt_tokens": 9, "completion_tokens": 1, "prompt_tokens_details": {"cached_tokens": 99}}, Usage(9, 1, 9)),
+        ({"prompt_tokens": 10**30, "completion_tokens": -1}, Usage(10**9, 0)),
+    ],
+)
+def test_tokens_are_counted_wherever_a_server_puts_them(read, counts, usage):
+    assert read(say("Yes."), usage=counts).usage == usage
+
+
+def test_a_call_with_no_id_or_type_and_parsed_arguments_is_read(read):
+    (found,) = read(say(None, tool_calls=[{"function": {"name": "search", "arguments": {"for": "a\0b"}}}])).calls
+    assert (found.id, found.tool, found.arguments, found.fault) == ("", "search", {"for": "a\ufffdb"}, "")
 
 
 @pytest.mark.parametrize(
@@ -53,12 +88,12 @@ def read(message, ending="stop", sent=(), **more):
         say([{"type": "reasoning", "text": "Hm."}, {"type": "text", "text": "Yes."}]),
     ],
 )
-def test_reasoning_is_kept_apart_wherever_a_server_puts_it(message):
+def test_reasoning_is_kept_apart_wherever_a_server_puts_it(read, message):
     assert (read(message).text, read(message).reasoning) == ("Yes.", "Hm.")
 
 
 @pytest.mark.parametrize("text", ["Close it with `</think>`.", "Write <think> first.", '{"note": "a </think> b"}'])
-def test_an_answer_that_only_mentions_a_tag_is_left_whole(text):
+def test_an_answer_that_only_mentions_a_tag_is_left_whole(read, text):
     assert read(say(text)).text == text
 
 
@@ -84,23 +119,23 @@ def test_what_stands_before_a_closing_tag_is_never_in_the_answer(pieces, opens):
         (say('<tool_call>{"name": "refund"}</tool_call>'), "stop", "did not read as one"),
     ],
 )
-def test_what_is_not_a_whole_answer_is_an_error(message, ending, words):
+def test_what_is_not_a_whole_answer_is_an_error(read, message, ending, words):
     with pytest.raises(ModelError, match=words):
         read(message, ending)
 
 
-def test_the_call_in_which_a_reply_was_cut_off_is_not_made_though_it_parses():
-    first, last = read(mocks.at_once(mocks.call("search"), mocks.call("refund", amount=2)), "length").requests
+def test_the_call_in_which_a_reply_was_cut_off_is_not_made_though_it_parses(read):
+    first, last = read(mocks.at_once(mocks.call("search"), mocks.call("refund", amount=2)), "length").calls
     assert not first.fault and "cut off" in last.fault
 
 
-def test_a_reply_that_a_long_request_crowded_out_is_an_overflow():
+def test_a_reply_that_a_long_request_crowded_out_is_an_overflow(read):
     with pytest.raises(TooLong, match="cut off"):
         read(say("It w"), "length", usage={"prompt_tokens": 4090, "completion_tokens": 6})
 
 
-def test_ollama_is_caught_dropping_part_of_a_request():
+def test_ollama_is_caught_dropping_part_of_a_request(read):
     counted = {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": 2050, "completion_tokens": 2}}
-    assert read(say("Yes."), sent=[{"content": "word " * 2000}], **counted).text == "Yes."
+    assert read(say("Yes."), sent="word " * 2000, **counted).text == "Yes."
     with pytest.raises(TooLong, match="read only 2,050 tokens"):
-        read(say("Yes."), sent=[{"content": "word " * 5000}], **counted)
+        read(say("Yes."), sent="word " * 5000, **counted)

@@ -1,14 +1,14 @@
 """What an admin typed about a model, checked once for both Test and Save."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from accounts.names import clean_name
 from accounts.refusal import BadDetail, Refused
 from accounts.secrets import Unreadable, decrypt
-from workflows.agent.presets import AZURE_PLACEHOLDER, PRESETS
-from workflows.agent.servers import Server
+from workflows.llm.presets import AZURE_PLACEHOLDER, EFFORTS, PRESETS
+from workflows.llm.servers import Server, server_with
 from workflows.models import ModelServer
 
 LONGEST_NAME = 80
@@ -25,19 +25,28 @@ class Details:
     model: str
     key: str = field(default="", repr=False)
     drop_key: bool = False
+    effort: str = ""
 
 
 def checked(typed: Details, row: ModelServer) -> Server:
     """`row` is the model as it is stored, or a new one that has only its preset."""
-    base_url = clean_address(typed.base_url)
-    preset = PRESETS[row.preset]
-    model = _line("model", typed.model, f"The {preset.model_label.lower()}", LONGEST_MODEL)
+    server = checked_address_and_key(typed, row)
+    model = _line("model", typed.model, f"The {PRESETS[row.preset].model_label.lower()}", LONGEST_MODEL)
+    if typed.effort not in EFFORTS:
+        raise BadDetail("effort", "Choose a reasoning effort from the list.")
+    label = _line("name", typed.name.strip() or model[:LONGEST_NAME], "The name", LONGEST_NAME)
+    return replace(server, label=label, model=model, effort=typed.effort)
+
+
+def checked_address_and_key(typed: Details, row: ModelServer) -> Server:
+    """Enough to ask the server which models it has."""
+    preset, base_url = PRESETS[row.preset], clean_address(typed.base_url)
+    if not urlsplit(base_url).path:  # Azure's portal shows only the host
+        base_url += urlsplit(preset.base_url).path.rstrip("/")
     key = _key(typed, row, base_url)
     if preset.needs_key and not key and not typed.drop_key:
         raise BadDetail("key", f"{preset.label} needs a key.")
-    return Server(
-        _line("name", typed.name.strip() or model[:LONGEST_NAME], "The name", LONGEST_NAME), base_url, model, key
-    )
+    return replace(server_with(preset.label, base_url, "", row.preset), key=key)
 
 
 def clean_address(typed: str) -> str:
@@ -57,7 +66,7 @@ def clean_address(typed: str) -> str:
         raise BadDetail("base_url", f"Replace {AZURE_PLACEHOLDER} with the name of your Azure OpenAI resource.")
     # Services often show the whole address of the request, to which the client would add this again.
     path = urlsplit(address).path
-    return address.removesuffix(path) + re.sub(r"(/chat/completions|/)+$", "", path)
+    return address.removesuffix(path) + re.sub(r"(/chat/completions|/responses|/messages|/)+$", "", path)
 
 
 def _origin(address: str) -> tuple[str, str, int | None]:

@@ -9,9 +9,9 @@ from accounts import audit
 from accounts.models import User
 from accounts.refusal import BadDetail, Refused
 from accounts.secrets import encrypt
-from workflows.agent.prices import Price
-from workflows.agent.server_details import Details, checked
-from workflows.agent.servers import Server, from_environment
+from workflows.llm.prices import Price
+from workflows.llm.server_details import Details, checked
+from workflows.llm.servers import Server, from_environment
 from workflows.models import ModelServer
 from workflows.models.model_server import ModelPrice
 from workflows.usage import in_a_sentence, workflows_using_model
@@ -50,12 +50,14 @@ def remove_model(row: ModelServer, *, by: User) -> None:
 
 
 @transaction.atomic
-def set_price(label: str, price: Price | None, *, by: User) -> None:
+def set_price(label: str, price: Price | None, *, is_in_dollars: bool, by: User) -> None:
     if price:
-        ModelPrice.objects.update_or_create(name=label, defaults=vars(price))
+        ModelPrice.objects.update_or_create(name=label, defaults=vars(price) | {"is_in_dollars": is_in_dollars})
     else:
         ModelPrice.objects.filter(name=label).delete()
-    audit.record(by, "model.changed", label, input_price=price and price.sent, output_price=price and price.written)
+    figures = {"input_price": price and price.sent, "output_price": price and price.written}
+    cached = {"cached_price": price.cached} if price and price.cached is not None else {}
+    audit.record(by, "model.changed", label, **figures, **cached)
 
 
 def make_default(row: ModelServer | None, *, by: User) -> None:
@@ -86,7 +88,7 @@ def _locked(row: ModelServer | None) -> Iterator[list[ModelServer]]:
 
 
 def _move_price(before: str, after: str) -> None:
-    if price := ModelPrice.objects.filter(name=before).values("sent", "written").first():
+    if price := ModelPrice.objects.filter(name=before).values("sent", "written", "cached", "is_in_dollars").first():
         ModelPrice.objects.update_or_create(name=after, defaults=dict(price))
         _forget_price(before)
 
@@ -100,5 +102,6 @@ def _store(row: ModelServer, server: Server, others: list[ModelServer]) -> None:
     if any(other.name.casefold() == server.label.casefold() for other in others):
         raise BadDetail("name", f"There is already a model called “{server.label}”. Choose another name.")
     row.name, row.base_url, row.model = server.label, server.base_url, server.model
+    row.effort = server.effort
     row.encrypted_key = encrypt(server.key) if server.key else ""
     row.save()

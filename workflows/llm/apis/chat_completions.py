@@ -1,0 +1,117 @@
+"""Chat Completions, as OpenRouter, DeepSeek, Groq, local servers and gateways speak it."""
+
+from functools import lru_cache
+from typing import Any, cast
+
+import httpx2
+import openai
+from openai.types.chat import ChatCompletion, ChatCompletionMessageParam
+from pydantic_ai.messages import ModelResponse
+from pydantic_ai.models.ollama import OllamaModel
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIChatModelSettings
+from pydantic_ai.models.openrouter import OpenRouterModel
+from pydantic_ai.profiles.openai import OpenAIModelProfile
+from pydantic_ai.providers.deepseek import DeepSeekProvider
+from pydantic_ai.providers.ollama import OllamaProvider
+from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+from pydantic_ai.providers.openrouter import OpenRouterProvider
+from pydantic_ai.providers.vllm import VLLMProvider
+from pydantic_core import to_json
+
+from workflows.graph.values import Json
+from workflows.llm.apis.completion import read_completion
+from workflows.llm.apis.exchange import exchange, thinking_settings
+from workflows.llm.apis.history import ECHOED
+from workflows.llm.messages import Request
+from workflows.llm.reply import Reply
+from workflows.llm.servers import Server
+from workflows.llm.transport import PLACEHOLDER_KEY, http_client
+
+# Where gateways put signed reasoning. The library knows `reasoning_content`, `reasoning` and a call's signature.
+_ECHOED_FIELDS = ("reasoning_details", "thinking_blocks", "extra_content")
+# What Gemini documents for a call that it did not make, or whose signature was never kept.
+_NO_SIGNATURE = "skip_thought_signature_validator"
+_JSON = {"Accept": "application/json", "Accept-Encoding": "gzip", "Content-Type": "application/json"}
+_PROFILE = OpenAIModelProfile(
+    # Reasoning in the text is left for `thoughts`, which knows more marks and when one is only quoted.
+    thinking_tags=("\0", "\0"),
+    native_output_requires_schema_in_instructions=False,
+    # A gateway may have its own way to the model, so it is asked, and its refusal is a quirk.
+    openai_chat_function_tools_require_reasoning_off=False,
+)
+
+
+async def send(server: Server, request: Request) -> Reply:
+    settings = OpenAIChatModelSettings()
+    if server.preset == "openrouter":
+        settings = cast(OpenAIChatModelSettings, thinking_settings(request.effort))
+        settings["cache"] = bool(request.tools)
+    elif server.preset == "deepseek" and request.effort == "none":
+        settings["extra_body"] = {"thinking": {"type": "disabled"}}
+    elif request.effort:
+        settings["openai_reasoning_effort"] = cast(Any, request.effort)
+    if server.preset in ("openai", "azure"):
+        settings["openai_store"] = False
+    return await exchange(server, request, lambda: _model(server, request.signs_calls), settings)
+
+
+@lru_cache(maxsize=32)
+def _model(server: Server, signs_calls: bool) -> OpenAIChatModel:
+    sdk = _sdk(server, signs_calls)
+    match server.preset:
+        case "openrouter":
+            return OpenRouterModel(server.model, provider=OpenRouterProvider(openai_client=sdk), profile=_PROFILE)
+        case "ollama":
+            return OllamaModel(server.model, provider=OllamaProvider(openai_client=sdk), profile=_PROFILE)
+        case "deepseek":
+            return OpenAIChatModel(server.model, provider=DeepSeekProvider(openai_client=sdk), profile=_PROFILE)
+        case "vllm":
+            return OpenAIChatModel(server.model, provider=VLLMProvider(openai_client=sdk), profile=_PROFILE)
+    provider = OpenAICompatibleProvider("compatible", openai_client=sdk, profile={"supports_json_schema_output": True})
+    return _EchoingModel(server.model, provider=provider, profile=_PROFILE)
+
+
+def _sdk(server: Server, signs_calls: bool) -> openai.AsyncOpenAI:
+    """The SDK's client, with a `create` of our own.
+
+    The SDK's walks the whole history on every turn to check its types, which takes longer than all the rest of a
+    round. And the library accepts only a well-formed completion, which many servers do not send.
+    """
+    http, url = http_client(server), httpx2.URL(f"{server.base_url.rstrip('/')}/chat/completions")
+    sdk = openai.AsyncOpenAI(base_url=server.base_url, api_key=PLACEHOLDER_KEY, http_client=http)
+
+    async def create(*, extra_body: Json | None, extra_headers: object, timeout: object, **fields: Any) -> Any:
+        body = {name: value for name, value in fields.items() if not isinstance(value, openai.Omit | openai.NotGiven)}
+        if signs_calls:
+            _sign_calls(body["messages"], server)
+        reply = await http.send(httpx2.Request("POST", url, content=to_json(body | (extra_body or {})), headers=_JSON))
+        reply.raise_for_status()
+        return ChatCompletion.construct(**read_completion(reply.content, body["messages"], server))
+
+    vars(sdk.chat.completions)["create"] = create
+    return sdk
+
+
+def _sign_calls(messages: list[Json], server: Server) -> None:
+    for message in messages:
+        for first in message.get("tool_calls", ())[:1]:
+            if server.preset == "openrouter":
+                detail = {"type": "reasoning.encrypted", "format": "google-gemini-v1", "data": _NO_SIGNATURE}
+                message.setdefault("reasoning_details", [detail | {"id": first["id"], "index": 0}])
+            else:
+                first.setdefault("extra_content", {"google": {"thought_signature": _NO_SIGNATURE}})
+
+
+class _EchoingModel(OpenAIChatModel):
+    """For a server that the library does not know, which may be a gateway to any provider."""
+
+    def _process_provider_details(self, response: ChatCompletion) -> Json | None:
+        extra = response.choices[0].message.model_extra or {}
+        echoed = {name: extra[name] for name in _ECHOED_FIELDS if extra.get(name)}
+        return (super()._process_provider_details(response) or {}) | ({ECHOED: echoed} if echoed else {})
+
+    def _map_model_response(self, message: ModelResponse) -> ChatCompletionMessageParam | None:
+        mapped = super()._map_model_response(message)
+        if mapped and message.provider_details:
+            cast(Json, mapped).update(message.provider_details.get(ECHOED, {}))
+        return mapped

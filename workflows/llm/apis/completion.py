@@ -1,0 +1,105 @@
+"""A well-formed chat completion, from whatever an OpenAI-compatible server sent."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from workflows.graph.values import BadJson, Json, as_text, parse_json
+from workflows.llm.failures import TooLong, UnreadableCall, UnreadableReply, explained
+from workflows.llm.prices import Usage
+from workflows.llm.reply import MIN_WINDOW_TOKENS
+from workflows.llm.servers import Server
+
+_THINKING = ("thinking", "reasoning")
+_NOT_READ = ("annotations", "audio", "function_call")
+
+
+def read_completion(content: bytes, sent: Sequence[Json], server: Server) -> Json:
+    """Raises the failure that the body stands for, if it is one. `sent` are the request's messages."""
+    try:
+        data = parse_json(content)
+        choice = (data.get("choices") or [{}])[0]
+        if error := choice.get("error") or (not data.get("choices") and data.get("error")):
+            status = error.get("code") if isinstance(error, dict) else None
+            raise explained(status if isinstance(status, int) and 400 <= status < 600 else 500, error, {}, server.key)
+        ending = as_text(choice.get("finish_reason")) or "stop"
+        if ending == "error" and "CALL" in as_text(choice.get("native_finish_reason")):  # Gemini, through OpenRouter
+            raise UnreadableCall
+        # A filtered reply may come with no message at all.
+        message = _message(choice.get("message") or {} if ending == "content_filter" else choice["message"])
+    except (BadJson, LookupError, TypeError, AttributeError):
+        raise UnreadableReply from None
+    usage = _usage(data.get("usage"))
+    if data.get("system_fingerprint") == "fp_ollama":
+        _check_that_all_was_read(usage, sent)
+    return {
+        "id": as_text(data.get("id")),
+        "object": "chat.completion",
+        "created": 0,
+        "model": server.model,
+        "provider": as_text(data.get("provider")),
+        "choices": [{"index": 0, "finish_reason": ending, "native_finish_reason": None, "message": message}],
+        "usage": {
+            "prompt_tokens": usage.tokens_in,
+            "completion_tokens": usage.tokens_out,
+            "total_tokens": usage.tokens_in + usage.tokens_out,
+            "prompt_tokens_details": {"cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_written},
+        },
+    }
+
+
+def _message(given: Json) -> Json:
+    content = given.get("content")
+    message = {name: value for name, value in given.items() if name not in _NOT_READ}
+    for name in ("reasoning", "reasoning_content"):
+        message[name] = _text(given.get(name)) or None
+    if not (message["reasoning"] or message["reasoning_content"]):
+        message["reasoning_content"] = _text(given.get("thinking")) or _parts(content, _THINKING) or None
+    return message | {
+        "role": "assistant",
+        "content": _text(content),
+        "refusal": _text(given.get("refusal")) or _parts(content, ("refusal",)) or None,
+        "tool_calls": [_call(call) for call in given.get("tool_calls") or ()],
+    }
+
+
+def _call(given: Json) -> Json:
+    """Local servers leave out the id and the type, and some send the arguments as an object."""
+    function = {part: as_text(given["function"].get(part)) for part in ("name", "arguments")}
+    identifier = given["id"] if isinstance(given.get("id"), str) else ""
+    return given | {"id": identifier, "type": "function", "function": function}
+
+
+def _usage(given: Any) -> Usage:
+    counts = given if isinstance(given, dict) else {}
+    details = found if isinstance(found := counts.get("prompt_tokens_details"), dict) else {}
+    tokens_in, tokens_out, total = (counts.get(f"{name}_tokens") for name in ("prompt", "completion", "total"))
+    if type(tokens_in) is type(tokens_out) is type(total) is int and tokens_in:
+        tokens_out = max(tokens_out, total - tokens_in)  # Gemini counts its thinking only in the total
+    cached = details.get("cached_tokens") or counts.get("prompt_cache_hit_tokens")
+    return Usage.claimed(tokens_in, tokens_out, cached, details.get("cache_write_tokens"))
+
+
+def _check_that_all_was_read(usage: Usage, sent: Sequence[Json]) -> None:
+    """Ollama drops what does not fit, and answers all the same. No word takes less than a token."""
+    words = sum(len(re.findall(r"\w+", _text(message.get("content")))) for message in sent)
+    if MIN_WINDOW_TOKENS <= usage.tokens_in < words * 0.9:
+        error = TooLong(
+            f"The request is too long for the model: Ollama read only {usage.tokens_in:,} tokens of it. "
+            "Give it less to read, or raise the context length in Ollama.",
+            usage.tokens_in / words,
+        )
+        error.usage = usage
+        raise error
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        parts = (part for part in content if isinstance(part, dict) and part.get("type") not in _THINKING)
+        return "".join(_text(part.get("text")) for part in parts)
+    return content if isinstance(content, str) else ""
+
+
+def _parts(content: Any, kinds: tuple[str, ...]) -> str:
+    parts = (part for part in content if isinstance(part, dict)) if isinstance(content, list) else ()
+    return "".join(_text(part.get(part["type"]) or part.get("text")) for part in parts if part.get("type") in kinds)

@@ -1,0 +1,124 @@
+"""One request and its reply through the library, with its failures in plain words."""
+
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+import httpx2
+from pydantic_ai import exceptions
+from pydantic_ai.direct import model_request
+from pydantic_ai.messages import ModelResponse, TextPart, ThinkingPart, ToolCallPart
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from workflows.graph.values import as_text, clean_text
+from workflows.llm.apis.history import library_messages, provider_data_of
+from workflows.llm.failures import CannotSee, ModelError, UnreadableReply, UnsendableDetails, explained
+from workflows.llm.messages import Request
+from workflows.llm.prices import Usage
+from workflows.llm.reply import Reply, checked, read_call
+from workflows.llm.schemas import Toolbox
+from workflows.llm.servers import Server
+from workflows.llm.thoughts import without_thoughts
+
+NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")  # Anthropic's rule, which gateways pass on
+_GENERATED_ID = "pyd_ai_"
+_KNOWN_AS = {
+    exceptions.ModelQuotaExceededError: "insufficient_quota",
+    exceptions.ModelContextWindowExceededError: "context_length_exceeded",
+    exceptions.ModelAuthenticationError: "invalid_api_key",
+}
+logger = logging.getLogger(__name__)
+
+
+async def exchange(
+    server: Server,
+    request: Request,
+    get_model: Callable[[], Model],
+    settings: ModelSettings,
+    tool_name: re.Pattern[str] = NAME,
+    input_name: re.Pattern[str] = NAME,
+) -> Reply:
+    """The patterns match the names that this provider takes for a tool and for its inputs."""
+    toolbox = Toolbox(request.tools, tool_name, input_name)
+    # Strict mode would make optional inputs required. Handrail checks the arguments itself.
+    tools = [
+        ToolDefinition(
+            name=tool["name"], description=tool["description"], parameters_json_schema=tool["parameters"], strict=False
+        )
+        for tool in toolbox.offered
+    ]
+    try:
+        model = get_model()
+        parameters = ModelRequestParameters(function_tools=tools)
+        if request.shape and model.profile.get("supports_json_schema_output"):
+            answer = OutputObjectDefinition(request.shape, name="answer", strict=True)
+            parameters = replace(parameters, output_mode="native", output_object=answer)
+        messages = library_messages(request, server, model, toolbox)
+        if model.profile.get("tool_call_id_length") or model.profile.get("restricts_tool_call_id_characters"):
+            messages = model.prepare_messages(messages, parameters)  # fits the ids that another provider made
+        response = await model_request(
+            model, messages, model_settings=settings, model_request_parameters=parameters, instrument=False
+        )
+    except Exception as error:  # an SDK may raise anything at all on a reply that is not what it expects
+        raise _in_plain_words(error, server) from None
+    return _read(response, server, toolbox)
+
+
+def thinking_settings(effort: str) -> ModelSettings:
+    """The library turns this into whatever the model takes."""
+    match effort:
+        case "low" | "medium" | "high":
+            return ModelSettings(thinking=effort)
+        case "none":
+            return ModelSettings(thinking=False)
+    return ModelSettings()
+
+
+def _read(response: ModelResponse, server: Server, toolbox: Toolbox) -> Reply:
+    parts, counts, details = response.parts, response.usage, response.provider_details or {}
+    text, inline = without_thoughts(clean_text("".join(part.content for part in parts if isinstance(part, TextPart))))
+    thoughts = [*(clean_text(part.content) for part in parts if isinstance(part, ThinkingPart)), inline]
+    reasoning = "\n\n".join(dict.fromkeys(filter(str.strip, thoughts)))
+    calls = []
+    for part in (part for part in parts if isinstance(part, ToolCallPart)):
+        identifier = "" if part.tool_call_id.startswith(_GENERATED_ID) else part.tool_call_id
+        calls.append(toolbox.from_model(read_call(identifier, part.tool_name, part.args)))
+    usage = Usage.claimed(
+        counts.input_tokens, counts.output_tokens, counts.cache_read_tokens, counts.cache_write_tokens
+    )
+    reply = Reply(text, tuple(calls), reasoning, usage, provider_data_of(response, server, reasoning))
+    # The library's endings are coarse. The provider's own says more where that is none, or a call that failed.
+    ending, exact = response.finish_reason, as_text(details.get("finish_reason")).lower()
+    is_exact = ending is None or (ending == "error" and "call" in exact)
+    try:
+        return checked(reply, exact if is_exact else str(ending), clean_text(as_text(details.get("refusal"))))
+    except ModelError as error:
+        error.usage = usage
+        raise
+
+
+def _in_plain_words(error: Exception, server: Server) -> ModelError:
+    cause: BaseException | None = error
+    while cause:  # the SDKs wrap what the transport raises
+        if isinstance(cause, ModelError):
+            return cause
+        cause = cause.__cause__
+    known_as = next((code for kind, code in _KNOWN_AS.items() if isinstance(error, kind)), "")
+    match error:
+        case exceptions.ModelHTTPError():
+            return explained(error.status_code, error.body, error.headers or {}, server.key, known_as)
+        case exceptions.ModelFeatureUnsupportedError() if "input" in error.feature:
+            return CannotSee()
+        case exceptions.UserError():  # the library knows that the server would refuse it
+            return explained(400, str(error), {}, server.key)
+        case exceptions.ModelAPIError() if not isinstance(error, exceptions.UnexpectedModelBehavior):
+            status = 400 if isinstance(error, exceptions.ModelRequestRejectedError) else 500
+            return explained(status, error.message, {}, server.key, known_as)
+        case httpx2.InvalidURL() | UnicodeEncodeError():
+            return UnsendableDetails()
+    logger.warning("A reply of %s could not be read: %s", server.label, type(error).__name__)
+    return UnreadableReply()

@@ -1,0 +1,128 @@
+"""Handrail's messages as the library's, with what a provider attached to each turn put back in its place.
+
+The journal keeps those attachments as `provider_data`, so this format is read by every later release:
+
+    {"model": a server's fingerprint, "details": {...}, "parts": [{"kind": "thinking" | "text" | "call", ...}]}
+
+A part has the `id`, `signature` and `details` that it came with. Its `content` is kept only where the turn's text or
+reasoning does not already give it. Calls are matched by their order.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+
+from pydantic_ai.messages import (
+    BinaryContent,
+    ModelMessage,
+    ModelRequest,
+    ModelRequestPart,
+    ModelResponse,
+    ModelResponsePart,
+    SystemPromptPart,
+    TextPart,
+    ThinkingPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+from pydantic_ai.models import Model
+
+from workflows.graph.values import BadJson, Json, parse_json
+from workflows.llm.messages import Message, Request, ToolCall
+from workflows.llm.schemas import Toolbox
+from workflows.llm.servers import Server
+
+ECHOED = "echoed"  # in a response's details: fields of a Chat Completions message that go back as they came
+_RETURNED_DETAILS = (ECHOED, "input_transformations")
+
+
+def provider_data_of(response: ModelResponse, server: Server, reasoning: str) -> Json | None:
+    """None if the provider attached nothing."""
+    has_several_texts = sum(isinstance(part, TextPart) for part in response.parts) > 1
+    parts: list[Json] = []
+    for part in response.parts:
+        match part:
+            case ThinkingPart():
+                saved: Json = {"kind": "thinking", "signature": part.signature}
+                saved["content"] = None if part.content == reasoning else part.content
+            case TextPart():
+                saved = {"kind": "text", "content": part.content if has_several_texts else None}
+            case ToolCallPart():
+                saved = {"kind": "call"}
+            case _:
+                continue
+        saved |= {"id": part.id, "details": part.provider_details}
+        parts.append({name: value for name, value in saved.items() if value is not None})
+    details = {name: value for name, value in (response.provider_details or {}).items() if name in _RETURNED_DETAILS}
+    if not details and not any(part["kind"] == "thinking" or part.keys() & {"id", "details"} for part in parts):
+        return None
+    data = {"model": server.fingerprint, "parts": parts} | ({"details": details} if details else {})
+    try:
+        storable: Json = parse_json(json.dumps(data, default=str))
+    except BadJson:
+        return None
+    return storable
+
+
+def library_messages(request: Request, server: Server, model: Model, toolbox: Toolbox) -> list[ModelMessage]:
+    """Provider data goes back only to the model that made it: any other would refuse it, and should not read it."""
+    messages: list[ModelMessage] = []
+    unanswered: list[ModelRequestPart] = []
+    tool_of: dict[str, str] = {}
+    for message in request.messages:
+        if message.role != "assistant":
+            unanswered.append(_request_part(message, tool_of))
+            continue
+        if unanswered:
+            messages.append(ModelRequest(unanswered))
+            unanswered = []
+        tool_of |= {call.id: toolbox.to_model(call).tool for call in message.calls}
+        data = message.provider_data
+        if data and data["model"] == server.fingerprint and request.returns_provider_data:
+            response = ModelResponse(
+                list(_parts_as_they_came(message, data, model.system, toolbox)),
+                model_name=model.model_name,
+                provider_name=model.system,
+                provider_url=model.base_url,
+                provider_details=data.get("details"),
+            )
+        else:
+            texts = [TextPart(message.text)] if message.text else []
+            response = ModelResponse([*texts, *(_call_part(call, toolbox) for call in message.calls)])
+        messages.append(response)
+    return [*messages, ModelRequest(unanswered)] if unanswered else messages
+
+
+def _request_part(message: Message, tool_of: Mapping[str, str]) -> ModelRequestPart:
+    if message.role == "system":
+        return SystemPromptPart(message.text)
+    if message.role == "tool":
+        return ToolReturnPart(tool_of[message.call_id], message.text, message.call_id)
+    if not message.media:
+        return UserPromptPart(message.text)
+    media = [BinaryContent(part.data, media_type=part.media_type) for part in message.media]
+    return UserPromptPart([*filter(None, [message.text]), *media])
+
+
+def _parts_as_they_came(message: Message, data: Json, provider: str, toolbox: Toolbox) -> Iterator[ModelResponsePart]:
+    """The text and the calls are the message's own, which may have been tidied or shortened since."""
+    calls, text = list(message.calls), message.text
+    is_text_unchanged = text == "".join(part.get("content", "") for part in data["parts"] if part["kind"] == "text")
+    for saved in data["parts"]:
+        origin: Json = {"id": saved.get("id"), "provider_name": provider, "provider_details": saved.get("details")}
+        if saved["kind"] == "thinking":
+            yield ThinkingPart(saved.get("content", message.reasoning), signature=saved.get("signature"), **origin)
+        elif saved["kind"] == "text":
+            content, text = saved.get("content", "") if is_text_unchanged else text, ""
+            if content or saved.get("details"):
+                yield TextPart(content, **origin)
+        elif calls:
+            yield _call_part(calls.pop(0), toolbox, origin)
+    if text:
+        yield TextPart(text)
+    yield from (_call_part(call, toolbox) for call in calls)
+
+
+def _call_part(call: ToolCall, toolbox: Toolbox, origin: Json | None = None) -> ToolCallPart:
+    call = toolbox.to_model(call)
+    return ToolCallPart(call.tool, call.arguments_json, call.id, **origin or {})

@@ -1,0 +1,62 @@
+"""The models that a server offers, for the form."""
+
+import asyncio
+
+import httpx2
+
+from workflows.engine import loop
+from workflows.graph.values import BadJson, parse_json
+from workflows.llm.failures import ModelError, explained
+from workflows.llm.presets import PRESETS
+from workflows.llm.server_details import LONGEST_MODEL
+from workflows.llm.servers import Server
+from workflows.llm.transport import http_client
+
+MAX_SECONDS = 20
+MAX_MODELS = 1000
+_NO_LIST = "The server gave no list of models. Check the address, or type the model's name."
+
+
+def models_at(server: Server) -> list[str]:
+    """Their names, in the order of the alphabet. Raises ModelError."""
+    try:
+        reply = loop.submit(asyncio.wait_for(_fetch(server), MAX_SECONDS)).result()
+    except TimeoutError:
+        raise ModelError(f"The server did not answer within {MAX_SECONDS} seconds.") from None
+    try:
+        body = parse_json(reply.content)
+    except BadJson:
+        body = reply.text
+    if reply.is_error and reply.status_code not in (404, 405):
+        raise explained(reply.status_code, body, reply.headers, server.key)
+    listed = body.get("data") or body.get("models") if isinstance(body, dict) else body
+    found = map(_name_if_it_chats, listed if isinstance(listed, list) else ())
+    names = {name for name in found if 0 < len(name) <= LONGEST_MODEL}
+    if not names:
+        raise ModelError(_NO_LIST)
+    return sorted(names, key=str.casefold)[:MAX_MODELS]
+
+
+async def _fetch(server: Server) -> httpx2.Response:
+    address, headers = f"{server.base_url}/models", {}
+    match PRESETS[server.preset].api:
+        case "anthropic":
+            address = f"{server.base_url.removesuffix('/v1')}/v1/models?limit={MAX_MODELS}"
+            headers = {"anthropic-version": "2023-06-01"}
+        case "gemini":
+            address = f"{server.base_url.removesuffix('/v1beta')}/v1beta/models?pageSize={MAX_MODELS}"
+    return await http_client(server).get(address, headers=headers)
+
+
+def _name_if_it_chats(model: object) -> str:
+    """Gemini and Mistral say which of their models are for something else, such as embeddings."""
+    match model:
+        case {"supportedGenerationMethods": list(methods)} if "generateContent" not in methods:
+            return ""
+        case {"capabilities": {"completion_chat": False}}:
+            return ""
+        case {"id": str(name)}:
+            return name
+        case {"name": str(name)}:
+            return name.removeprefix("models/")
+    return ""

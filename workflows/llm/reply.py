@@ -1,0 +1,80 @@
+"""A model's reply, and the checks that make sure that it is a whole one."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from workflows.engine.spending import Billed, Charged
+from workflows.graph.values import BadJson, Json, as_text, parse_json, shorten
+from workflows.llm.failures import Filtered, ModelError, TooLong, Unavailable, UnreadableCall
+from workflows.llm.messages import Message, Text, ToolCall
+from workflows.llm.prices import Usage
+
+MAX_CALLS = 100
+MIN_WINDOW_TOKENS = 1000  # a smaller count is of what the server had not cached
+_CUT_OFF = "The reply was cut off at its length limit during this call. Send it again, whole."
+_RAW_CALL = re.compile(r"^(<tool_call>|\[TOOL_CALLS\])", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Reply(Billed):
+    """`provider_data` is what the provider attached to this turn, and wants back with it."""
+
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    reasoning: str = ""
+    usage: Usage = field(default_factory=Usage)
+    provider_data: Json | None = None
+    charge: Charged | None = None
+
+    def as_message(self) -> Message:
+        """For an exchange outside a run. A run gives ids to the calls that lack one as it journals them."""
+        calls = (replace(call, id=call.id or f"call{number:05}") for number, call in enumerate(self.calls, 1))
+        return Message("assistant", (Text(self.text), *calls), "", self.reasoning, self.provider_data)
+
+
+def checked(reply: Reply, ending: str, refusal: str = "") -> Reply:
+    """A reply that is cut off, filtered, refused or empty is never an answer. `ending` is why the model stopped."""
+    if refusal:
+        raise ModelError(f"The model refused: {shorten(refusal, 300)}")
+    match ending:
+        case "content_filter":
+            raise Filtered("The provider's content filter stopped the model's reply.")
+        case "malformed_function_call" | "unexpected_tool_call":
+            raise UnreadableCall
+        case "error" | "abort" | "other" | "insufficient_system_resource" | "pause_turn":
+            raise Unavailable("The model's server broke off the reply before its end.", 0)
+        case "repetition":
+            raise ModelError("The model kept repeating itself, so its server cut the reply off.", 0)
+        case "length":
+            reply = _cut_off(reply)
+    if not reply.calls and (ending == "tool_call" or _RAW_CALL.search(reply.text)):
+        raise ModelError("The model wrote a call that its server did not read as one. Check the server's settings.", 0)
+    if not reply.calls and not reply.text.strip():
+        raise ModelError("The model's reply was empty.", 0)
+    if len(reply.calls) > MAX_CALLS:
+        raise ModelError(f"The model asked for more than {MAX_CALLS} calls in one turn.")
+    return reply
+
+
+def read_call(identifier: str, name: str, arguments: Any) -> ToolCall:
+    """`arguments` are JSON text, or what the provider has parsed from that."""
+    identifier = identifier if re.fullmatch(r"[!-~]{1,200}", identifier) else ""
+    # The name goes back to the provider in the history, where only these characters are accepted.
+    tool = re.sub(r"[^A-Za-z0-9_-]", "_", name or "unnamed")[:64]
+    try:
+        parsed = parse_json(as_text(arguments).strip() or "{}")
+    except BadJson as error:
+        return ToolCall(identifier, tool, {}, f"The text of the arguments {error}. Send them again, whole.")
+    if parsed is not None and not isinstance(parsed, dict):
+        return ToolCall(identifier, tool, {}, "The arguments must be a JSON object.")
+    return ToolCall(identifier, tool, parsed or {})
+
+
+def _cut_off(reply: Reply) -> Reply:
+    if reply.calls:  # some servers close the arguments of the last call, which then only looks whole
+        return replace(reply, calls=(*reply.calls[:-1], replace(reply.calls[-1], fault=_CUT_OFF)))
+    message = "The model's reply was cut off at its length limit."
+    # A local server lets the reply have only what the request leaves of its window.
+    is_crowded_out = reply.usage.tokens_in >= max(MIN_WINDOW_TOKENS, 4 * reply.usage.tokens_out)
+    raise TooLong(message, 1) if is_crowded_out else ModelError(message)

@@ -1,0 +1,89 @@
+"""Which model an agent talks to."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from django.conf import settings
+
+from accounts.secrets import decrypt
+from workflows import plain_sql
+from workflows.llm.presets import PRESETS, preset_at
+from workflows.llm.prices import Price, PublicPrice, price_in_force, public_price
+from workflows.models import ModelServer
+
+_ALL = "SELECT name, base_url, model, preset, effort, encrypted_key FROM workflows_modelserver"
+
+
+@dataclass(frozen=True)
+class Server:
+    """A model and the way to it. An empty `effort` leaves the amount of reasoning to the model."""
+
+    label: str
+    base_url: str
+    model: str
+    key: str = field(default="", repr=False)
+    price: Price | None = field(default=None, compare=False)
+    preset: str = "other"
+    effort: str = ""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Names this model at this address, whatever an admin calls it. The journal stores it."""
+        return hashlib.sha256(f"{self.base_url.rstrip('/')} {self.model}".encode()).hexdigest()[:16]
+
+    @property
+    def public_price(self) -> PublicPrice | None:
+        provider = PRESETS[self.preset].price_list
+        return public_price(provider, self.model) if provider else None
+
+
+def stored(row: ModelServer) -> Server:
+    """Raises Unreadable if its key cannot be decrypted."""
+    return replace(without_key(row), key=_decrypted(row.encrypted_key))
+
+
+def without_key(row: ModelServer) -> Server:
+    return server_with(row.name, row.base_url, row.model, row.preset, row.effort)
+
+
+def from_environment() -> Server | None:
+    """A key alone is no model: many people have one set for other programs, and have not chosen to spend it here."""
+    if not (model := settings.OPENAI_MODEL):
+        return None
+    address = settings.OPENAI_BASE_URL or PRESETS["openai"].base_url
+    return Server(model, address, model, settings.OPENAI_API_KEY, preset=preset_at(address))
+
+
+def server_named(name: str, *, with_key: bool = True) -> Server | None:
+    """The empty name is the default model. With its key, it raises Unreadable if that cannot be decrypted."""
+    found = plain_sql.rows(f"{_ALL} WHERE name = %s", name) if name else plain_sql.rows(f"{_ALL} WHERE is_default")
+    if found:
+        *details, encrypted_key = found[0]
+        return _priced(replace(server_with(*details), key=_decrypted(encrypted_key) if with_key else ""))
+    own = None if name else from_environment()
+    return own and _priced(own)
+
+
+def price_of(label: str) -> Price | None:
+    """Of the model that runs record under this label, which may be the environment's."""
+    server = server_named(label, with_key=False) or from_environment()
+    return price_in_force(label, server.public_price if server and server.label == label else None)
+
+
+def default_label() -> str | None:
+    row = ModelServer.objects.filter(is_default=True).first()
+    return row.name if row else settings.OPENAI_MODEL or None
+
+
+def server_with(name: str, base_url: str, model: str, preset: str, effort: str = "") -> Server:
+    """The preset “other” at a known provider's address follows that provider's rules."""
+    return Server(name, base_url, model, preset=preset_at(base_url) if preset == "other" else preset, effort=effort)
+
+
+def _priced(server: Server) -> Server:
+    return replace(server, price=price_in_force(server.label, server.public_price))
+
+
+def _decrypted(encrypted_key: str) -> str:
+    return decrypt(encrypted_key) if encrypted_key else ""
