@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from accounts.refusal import Refused
@@ -45,4 +46,10 @@ def _load(file: Json) -> Media:
     content = bytes(upload.content)
     if is_pdf(upload.name, content):
         return Media(upload.name, "application/pdf", upload.key.hex, content)
-    return Media(upload.name, "image/jpeg", upload.key.hex, as_jpeg(upload.name, content))
+    return Media(upload.name, "image/jpeg", upload.key.hex, _picture(upload.key.hex, upload.name))
+
+
+@lru_cache(maxsize=2 * MAX_FILES)
+def _picture(key: str, name: str) -> bytes:
+    """Every turn sends it again, and scaling a photo takes a good part of a second. An upload never changes."""
+    return as_jpeg(name, bytes(upload_named({"file": key, "name": name}).content))

@@ -25,11 +25,12 @@ def as_jpeg(name: str, content: bytes) -> bytes:
         if picture.format == "TIFF" and getattr(picture, "n_frames", 1) > 1:
             raise Unreadable(f"“{name}” has several pages, and a model would see only the first. Save it as PDF.")
         picture.draft(None, (MAX_SIDE, MAX_SIDE))
-        picture = ImageOps.exif_transpose(picture)
-        if picture.mode.startswith("I;16"):  # converting it would clip all but the darkest grey to white
-            picture = picture.convert("I").point(lambda value: value / 256)
-        picture = picture.convert("RGBA")
+        if picture.mode.startswith("I;16"):  # converting it at once would clip all but the darkest grey to white
+            picture = picture.point(lambda value: value / 256).convert("L")
+        elif picture.mode in ("1", "P"):  # these would be scaled by dropping pixels, and thin lines with them
+            picture = picture.convert("L" if picture.mode == "1" else "RGBA")
         picture.thumbnail((MAX_SIDE, MAX_SIDE))
+        picture = ImageOps.exif_transpose(picture).convert("RGBA")
         on_white = Image.new("RGB", picture.size, "white")
         on_white.paste(picture, mask=picture)
         on_white.save(written := io.BytesIO(), "JPEG", quality=90)

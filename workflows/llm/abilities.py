@@ -127,7 +127,7 @@ async def _check_pictures(server: Server) -> tuple[bool, str]:
     picture.save(written := io.BytesIO(), "PNG")
     shown = Media("stripes.png", "image/png", data=written.getvalue())
     reply = await client.ask_patiently(server, [user("Name the colours of the stripes, from left to right.", shown)])
-    if list(dict.fromkeys(re.findall("|".join(COLOURS), reply.text.lower()))) == stripes:
+    if list(dict.fromkeys(re.findall(rf"\b({'|'.join(COLOURS)})\b", reply.text.lower()))) == stripes:
         return True, "It named the colours in a picture."
     return False, "It was sent a picture, and could not say what is in it."
 

@@ -2,13 +2,14 @@
 
 import asyncio
 import importlib
+import logging
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 
 from workflows.graph.values import Json, as_text
 from workflows.llm import quirks
-from workflows.llm.failures import ModelError, Unavailable
+from workflows.llm.failures import ModelError, Unavailable, blamed_on_media
 from workflows.llm.messages import Message, Request, as_json
 from workflows.llm.presets import PRESETS
 from workflows.llm.prices import Usage, charge_for, estimated_tokens
@@ -19,6 +20,8 @@ SHORT_WAIT = 15
 Send = Callable[[Server, Request], Awaitable[Reply]]
 _senders: dict[str, Send] = {}
 _importing = threading.Lock()
+_has_responses_api: set[str] = set()
+logger = logging.getLogger(__name__)
 _learned: dict[str, set[quirks.Quirk]] = {}
 
 
@@ -36,9 +39,7 @@ async def ask(
     except ModelError as error:
         if error.usage:
             error.charge = charge_for(server.label, server.price, error.usage)
-        if error.is_bad_request and any(message.media for message in messages):
-            error.args = (f"The request has pictures or files, which this model may not take. {error}",)
-        raise
+        raise (blamed_on_media(error) if any(message.media for message in messages) else error) from None
     return _with_charge(reply, server, request)
 
 
@@ -80,9 +81,15 @@ async def _send_with_fallbacks(server: Server, request: Request) -> Reply:
             if not (way := quirks.way_around(request, error)):
                 raise
             quirk, is_sure = way
+            if quirk is quirks.NO_RESPONSES_API and server.fingerprint in _has_responses_api:
+                raise
             request = quirk.avoid(request)
             found |= {quirk} if is_sure else set()
         else:
+            if request.api == "responses":
+                _has_responses_api.add(server.fingerprint)
+            if found - learned:
+                logger.info("Requests to %s are changed from now on, because it refused one.", server.label)
             learned |= found  # only now, because a change that did not help says nothing of the server
             return reply
 

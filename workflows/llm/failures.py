@@ -32,7 +32,7 @@ _GARBLED = re.compile(r"error parsing tool call|failed to parse (input|tool call
 _WAIT = re.compile(r"(?:try again in|retry after|retry in) ((?:[\d.]{1,12} ?(?:ms|h|m|s)){1,3})", re.IGNORECASE)
 _RETRY_INFO = re.compile(r'"retryDelay": ?"([\d.]{1,12}s)"')
 _BLIND = re.compile(
-    r"(image|vision|multimodal|file input).{0,60}(not |un)supported|not support.{0,40}(image|vision|multimodal)"
+    r"\b(image|vision|multimodal|file input).{0,60}(not |un)supported|not support.{0,40}\b(image|vision|multimodal)"
     r"|not a multimodal|no endpoints found that support (image|file)|unknown variant .(image_url|file)"
     r"|image_url is only supported|required for image input|image input is not enabled",
     re.IGNORECASE,
@@ -82,8 +82,8 @@ class NoTools(ModelError):
 class CannotSee(ModelError):
     """The request has a picture or a file of a kind that the model does not take."""
 
-    def __init__(self, detail: str = "") -> None:
-        super().__init__(f"This model cannot look at such pictures or files. Choose one that can.{detail}")
+    def __init__(self) -> None:
+        super().__init__("This model cannot look at such pictures or files. Choose one that can.")
 
 
 class UnreadableCall(ModelError):
@@ -108,6 +108,15 @@ def explained(status: int, body: Any, headers: Mapping[str, str], key: str = "",
     whole = as_text(body)[:4000]
     error = _explained(status, _innermost(body), whole, headers, key, known_as)
     error.refusal = f"{status} {whole}"
+    return error
+
+
+def blamed_on_media(error: ModelError) -> ModelError:
+    """The failure of a request that had pictures or files, which may be its cause."""
+    if _BLIND.search(error.refusal):
+        return CannotSee()
+    if error.is_bad_request:
+        error.args = (f"The request has pictures or files, which this model may not take. {error}",)
     return error
 
 
@@ -147,8 +156,6 @@ def _explained(status: int, error: Any, whole: str, headers: Mapping[str, str], 
         )
     if _NO_TOOLS.search(said):
         return NoTools(f"This model cannot call tools, or its server was started without them.{told}")
-    if _BLIND.search(said):
-        return CannotSee(told)
     cause = _CAUSES.get(
         status, f"The model's server {'failed' if status >= 500 else 'refused the request'} ({status})."
     )

@@ -6,7 +6,7 @@ import httpx2
 
 from workflows.engine import loop
 from workflows.graph.values import BadJson, parse_json
-from workflows.llm.failures import ModelError, explained
+from workflows.llm.failures import ModelError, UnsendableDetails, explained
 from workflows.llm.presets import PRESETS
 from workflows.llm.server_details import LONGEST_MODEL
 from workflows.llm.servers import Server
@@ -23,6 +23,8 @@ def models_at(server: Server) -> list[str]:
         reply = loop.submit(asyncio.wait_for(_fetch(server), MAX_SECONDS)).result()
     except TimeoutError:
         raise ModelError(f"The server did not answer within {MAX_SECONDS} seconds.") from None
+    except (httpx2.InvalidURL, UnicodeError):
+        raise UnsendableDetails from None
     try:
         body = parse_json(reply.content)
     except BadJson:

@@ -46,7 +46,15 @@ def _pattern(text: str) -> re.Pattern[str]:
     return re.compile(text, re.IGNORECASE | re.DOTALL)
 
 
-# The patterns are searched in the status and the body, as in "400 {...}". The first quirk that fits is tried first.
+# The patterns are searched in the status and the body, as in "400 {...}".
+NO_RESPONSES_API = Quirk(
+    lambda request: replace(request, api="chat_completions") if request.api == "responses" else request,
+    _pattern(
+        r"\A(404|405|501) |OperationNotSupported|operation is unsupported|model not supported"
+        r"|not supported with the Responses API|Responses API is not enabled|scopes: api\.responses\.write"
+    ),
+)
+# The first that fits is tried first.
 QUIRKS = (
     Quirk(
         _in_plain_turns,
@@ -73,12 +81,12 @@ QUIRKS = (
             r".*((un|not )supported|not (permitted|allowed)|extra_forbidden|unrecognized|unknown (field|param))"
         ),
         # What was signed for another account cannot be read after an admin changes the key.
-        _pattern(r"\A4.*(encrypted.content|(invalid|corrupted).{0,20}signature|signature.{0,20}(invalid|not valid))"),
+        _pattern(
+            r"\A4.*(encrypted.content|item with id"
+            r"|(invalid|corrupted).{0,20}signature|signature.{0,20}(invalid|not valid))"
+        ),
     ),
-    Quirk(
-        lambda request: replace(request, api="chat_completions") if request.api == "responses" else request,
-        _pattern(r"\A(404|405|501) |OperationNotSupported|operation is unsupported|model not supported"),
-    ),
+    NO_RESPONSES_API,
     Quirk(
         lambda request: replace(request, shape=None),
         _pattern(r"\A(?=.*response_format).*(unavailable|(not |un)supported|enabled only)"),

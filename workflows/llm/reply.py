@@ -1,6 +1,7 @@
 """A model's reply, and the checks that make sure that it is a whole one."""
 
 import re
+from collections.abc import Sized
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from workflows.llm.prices import Usage
 
 MAX_CALLS = 100
 MIN_WINDOW_TOKENS = 1000  # a smaller count is of what the server had not cached
+EXACT_ENDINGS = ("malformed_function_call", "unexpected_tool_call", "repetition")
 _CUT_OFF = "The reply was cut off at its length limit during this call. Send it again, whole."
 _RAW_CALL = re.compile(r"^(<tool_call>|\[TOOL_CALLS\])", re.MULTILINE)
 
@@ -42,7 +44,7 @@ def checked(reply: Reply, ending: str, refusal: str = "") -> Reply:
             raise Filtered("The provider's content filter stopped the model's reply.")
         case "malformed_function_call" | "unexpected_tool_call":
             raise UnreadableCall
-        case "error" | "abort" | "other" | "insufficient_system_resource" | "pause_turn":
+        case "error":
             raise Unavailable("The model's server broke off the reply before its end.", 0)
         case "repetition":
             raise ModelError("The model kept repeating itself, so its server cut the reply off.", 0)
@@ -52,9 +54,13 @@ def checked(reply: Reply, ending: str, refusal: str = "") -> Reply:
         raise ModelError("The model wrote a call that its server did not read as one. Check the server's settings.", 0)
     if not reply.calls and not reply.text.strip():
         raise ModelError("The model's reply was empty.", 0)
-    if len(reply.calls) > MAX_CALLS:
-        raise ModelError(f"The model asked for more than {MAX_CALLS} calls in one turn.")
+    refuse_too_many(reply.calls)
     return reply
+
+
+def refuse_too_many(calls: Sized) -> None:
+    if len(calls) > MAX_CALLS:
+        raise ModelError(f"The model asked for more than {MAX_CALLS} calls in one turn.")
 
 
 def read_call(identifier: str, name: str, arguments: Any) -> ToolCall:

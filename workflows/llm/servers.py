@@ -35,7 +35,7 @@ class Server:
     @property
     def public_price(self) -> PublicPrice | None:
         provider = PRESETS[self.preset].price_list
-        return public_price(provider, self.model) if provider else None
+        return public_price(provider, self.model.removeprefix("models/")) if provider else None
 
 
 def stored(row: ModelServer) -> Server:

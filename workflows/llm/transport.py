@@ -4,6 +4,8 @@ The SDKs add headers about this machine, read keys and addresses from the enviro
 and read replies of any size. None of that gets past this transport, and they are never given the real key.
 """
 
+import asyncio
+from collections.abc import AsyncIterator
 from contextlib import aclosing
 from functools import lru_cache
 
@@ -29,6 +31,7 @@ _SENT_HEADERS = {
     b"anthropic-version",
 }
 _ENCODING_HEADERS = (b"content-encoding", b"content-length", b"transfer-encoding")
+_PIECE_BYTES = 16_384
 _TIMEOUT = httpx2.Timeout(None, connect=outbound.CONNECT_SECONDS).as_dict()
 
 
@@ -67,7 +70,7 @@ class _ModelTransport(httpx2.AsyncBaseTransport):
         if 300 <= reply.status_code < 400:
             raise ModelError(f"The model's server points to another address ({reply.status_code}). Check the address.")
         headers = [(name, value) for name, value in reply.headers.raw if name.lower() not in _ENCODING_HEADERS]
-        return httpx2.Response(reply.status_code, headers=headers, content=content)
+        return httpx2.Response(reply.status_code, headers=headers, stream=_InPieces(content))
 
     async def _read(self, reply: httpx2.Response) -> bytes:
         """The whole body, unpacked, and without the key, which some servers repeat."""
@@ -81,6 +84,19 @@ class _ModelTransport(httpx2.AsyncBaseTransport):
         if self._hide is None:
             return bytes(content)
         return self._hide(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+
+class _InPieces(httpx2.AsyncByteStream):
+    """An SDK takes long over a stream of events, and other runs' calls must go on meanwhile."""
+
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        for start in range(0, len(self._content), _PIECE_BYTES):
+            if start:
+                await asyncio.sleep(0)
+            yield self._content[start : start + _PIECE_BYTES]
 
 
 def _origin(url: httpx2.URL) -> tuple[str, str, int | None]:

@@ -18,7 +18,7 @@ from tests.support.strategies import any_json
 from workflows.engine import loop
 from workflows.llm import client
 from workflows.llm.failures import Filtered, ModelError, TooLong, Unavailable, UnreadableCall, explained
-from workflows.llm.messages import Message, ToolCall, system, tool_result, user
+from workflows.llm.messages import Media, Message, ToolCall, system, tool_result, user
 from workflows.llm.servers import Server
 from workflows.llm.transport import MAX_REPLY_BYTES, http_client
 
@@ -182,15 +182,31 @@ def after(reply):
     [
         {"reasoning_content": " Hm.\n"},
         {"reasoning": "Hm."},
-        {"reasoning_details": [{"type": "reasoning.encrypted", "data": "c2lnbmVk", "index": 0}]},
+        {"reasoning_details": [{"type": "reasoning.encrypted", "data": "c2lnbmVk", "index": 0}, {"type": "new"}]},
         {"thinking_blocks": [{"type": "thinking", "thinking": "Hm.", "signature": "c2lnbmVk"}]},
     ],
     ids=lambda attached: next(iter(attached)),
 )
-def test_what_an_unknown_server_attaches_goes_back_as_it_came(ask, mock, attached):
-    mock.script(turn := call("search") | attached)
-    ask(messages=after(ask(tools=TOOLS)), tools=TOOLS)
+@pytest.mark.parametrize("preset", ["other", "ollama", "vllm", "openrouter"])
+def test_what_any_server_attaches_goes_back_as_it_came(mock, preset, attached):
+    server = Server("Mock", f"{mock.url}/v1", "qwen/qwen3", KEY, preset=preset)
+    mock.script(Http(200, completion(turn := call("search") | attached, "eos")))
+    reply = loop.submit(client.ask(server, MESSAGES, TOOLS)).result(60)
+    loop.submit(client.ask(server, after(reply), TOOLS)).result(60)
     assert mock.requests[-1]["messages"][-2] == turn
+
+
+@pytest.mark.parametrize("model", ["gpt-4o", "meta-llama/llama-3.3-70b-instruct"])
+def test_openrouter_is_asked_for_fields_whatever_the_models_name(mock, model):
+    server = Server("Mock", f"{mock.url}/v1", model, KEY, preset="openrouter")
+    loop.submit(client.ask(server, MESSAGES, shape=SHAPE)).result(60)
+    assert mock.requests[0]["response_format"]["type"] == "json_schema"
+
+
+def test_a_refusal_is_blamed_on_pictures_only_if_there_were_some(failure):
+    refusal = error(400, "The image parameter of get_revision is not supported")
+    assert "refused the request (400)" in str(failure(refusal))
+    assert "cannot look at" in str(failure(refusal, messages=[user("?", Media("a.png", "image/png", data=b"."))]))
 
 
 def test_a_server_that_refuses_its_own_reasoning_is_sent_none_from_then_on(ask, mock):

@@ -16,6 +16,7 @@ from workflows.llm.failures import ModelError, TooLong, Unavailable
 from workflows.llm.listing import models_at
 from workflows.llm.messages import Media, Message, ToolCall, system, tool_result, user
 from workflows.llm.presets import PRESETS
+from workflows.llm.servers import Server
 
 pytestmark = pytest.mark.one_mode
 each_preset = pytest.mark.parametrize("preset", PRESETS)
@@ -174,11 +175,59 @@ def test_a_pdf_reaches_the_model_whole_or_the_request_fails(stand_in, preset):
         assert provider.seen[-1].files == [pdf]
 
 
+def changing_replies(provider, change):
+    """From now on `change` is given the body of each reply, and returns the one to send."""
+    reply = provider.reply
+    provider.reply = lambda *given: replace(made := reply(*given), body=change(made.body))
+
+
+@pytest.mark.parametrize(
+    ("preset", "cut"),
+    [
+        ("anthropic", lambda events: events.partition("event: message_delta")[0]),
+        ("openai", lambda body: body | {"status": "incomplete"}),
+        ("gemini", lambda body: body | {"candidates": [{"content": body["candidates"][0]["content"]}]}),
+    ],
+)
+def test_a_reply_that_never_says_that_it_is_finished_is_no_answer(stand_in, preset, cut):
+    changing_replies(provider := stand_in(preset), cut)
+    with pytest.raises(Unavailable, match="broke off"):
+        ask(provider.as_server)
+
+
+def test_what_a_model_says_on_the_way_to_its_answer_is_no_part_of_it(stand_in):
+    def in_phases(body):
+        *others, message = body["output"]
+        aside = message | {"phase": "commentary", "content": [message["content"][0] | {"text": "Let me check."}]}
+        return body | {"output": [*others, aside, message | {"id": "msg_last", "phase": "final_answer"}]}
+
+    changing_replies(provider := stand_in("openai"), in_phases)
+    reply = ask(provider.as_server)
+    assert (reply.text, reply.reasoning) == ("Done.", "Let me check.")
+    ask(provider.as_server, [*OPENING, reply.as_message(), user("Thanks.")])
+    assert "Let me check.\n" in provider.seen[-1].text and provider.seen[-1].text.count("Done.") == 1
+
+
+def test_one_404_does_not_take_a_model_off_the_responses_api(stand_in):
+    provider = stand_in("openai")
+    ask(provider.as_server)
+    provider.replies_at = lambda path: path.endswith("/chat/completions")
+    with pytest.raises(ModelError, match="no such model or address"):
+        ask(provider.as_server)
+    assert len(provider.seen) == 1
+
+
+def test_an_address_that_cannot_be_used_is_named_when_models_are_listed():
+    with pytest.raises(ModelError, match="address"):
+        models_at(Server("Typo", "http://127.0.0.1000:1/v1", ""))
+
+
 def able_model(seen):
     if seen.pictures:
         picture = Image.open(io.BytesIO(seen.pictures[0]))
         names = {ImageColor.getrgb(code): name for name, code in abilities.COLOURS.items()}
-        return Turn(", ".join(names[picture.getpixel((picture.width * n // 6, 9))] for n in (1, 3, 5)))
+        stripes = ", ".join(names[picture.getpixel((picture.width * n // 6, 9))] for n in (1, 3, 5))
+        return Turn(f"Three coloured stripes, ordered from the left: {stripes}.")
     if seen.tools:
         return Turn(f"It is {seen.results[0]}") if seen.results else Turn(calls=[Call(*seen.tools, {"locker": 12})])
     return Turn(json.dumps({"chairs": int(re.search(r"(\d+) chairs", seen.text)[1])}))

@@ -15,6 +15,7 @@ from workflows.llm.transport import PLACEHOLDER_KEY, http_client
 
 async def send(server: Server, request: Request) -> Reply:
     settings = thinking_settings(request.effort)
+    settings["thinking_summary"] = True  # for operators to read
     # Writing to the cache costs extra, which pays only where the next turn sends the same again.
     settings["cache"] = bool(request.tools)
     return await exchange(server, request, lambda: _model(server), settings)

@@ -7,10 +7,10 @@ import httpx2
 import openai
 from openai.types.chat import ChatCompletion, ChatCompletionMessageParam
 from pydantic_ai.messages import ModelResponse
-from pydantic_ai.models.ollama import OllamaModel
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIChatModelSettings
 from pydantic_ai.models.openrouter import OpenRouterModel
 from pydantic_ai.profiles.openai import OpenAIModelProfile
+from pydantic_ai.providers import Provider
 from pydantic_ai.providers.deepseek import DeepSeekProvider
 from pydantic_ai.providers.ollama import OllamaProvider
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
@@ -27,8 +27,6 @@ from workflows.llm.reply import Reply
 from workflows.llm.servers import Server
 from workflows.llm.transport import PLACEHOLDER_KEY, http_client
 
-# Where gateways put signed reasoning. The library knows `reasoning_content`, `reasoning` and a call's signature.
-_ECHOED_FIELDS = ("reasoning_details", "thinking_blocks", "extra_content")
 # What Gemini documents for a call that it did not make, or whose signature was never kept.
 _NO_SIGNATURE = "skip_thought_signature_validator"
 _JSON = {"Accept": "application/json", "Accept-Encoding": "gzip", "Content-Type": "application/json"}
@@ -38,6 +36,11 @@ _PROFILE = OpenAIModelProfile(
     native_output_requires_schema_in_instructions=False,
     # A gateway may have its own way to the model, so it is asked, and its refusal is a quirk.
     openai_chat_function_tools_require_reasoning_off=False,
+)
+# Where a model's name does not tell what its server can do: reasoning goes back in the field that it came in, and a
+# schema for the answer is tried.
+_ANY_SERVER = _PROFILE | OpenAIModelProfile(
+    openai_chat_thinking_field=None, openai_chat_send_back_thinking_parts="auto", supports_json_schema_output=True
 )
 
 
@@ -58,17 +61,19 @@ async def send(server: Server, request: Request) -> Reply:
 @lru_cache(maxsize=32)
 def _model(server: Server, signs_calls: bool) -> OpenAIChatModel:
     sdk = _sdk(server, signs_calls)
+    provider: Provider[openai.AsyncOpenAI]
     match server.preset:
-        case "openrouter":
-            return OpenRouterModel(server.model, provider=OpenRouterProvider(openai_client=sdk), profile=_PROFILE)
-        case "ollama":
-            return OllamaModel(server.model, provider=OllamaProvider(openai_client=sdk), profile=_PROFILE)
+        case "openrouter" if "/" in server.model:  # the library knows its models by their maker
+            return _OpenRouterModel(server.model, provider=OpenRouterProvider(openai_client=sdk), profile=_ANY_SERVER)
         case "deepseek":
-            return OpenAIChatModel(server.model, provider=DeepSeekProvider(openai_client=sdk), profile=_PROFILE)
+            return _EchoingModel(server.model, provider=DeepSeekProvider(openai_client=sdk), profile=_PROFILE)
+        case "ollama":
+            provider = OllamaProvider(openai_client=sdk)
         case "vllm":
-            return OpenAIChatModel(server.model, provider=VLLMProvider(openai_client=sdk), profile=_PROFILE)
-    provider = OpenAICompatibleProvider("compatible", openai_client=sdk, profile={"supports_json_schema_output": True})
-    return _EchoingModel(server.model, provider=provider, profile=_PROFILE)
+            provider = VLLMProvider(openai_client=sdk)
+        case _:
+            provider = OpenAICompatibleProvider("compatible", openai_client=sdk)
+    return _EchoingModel(server.model, provider=provider, profile=_ANY_SERVER)
 
 
 def _sdk(server: Server, signs_calls: bool) -> openai.AsyncOpenAI:
@@ -103,11 +108,10 @@ def _sign_calls(messages: list[Json], server: Server) -> None:
 
 
 class _EchoingModel(OpenAIChatModel):
-    """For a server that the library does not know, which may be a gateway to any provider."""
+    """Returns what `read_completion` set aside exactly as it came, since any server may be a gateway to any model."""
 
     def _process_provider_details(self, response: ChatCompletion) -> Json | None:
-        extra = response.choices[0].message.model_extra or {}
-        echoed = {name: extra[name] for name in _ECHOED_FIELDS if extra.get(name)}
+        echoed = (response.choices[0].message.model_extra or {}).get(ECHOED)
         return (super()._process_provider_details(response) or {}) | ({ECHOED: echoed} if echoed else {})
 
     def _map_model_response(self, message: ModelResponse) -> ChatCompletionMessageParam | None:
@@ -115,3 +119,7 @@ class _EchoingModel(OpenAIChatModel):
         if mapped and message.provider_details:
             cast(Json, mapped).update(message.provider_details.get(ECHOED, {}))
         return mapped
+
+
+class _OpenRouterModel(_EchoingModel, OpenRouterModel):
+    """The library's knowledge of OpenRouter's caching and reasoning efforts, with `reasoning_details` echoed."""

@@ -5,13 +5,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from workflows.graph.values import BadJson, Json, as_text, parse_json
+from workflows.llm.apis.history import ECHOED
 from workflows.llm.failures import TooLong, UnreadableCall, UnreadableReply, explained
 from workflows.llm.prices import Usage
-from workflows.llm.reply import MIN_WINDOW_TOKENS
+from workflows.llm.reply import MIN_WINDOW_TOKENS, refuse_too_many
 from workflows.llm.servers import Server
 
 _THINKING = ("thinking", "reasoning")
-_NOT_READ = ("annotations", "audio", "function_call")
+# Where gateways put signed reasoning. The library returns `reasoning_content`, `reasoning` and a call's signature.
+_ECHOED_FIELDS = ("reasoning_details", "thinking_blocks", "extra_content")
+# Any other word for why the model stopped, such as "eos", means that it had finished.
+_ENDINGS = {
+    **{ending: ending for ending in ("length", "tool_calls", "content_filter", "error", "repetition")},
+    **dict.fromkeys(("abort", "insufficient_system_resource"), "error"),
+    **dict.fromkeys(("max_tokens", "model_length"), "length"),
+}
 
 
 def read_completion(content: bytes, sent: Sequence[Json], server: Server) -> Json:
@@ -22,11 +30,11 @@ def read_completion(content: bytes, sent: Sequence[Json], server: Server) -> Jso
         if error := choice.get("error") or (not data.get("choices") and data.get("error")):
             status = error.get("code") if isinstance(error, dict) else None
             raise explained(status if isinstance(status, int) and 400 <= status < 600 else 500, error, {}, server.key)
-        ending = as_text(choice.get("finish_reason")) or "stop"
+        ending = _ENDINGS.get(as_text(choice.get("finish_reason")).lower(), "stop")
         if ending == "error" and "CALL" in as_text(choice.get("native_finish_reason")):  # Gemini, through OpenRouter
             raise UnreadableCall
         # A filtered reply may come with no message at all.
-        message = _message(choice.get("message") or {} if ending == "content_filter" else choice["message"])
+        message = _message(choice.get("message") or {} if ending == "content_filter" else choice["message"], server)
     except (BadJson, LookupError, TypeError, AttributeError):
         raise UnreadableReply from None
     usage = _usage(data.get("usage"))
@@ -48,18 +56,19 @@ def read_completion(content: bytes, sent: Sequence[Json], server: Server) -> Jso
     }
 
 
-def _message(given: Json) -> Json:
-    content = given.get("content")
-    message = {name: value for name, value in given.items() if name not in _NOT_READ}
-    for name in ("reasoning", "reasoning_content"):
-        message[name] = _text(given.get(name)) or None
-    if not (message["reasoning"] or message["reasoning_content"]):
-        message["reasoning_content"] = _text(given.get("thinking")) or _parts(content, _THINKING) or None
-    return message | {
+def _message(given: Json, server: Server) -> Json:
+    content, calls = given.get("content"), given.get("tool_calls") or ()
+    refuse_too_many(calls)  # before the library spends seconds on reading them
+    reasoning = {name: text for name in ("reasoning", "reasoning_content") if (text := _text(given.get(name)))}
+    echoed = {name: given[name] for name in _ECHOED_FIELDS if given.get(name)}
+    elsewhere = _text(given.get("thinking")) or _parts(content, _THINKING) or _text(given.get("reasoning_details"))
+    return (reasoning or {"reasoning_content": elsewhere}) | {
         "role": "assistant",
         "content": _text(content),
         "refusal": _text(given.get("refusal")) or _parts(content, ("refusal",)) or None,
-        "tool_calls": [_call(call) for call in given.get("tool_calls") or ()],
+        "tool_calls": [_call(call) for call in calls],
+        # To OpenRouter the library would return no reasoning at all.
+        ECHOED: echoed or (reasoning if server.preset == "openrouter" else {}),
     }
 
 

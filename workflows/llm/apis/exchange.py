@@ -14,12 +14,12 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from workflows.graph.values import as_text, clean_text
-from workflows.llm.apis.history import library_messages, provider_data_of
+from workflows.graph.values import Json, as_text, clean_text
+from workflows.llm.apis.history import is_aside, joined, library_messages, provider_data_of
 from workflows.llm.failures import CannotSee, ModelError, UnreadableReply, UnsendableDetails, explained
 from workflows.llm.messages import Request
 from workflows.llm.prices import Usage
-from workflows.llm.reply import Reply, checked, read_call
+from workflows.llm.reply import EXACT_ENDINGS, Reply, checked, read_call
 from workflows.llm.schemas import Toolbox
 from workflows.llm.servers import Server
 from workflows.llm.thoughts import without_thoughts
@@ -44,6 +44,7 @@ async def exchange(
 ) -> Reply:
     """The patterns match the names that this provider takes for a tool and for its inputs."""
     toolbox = Toolbox(request.tools, tool_name, input_name)
+    origin = {"model": server.fingerprint, "api": request.api}
     # Strict mode would make optional inputs required. Handrail checks the arguments itself.
     tools = [
         ToolDefinition(
@@ -57,7 +58,7 @@ async def exchange(
         if request.shape and model.profile.get("supports_json_schema_output"):
             answer = OutputObjectDefinition(request.shape, name="answer", strict=True)
             parameters = replace(parameters, output_mode="native", output_object=answer)
-        messages = library_messages(request, server, model, toolbox)
+        messages = library_messages(request, origin, model, toolbox)
         if model.profile.get("tool_call_id_length") or model.profile.get("restricts_tool_call_id_characters"):
             messages = model.prepare_messages(messages, parameters)  # fits the ids that another provider made
         response = await model_request(
@@ -65,7 +66,7 @@ async def exchange(
         )
     except Exception as error:  # an SDK may raise anything at all on a reply that is not what it expects
         raise _in_plain_words(error, server) from None
-    return _read(response, server, toolbox)
+    return _read(response, origin, toolbox)
 
 
 def thinking_settings(effort: str) -> ModelSettings:
@@ -78,11 +79,13 @@ def thinking_settings(effort: str) -> ModelSettings:
     return ModelSettings()
 
 
-def _read(response: ModelResponse, server: Server, toolbox: Toolbox) -> Reply:
+def _read(response: ModelResponse, origin: Json, toolbox: Toolbox) -> Reply:
     parts, counts, details = response.parts, response.usage, response.provider_details or {}
-    text, inline = without_thoughts(clean_text("".join(part.content for part in parts if isinstance(part, TextPart))))
-    thoughts = [*(clean_text(part.content) for part in parts if isinstance(part, ThinkingPart)), inline]
-    reasoning = "\n\n".join(dict.fromkeys(filter(str.strip, thoughts)))
+    texts = [part for part in parts if isinstance(part, TextPart)]
+    asides = [part for part in texts if is_aside(part, response)]
+    text, inline = without_thoughts(clean_text(joined([(p.id, p.content) for p in texts if p not in asides])))
+    thoughts = [*(part for part in parts if isinstance(part, ThinkingPart)), *asides]
+    reasoning = "\n\n".join(dict.fromkeys(filter(str.strip, [*(clean_text(p.content) for p in thoughts), inline])))
     calls = []
     for part in (part for part in parts if isinstance(part, ToolCallPart)):
         identifier = "" if part.tool_call_id.startswith(_GENERATED_ID) else part.tool_call_id
@@ -90,12 +93,12 @@ def _read(response: ModelResponse, server: Server, toolbox: Toolbox) -> Reply:
     usage = Usage.claimed(
         counts.input_tokens, counts.output_tokens, counts.cache_read_tokens, counts.cache_write_tokens
     )
-    reply = Reply(text, tuple(calls), reasoning, usage, provider_data_of(response, server, reasoning))
-    # The library's endings are coarse. The provider's own says more where that is none, or a call that failed.
-    ending, exact = response.finish_reason, as_text(details.get("finish_reason")).lower()
-    is_exact = ending is None or (ending == "error" and "call" in exact)
+    reply = Reply(text, tuple(calls), reasoning, usage, provider_data_of(response, origin, reasoning))
+    # The library's endings are coarse, so the provider's own is kept where it says more. A cut stream has none.
+    exact = as_text(details.get("finish_reason")).lower()
+    ending = exact if exact in EXACT_ENDINGS else response.finish_reason or "error"
     try:
-        return checked(reply, exact if is_exact else str(ending), clean_text(as_text(details.get("refusal"))))
+        return checked(reply, ending, clean_text(as_text(details.get("refusal"))))
     except ModelError as error:
         error.usage = usage
         raise

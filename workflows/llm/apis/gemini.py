@@ -20,6 +20,7 @@ INPUT_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 
 async def send(server: Server, request: Request) -> Reply:
     settings = thinking_settings(request.effort)
+    settings["thinking_summary"] = True  # for operators to read
     return await exchange(server, request, lambda: _model(server), settings, TOOL_NAME, INPUT_NAME)
 
 

@@ -2,14 +2,16 @@
 
 The journal keeps those attachments as `provider_data`, so this format is read by every later release:
 
-    {"model": a server's fingerprint, "details": {...}, "parts": [{"kind": "thinking" | "text" | "call", ...}]}
+    {"origin": {"model": a server's fingerprint, "api": ...}, "details": {...}, "parts": [{"kind": ..., ...}]}
 
-A part has the `id`, `signature` and `details` that it came with. Its `content` is kept only where the turn's text or
-reasoning does not already give it. Calls are matched by their order.
+A part is a "thinking", "text", "aside" or "call", with the `id`, `signature` and `details` that it came with. Its
+`content` is kept only where the turn's text or reasoning does not already give it. Calls are matched by their order.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from operator import itemgetter
 
 from pydantic_ai.messages import (
     BinaryContent,
@@ -30,13 +32,22 @@ from pydantic_ai.models import Model
 from workflows.graph.values import BadJson, Json, parse_json
 from workflows.llm.messages import Message, Request, ToolCall
 from workflows.llm.schemas import Toolbox
-from workflows.llm.servers import Server
 
 ECHOED = "echoed"  # in a response's details: fields of a Chat Completions message that go back as they came
 _RETURNED_DETAILS = (ECHOED, "input_transformations")
 
 
-def provider_data_of(response: ModelResponse, server: Server, reasoning: str) -> Json | None:
+def is_aside(part: TextPart, response: ModelResponse) -> bool:
+    """Whether the text is what OpenAI's models say on the way to an answer, and so is no part of that answer."""
+    return (part.provider_details or {}).get("phase") == "commentary" and not response.tool_calls
+
+
+def joined(texts: Iterable[tuple[str | None, str]]) -> str:
+    """Each text comes with the id of its message, if it has one. Messages become paragraphs."""
+    return "\n\n".join("".join(text for _, text in message) for _, message in groupby(texts, itemgetter(0)))
+
+
+def provider_data_of(response: ModelResponse, origin: Json, reasoning: str) -> Json | None:
     """None if the provider attached nothing."""
     has_several_texts = sum(isinstance(part, TextPart) for part in response.parts) > 1
     parts: list[Json] = []
@@ -45,6 +56,8 @@ def provider_data_of(response: ModelResponse, server: Server, reasoning: str) ->
             case ThinkingPart():
                 saved: Json = {"kind": "thinking", "signature": part.signature}
                 saved["content"] = None if part.content == reasoning else part.content
+            case TextPart() if is_aside(part, response):
+                saved = {"kind": "aside", "content": part.content}
             case TextPart():
                 saved = {"kind": "text", "content": part.content if has_several_texts else None}
             case ToolCallPart():
@@ -56,7 +69,7 @@ def provider_data_of(response: ModelResponse, server: Server, reasoning: str) ->
     details = {name: value for name, value in (response.provider_details or {}).items() if name in _RETURNED_DETAILS}
     if not details and not any(part["kind"] == "thinking" or part.keys() & {"id", "details"} for part in parts):
         return None
-    data = {"model": server.fingerprint, "parts": parts} | ({"details": details} if details else {})
+    data = {"origin": origin, "parts": parts} | ({"details": details} if details else {})
     try:
         storable: Json = parse_json(json.dumps(data, default=str))
     except BadJson:
@@ -64,7 +77,7 @@ def provider_data_of(response: ModelResponse, server: Server, reasoning: str) ->
     return storable
 
 
-def library_messages(request: Request, server: Server, model: Model, toolbox: Toolbox) -> list[ModelMessage]:
+def library_messages(request: Request, origin: Json, model: Model, toolbox: Toolbox) -> list[ModelMessage]:
     """Provider data goes back only to the model that made it: any other would refuse it, and should not read it."""
     messages: list[ModelMessage] = []
     unanswered: list[ModelRequestPart] = []
@@ -78,7 +91,7 @@ def library_messages(request: Request, server: Server, model: Model, toolbox: To
             unanswered = []
         tool_of |= {call.id: toolbox.to_model(call).tool for call in message.calls}
         data = message.provider_data
-        if data and data["model"] == server.fingerprint and request.returns_provider_data:
+        if data and data["origin"] == origin and request.returns_provider_data:
             response = ModelResponse(
                 list(_parts_as_they_came(message, data, model.system, toolbox)),
                 model_name=model.model_name,
@@ -107,22 +120,25 @@ def _request_part(message: Message, tool_of: Mapping[str, str]) -> ModelRequestP
 def _parts_as_they_came(message: Message, data: Json, provider: str, toolbox: Toolbox) -> Iterator[ModelResponsePart]:
     """The text and the calls are the message's own, which may have been tidied or shortened since."""
     calls, text = list(message.calls), message.text
-    is_text_unchanged = text == "".join(part.get("content", "") for part in data["parts"] if part["kind"] == "text")
+    texts = [(part.get("id"), part.get("content", "")) for part in data["parts"] if part["kind"] == "text"]
+    is_text_unchanged = text == joined(texts)
     for saved in data["parts"]:
-        origin: Json = {"id": saved.get("id"), "provider_name": provider, "provider_details": saved.get("details")}
+        fields: Json = {"id": saved.get("id"), "provider_name": provider, "provider_details": saved.get("details")}
         if saved["kind"] == "thinking":
-            yield ThinkingPart(saved.get("content", message.reasoning), signature=saved.get("signature"), **origin)
+            yield ThinkingPart(saved.get("content", message.reasoning), signature=saved.get("signature"), **fields)
+        elif saved["kind"] == "aside":
+            yield TextPart(saved["content"], **fields)
         elif saved["kind"] == "text":
             content, text = saved.get("content", "") if is_text_unchanged else text, ""
             if content or saved.get("details"):
-                yield TextPart(content, **origin)
+                yield TextPart(content, **fields)
         elif calls:
-            yield _call_part(calls.pop(0), toolbox, origin)
+            yield _call_part(calls.pop(0), toolbox, fields)
     if text:
         yield TextPart(text)
     yield from (_call_part(call, toolbox) for call in calls)
 
 
-def _call_part(call: ToolCall, toolbox: Toolbox, origin: Json | None = None) -> ToolCallPart:
+def _call_part(call: ToolCall, toolbox: Toolbox, fields: Json | None = None) -> ToolCallPart:
     call = toolbox.to_model(call)
-    return ToolCallPart(call.tool, call.arguments_json, call.id, **origin or {})
+    return ToolCallPart(call.tool, call.arguments_json, call.id, **fields or {})
