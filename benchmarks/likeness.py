@@ -12,9 +12,9 @@ import sys
 from itertools import combinations
 from pathlib import Path
 
-from workflows.lessons.likeness import LIKE_REQUEST, are_like_requests, request_terms
+from workflows.agent.lessons.likeness import LIKE_REQUEST, are_like_requests, request_terms
 
-LABELLED = Path(__file__).parents[1] / "tests/workflows/lessons/requests.json"
+LABELLED = Path(__file__).parents[1] / "tests/workflows/agent/lessons/requests.json"
 Request = tuple[str, str, str]  # its workflow, its topic, its words
 
 

@@ -67,8 +67,8 @@ def fill(stored: int) -> tuple[Any, dict[str, object]]:
     from django.utils import timezone
 
     from accounts.models import Team, User
-    from handoffs.dashboard.counting import add_to_totals
-    from handoffs.dashboard.measuring import Course, Measured, counts_of
+    from console.dashboard.counting import add_to_totals
+    from console.dashboard.measuring import Course, Measured, counts_of
     from handoffs.models import Handoff
     from monitor.models import StoredPolicy
     from workflows.engine.spending import Spending

@@ -14,8 +14,8 @@ def main():
     from django.test import Client
 
     from handoffs.models import Handoff
+    from workflows.builder.samples.install import install_new_samples
     from workflows.models import Run
-    from workflows.samples.install import install_new_samples
 
     (workflow, _), *_ = install_new_samples()
     workflow.refresh_from_db()

@@ -23,14 +23,14 @@ def heading_of(passage):
 
 def measure(policy, base_url, model, counts):
     """For each question: its kind, its labels, and the headings that each way of searching gave."""
-    from workflows.agent.patterns.found import items_in
-    from workflows.agent.patterns.grading import corrected
+    from workflows.agent.skills.found import items_in
+    from workflows.agent.skills.grading import corrected
     from workflows.graph.file import KnowledgeAction
-    from workflows.knowledge import changes
     from workflows.llm import client
     from workflows.llm.failures import ModelError
     from workflows.llm.servers import Server
     from workflows.models import Passage
+    from workflows.resources.knowledge import changes
     from workflows.tools.knowledge import knowledge_tool
 
     changes.add_document(changes.create_collection("Policy", by=None), policy.name, policy.read_bytes(), by=None)

@@ -7,8 +7,8 @@ from ninja.errors import AuthenticationError, ValidationError
 from accounts.rates import TooMany
 from accounts.refusal import Conflict, Refused
 from config.security import View
+from console.privacy.api import router as erasures
 from handoffs.api import router as handoffs
-from handoffs.privacy.api import router as erasures
 from monitor.api import router as policies
 from monitor.rules.policy import BadPolicy
 from workflows.api.blocks import router as blocks

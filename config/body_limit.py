@@ -11,8 +11,8 @@ from django.urls import Resolver404, resolve
 
 from accounts.sessions import person_in_session
 from accounts.tokens import user_for_token
+from workflows.resources.uploads import LARGEST_FILE
 from workflows.starts.links import is_shared_form
-from workflows.uploads import LARGEST_FILE
 
 Message = Mapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]

@@ -85,11 +85,11 @@ def _run_with_django(given: argparse.Namespace | None) -> None:
 
             serve(given.host, given.port)
         elif given.command in ("backup", "restore"):
-            from config.backups.command import backup, restore
+            from console.backups.command import backup, restore
 
             (backup if given.command == "backup" else restore)(given.file)
         elif given.command == "doctor":
-            from config.operations.doctor import doctor
+            from console.operations.doctor import doctor
 
             sys.exit(doctor())
         elif given.command == "worker":

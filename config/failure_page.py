@@ -6,12 +6,12 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.views.defaults import server_error
 
-from workflows.engine import outage
+from workflows.lib import storage_errors
 
 
 def failure_page(request: HttpRequest) -> HttpResponse:
     """Django calls it while the exception is being handled, whether a view raised it or a middleware."""
-    if not (cause := outage.explain(sys.exception())):
+    if not (cause := storage_errors.explain(sys.exception())):
         return server_error(request)
     again = {"Retry-After": "10"}
     if request.path.startswith("/api/"):

@@ -9,7 +9,7 @@ from django.db import connection, transaction
 
 from config import environment
 from monitor.policies import set_policy
-from workflows.samples.install import install_new_samples
+from workflows.builder.samples.install import install_new_samples
 
 _LOCK = 0x68616E64
 

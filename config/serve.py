@@ -12,9 +12,9 @@ from django.db import connection
 from accounts.invites import first_admin_link
 from config import worker
 from config.memory import settle_memory
-from config.operations.logs import catch_strays
 from config.prepare import prepare_database
 from config.stalls import end_stalled_transactions
+from console.operations.logs import catch_strays
 from monitor.operations.workers import expect_workers
 from workflows.engine import broadcast
 

@@ -55,7 +55,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "config.security.content_security_policy",
-    "workflows.incoming.storable_text",
+    "config.incoming.storable_text",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "config.throttle.ThrottleStrangers",
@@ -129,7 +129,7 @@ _LOG_LEVEL = environment.choice("HANDRAIL_LOG_LEVEL", ("info", "warning"), "warn
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"json": {"()": "config.operations.logs.JsonLines"}, "text": {"()": "config.operations.logs.Text"}},
+    "formatters": {"json": {"()": "console.operations.logs.JsonLines"}, "text": {"()": "console.operations.logs.Text"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": _LOG_FORMAT}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {

@@ -5,7 +5,7 @@ from accounts.access import public
 from config.api import api, unknown_route
 from config.health import healthz
 from config.openapi.page import api_reference, openapi_json
-from config.operations.metrics import metrics
+from console.operations.metrics import metrics
 
 handler500 = "config.failure_page.failure_page"
 urlpatterns = [
@@ -18,7 +18,9 @@ urlpatterns = [
     path("", include("accounts.urls")),
     path("", include("workflows.urls")),
     path("", include("workflows.starts.urls")),
-    path("", include("workflows.lessons.urls")),
+    path("", include("workflows.agent.lessons.urls")),
     path("", include("monitor.urls")),
     path("", include("handoffs.urls")),
+    path("", include("console.privacy.urls")),
+    path("", include("console.dashboard.urls")),
 ]

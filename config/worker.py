@@ -16,16 +16,17 @@ from django.db.migrations.executor import MigrationExecutor
 from accounts.rates import forget_old_counts
 from config.celery import app
 from config.memory import settle_memory
-from config.operations.logs import catch_strays
 from config.stalls import end_stalled_transactions
+from console.operations.logs import catch_strays
 from handoffs.chores import CHORES
 from monitor.operations.counts import fold_counts
 from monitor.operations.workers import report_alive, report_stopped
-from workflows.engine import lease, recovery
+from workflows.engine import lease
 from workflows.engine.active import WRITE_GRACE
+from workflows.resources.tables.imports import sweep_imports
+from workflows.resources.uploads import forget_loose_uploads
+from workflows.runner import recovery
 from workflows.starts.schedules import start_due_runs
-from workflows.tables.imports import sweep_imports
-from workflows.uploads import forget_loose_uploads
 
 _CHORES = (start_due_runs, forget_old_counts, sweep_imports, forget_loose_uploads, *CHORES, report_alive, fold_counts)
 logger = logging.getLogger(__name__)

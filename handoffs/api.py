@@ -11,7 +11,7 @@ from handoffs.models import Handoff, Priority
 from handoffs.summary.bundle import bundle_of
 from handoffs.summary.summary import summary_of
 from workflows.api.conventions import Page, TokenOf, read_body
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 router = Router(auth=TokenOf(Role.OPERATOR))
 

@@ -7,8 +7,8 @@ class HandoffsConfig(AppConfig):
     name = "handoffs"
 
     def ready(self) -> None:
+        from console.dashboard import counting
         from handoffs import lifecycle
-        from handoffs.dashboard import counting
         from workflows.engine import signals
 
         signals.run_paused.connect(lifecycle.open_handoff)

@@ -12,7 +12,7 @@ from workflows.engine.events import REQUESTER, CallFinished, Decided, Paused, Ru
 from workflows.engine.journal import Line
 from workflows.engine.state import Call, RunState
 from workflows.graph.file import Block, WorkflowFile
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import Entry
 
 

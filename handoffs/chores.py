@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from handoffs.dashboard.counting import count_what_ended
+from console.dashboard.counting import count_what_ended
+from console.privacy.retention import remove_what_is_old
 from handoffs.deadlines.overdue import chase_overdue_cases
 from handoffs.notices.sending import prune_notices, send_emails, send_webhooks
-from handoffs.privacy.retention import remove_what_is_old
 
 # Each has a thread of its own, so a mail server that hangs delays no due time.
 CHORES: tuple[Callable[[], None], ...] = (

@@ -13,9 +13,9 @@ from handoffs.finding import may_see
 from handoffs.lifecycle import INBOX
 from handoffs.models import Handoff
 from workflows.engine import broadcast, journal
-from workflows.engine.decisions import apply_decision
 from workflows.engine.events import Choice, Decided
-from workflows.graph.values import Json, as_text
+from workflows.lib.values import Json, as_text
+from workflows.runner.decisions import apply_decision
 
 LONGEST_TEXT = 50_000
 _TAKES = {"arguments": "approve", "result": "supply", "output": "finish"}

@@ -14,7 +14,7 @@ from handoffs.desk.faults import Path, faults_in
 from handoffs.desk.field import Field
 from handoffs.desk.shapes import ABSENT, Shape, type_of
 from handoffs.desk.typed import choices_of, kind_of, typed_value
-from workflows.graph.values import Json, clean_text, same_breaks, shorten
+from workflows.lib.values import Json, clean_text, same_breaks, shorten
 
 MOST_FIELDS = 200
 MOST_WITH_ADDED = 600

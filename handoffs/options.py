@@ -8,7 +8,7 @@ from workflows.agent.asking import is_question
 from workflows.blocks import settings_of
 from workflows.blocks.fallible import FAILED
 from workflows.engine.events import Choice
-from workflows.graph.values import in_words, shorten
+from workflows.lib.values import in_words, shorten
 from workflows.tools.reading import SKIP
 
 NOTE = "Note (optional)"

@@ -7,7 +7,7 @@ from handoffs.desk import views as desk
 from handoffs.queue.urls import sockets as queue_sockets
 from handoffs.takeover.views import take_over_page
 
-_PARTS = ("queue", "teams", "deadlines", "notices", "learning", "summary", "talk", "privacy", "dashboard")
+_PARTS = ("queue", "teams", "deadlines", "notices", "learning", "summary", "talk")
 urlpatterns = [
     path("runs/<int:run_id>/take-over/", take_over_page, name="take_over"),
     path("inbox/run/<int:run_id>/", views.case_of_run, name="case_of_run"),

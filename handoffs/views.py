@@ -17,14 +17,14 @@ from handoffs.desk.sheet import Sheet
 from handoffs.finding import visible_case
 from handoffs.live import mark_of
 from handoffs.models import Handoff
-from handoffs.queue.onward import after_deciding
+from handoffs.queue.next_case import after_deciding
 from handoffs.summary.summary import summary_of
 from handoffs.summary.words import tool_name
 from monitor.rules.kinds import KINDS
 from monitor.timeline import steps_of
 from workflows.agent.skills.checklist import plan_of
-from workflows.graph.values import Json, in_words
-from workflows.uploads import takes_files
+from workflows.lib.values import Json, in_words
+from workflows.resources.uploads import takes_files
 
 
 @allow(Role.OPERATOR, Role.BUILDER)

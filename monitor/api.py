@@ -6,7 +6,7 @@ from accounts.access import signed_in
 from accounts.models import Role
 from monitor.policies import policy_file, set_policy
 from workflows.api.conventions import TokenOf, json_body
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import Workflow
 
 router = Router(auth=TokenOf(Role.ADMIN))

@@ -7,7 +7,7 @@ class MonitorConfig(AppConfig):
     def ready(self) -> None:
         from monitor import policies, tallies, usual
         from monitor.operations import counts
-        from workflows import keeping
+        from workflows.builder import keeping
         from workflows.engine import signals
 
         keeping.workflow_duplicated.connect(policies.copy_policy)

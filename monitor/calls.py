@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from workflows.engine import events
-from workflows.graph.values import Json, as_text, shorten
+from workflows.lib.values import Json, as_text, shorten
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 from monitor.rules.kinds import KINDS, Kind
 from workflows.engine.events import Alarm
-from workflows.graph.values import Json, in_words, shorten
+from workflows.lib.values import Json, in_words, shorten
 
 MOST_PARTS = 6
 DEEPEST = 3

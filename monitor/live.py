@@ -9,9 +9,9 @@ from accounts.models import User
 from accounts.sockets import NOT_ALLOWED, GuardedConsumer
 from monitor.panels import panels_of
 from monitor.progress import Progress
-from workflows.downloads import is_table
 from workflows.engine.broadcast import run_group
 from workflows.models.run import Run, Runs
+from workflows.resources.downloads import is_table
 
 
 class Feed:

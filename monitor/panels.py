@@ -13,7 +13,7 @@ from monitor.rules.rule import ModeOrOff
 from monitor.rules.watcher import Meter
 from monitor.takeover import may_take_over
 from workflows.agent.skills.checklist import plan_of
-from workflows.from_run.saving import can_be_saved
+from workflows.builder.from_run.saving import can_be_saved
 
 PANELS = ("badges", "actions", "standing", "outcome", "plan", "parts", "path", "activity", "near", "calm", "judged")
 NEAR = 0.66

@@ -13,7 +13,7 @@ from accounts.refusal import Conflict
 from monitor.models import StoredPolicy, StoredScore
 from monitor.rules.policy import BadPolicy, Policy, layered, read_layer
 from monitor.rules.rule import Settings
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import Workflow
 
 Versions = tuple[tuple[int, datetime], ...]

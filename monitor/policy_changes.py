@@ -7,7 +7,7 @@ from monitor.models import StoredPolicy
 from monitor.rules.kinds import KINDS
 from monitor.rules.policy import BUILT_IN
 from monitor.setting_words import schemas, shown
-from workflows.graph.values import shorten
+from workflows.lib.values import shorten
 
 
 def changes(before: StoredPolicy | None, after: StoredPolicy) -> list[str]:

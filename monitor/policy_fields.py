@@ -6,7 +6,7 @@ from django import forms
 from django.db.models.functions import Lower
 
 from monitor.setting_words import DEFAULT_MODEL, MODES, is_share
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import ModelServer
 
 LONGEST_ON_ONE_LINE = 200

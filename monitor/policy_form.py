@@ -14,7 +14,7 @@ from monitor.rules.kinds import KINDS, Kind
 from monitor.rules.policy import BUILT_IN, Policy, changed
 from monitor.setting_words import DEFAULT_MODEL, schemas, shown
 from workflows.graph.mistakes import complaint
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import Workflow
 
 

@@ -14,11 +14,11 @@ from monitor.step import Step
 from monitor.takeover import played_back
 from monitor.timeline import Timeline
 from workflows.blocks.for_each import blocks_inside
-from workflows.downloads import is_table
 from workflows.engine import journal
 from workflows.engine.state import RunState
 from workflows.models import Run, Status, WaitsFor
 from workflows.models.starts import PauseRequest
+from workflows.resources.downloads import is_table
 
 UNATTENDED_AFTER = timedelta(seconds=15)
 

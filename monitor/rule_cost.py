@@ -12,7 +12,7 @@ from monitor.rules.wording import counted
 from workflows.engine import journal
 from workflows.engine.events import Event
 from workflows.engine.spending import NOTHING, Charged, Judged, Spending, spending_in
-from workflows.graph.values import as_text
+from workflows.lib.values import as_text
 from workflows.llm.messages import as_json
 from workflows.llm.prices import Usage, charge_for, estimated_tokens
 from workflows.llm.servers import default_label, price_of

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 from monitor.rules.policy import BUILT_IN
-from workflows.graph.values import Json, shorten
+from workflows.lib.values import Json, shorten
 
 MODES = {
     "handoff": ("Hand to a person", "The run waits in the inbox until someone decides."),

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from monitor.calls import Call
 from monitor.evidence import in_a_line
 from monitor.rules.wording import counted
-from workflows.graph.values import Json, as_text, in_words, shorten
+from workflows.lib.values import Json, as_text, in_words, shorten
 
 # Details larger than this are fetched when they are opened, so that a long run stays a small page.
 LARGE_DETAIL = 2000

@@ -18,7 +18,7 @@ from workflows.engine.context_events import ContextCompacted, FocusChanged, Mess
 from workflows.engine.journal import Line
 from workflows.engine.spending import Judged, ModelConsulted, spending_in
 from workflows.graph.file import WorkflowFile
-from workflows.graph.values import in_words
+from workflows.lib.values import in_words
 
 _QUIET_BLOCKS = ("start", "end")
 _SHOW_OUTPUT = ("extract", "classify", "calculate")  # no other step shows what these found

@@ -3,8 +3,9 @@ import logging
 from celery import shared_task
 from django.db import connection
 
-from workflows.engine import advance, log, queue
-from workflows.knowledge import preparing
+from workflows.engine import log, queue
+from workflows.resources.knowledge import preparing
+from workflows.runner import advance
 
 logger = logging.getLogger(__name__)
 

@@ -1,9 +1,7 @@
 from django.urls import path
 
-from workflows.from_run.views import run_save_workflow
-from workflows.knowledge import views as knowledge
-from workflows.memories import views as memories
-from workflows.views import (
+from workflows.builder.from_run.views import run_save_workflow
+from workflows.builder.views import (
     builder,
     cases,
     connections,
@@ -18,6 +16,8 @@ from workflows.views import (
     trying,
     versions,
 )
+from workflows.resources.knowledge import views as knowledge
+from workflows.resources.memories import views as memories
 
 urlpatterns = [
     *templates.urlpatterns,

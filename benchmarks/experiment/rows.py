@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
 from benchmarks.experiment.arms import ARMS, Arm
-from workflows.documents.export import as_csv
+from workflows.lib.documents.export import as_csv
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from scripts.tooling.commands import ROOT, Failed
 
-_PARTS = ("accounts", "config", "handoffs", "monitor", "workflows", "templates", "static")
+_PARTS = ("accounts", "config", "console", "handoffs", "monitor", "workflows", "templates", "static")
 # The file, the text in it, and what stands in its place.
 MUTANTS = {
     # A worker never learns that it has lost a run. Its events go after whatever is there by then, or else the

@@ -12,7 +12,7 @@ from config.api import api
 from config.openapi.routes import GROUPS, PARAMETERS, ROUTES, WEBHOOK, About
 from config.openapi.shapes import Refusal
 from workflows.api.conventions import TokenOf
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 PREFIX = "/api/v1"
 _SCHEMES = {

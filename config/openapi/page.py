@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from accounts.access import ANYONE_SIGNED_IN, allow, public
 from config.openapi.document import PREFIX, document
 from config.openapi.routes import ROUTES
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.starts.addresses import absolute
 
 # A piece of a type's description, and the name of the shape that it links to, if any.

@@ -5,11 +5,11 @@ from typing import Any
 
 from config.openapi import shapes
 from config.openapi.shapes import Listed
+from console.privacy.api import Erasure
 from handoffs.decide import Decision
-from handoffs.privacy.api import Erasure
 from workflows.api.runs import NewRun
 from workflows.graph.file import WorkflowFile
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.starts.api import RequestStanding
 
 

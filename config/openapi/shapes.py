@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 from handoffs.models import Handoff
 from monitor.rules.policy import BUILT_IN
 from workflows.engine.events import Choice
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 T = TypeVar("T")
 

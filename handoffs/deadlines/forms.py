@@ -6,8 +6,8 @@ from django import forms
 
 from accounts.models import Team
 from handoffs.models.deadline import Deadline, Outcome, WorkingHours
-from workflows.graph.values import shorten
-from workflows.graph.zones import time_zones
+from workflows.lib.values import shorten
+from workflows.lib.zones import time_zones
 
 LONGEST_MINUTES = 1000 * 60
 MOST_HOLIDAYS = 500

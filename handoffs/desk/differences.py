@@ -7,7 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from handoffs.desk.shapes import ABSENT, Shape
-from workflows.graph.values import Json, canonical
+from workflows.lib.values import Json, canonical
 
 
 @dataclass(frozen=True)

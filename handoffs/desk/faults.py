@@ -6,7 +6,7 @@ from typing import Any
 from jsonschema import ValidationError
 from jsonschema.exceptions import best_match
 
-from workflows.graph.values import Json, as_text, shorten
+from workflows.lib.values import Json, as_text, shorten
 from workflows.tools.schema import CannotCheck, mistakes_in
 
 Path = tuple[str | int, ...]

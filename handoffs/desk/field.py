@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from handoffs.desk.shapes import ABSENT, Shape
-from workflows.graph.values import as_text, canonical, same_breaks, shorten
+from workflows.lib.values import as_text, canonical, same_breaks, shorten
 
 FOLD_AFTER = 3
 Kind = Literal["text", "number", "choice", "group", "list"]

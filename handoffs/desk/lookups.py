@@ -10,9 +10,9 @@ from accounts.models import User
 from accounts.refusal import Refused
 from handoffs.case import Case
 from handoffs.models import Handoff
-from workflows.engine import loop
 from workflows.graph.file import Action, CodeAction, HttpAction, TableAction, WorkflowAction, WorkflowFile
-from workflows.graph.values import Json, as_text, shorten
+from workflows.lib import event_loop
+from workflows.lib.values import Json, as_text, shorten
 from workflows.tools.kinds import tool_of
 from workflows.tools.tool import Result, Tool
 
@@ -50,7 +50,7 @@ def look_up(handoff: Handoff, name: str, arguments: Json, by: User) -> Result:
     audit.record(by, "handoff.looked_up", handoff, tool=name, arguments=shorten(as_text(arguments), 1000))
     if connection.vendor != "sqlite" and not connection.in_atomic_block:
         connection.close()  # back to the pool while another system is waited for
-    return loop.submit(_sent_in_time(tool, arguments)).result()
+    return event_loop.submit(_sent_in_time(tool, arguments)).result()
 
 
 async def _sent_in_time(tool: Tool, arguments: Json) -> Result:

@@ -14,7 +14,7 @@ from handoffs.desk.presence import case_group
 from handoffs.models import Handoff
 from handoffs.models.note import Note
 from workflows.engine import broadcast
-from workflows.graph.values import clean_text
+from workflows.lib.values import clean_text
 
 LONGEST_NOTE = 5_000
 MOST_NOTES = 200

@@ -7,8 +7,8 @@ from handoffs.case import Case, what_was_given
 from handoffs.decide import outcome_of
 from handoffs.desk.differences import Difference, differences
 from handoffs.models import Handoff
-from workflows.engine.decisions import held_tool
-from workflows.graph.values import Json
+from workflows.lib.values import Json
+from workflows.runner.decisions import held_tool
 
 _EDITS = "Changed to"
 

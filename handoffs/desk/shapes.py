@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Final, TypeVar
 
-from workflows.graph.values import Json, in_words
+from workflows.lib.values import Json, in_words
 
 ABSENT: Final[Any] = object()  # a value that was left out, which is not the same as null
 T = TypeVar("T")

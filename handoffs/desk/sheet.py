@@ -14,9 +14,9 @@ from handoffs.desk.outcome import held_schema
 from handoffs.edits import checked, form_for
 from handoffs.options import Option, options_for
 from workflows.agent.asking import best_guess_of
-from workflows.forms import FieldsForm
 from workflows.graph.fields import InputField
-from workflows.graph.values import BadJson, Json, as_text, canonical, clean_text, parse_json
+from workflows.lib.values import BadJson, Json, as_text, canonical, clean_text, parse_json
+from workflows.resources.forms import FieldsForm
 
 _TEXT_IS = {"supply": "result", "finish": "output"}
 

@@ -8,7 +8,7 @@ from accounts.refusal import Refused
 from handoffs.desk.faults import EMPTY
 from handoffs.desk.field import Field, Kind
 from handoffs.desk.shapes import ABSENT, type_of
-from workflows.graph.values import as_text, canonical
+from workflows.lib.values import as_text, canonical
 
 _NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?")
 _NOT_A_NUMBER = "must be a plain number, such as 1234.50."

@@ -17,7 +17,7 @@ from handoffs.edits import checked, form_for
 from handoffs.finding import visible_case
 from handoffs.live import closing_of, news_of
 from handoffs.options import options_for
-from workflows.graph.values import Json, as_text, canonical, in_words
+from workflows.lib.values import Json, as_text, canonical, in_words
 from workflows.tools.kinds import tool_of
 
 

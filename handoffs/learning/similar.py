@@ -7,9 +7,16 @@ from accounts.models import User
 from handoffs.case import Case
 from handoffs.models import Handoff
 from handoffs.models.situation import Situation
-from workflows.graph.values import canonical, gist, shorten
-from workflows.lessons.likeness import Terms, are_like_replies, are_like_requests, likeness, reply_terms, request_terms
-from workflows.lessons.situation import reply_of, request_of, trouble_in
+from workflows.agent.lessons.likeness import (
+    Terms,
+    are_like_replies,
+    are_like_requests,
+    likeness,
+    reply_terms,
+    request_terms,
+)
+from workflows.agent.lessons.situation import reply_of, request_of, trouble_in
+from workflows.lib.values import canonical, gist, shorten
 
 SHOWN = 3
 COMPARED = 200  # the latest with the same cause, so that the time does not grow with what is stored

@@ -8,9 +8,9 @@ from handoffs.case import Case, decision_lines
 from handoffs.models import Handoff
 from handoffs.models.situation import Situation
 from workflows.agent.asking import ASK_PERSON
+from workflows.agent.lessons.changes import propose
 from workflows.engine.events import CallFinished, Decided
-from workflows.graph.values import as_text
-from workflows.lessons.changes import propose
+from workflows.lib.values import as_text
 from workflows.models.lesson import Lesson
 
 

@@ -19,7 +19,7 @@ from handoffs.models.notice import Delivery, Mailer, Subscription
 from handoffs.notices import changes, posting
 from handoffs.notices.forms import MailerForm, WebhookForm
 from handoffs.notices.sending import failure_of
-from workflows.engine import loop
+from workflows.lib import event_loop
 
 
 @allow(Role.ADMIN)
@@ -55,7 +55,7 @@ def try_webhook(request: HttpRequest, pk: int) -> HttpResponse:
     message = posting.slack_message("This is a test from Handrail.")
     if webhook.way == Subscription.Way.SIGNED:
         message = {"type": "test", "timestamp": timezone.now().isoformat(), "data": {}}
-    if failure := loop.submit(failure_of(posting.post(webhook, message, f"msg_{uuid.uuid4().hex}"))).result():
+    if failure := event_loop.submit(failure_of(posting.post(webhook, message, f"msg_{uuid.uuid4().hex}"))).result():
         messages.error(request, f"The test of “{webhook}” failed. {failure}")
     else:
         messages.success(request, f"It works: “{webhook}” took a test message.")

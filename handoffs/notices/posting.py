@@ -9,10 +9,10 @@ import time
 from accounts.refusal import Refused
 from accounts.secrets import Unreadable, decrypt
 from handoffs.models.notice import Subscription
-from workflows.connections.chat import address_hider, inert_message
-from workflows.connections.hiding import hider
-from workflows.graph.values import Json
-from workflows.tools import outbound
+from workflows.lib import outbound
+from workflows.lib.redaction import hider
+from workflows.lib.values import Json
+from workflows.resources.connections.chat import address_hider, inert_message
 from workflows.tools.exchange import exchange
 from workflows.tools.tool import Result
 

@@ -16,10 +16,10 @@ from handoffs.models import Handoff
 from handoffs.models.notice import Delivery, Mailer, Notice, Subscription
 from handoffs.notices import posting, wording
 from handoffs.notices.telling import CALLS_TO_ACT
-from workflows.connections.credential import opened
-from workflows.connections.mail import send_mail
-from workflows.engine import loop
-from workflows.graph.values import as_text, shorten
+from workflows.lib import event_loop
+from workflows.lib.values import as_text, shorten
+from workflows.resources.connections.credential import opened
+from workflows.resources.connections.mail import send_mail
 from workflows.tools.tool import Result
 
 SECONDS = 20
@@ -129,7 +129,7 @@ def _launch(delivery: Delivery) -> dict[Future[str], Delivery]:
     except Refused as refusal:
         _note(delivery, str(refusal))
         return {}
-    return {loop.submit(failure_of(sending)): delivery}
+    return {event_loop.submit(failure_of(sending)): delivery}
 
 
 def _still_to_tell(delivery: Delivery) -> list[Notice]:

@@ -13,7 +13,7 @@ from handoffs.models.notice import Delivery, Mailer, Notice, Subscription
 from handoffs.notices import changes
 from handoffs.notices.forms import EmailForm
 from handoffs.notices.telling import notices_of
-from workflows.graph.values import shorten
+from workflows.lib.values import shorten
 
 MOST_SHOWN = 100
 

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.urls import reverse
 
 from handoffs.models.notice import Kind, Notice
-from workflows.graph.values import Json, shorten
+from workflows.lib.values import Json, shorten
 
 MOST_LISTED = 10
 _COUNTED = {

@@ -3,13 +3,13 @@
 import re
 from urllib.parse import urlsplit
 
-from workflows.connections.lost_secrets import LOST
 from workflows.engine.events import ModelFailed
 from workflows.engine.state import Call, RunState
 from workflows.graph.file import Block, WorkflowFile
-from workflows.graph.values import as_text
+from workflows.lib.values import as_text
 from workflows.llm.servers import default_label
 from workflows.models import Entry, Run
+from workflows.resources.connections.lost_secrets import LOST
 
 SERVICE = "The service at"
 # As the tools word them, which tests/handoffs/queue/test_causes.py checks with real failures.

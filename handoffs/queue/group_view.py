@@ -13,9 +13,9 @@ from accounts.models import Role, User
 from accounts.refusal import Refused
 from handoffs.finding import visible_case
 from handoffs.models import Handoff
+from handoffs.queue.filters import Look
 from handoffs.queue.groups import MOST_AT_ONCE, resume_together, way_on, with_cases
 from handoffs.queue.lists import row_of
-from handoffs.queue.looks import Look
 
 
 @allow(Role.OPERATOR)

@@ -11,7 +11,7 @@ from accounts.models import User
 from accounts.secrets import digest
 from handoffs.decide import outcome_of
 from handoffs.models.handoff import URGENCY, Handoff, Priority
-from handoffs.queue.looks import VIEWS, Look, Stretch, is_overdue, is_snoozed, stretch_of
+from handoffs.queue.filters import VIEWS, Look, Stretch, is_overdue, is_snoozed, stretch_of
 from monitor.rules.kinds import KINDS, Kind
 
 PAGE_SIZE = 50

@@ -4,9 +4,9 @@ from django.http import QueryDict
 
 from accounts.models import Role
 from accounts.sockets import GuardedConsumer
+from config.incoming import clean_query
 from handoffs.lifecycle import INBOX
 from handoffs.queue.news import news
-from workflows.incoming import clean_query
 
 
 class InboxConsumer(GuardedConsumer):

@@ -7,9 +7,9 @@ from django.utils import timezone
 from accounts.models import User
 from accounts.secrets import digest
 from handoffs.models import Handoff
+from handoffs.queue.filters import Look
 from handoffs.queue.lists import count, counts, listing, row_of
-from handoffs.queue.looks import Look
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 
 def news(user: User, query: QueryDict, seen: str) -> tuple[str, str]:

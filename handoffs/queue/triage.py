@@ -15,8 +15,8 @@ from handoffs.decide import outcome_of
 from handoffs.finding import may_see
 from handoffs.lifecycle import INBOX
 from handoffs.models import Handoff, Priority
+from handoffs.queue.filters import is_overdue
 from handoffs.queue.lists import span
-from handoffs.queue.looks import is_overdue
 from handoffs.teams.routing import move_to_team
 from workflows.engine import broadcast, journal
 

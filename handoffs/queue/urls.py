@@ -3,7 +3,7 @@ from typing import Any
 from django.urls import path, re_path
 
 from handoffs.queue import group_view, live, views
-from handoffs.queue.looks import VIEWS
+from handoffs.queue.filters import VIEWS
 
 urlpatterns = [
     path("inbox/", views.inbox, {"view": "open"}, name="inbox"),

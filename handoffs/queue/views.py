@@ -17,9 +17,9 @@ from accounts.refusal import Refused
 from handoffs.finding import may_see, visible_case
 from handoffs.models import Handoff
 from handoffs.queue import triage
+from handoffs.queue.filters import LONGEST_SEARCH, MOST_WORDS, VIEWS, Look
 from handoffs.queue.forms import AssignForm
 from handoffs.queue.lists import counts, listing, row_of
-from handoffs.queue.looks import LONGEST_SEARCH, MOST_WORDS, VIEWS, Look
 from handoffs.queue.news import news
 from monitor.rules.kinds import KINDS
 from workflows.models import Workflow

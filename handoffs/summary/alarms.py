@@ -6,7 +6,7 @@ from handoffs.summary.words import times
 from monitor.evidence import WHAT_CAME_OF_IT, evidence_of, in_a_line, kind_of
 from monitor.rules.wording import counted
 from workflows.engine.events import Alarm, Decided
-from workflows.graph.values import in_words, shorten
+from workflows.lib.values import in_words, shorten
 
 MOST_TRIGGERS = 4
 MOST_FIELDS = 8

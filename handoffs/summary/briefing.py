@@ -17,8 +17,8 @@ from handoffs.models.briefing import SECONDS, Briefing, BriefingSettings
 from handoffs.options import options_for
 from handoffs.summary import briefing_prompt
 from handoffs.summary.summary import summary_of
-from workflows.engine import loop
-from workflows.graph.values import Json
+from workflows.lib import event_loop
+from workflows.lib.values import Json
 from workflows.llm import client
 from workflows.llm.failures import ModelError
 from workflows.llm.servers import server_named
@@ -76,7 +76,7 @@ def _ask(handoff: Handoff) -> Json:
     messages = briefing_prompt.messages_for(case, summary_of(handoff, case, None), options)
     if not connection.in_atomic_block:
         connection.close()  # runs need it more than a wait does
-    future = loop.submit(client.ask_patiently(server, messages, shape=briefing_prompt.shape_for(options)))
+    future = event_loop.submit(client.ask_patiently(server, messages, shape=briefing_prompt.shape_for(options)))
     try:
         reply = future.result(SECONDS)
     except TimeoutError:

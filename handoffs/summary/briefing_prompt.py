@@ -6,7 +6,7 @@ from handoffs.case import Case
 from handoffs.options import Option
 from handoffs.summary.bundle import bundle_of
 from handoffs.summary.summary import Summary
-from workflows.graph.values import Json, as_text, shorten
+from workflows.lib.values import Json, as_text, shorten
 from workflows.llm.messages import Message, system, user
 from workflows.llm.structured import Misfit, object_with, shape_of
 

@@ -3,7 +3,7 @@ from dataclasses import asdict
 from handoffs.case import Case
 from workflows.agent.skills.checklist import plan_of
 from workflows.engine.state import Call
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 
 def bundle_of(case: Case) -> Json:

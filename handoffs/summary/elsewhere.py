@@ -11,8 +11,8 @@ from handoffs.case import Case
 from handoffs.models import Handoff
 from handoffs.summary.changes import Change, changes_in
 from workflows.engine import journal
+from workflows.engine.child_scheduler import DEEPEST
 from workflows.engine.events import TYPES, ChildrenStarted
-from workflows.engine.turns import DEEPEST
 from workflows.models import Entry, Receipt, Run
 
 MOST_RUNS_READ = 20

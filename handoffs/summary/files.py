@@ -7,7 +7,7 @@ from typing import Any
 
 from handoffs.case import Case
 from workflows.engine.events import Decided
-from workflows.uploads import plain_name
+from workflows.resources.uploads import plain_name
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from workflows.engine import daily_cap
 from workflows.engine.events import REQUESTER
 from workflows.engine.state import Call, RunState
 from workflows.graph.file import WorkflowFile
-from workflows.graph.values import as_text, shorten
+from workflows.lib.values import as_text, shorten
 
 LONGEST_QUESTION = 200
 LONGEST_REASON = 160

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from handoffs.summary.summary import Summary
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 _MARKS = re.compile(r"[\\`*_\[\]<>&|~#$@]|:(?=//)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)", re.IGNORECASE)
 

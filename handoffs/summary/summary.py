@@ -18,7 +18,7 @@ from monitor.rules.wording import counted
 from monitor.takeover import TAKEN_OVER
 from workflows.blocks import label_of
 from workflows.engine.events import ChildrenStarted, ModelReplied, Said
-from workflows.graph.values import Json, as_text, gist, in_words, shorten
+from workflows.lib.values import Json, as_text, gist, in_words, shorten
 
 MOST_ELSEWHERE = 5
 LONGEST_WHY = 600

@@ -11,7 +11,7 @@ from monitor.rules.wording import counted
 from workflows.agent.asking import ASK_PERSON
 from workflows.engine.events import CallFinished, Decided
 from workflows.engine.state import Call
-from workflows.graph.values import canonical, in_words, shorten
+from workflows.lib.values import canonical, in_words, shorten
 
 FIRST, LAST = 2, 3
 MOST = FIRST + 1 + LAST

@@ -18,10 +18,10 @@ from handoffs.summary.briefing import ask_for_briefing, change_settings
 from handoffs.summary.bundle import bundle_of
 from handoffs.summary.markdown import as_markdown
 from handoffs.summary.summary import summary_of
-from workflows.downloads import attachment
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.llm.servers import default_label
 from workflows.models import ModelServer
+from workflows.resources.downloads import attachment
 
 COST_OF_THE_LAST = 100
 _KINDS = {"json": "application/json", "md": "text/markdown; charset=utf-8"}

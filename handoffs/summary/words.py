@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from workflows.engine.state import Call
-from workflows.graph.values import Json, as_text, canonical, in_words, shorten
+from workflows.lib.values import Json, as_text, canonical, in_words, shorten
 
 MOST_ITEMS = 4
 MOST_FIELDS = 12

@@ -9,9 +9,9 @@ from handoffs.models import Handoff
 from handoffs.queue.triage import claim
 from monitor.takeover import TAKEN_OVER, played_back
 from workflows.engine import broadcast, journal
-from workflows.engine.takeover import ask_to_pause
 from workflows.models import Run
 from workflows.models.starts import PauseRequest
+from workflows.runner.takeover import ask_to_pause
 
 
 def take_over(run: Run, by: User) -> None:

@@ -8,10 +8,11 @@ from accounts.models import User
 from accounts.refusal import Conflict, Refused
 from accounts.secrets import digest
 from handoffs.models import Handoff
-from workflows.engine import journal, talk
+from workflows.engine import journal
 from workflows.models import Receipt
 from workflows.models.run import Limit
 from workflows.models.starts import Remark
+from workflows.runner import talk
 from workflows.starts.chats import REMEMBERED_TURNS, replies_to
 
 

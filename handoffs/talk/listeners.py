@@ -5,9 +5,9 @@ from handoffs.lifecycle import INBOX
 from handoffs.models import Handoff
 from workflows.engine import broadcast
 from workflows.engine.signals import remark_made
-from workflows.engine.talk import with_a_person
 from workflows.models import Run
 from workflows.models.starts import Remark
+from workflows.runner.talk import with_a_person
 
 
 @receiver(remark_made)

@@ -9,7 +9,7 @@ from accounts.refusal import Refused
 from handoffs.finding import visible_case
 from handoffs.models import Handoff
 from handoffs.talk.conversation import messages_up_to, turn_of, write_to_requester
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import Receipt
 from workflows.models.starts import new_key
 

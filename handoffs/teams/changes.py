@@ -8,8 +8,8 @@ from accounts import audit
 from accounts.models import LONGEST_NAME, Team, User
 from accounts.names import clean_name
 from accounts.refusal import Conflict, Refused
+from console.dashboard.counting import hand_down
 from handoffs import signals
-from handoffs.dashboard.counting import hand_down
 from handoffs.models import Handoff
 from handoffs.models.route import Route
 from handoffs.teams.stranded import refresh_inboxes, release_cases

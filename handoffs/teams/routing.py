@@ -10,8 +10,8 @@ from handoffs.finding import may_see
 from handoffs.models import Handoff
 from handoffs.models.route import Route
 from handoffs.teams.stranded import release_cases
-from workflows import limits
 from workflows.models import Run
+from workflows.runner import limits
 
 access_narrowed.connect(release_cases)
 

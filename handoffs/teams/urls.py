@@ -1,6 +1,6 @@
 from django.urls import path
 
-from handoffs.audit import views as audit
+from console.audit import views as audit
 from handoffs.teams import views
 
 urlpatterns = [

@@ -4,8 +4,8 @@ from django import template
 from django.utils import timezone
 
 from handoffs.models import Handoff
+from handoffs.queue.filters import Look
 from handoffs.queue.lists import row_of
-from handoffs.queue.looks import Look
 
 register = template.Library()
 

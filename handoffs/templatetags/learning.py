@@ -8,7 +8,7 @@ from handoffs.learning.teaching import teaching_in
 from handoffs.models import Handoff
 from handoffs.models.situation import Situation
 from workflows.engine.events import LessonGiven
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 register = template.Library()
 

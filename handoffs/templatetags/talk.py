@@ -4,7 +4,7 @@ from accounts.models import User
 from handoffs.models import Handoff
 from handoffs.talk.conversation import is_open_to, turn_of
 from handoffs.talk.views import shown
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 register = template.Library()
 

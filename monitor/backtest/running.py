@@ -15,7 +15,7 @@ from monitor.policies import policy_file, policy_for, policy_with
 from monitor.replay.verdict import Steps, Verdict, judge
 from monitor.rules.policy import Policy, layered
 from monitor.usual import usual_of
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import Run, Workflow
 
 MOST_RUNS = 200

@@ -6,7 +6,7 @@ from typing import Any
 from monitor.replay.recordings import Recording
 from monitor.replay.steps import steps_of
 from workflows.engine.events import CallFinished, CallPlanned
-from workflows.graph.values import gist, in_words
+from workflows.lib.values import gist, in_words
 
 _SPEAKERS = {
     "user": ("The requester", "message-square"),

@@ -12,8 +12,8 @@ from accounts.refusal import Refused
 from monitor.models.history import RecordedRun
 from monitor.replay.files import Problem, lines_of, read_line, unpacked
 from monitor.replay.recordings import Recording
-from workflows.graph.values import canonical, shorten
-from workflows.uploads import refuse_if_too_large
+from workflows.lib.values import canonical, shorten
+from workflows.resources.uploads import refuse_if_too_large
 
 LARGEST_UNPACKED = 100_000_000
 MOST_RUNS = 10_000  # in a file, and in a workflow's whole history

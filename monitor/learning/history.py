@@ -11,7 +11,7 @@ from accounts.refusal import Refused
 from monitor.learning.files import MOST_RUNS
 from monitor.models.history import HistoryFile, HistoryLine, RecordedRun
 from workflows.models import Workflow
-from workflows.uploads import plain_name
+from workflows.resources.uploads import plain_name
 
 
 @dataclass(frozen=True)

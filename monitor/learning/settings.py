@@ -10,7 +10,7 @@ from monitor.models import StoredPolicy, StoredScore
 from monitor.policies import own_policy, policy_for, set_policy, wait_for_turn
 from monitor.risk.score import Score
 from monitor.rules.triggers.risk import RiskSettings
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import Workflow
 
 ACTING = ("nudge", "handoff")

@@ -12,7 +12,7 @@ from monitor.rules.policy import Policy, changed, without_watching
 from monitor.rules.usual import UNKNOWN, Usual
 from workflows.engine import events
 from workflows.engine.guard import Calling, Intent
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 Step = tuple[int, events.Event | Intent]
 

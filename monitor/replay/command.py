@@ -13,7 +13,7 @@ from monitor.replay.verdict import judge
 from monitor.rules.policy import BUILT_IN, BadPolicy, Policy, layered, without_watching
 from monitor.rules.triggers.budget import BudgetSettings
 from monitor.rules.triggers.own_rule import OwnRuleSettings
-from workflows.graph.values import BadJson, parse_json
+from workflows.lib.values import BadJson, parse_json
 
 LARGEST_POLICY = 2_000_000
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from workflows.graph.values import BadJson, Json, as_text, parse_json, shorten
+from workflows.lib.values import BadJson, Json, as_text, parse_json, shorten
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _LABELS = {"true": True, "1": True, "1.0": True, "false": False, "0": False, "0.0": False}

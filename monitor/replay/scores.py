@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from monitor.replay.recordings import Recording
-from workflows.graph.values import shorten
+from workflows.lib.values import shorten
 
 
 @dataclass

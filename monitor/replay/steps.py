@@ -7,7 +7,7 @@ from monitor.replay.guesses import effect_of, is_error
 from monitor.replay.recordings import Call, Message
 from workflows.engine.events import AgentBriefed, CallFinished, CallPlanned, Event, ModelReplied, RunStarted
 from workflows.engine.guard import Answering, Calling, Intent, Thinking
-from workflows.graph.values import BadJson, Json, parse_json
+from workflows.lib.values import BadJson, Json, parse_json
 
 REMEMBERED_TURNS = 20  # as many as a live chat remembers
 

@@ -8,7 +8,7 @@ from monitor.risk.score import Scorer, Weights, risk_of
 from monitor.risk.trail import Look, Trail, is_scored
 from workflows.engine.events import Event, RunStarted
 from workflows.engine.guard import Calling, Intent, Thinking
-from workflows.graph.values import gist
+from workflows.lib.values import gist
 
 FEWEST_OF_EACH = 10
 FEWEST_TASKS_OF_EACH = 3

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from monitor.risk.score import Scorer
 from monitor.risk.signals import SIGNALS
 from monitor.risk.trail import Look
-from workflows.graph.values import in_words
+from workflows.lib.values import in_words
 
 MOST_REASONS = 3
 ONE_REASON = {

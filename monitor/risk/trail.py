@@ -22,7 +22,7 @@ from workflows.engine.events import (
     Said,
 )
 from workflows.engine.guard import Answering, Calling, Intent, Thinking
-from workflows.graph.values import as_text, canonical
+from workflows.lib.values import as_text, canonical
 
 _CHANGES = (
     "activate add append apply approve archive assign book buy cancel change charge clear close commit create "

@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from monitor.rules.rule import Settings
 from monitor.rules.triggers import RULES
 from workflows.graph.mistakes import complaint
-from workflows.graph.values import Json, clean_text, shorten
+from workflows.lib.values import Json, clean_text, shorten
 
 Policy = Mapping[str, Settings]
 BUILT_IN: Policy = MappingProxyType({kind: rule.defaults for kind, rule in RULES.items()})

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from monitor.rules.policy import BUILT_IN, Policy
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 # Texts and lists are the admin's too. So is whether a fitted score acts.
 _THE_ADMINS = {"budget": ("tokens", "money"), "risk": ("mode", "score")}

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from monitor.rules.usual import UNKNOWN, Usual
 from workflows.engine.events import Alarm, Event, Mode
 from workflows.engine.guard import Answering, Calling, Intent, Passing, Thinking, Waiting
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 ModeOrOff = Literal["off", "watch", "nudge", "handoff"]
 ModeSetting = Annotated[ModeOrOff, Field(title="When it fires")]

@@ -17,7 +17,7 @@ from monitor.learning.files import runs_in
 from monitor.learning.history import Added, add_history, remove_history
 from monitor.models.history import HistoryFile, RecordedRun
 from workflows.models import Workflow
-from workflows.uploads import LARGEST_FILE
+from workflows.resources.uploads import LARGEST_FILE
 
 PAGE_SIZE = 50
 

@@ -20,7 +20,7 @@ from monitor.learning.standing import Standing
 from monitor.models.history import HistoryFile
 from monitor.views import history
 from workflows.models import Workflow
-from workflows.uploads import LARGEST_FILE
+from workflows.resources.uploads import LARGEST_FILE
 
 _SAVED = {
     "": "Saved.",

@@ -21,11 +21,11 @@ from monitor.live import Feed, result_only, shut_out
 from monitor.panels import first_panels
 from monitor.progress import Progress
 from monitor.timeline import steps_of
-from workflows.canvas import read_only_boot
+from workflows.builder.canvas import read_only_boot
 from workflows.engine import journal
-from workflows.engine.runs import cancel_run
 from workflows.models import Run, Status, Workflow
 from workflows.models.run import Runs
+from workflows.runner.runs import cancel_run
 
 PAGE_SIZE = 50
 MOST_CHECKED_AT_ONCE = 5000

@@ -22,7 +22,7 @@ from monitor.setting_words import MODES
 from monitor.tallies import tallies_of
 from monitor.views import backtests, policy_versions
 from monitor.views.policy_versions import based_on, workflow_of
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import Workflow
 
 

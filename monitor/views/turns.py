@@ -6,8 +6,8 @@ from django.views.decorators.http import require_safe
 
 from accounts import audit
 from accounts.access import ANYONE_SIGNED_IN, allow, signed_in
-from monitor.seen import seen_in
-from workflows.graph.values import in_words
+from monitor.prompt_snapshot import seen_in
+from workflows.lib.values import in_words
 from workflows.models import Run
 
 FIRST_MESSAGES, LAST_MESSAGES = 20, 180

@@ -19,7 +19,7 @@ from workflows.engine import events, journal
 from workflows.engine.guard import Calling, Thinking
 from workflows.engine.state import RunState
 from workflows.graph.file import WorkflowFile
-from workflows.graph.values import in_words, shorten
+from workflows.lib.values import in_words, shorten
 from workflows.models import Run, Status, Version, WaitsFor
 
 FORGET_AFTER_SECONDS = 60

@@ -14,9 +14,9 @@ from tests.support.files import action, agent_file
 from tests.support.mock import call, say
 from tests.support.site import IS_PRODUCTION, Site
 from tests.support.source import modules, names_used
-from workflows.connections.changes import add_connection
 from workflows.llm.server_changes import add_model
 from workflows.llm.server_details import Details
+from workflows.resources.connections.changes import add_connection
 
 OLD, NEW = "the key that is being replaced", "the key that is to replace it"
 

@@ -19,19 +19,19 @@ from monitor.policies import set_policy
 from tests.support.learning import ASKS, HelpDesk
 from tests.support.mock import call, say
 from tests.support.teams import rule, team_of, work
-from workflows.connections.changes import add_connection
+from workflows.builder.trials.cases import save_case
+from workflows.builder.trials.trying import start_test
 from workflows.engine import journal
 from workflows.engine.events import CallPlanned, RunEnded
-from workflows.limits import set_limit
 from workflows.models import Collection, ModelServer, Receipt
 from workflows.models.lesson import Lesson
 from workflows.models.run import LimitedFile
+from workflows.resources.connections.changes import add_connection
+from workflows.resources.tables.changes import create_table
+from workflows.resources.tables.imports import begin_import
+from workflows.resources.uploads import store_upload
+from workflows.runner.limits import set_limit
 from workflows.starts import links, webhooks
-from workflows.tables.changes import create_table
-from workflows.tables.imports import begin_import
-from workflows.trials.cases import save_case
-from workflows.trials.trying import start_test
-from workflows.uploads import store_upload
 
 PRIVATE = "Quillfeather"  # what one requester wrote
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")

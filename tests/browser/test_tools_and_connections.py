@@ -92,7 +92,7 @@ def test_tools_come_from_curl_openapi_and_mcp(visit, site, mock, mcp):
 
     dialog = begin(page, "From an OpenAPI file")
     dialog.get_by_label("OpenAPI file", exact=True).set_input_files(
-        Path(__file__).parents[1] / "workflows/importers/shop.yaml"
+        Path(__file__).parents[1] / "workflows/tools/importers/shop.yaml"
     )
     dialog.get_by_label("Address of the service").fill(f"{mock.url}/tools/")
     dialog.get_by_role("checkbox", name="Get order").check()

@@ -10,8 +10,8 @@ from config.api import api
 from config.openapi.document import document
 from config.openapi.routes import ROUTES
 from tests.support.files import block, chain
-from workflows.engine.advance import advance
 from workflows.models import Workflow
+from workflows.runner.advance import advance
 from workflows.starts.webhooks import make_secret
 
 

@@ -13,7 +13,7 @@ from tests.handoffs.test_summary_page import run_of
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.files import agent_file
 from tests.support.mock import KEY, Http, call, say
-from workflows import drafts
+from workflows.builder import drafts
 
 HTMX = {"HX-Request": "true"}
 

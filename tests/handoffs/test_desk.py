@@ -17,11 +17,11 @@ from handoffs.models import Handoff
 from handoffs.models.note import Note, Presence
 from handoffs.options import options_for
 from tests.support.files import block, chain
-from workflows import drafts
+from workflows.builder import drafts
 from workflows.engine import journal
-from workflows.engine.advance import advance
-from workflows.engine.runs import start_run
 from workflows.graph.file import read_workflow
+from workflows.runner.advance import advance
+from workflows.runner.runs import start_run
 
 pytestmark = pytest.mark.django_db
 STOCK = {"name": "stock", "kind": "simulated", "effect": "read", "reply": '{"left": 3}'}

@@ -16,12 +16,13 @@ from tests.support.deadlines import APPROVAL, assign, due_times_form, open_case,
 from tests.support.files import agent_file, block, chain
 from tests.support.mock import KEY, Http, call, say
 from workflows.agent.asking import ASK_PERSON
-from workflows.engine import journal, talk
-from workflows.engine.advance import advance
+from workflows.engine import journal
 from workflows.engine.events import RunStarted
-from workflows.engine.runs import begin
 from workflows.models import Run
 from workflows.models.starts import Remark
+from workflows.runner import talk
+from workflows.runner.advance import advance
+from workflows.runner.runs import begin
 
 pytestmark = pytest.mark.django_db(transaction=True)
 END = block("end", output="Went on")

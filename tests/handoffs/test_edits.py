@@ -14,7 +14,7 @@ from handoffs.desk.differences import differences
 from handoffs.desk.shapes import ABSENT
 from handoffs.edits import MOST_FIELDS, checked, form_for
 from tests.support.strategies import any_json, any_text
-from workflows.graph.values import canonical, parse_json
+from workflows.lib.values import canonical, parse_json
 from workflows.tools.schema import schema_fault
 from workflows.tools.tool import Tool, never_sent
 

@@ -21,8 +21,8 @@ from handoffs.teams.routing import move_to_team
 from tests.support.deadlines import assign, open_case, run_out, team_of
 from tests.support.mock import Http
 from tests.support.waiting import eventually
-from workflows.connections.changes import add_connection
 from workflows.models import Connection, Entry
+from workflows.resources.connections.changes import add_connection
 
 pytestmark = pytest.mark.django_db(transaction=True)
 CHANNELS = "/due-times/notices/"

@@ -16,13 +16,13 @@ from handoffs.summary.summary import summary_of
 from tests.handoffs.journals import FILE, begun, held, made, plan, saying
 from tests.support.files import action, agent_file, block, chain
 from tests.support.mock import KEY, call
-from workflows import drafts
+from workflows.builder import drafts
 from workflows.engine import events, journal
-from workflows.engine.runs import begin
 from workflows.graph.file import read_workflow
 from workflows.models import Chat, Receipt
 from workflows.models.run import Limit
-from workflows.uploads import store_upload
+from workflows.resources.uploads import store_upload
+from workflows.runner.runs import begin
 
 HISTORY = [{"role": "user", "content": "Book it."}, {"role": "assistant", "content": "Done."}]
 ENDED = [events.RunEnded("succeeded")]

@@ -10,7 +10,7 @@ from tests.jobs.person import decide, upload
 from tests.support.documents import xlsx
 from tests.support.site import IS_PRODUCTION, SiteRun
 
-TEMPLATE = Path(__file__).parents[2] / "workflows/samples/templates/invoice_checking/template.json"
+TEMPLATE = Path(__file__).parents[2] / "workflows/builder/samples/templates/invoice_checking/template.json"
 NUMBERS = range(1, 501)
 # The first items are among them, so that everything else has to get past cases that are open.
 OVERCHARGED = {1: "Approve", 2: "Reject", 250: "Approve"}

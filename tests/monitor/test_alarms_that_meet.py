@@ -8,12 +8,12 @@ from monitor.replay.verdict import judge
 from tests.support.files import agent_file, block
 from tests.support.mock import KEY, call, say
 from tests.support.teams import published, started, work
-from workflows import drafts
+from workflows.builder import drafts
 from workflows.engine import journal
-from workflows.engine.decisions import apply_decision
 from workflows.engine.events import Alarm, Decided
 from workflows.graph.file import read_workflow
 from workflows.models import Run
+from workflows.runner.decisions import apply_decision
 
 pytestmark = [pytest.mark.one_mode, pytest.mark.django_db(transaction=True)]
 TOPICS = {"complexity": {"topics": ["lawyer"]}}

@@ -20,7 +20,7 @@ from monitor.rules.policy import BUILT_IN
 from tests.support.files import block, chain
 from tests.support.recordings import labelled_runs
 from tests.support.strategies import AWKWARD, fitting, mutated, spliced
-from workflows.drafts import create_workflow
+from workflows.builder.drafts import create_workflow
 from workflows.graph.file import read_workflow
 
 RUNS = list(labelled_runs(4))

@@ -19,12 +19,12 @@ from monitor.rules.policy import BUILT_IN
 from tests.support.files import agent_file
 from tests.support.mock import KEY, Http, at_once, call, say
 from tests.support.recordings import labelled_runs
-from workflows import drafts
+from workflows.builder import drafts
 from workflows.engine import events, journal
-from workflows.engine.advance import advance
-from workflows.engine.runs import start_run
 from workflows.graph.file import read_workflow
-from workflows.graph.values import as_text
+from workflows.lib.values import as_text
+from workflows.runner.advance import advance
+from workflows.runner.runs import start_run
 
 pytestmark = [pytest.mark.one_mode, pytest.mark.django_db(transaction=True)]
 TOOLS = ("get_order", "search", "add_note")

@@ -7,13 +7,13 @@ from monitor.policies import set_policy
 from monitor.rule_cost import cost_of_own_rule
 from monitor.rules.triggers.own_rule import OwnRuleSettings
 from tests.support.files import agent_file
-from workflows.agent import judge
-from workflows.drafts import create_workflow, publish
-from workflows.engine import loop
+from workflows.builder.drafts import create_workflow, publish
+from workflows.engine import judge
 from workflows.engine.events import AgentBriefed, ModelReplied, RunStarted
 from workflows.engine.guard import Question
 from workflows.engine.spending import Judged
 from workflows.graph.file import read_workflow
+from workflows.lib import event_loop
 from workflows.llm.messages import user
 from workflows.llm.prices import Price, Usage
 from workflows.llm.servers import price_of
@@ -94,7 +94,7 @@ def test_a_local_model_has_no_public_price_whatever_its_name(admin, typed):
 def test_a_judge_that_hangs_is_given_up(main, mock, monkeypatch):
     monkeypatch.setattr(judge, "SECONDS", 0.2)
     mock.script(mock.hang)
-    judged = loop.submit(judge.judging(Question("r", "s", "", [user("?")]))).result(20)
+    judged = event_loop.submit(judge.judging(Question("r", "s", "", [user("?")]))).result(20)
     assert (judged.breaks, judged.reason) == (None, "No answer came within 0.2 seconds.")
 
 

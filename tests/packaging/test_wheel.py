@@ -10,7 +10,7 @@ from scripts.tooling.environment import BIN
 
 pytestmark = pytest.mark.one_mode
 
-PACKAGES = {"accounts", "config", "handoffs", "monitor", "workflows"}
+PACKAGES = {"accounts", "config", "console", "handoffs", "monitor", "workflows"}
 
 
 def files(folder):

@@ -5,7 +5,7 @@ import html
 import io
 import re
 
-from handoffs.dashboard.counting import count_what_ended
+from console.dashboard.counting import count_what_ended
 from handoffs.models.total import Uncounted
 
 

@@ -12,10 +12,10 @@ from handoffs.models import Handoff
 from handoffs.models.deadline import Clock
 from handoffs.teams.routing import move_to_team
 from tests.support.files import block, chain
-from workflows import drafts
-from workflows.engine.advance import advance
-from workflows.engine.runs import start_run
+from workflows.builder import drafts
 from workflows.graph.file import read_workflow
+from workflows.runner.advance import advance
+from workflows.runner.runs import start_run
 
 APPROVAL = chain(
     block("ask", question="Pay {{start.message}}?"),

@@ -14,11 +14,12 @@ from django.db import connection
 from django.test.testcases import QuietWSGIRequestHandler
 
 from config.celery import app
-from config.operations.logs import Text
+from console.operations.logs import Text
 from tests.support import people
 from tests.support.site_client import SiteClient
-from workflows.engine import lease, recovery
+from workflows.engine import lease
 from workflows.models import Run
+from workflows.runner import recovery
 
 TICK_SECONDS = 0.25
 MAX_STOP_SECONDS = 30

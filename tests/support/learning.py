@@ -4,13 +4,13 @@ from handoffs.decide import Decision, decide
 from handoffs.models import Handoff
 from tests.support.files import agent_file
 from tests.support.mock import KEY, call, say
-from workflows import drafts
+from workflows.builder import drafts
 from workflows.engine import journal
-from workflows.engine.advance import advance
 from workflows.engine.events import LessonGiven
-from workflows.engine.runs import start_run
 from workflows.graph.file import read_workflow
 from workflows.models.lesson import Lesson
+from workflows.runner.advance import advance
+from workflows.runner.runs import start_run
 
 ASKS = call("ask_person", question="What should I do?")
 

@@ -6,7 +6,7 @@ import zlib
 from django.apps import apps
 
 from accounts.models import Team, User
-from config.backups.file import columns_of, tables_of
+from console.backups.file import columns_of, tables_of
 from handoffs.decide import Decision, decide
 from handoffs.desk.notes import add_note
 from handoffs.models import Handoff
@@ -15,20 +15,20 @@ from monitor.models.history import RecordedRun
 from monitor.policies import set_policy
 from tests.support.files import block, chain
 from tests.support.teams import open_case, started, work
-from workflows import drafts
+from workflows.agent.lessons.changes import accept
 from workflows.blocks.start import start_of
-from workflows.engine import talk
+from workflows.builder import drafts
+from workflows.builder.samples.install import install_new_samples
+from workflows.builder.trials.cases import save_case
+from workflows.builder.trials.reruns import run_cases
 from workflows.graph.file import read_workflow
-from workflows.knowledge.changes import add_document, create_collection
-from workflows.lessons.changes import accept
-from workflows.memories.changes import keep
 from workflows.models import Via
 from workflows.models.lesson import Lesson
-from workflows.samples.install import install_new_samples
+from workflows.resources.knowledge.changes import add_document, create_collection
+from workflows.resources.memories.changes import keep
+from workflows.resources.uploads import store_upload
+from workflows.runner import talk
 from workflows.starts.chats import message_field, send_message
-from workflows.trials.cases import save_case
-from workflows.trials.reruns import run_cases
-from workflows.uploads import store_upload
 
 LOOPS = "My kettle arrived broken, order A-1042."
 REFUND = "The espresso machine from order A-1003 leaks. Please refund it."

@@ -42,19 +42,19 @@ def cases():
     from tests.support.documents import docx, pdf, xlsx
     from tests.support.files import block, chain
     from workflows.agent.skills.chains import filled
-    from workflows.documents.sheet import Reading, grids_of, read_sheet
-    from workflows.documents.text import read_text
-    from workflows.formulas.evaluate import Scope, evaluate
-    from workflows.formulas.parse import parse
+    from workflows.builder.keeping import import_file
     from workflows.graph.file import read_workflow
-    from workflows.graph.references import fill
-    from workflows.graph.values import parse_json
-    from workflows.importers.curl import read_curl
-    from workflows.importers.mcp import offers_of
-    from workflows.importers.openapi import read_openapi
-    from workflows.keeping import import_file
+    from workflows.lib.documents.sheet import Reading, grids_of, read_sheet
+    from workflows.lib.documents.text import read_text
+    from workflows.lib.formulas.evaluate import Scope, evaluate
+    from workflows.lib.formulas.parse import parse
+    from workflows.lib.references import fill
+    from workflows.lib.values import parse_json
+    from workflows.resources.uploads import refuse_if_too_large
+    from workflows.tools.importers.curl import read_curl
+    from workflows.tools.importers.mcp import offers_of
+    from workflows.tools.importers.openapi import read_openapi
     from workflows.tools.schema import mistakes_in, schema_fault
-    from workflows.uploads import refuse_if_too_large
 
     def workflow(**parts):
         return read_workflow(chain(block("end")) | parts)
@@ -179,10 +179,10 @@ def under_caps(attempt):
     """What was said: a refusal's text, or the fault that was returned."""
     from accounts.refusal import Refused
     from monitor.rules.policy import BadPolicy
-    from workflows.formulas.exact import FormulaError
     from workflows.graph.file import BadWorkflow
-    from workflows.graph.references import TooMuchInserted
-    from workflows.graph.values import BadJson
+    from workflows.lib.formulas.exact import FormulaError
+    from workflows.lib.references import TooMuchInserted
+    from workflows.lib.values import BadJson
     from workflows.tools.schema import CannotCheck
 
     resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))

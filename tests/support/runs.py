@@ -1,9 +1,9 @@
 """Runs in this process's database, which no worker will touch."""
 
 from tests.support.files import block, chain
-from workflows import drafts
-from workflows.engine.runs import start_run
+from workflows.builder import drafts
 from workflows.graph.file import read_workflow
+from workflows.runner.runs import start_run
 
 
 def queued_run(by):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from aiosmtpd.smtp import SMTP
 
-from workflows.engine import loop
+from workflows.lib import event_loop
 
 
 @dataclass
@@ -39,13 +39,13 @@ class MailServer:
             running = asyncio.get_running_loop()
             return await running.create_server(lambda: SMTP(self, hostname="mail", **options), sock=listening, ssl=tls)
 
-        self.server = loop.submit(serve()).result(20)
+        self.server = event_loop.submit(serve()).result(20)
 
     def reset(self):
         self.mails, self.unknown, self.answer = [], set(), "250 OK"
 
     def close(self):
-        loop.shared_loop().call_soon_threadsafe(self.server.close)
+        event_loop.shared_loop().call_soon_threadsafe(self.server.close)
 
     def details(self, **changes):
         """What a connection to it is given."""

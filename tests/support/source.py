@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[2]
 
 @cache
 def modules():
-    packages = ("accounts", "config", "handoffs", "monitor", "workflows")
+    packages = ("accounts", "config", "console", "handoffs", "monitor", "workflows")
     paths = (path for package in packages for path in (ROOT / package).rglob("*.py"))
     return {str(path.relative_to(ROOT)): ast.parse(path.read_text()) for path in paths}
 

@@ -4,11 +4,11 @@ from accounts.models import Team
 from handoffs.models import Handoff, Priority
 from handoffs.models.route import Route
 from tests.support.files import block, chain
-from workflows import drafts
-from workflows.engine.advance import advance
-from workflows.engine.runs import start_run
+from workflows.builder import drafts
 from workflows.graph.file import read_workflow
 from workflows.models import Run
+from workflows.runner.advance import advance
+from workflows.runner.runs import start_run
 
 
 def team_of(name, *clients):

@@ -4,15 +4,15 @@ import json
 from importlib.metadata import version
 from pathlib import Path
 
-from config.backups.taking import take_backup
+from console.backups.taking import take_backup
 from monitor.policies import policy_for
 from tests.support.files import block
 from tests.support.lived_in import REFUND, Shop
 from tests.support.teams import published, started
+from workflows.resources.uploads import store_upload
 from workflows.starts.links import share
 from workflows.starts.schedules import pause_schedule, set_schedule
 from workflows.starts.timing import Timing
-from workflows.uploads import store_upload
 
 
 def test_this_release_is_kept(transactional_db):

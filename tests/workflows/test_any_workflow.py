@@ -14,9 +14,9 @@ from accounts.tokens import issue_token
 from tests.support.files import block, chain
 from tests.support.strategies import AWKWARD, fitting, mutated, spliced
 from workflows.blocks import BLOCKS
+from workflows.builder.samples.catalogue import templates, use_template
 from workflows.graph.file import Action
 from workflows.models import Workflow
-from workflows.samples.catalogue import templates, use_template
 
 INPUTS = {"type": "object", "properties": {"id": {"type": "string"}, "amount": {"type": "number"}}, "required": ["id"]}
 URL = "https://shop.example/orders/{id}"

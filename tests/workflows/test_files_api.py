@@ -8,13 +8,13 @@ from openpyxl import load_workbook
 
 from tests.support.documents import docx, pdf, scanned_pdf, xlsx
 from tests.support.files import block, chain
-from workflows import drafts
 from workflows.blocks import BLOCKS
-from workflows.downloads import is_table, table_response
-from workflows.engine.runs import start_run
+from workflows.builder import drafts
 from workflows.graph.file import read_workflow
 from workflows.models import Upload
-from workflows.uploads import forget_loose_uploads, store_upload
+from workflows.resources.downloads import is_table, table_response
+from workflows.resources.uploads import forget_loose_uploads, store_upload
+from workflows.runner.runs import start_run
 
 START = block("start", fields=[{"name": "Files", "kind": "files"}])
 

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.files import action, agent_file, block, chain
 from tests.support.mock import Http, call, say
-from workflows.from_run.wiring import Wiring
+from workflows.builder.from_run.wiring import Wiring
 
 pytestmark = pytest.mark.one_mode
 ORDERS = {"A17": {"Order total": 25, "buyer": "Ann Lee"}, "B52": {"Order total": 70.5, "buyer": "Bo Park"}}

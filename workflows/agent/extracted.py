@@ -5,15 +5,15 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, Literal
 
-from workflows.documents.dates import Order, date_readings, read_date
-from workflows.documents.errors import Ambiguous, Unreadable
-from workflows.documents.numbers import Mark, number_readings, read_number
 from workflows.engine.active import Failure
-from workflows.forms import EXACT_DIGITS
 from workflows.graph.fields import KINDS, InputField
 from workflows.graph.settings import setting
-from workflows.graph.values import Json, as_text, shorten
+from workflows.lib.documents.dates import Order, date_readings, read_date
+from workflows.lib.documents.errors import Ambiguous, Unreadable
+from workflows.lib.documents.numbers import Mark, number_readings, read_number
+from workflows.lib.values import Json, as_text, shorten
 from workflows.llm.structured import Misfit
+from workflows.resources.forms import EXACT_DIGITS
 
 _ASKED_AS = {
     "number": "a number, in quotes, with its digits, commas and points exactly as in the text",

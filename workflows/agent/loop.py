@@ -1,14 +1,14 @@
 """The plan-and-act loop. It keeps no state of its own: each pass reads what to do next from the journal."""
 
 from workflows.agent.asking import ASK_PERSON, choices
-from workflows.agent.skills.together import Skills
+from workflows.agent.lessons.giving import Shelf
+from workflows.agent.skills.pipeline import Skills
 from workflows.agent.turn import take_turn
 from workflows.engine.active import ActiveRun, Failure
 from workflows.engine.calls import is_cleared, make_call
 from workflows.engine.events import CallFinished
 from workflows.engine.guard import Answering
 from workflows.engine.state import Call
-from workflows.lessons.giving import Shelf
 
 
 def work(active: ActiveRun, skills: Skills) -> str:

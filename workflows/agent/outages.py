@@ -13,9 +13,9 @@ from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 
 from workflows.engine.active import ActiveRun
+from workflows.lib.outbound import CONNECT_SECONDS
 from workflows.models import Status
 from workflows.models.model_server import ModelOutage
-from workflows.tools.outbound import CONNECT_SECONDS
 
 FIRST_LOOK = 0.5
 RAREST_LOOK = 4

@@ -6,8 +6,8 @@ from typing import Any
 
 from workflows.engine.state import Call, Visit
 from workflows.graph.file import PracticeCall, PracticeScene, WorkflowFile
-from workflows.graph.references import fill
-from workflows.graph.values import Json, as_text
+from workflows.lib.references import fill
+from workflows.lib.values import Json, as_text
 from workflows.llm.failures import ModelError
 from workflows.llm.messages import ToolCall
 from workflows.llm.reply import Reply

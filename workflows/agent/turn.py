@@ -6,12 +6,11 @@ from itertools import count
 
 from accounts.refusal import Refused
 from accounts.secrets import Unreadable
-from workflows import media
-from workflows.agent import outages, practice
+from workflows.agent import media, outages, practice
 from workflows.engine.active import ActiveRun, Failure, Overdue
 from workflows.engine.events import CallPlanned, Choice, ModelFailed, ModelReplied
 from workflows.engine.guard import Thinking
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.llm import client
 from workflows.llm.failures import MAX_WAIT_SECONDS, ModelError, TooLong, Unavailable
 from workflows.llm.messages import ToolCall

@@ -4,7 +4,7 @@ from ninja import Query, Router
 from accounts.models import Role
 from workflows.api.conventions import Page, TokenOf
 from workflows.blocks import BLOCKS
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 router = Router(auth=TokenOf(Role.BUILDER))
 

@@ -15,7 +15,7 @@ from accounts.models import Role, User
 from accounts.refusal import Refused
 from accounts.tokens import user_for_token
 from workflows.graph.mistakes import explain
-from workflows.graph.values import BadJson, Json, parse_json
+from workflows.lib.values import BadJson, Json, parse_json
 
 B = TypeVar("B", bound=BaseModel)
 M = TypeVar("M", bound=Model)

@@ -4,8 +4,8 @@ from ninja import Router, Status
 from accounts.models import Role
 from accounts.refusal import Refused
 from workflows.api.conventions import TokenOf
-from workflows.graph.values import Json
-from workflows.uploads import LARGEST_FILE, refuse_if_too_large, store_upload
+from workflows.lib.values import Json
+from workflows.resources.uploads import LARGEST_FILE, refuse_if_too_large, store_upload
 
 router = Router(auth=TokenOf(Role.BUILDER))
 

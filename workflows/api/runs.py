@@ -11,9 +11,9 @@ from accounts.refusal import Conflict
 from workflows.api.conventions import Page, TokenOf, read_body
 from workflows.engine import journal
 from workflows.engine.events import RunEnded
-from workflows.engine.runs import cancel_run, start_run
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import Run, Via, Workflow
+from workflows.runner.runs import cancel_run, start_run
 
 router = Router(auth=TokenOf(*ANYONE_SIGNED_IN))
 _MESSAGES = {

@@ -10,11 +10,11 @@ from accounts.models import Role
 from accounts.refusal import Refused
 from workflows.api.conventions import Page, TokenOf
 from workflows.api.files import file_in
-from workflows.documents.errors import Ambiguous
-from workflows.documents.sheet import Reading
-from workflows.graph.values import Json
+from workflows.lib.documents.errors import Ambiguous
+from workflows.lib.documents.sheet import Reading
+from workflows.lib.values import Json
 from workflows.models import Table
-from workflows.tables.imports import import_now
+from workflows.resources.tables.imports import import_now
 from workflows.tools.reading import MARKS
 
 router = Router(auth=TokenOf(Role.BUILDER))

@@ -4,12 +4,12 @@ from ninja import Query, Router, Status
 
 from accounts.access import signed_in
 from accounts.models import Role
-from workflows import drafts
 from workflows.api.conventions import Page, TokenOf, json_body
+from workflows.builder import drafts
+from workflows.builder.trials.results import publish_if_passed, run_and_wait
 from workflows.graph.file import read_workflow
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import Workflow
-from workflows.trials.results import publish_if_passed, run_and_wait
 
 router = Router(auth=TokenOf(Role.BUILDER))
 

@@ -5,8 +5,8 @@ from typing import Any, get_args
 from workflows.agent import loop
 from workflows.agent.asking import ASK_PERSON, choices
 from workflows.agent.skills.catalogue import SKILLS, SkillSettings
+from workflows.agent.skills.pipeline import Skills
 from workflows.agent.skills.skill import Section
-from workflows.agent.skills.together import Skills
 from workflows.blocks.block import Done, Named, missing_values
 from workflows.blocks.fallible import Fallible
 from workflows.blocks.looking import look_at_setting, media_for, sight_problems
@@ -17,7 +17,7 @@ from workflows.engine.state import Call
 from workflows.graph.file import MOST_ACTIONS, Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
-from workflows.graph.values import Json, in_words
+from workflows.lib.values import Json, in_words
 from workflows.tools.faults import any_fault_of
 from workflows.tools.kinds import advice_on, tool_of
 from workflows.tools.tool import Tool

@@ -8,7 +8,7 @@ from workflows.engine.active import ActiveRun
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 
 class AiStep(Prompted):

@@ -11,7 +11,7 @@ from workflows.graph.fields import KINDS, InputField
 from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings
-from workflows.graph.values import Json, in_words
+from workflows.lib.values import Json, in_words
 from workflows.tools.tool import Tool
 
 

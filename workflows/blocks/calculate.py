@@ -5,18 +5,18 @@ from typing import Any, Literal
 from workflows.blocks.block import Done, Named, missing_values, name_of
 from workflows.blocks.fallible import Fallible
 from workflows.engine.active import ActiveRun, Failure
-from workflows.formulas.evaluate import Scope, check, evaluate
-from workflows.formulas.exact import FormulaError, as_json, check_length, rounded
-from workflows.formulas.functions import FUNCTIONS
-from workflows.formulas.kinds import Kind, number
-from workflows.formulas.parse import LONGEST, parse
-from workflows.formulas.tree import Applied
 from workflows.graph.fields import InputField
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
-from workflows.graph.references import fill
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import key_of
+from workflows.lib.formulas.evaluate import Scope, check, evaluate
+from workflows.lib.formulas.exact import FormulaError, as_json, check_length, rounded
+from workflows.lib.formulas.functions import FUNCTIONS
+from workflows.lib.formulas.kinds import Kind, number
+from workflows.lib.formulas.parse import LONGEST, parse
+from workflows.lib.formulas.tree import Applied
+from workflows.lib.references import fill
+from workflows.lib.values import key_of
 
 _HOW = {"formula": "A formula", "value": "A value or text"}
 _PLACES = {"any": "As many as it has", **{str(count): str(count) for count in range(5)}}

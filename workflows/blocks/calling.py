@@ -12,7 +12,7 @@ from workflows.engine.events import CallPlanned, Choice, RunEnded
 from workflows.engine.guard import Passing
 from workflows.engine.state import Call
 from workflows.graph.file import Block, WorkflowFile
-from workflows.graph.values import Json, as_text
+from workflows.lib.values import Json, as_text
 from workflows.tools.approval import why_approval_is_needed
 from workflows.tools.tool import Tool
 

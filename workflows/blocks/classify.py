@@ -9,7 +9,7 @@ from workflows.graph.fields import InputField
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import Json, as_text, key_of, shorten
+from workflows.lib.values import Json, as_text, key_of, shorten
 from workflows.llm.structured import Misfit, object_with, shape_of
 
 NOT_SURE = Named("not_sure", "Not sure")

@@ -6,12 +6,12 @@ from pydantic import ValidationError
 from workflows.blocks.block import BlockSettings, Done, Named, missing_values, name_of
 from workflows.blocks.start import Start
 from workflows.engine.active import ActiveRun
-from workflows.formulas.comparing import ALONE, DATED, ORDER, TESTS, Test, Undecidable, compare
-from workflows.formulas.reading import BadValue, date_in, number_in
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
-from workflows.graph.references import references_in
 from workflows.graph.settings import Settings, setting
+from workflows.lib.formulas.comparing import ALONE, DATED, ORDER, TESTS, Test, Undecidable, compare
+from workflows.lib.formulas.reading import BadValue, date_in, number_in
+from workflows.lib.references import references_in
 
 _WRITTEN_FREELY = {("agent", "answer"), ("ai_step", "answer"), ("read_document", "text")}
 YES, NO = Named("yes", "Yes"), Named("no", "No")

@@ -8,7 +8,7 @@ from workflows.blocks.calling import Calling
 from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.tools.tool import Tool
 
 

@@ -7,8 +7,8 @@ from workflows.engine.events import BlockFinished, RunEnded
 from workflows.graph.fields import InputField
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
-from workflows.graph.references import REFERENCE
 from workflows.graph.settings import Settings, setting
+from workflows.lib.references import REFERENCE
 
 
 class Part(Settings):

@@ -10,7 +10,7 @@ from workflows.graph.fields import InputField
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.llm.structured import Misfit, object_with, shape_of
 
 

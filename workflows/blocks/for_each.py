@@ -5,14 +5,14 @@ from typing import Any
 from workflows.blocks.block import BlockSettings, Done, Named, missing_values
 from workflows.engine import children
 from workflows.engine.active import ActiveRun
+from workflows.engine.child_scheduler import DEEPEST
 from workflows.engine.events import RunStarted
-from workflows.engine.turns import DEEPEST
 from workflows.graph.file import WorkflowFile
 from workflows.graph.paths import reachable
 from workflows.graph.problems import Problem
-from workflows.graph.references import REFERENCE, only_paths, references_in
 from workflows.graph.settings import setting
-from workflows.graph.values import Json, as_text, shorten
+from workflows.lib.references import REFERENCE, only_paths, references_in
+from workflows.lib.values import Json, as_text, shorten
 
 _HOW = {"failed": "failed", "cancelled": "was cancelled"}
 MOST_ITEMS = 2000

@@ -4,12 +4,12 @@ from typing import Any
 
 from workflows.blocks.block import Done, Named
 from workflows.blocks.connecting import Connecting
-from workflows.connections.credential import connection_fault
 from workflows.graph.file import MOST_HEADERS, Effect, Header, HttpAction, Method, WorkflowFile
 from workflows.graph.problems import Problem
-from workflows.graph.references import REFERENCE, references_in
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import Json, in_words
+from workflows.lib.references import REFERENCE, references_in
+from workflows.lib.values import Json, in_words
+from workflows.resources.connections.credential import connection_fault
 from workflows.tools.address import GAP, address_fault, key_advice
 from workflows.tools.headers import headers_fault
 from workflows.tools.http import http_tool

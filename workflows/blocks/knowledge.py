@@ -6,9 +6,9 @@ from workflows.blocks.calling import Calling
 from workflows.graph.file import KnowledgeAction, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
-from workflows.graph.values import Json, as_text
-from workflows.knowledge.limits import LONGEST_QUESTION, MOST_HITS, USUAL_HITS
-from workflows.knowledge.search import collection_named
+from workflows.lib.values import Json, as_text
+from workflows.resources.knowledge.limits import LONGEST_QUESTION, MOST_HITS, USUAL_HITS
+from workflows.resources.knowledge.search import collection_named
 from workflows.tools.knowledge import NOTHING_FOUND, knowledge_fault, knowledge_tool
 from workflows.tools.tool import Tool
 

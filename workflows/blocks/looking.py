@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from accounts.refusal import Refused
-from workflows import media
+from workflows.agent import media
 from workflows.blocks.block import missing_values
 from workflows.engine.active import ActiveRun, Failure
 from workflows.graph.problems import Problem
-from workflows.graph.references import REFERENCE
 from workflows.graph.settings import setting
-from workflows.graph.values import Json
+from workflows.lib.references import REFERENCE
+from workflows.lib.values import Json
 from workflows.llm.abilities import abilities_of
 from workflows.llm.servers import server_named
 

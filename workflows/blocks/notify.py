@@ -5,15 +5,15 @@ from typing import Any, Literal
 from accounts.refusal import Refused
 from workflows.blocks.block import Done, Named
 from workflows.blocks.connecting import Connecting
-from workflows.connections.chat import post_message
-from workflows.connections.credential import connection_fault, credential_for
-from workflows.connections.mail import send_mail
-from workflows.connections.mailboxes import mailbox
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
-from workflows.graph.references import REFERENCE
 from workflows.graph.settings import setting
-from workflows.graph.values import Json, as_text, shorten
+from workflows.lib.references import REFERENCE
+from workflows.lib.values import Json, as_text, shorten
+from workflows.resources.connections.chat import post_message
+from workflows.resources.connections.credential import connection_fault, credential_for
+from workflows.resources.connections.mail import send_mail
+from workflows.resources.connections.mailboxes import mailbox
 from workflows.tools.tool import Result, Tool
 
 MOST_RECIPIENTS = 50

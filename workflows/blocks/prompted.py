@@ -10,9 +10,9 @@ from workflows.engine.events import AgentBriefed, CallFinished, ModelCorrected
 from workflows.engine.guard import Answering
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
-from workflows.graph.references import references_in
 from workflows.graph.settings import setting
-from workflows.graph.values import Json, as_text
+from workflows.lib.references import references_in
+from workflows.lib.values import Json, as_text
 from workflows.llm.servers import default_label
 from workflows.llm.structured import Misfit
 from workflows.models import ModelServer

@@ -11,9 +11,9 @@ from workflows.engine.active import ActiveRun, Failure
 from workflows.engine.events import CallPlanned, RunEnded
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
-from workflows.graph.references import REFERENCE, references_in
 from workflows.graph.settings import setting
-from workflows.graph.values import Json, as_text, key_of
+from workflows.lib.references import REFERENCE, references_in
+from workflows.lib.values import Json, as_text, key_of
 from workflows.tools.reading import GO_ON, MARKS, ORDERS, SKIP, Haul, read_files
 from workflows.tools.tool import Result, Tool
 

@@ -6,7 +6,7 @@ from workflows.graph.fields import MESSAGE, InputField, checked_answers
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
-from workflows.graph.values import Json, key_of
+from workflows.lib.values import Json, key_of
 
 WHEN = "[when]"
 WITH_PERSON = f"A person has this. Expect an answer {WHEN}."

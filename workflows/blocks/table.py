@@ -12,9 +12,9 @@ from workflows.engine.state import Call
 from workflows.graph.fields import InputField
 from workflows.graph.file import TableAction, WorkflowFile
 from workflows.graph.problems import Problem
-from workflows.graph.references import references_in
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import as_text, in_words, key_of
+from workflows.lib.references import references_in
+from workflows.lib.values import as_text, in_words, key_of
 from workflows.models import Table
 from workflows.tools.table import NOT_FOUND, by_name, change_arguments, table_fault, table_of, table_tool
 from workflows.tools.table_lookup import rows_matching

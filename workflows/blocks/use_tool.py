@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from workflows.blocks.block import Done, Named
 from workflows.blocks.calling import Calling
-from workflows.formulas.reading import BadValue, number_in
 from workflows.graph.file import MOST_ACTIONS, Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import Json, as_text, in_words, key_of
+from workflows.lib.formulas.reading import BadValue, number_in
+from workflows.lib.values import Json, as_text, in_words, key_of
 from workflows.tools.faults import any_fault_of
 from workflows.tools.kinds import tool_of
 from workflows.tools.tool import Tool

@@ -10,10 +10,10 @@ from workflows.engine.active import ActiveRun
 from workflows.engine.events import TimerSet
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
-from workflows.graph.references import references_in
 from workflows.graph.settings import setting
-from workflows.graph.values import shorten
-from workflows.graph.zones import time_zones
+from workflows.lib.references import references_in
+from workflows.lib.values import shorten
+from workflows.lib.zones import time_zones
 
 LONGEST = timedelta(days=366)
 _UNITS = {"seconds": "Seconds", "minutes": "Minutes", "hours": "Hours", "days": "Days"}

@@ -8,15 +8,15 @@ from typing import Any, NoReturn, TypeVar
 
 from django.db import connection
 
-from workflows.agent import judge
-from workflows.engine import daily_cap, journal, lease, ledger, loop, turns
+from workflows.engine import child_scheduler, daily_cap, journal, judge, lease, ledger
 from workflows.engine.events import Alarm, CallPlanned, ChildrenStarted, Choice, Event, Paused, TimerSet
 from workflows.engine.failsafe import FailsafeGuard
 from workflows.engine.guard import Calling, Intent, Question, Thinking, Waiting
 from workflows.engine.spending import Billed
 from workflows.engine.state import Visit
 from workflows.graph.fields import InputField
-from workflows.graph.references import Filled, fill
+from workflows.lib import event_loop
+from workflows.lib.references import Filled, fill
 from workflows.models import Run, Via
 from workflows.models.starts import PauseRequest
 
@@ -110,12 +110,12 @@ class ActiveRun:
         if lease.stopping.done():
             raise Stop
         asked = self.listen()
-        if asked and turns.below(asked).filter(pk=self.run.pk).exists():
+        if asked and child_scheduler.below(asked).filter(pk=self.run.pk).exists():
             raise Stop  # a run above it is to pause, and it gets its next turn after that
 
     def listen(self) -> dict[int, PauseRequest]:
         """Takes in what was said meanwhile, and pauses if asked to. Returns what its relatives were asked."""
-        asked = turns.pause_requests(self.run.family_id)
+        asked = child_scheduler.pause_requests(self.run.family_id)
         for said in journal.unheard(self.run, self.state) if self.run.via == Via.CHAT else ():
             self.add(said)
         if request := asked.get(self.run.pk):
@@ -137,7 +137,7 @@ class ActiveRun:
         except BaseException:
             work.close()
             raise
-        began, future = time.monotonic(), loop.submit(work)
+        began, future = time.monotonic(), event_loop.submit(work)
         try:
             for mark, is_early in marks:
                 if mark is not None and not self._finishes(future, call, began + mark):
@@ -160,7 +160,7 @@ class ActiveRun:
         if isinstance(intent, Calling):
             self._stop_if_overdrawn_above()
         self.journal.commit(keep_lease=True)
-        future = loop.submit(judge.judging(question))
+        future = event_loop.submit(judge.judging(question))
         try:
             self._wait_for([future, lease.stopping], LONGEST_CALL)  # the judge keeps a deadline of its own
             if not future.done():

@@ -11,11 +11,11 @@ from typing import NoReturn
 from accounts.refusal import Refused
 from workflows.engine import children
 from workflows.engine.active import ActiveRun, Overdue
+from workflows.engine.child_scheduler import DEEPEST
 from workflows.engine.events import Alarm, CallAbandoned, CallFinished, Choice, Outcome, RunStarted, WriteStarted
 from workflows.engine.guard import Calling
 from workflows.engine.inner import dropped
 from workflows.engine.state import Call
-from workflows.engine.turns import DEEPEST
 from workflows.graph.fields import checked_answers
 from workflows.tools.tool import Result, Tool
 from workflows.tools.workflow import published

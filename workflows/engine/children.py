@@ -10,7 +10,7 @@ from workflows.engine import ledger
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import ChildrenStarted, RunStarted
 from workflows.engine.state import Call
-from workflows.graph.values import gist
+from workflows.lib.values import gist
 from workflows.models import Entry, Run, Version
 
 

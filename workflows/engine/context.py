@@ -6,7 +6,7 @@ from workflows.engine.context_events import ContextCompacted, FocusChanged, Mess
 from workflows.engine.conversation import Conversation
 from workflows.engine.events import AgentBriefed, Event, ModelReplied, ToolsOffered
 from workflows.engine.tokens import tokens_of
-from workflows.graph.values import Json, as_text
+from workflows.lib.values import Json, as_text
 from workflows.llm.messages import Message, Text, ToolCall, user
 
 

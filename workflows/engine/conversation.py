@@ -19,7 +19,7 @@ from workflows.engine.events import (
     SkillUsed,
 )
 from workflows.engine.tokens import tokens_of
-from workflows.graph.values import as_text
+from workflows.lib.values import as_text
 from workflows.llm.messages import Media, Message, Text, ToolCall, from_history, system, tool_result, user
 
 _OPENINGS = {

@@ -14,10 +14,9 @@ from django.utils import timezone
 
 from accounts import audit, rates
 from accounts.models import User
-from workflows import requesters
 from workflows.engine.events import Alarm
 from workflows.engine.spending import NOTHING, PartsSpent, Spending, spending_in
-from workflows.models import Entry, Run, Workflow
+from workflows.models import Entry, Run, Workflow, requesters
 from workflows.models.starts import DailyCap
 
 _SCOPE = "day"

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, ClassVar, Literal
 
 from workflows.graph.file import Effect
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 Mode = Literal["watch", "nudge", "handoff"]
 Choice = Literal["resume", "approve", "reject", "supply", "finish", "cancel"]

@@ -2,7 +2,7 @@
 
 from workflows.engine.events import CallFinished, Outcome
 from workflows.engine.state import Call
-from workflows.graph.values import Json, as_text, shorten
+from workflows.lib.values import Json, as_text, shorten
 
 LONGEST_PART = 2000
 _WORDS = {

@@ -9,7 +9,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from workflows.engine import broadcast, daily_cap, entries, ledger, log, queue, signals, turns
+from workflows.engine import broadcast, child_scheduler, daily_cap, entries, ledger, log, queue, signals
 from workflows.engine.events import TYPES, Alarm, Event, Paused, Said, TimerSet, Woke
 from workflows.engine.spending import NOTHING, PartsSpent, Tally
 from workflows.engine.state import RunState
@@ -109,7 +109,7 @@ class Journal:
         first_seq = run.last_seq + 1
         with transaction.atomic():
             if "status" in head or self._owed is not NOTHING:
-                turns.lock_family(run.root_id)
+                child_scheduler.lock_family(run.root_id)
             entries.append(run, self._unsaved, head)
             if self._owed is not NOTHING:
                 ledger.pass_up(run, self._owed)
@@ -148,13 +148,13 @@ class Journal:
     def _move_family_on(self) -> None:
         run = self.run
         if run.waits_for == WaitsFor.RUNS:
-            turns.give_turns(run.pk)
+            child_scheduler.give_turns(run.pk)
         if run.parent_id:
-            if turns.give_turns(run.parent_id):
+            if child_scheduler.give_turns(run.parent_id):
                 with locked(run.parent_id) as parent:
                     parent.wake()
             else:
-                turns.give_turns_above(run)
+                child_scheduler.give_turns_above(run)
             for relative in {run.parent_id, run.root_id or run.parent_id}:
                 broadcast.after_commit(broadcast.run_group(relative))
 
@@ -174,8 +174,10 @@ class Journal:
 
 def pause_sleepers(relative: Run) -> None:
     """Pauses each sleeping run of this family that was asked to, once no part below it is at work."""
-    for run_id, request in turns.pause_requests(relative.family_id).items():
-        at_work = turns.below([run_id]).filter(status__in=(Status.QUEUED, Status.RUNNING)).exclude(due_at=None)
+    for run_id, request in child_scheduler.pause_requests(relative.family_id).items():
+        at_work = (
+            child_scheduler.below([run_id]).filter(status__in=(Status.QUEUED, Status.RUNNING)).exclude(due_at=None)
+        )
         if not at_work.exists() and Run.objects.filter(pk=run_id, waits_for__in=(WaitsFor.TIME, WaitsFor.RUNS)):
             with locked(run_id) as sleeper:
                 sleeper.hear()
@@ -189,6 +191,6 @@ def pause_sleepers(relative: Run) -> None:
 def locked(run_id: int) -> Iterator[Journal]:
     """The journal for a person or the sweep. A commit through it takes the lease from any worker."""
     with transaction.atomic():
-        turns.lock_family(Run.objects.values_list("root_id", flat=True).get(pk=run_id))
+        child_scheduler.lock_family(Run.objects.values_list("root_id", flat=True).get(pk=run_id))
         run = Run.objects.select_for_update(no_key=True).get(pk=run_id)
         yield Journal(run, read(run_id))

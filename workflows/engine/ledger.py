@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from django.db import transaction
 
-from workflows.engine import turns
+from workflows.engine import child_scheduler
 from workflows.engine.events import Alarm
 from workflows.engine.spending import NOTHING, PartsSpent, Spending, spending_in
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import Run
 from workflows.models.ledger import Ledger
 from workflows.models.starts import PauseRequest
@@ -60,7 +60,7 @@ def above(run: Run) -> Iterator[tuple[Run, Spending]]:
 @transaction.atomic
 def ask_to_pause(run: Run, alarm: Alarm) -> None:
     """As for a takeover, its parts stop at their next safe point, and the last to stop pauses it: one case for all."""
-    turns.lock_family(run.family_id)
+    child_scheduler.lock_family(run.family_id)
     if Ledger.objects.filter(run=run, run__ended_at=None).update(alarm=alarm.as_json()):
         PauseRequest.objects.get_or_create(run=run, defaults={"reason": alarm.reason, "by": BY_THE_BUDGET})
 

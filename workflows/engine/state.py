@@ -7,7 +7,7 @@ from workflows.engine import events
 from workflows.engine.context import Context
 from workflows.engine.conversation import Conversation
 from workflows.engine.events import CallFinished, CallPlanned, Decided, Event, Paused, RunEnded
-from workflows.graph.values import Json, canonical
+from workflows.lib.values import Json, canonical
 
 
 @dataclass

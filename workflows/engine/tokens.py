@@ -4,7 +4,7 @@ import math
 import string
 from collections.abc import Iterable, Sequence
 
-from workflows.graph.values import Json, as_text
+from workflows.lib.values import Json, as_text
 from workflows.llm.messages import Message
 
 FOR_A_MESSAGE = 12  # its role, and the marks that a server puts around it

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from accounts.refusal import Refused
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import Json, key_of
+from workflows.lib.values import Json, key_of
 
 Kind = Literal["text", "long_text", "number", "yes_no", "date", "email", "choice", "files"]
 KINDS = {

@@ -1,7 +1,7 @@
 """The workflow file, format 1.
 
 This is only the shape that even an unfinished draft has. What stops a draft from being published is
-in `workflows.checks`.
+in `workflows.builder.checks`.
 """
 
 import operator
@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 from workflows.graph.fields import MESSAGE, InputField
 from workflows.graph.mistakes import explain
-from workflows.graph.values import Json, values_in
+from workflows.lib.values import Json, values_in
 
 FORMAT = 1
 MOST_BLOCKS = 500

@@ -3,7 +3,7 @@
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from workflows.graph.values import shorten
+from workflows.lib.values import shorten
 
 MOST_TOLD = 5
 _WORDS = {

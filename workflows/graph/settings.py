@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 # "template" and "template-line" may hold references; "value", "list" and "files" are one reference, picked from a
 # list. A new block is never given "files" unasked.
@@ -31,7 +31,7 @@ def setting(
 ) -> Any:
     """`when` names the values of other settings for which this one applies; `most` limits its length.
 
-    With a `source`, it is the name of something picked from a list: one of `workflows.sources.SOURCES`, or
+    With a `source`, it is the name of something picked from a list: one of `workflows.resources.sources.SOURCES`, or
     "column" for a column of the block's `table`, or "tool" for one of its `tools`.
 
     `suggest` names outputs, best first. A new block gets that of the nearest earlier block which has one, or else

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 from PIL import Image
 
-from workflows.engine import loop
-from workflows.graph.values import as_text, shorten
+from workflows.lib import event_loop
+from workflows.lib.values import as_text, shorten
 from workflows.llm import client
 from workflows.llm.failures import CannotSee, ModelError, NoTools
 from workflows.llm.messages import Media, system, tool_result, user
@@ -54,7 +54,7 @@ class Report:
 def try_model(server: Server) -> Report:
     """What it finds is kept, for the check before a workflow is published."""
     client.load(server)
-    report = loop.submit(_try(server)).result()
+    report = event_loop.submit(_try(server)).result()
     if known := {finding.ability: finding.can for finding in report.findings if finding.can is not None}:
         ModelAbilities.objects.update_or_create(fingerprint=server.fingerprint, defaults=known)
     return report

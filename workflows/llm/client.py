@@ -7,7 +7,7 @@ import threading
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 
-from workflows.graph.values import Json, as_text
+from workflows.lib.values import Json, as_text
 from workflows.llm import quirks
 from workflows.llm.failures import ModelError, Unavailable, blamed_on_media
 from workflows.llm.messages import Message, Request, as_json

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from workflows.connections.hiding import hider
 from workflows.engine.spending import Billed
-from workflows.graph.values import BadJson, as_text, clean_text, parse_json, shorten
+from workflows.lib.redaction import hider
+from workflows.lib.retry_after import seconds_asked_for
+from workflows.lib.values import BadJson, as_text, clean_text, parse_json, shorten
 from workflows.llm.prices import Usage
-from workflows.tools.retry_after import seconds_asked_for
 
 MAX_WAIT_SECONDS = 60
 _CAUSES = {

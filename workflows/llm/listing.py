@@ -4,8 +4,8 @@ import asyncio
 
 import httpx2
 
-from workflows.engine import loop
-from workflows.graph.values import BadJson, parse_json
+from workflows.lib import event_loop
+from workflows.lib.values import BadJson, parse_json
 from workflows.llm.failures import ModelError, UnsendableDetails, explained
 from workflows.llm.presets import PRESETS
 from workflows.llm.server_details import LONGEST_MODEL
@@ -20,7 +20,7 @@ _NO_LIST = "The server gave no list of models. Check the address, or type the mo
 def models_at(server: Server) -> list[str]:
     """Their names, in the order of the alphabet. Raises ModelError."""
     try:
-        reply = loop.submit(asyncio.wait_for(_fetch(server), MAX_SECONDS)).result()
+        reply = event_loop.submit(asyncio.wait_for(_fetch(server), MAX_SECONDS)).result()
     except TimeoutError:
         raise ModelError(f"The server did not answer within {MAX_SECONDS} seconds.") from None
     except (httpx2.InvalidURL, UnicodeError):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from workflows.graph.values import Json, as_text
+from workflows.lib.values import Json, as_text
 
 Role = Literal["system", "user", "assistant", "tool"]
 

@@ -8,8 +8,8 @@ from functools import lru_cache
 import genai_prices
 from genai_prices.types import PriceCalculation, TieredPrices
 
-from workflows import plain_sql
 from workflows.engine.spending import Charged
+from workflows.models import plain_sql
 
 CHARACTERS_PER_TOKEN = 4
 MAX_TOKENS = 10**9  # in one request, whatever its server claims

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from workflows.engine.spending import Billed, Charged
-from workflows.graph.values import BadJson, Json, as_text, parse_json, shorten
+from workflows.lib.values import BadJson, Json, as_text, parse_json, shorten
 from workflows.llm.failures import Filtered, ModelError, TooLong, Unavailable, UnreadableCall
 from workflows.llm.messages import Message, Text, ToolCall
 from workflows.llm.prices import Usage

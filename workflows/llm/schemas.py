@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from typing import Any
 
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.llm.messages import ToolCall
 
 MAX_NAME_LENGTH = 64

@@ -9,12 +9,12 @@ from accounts import audit
 from accounts.models import User
 from accounts.refusal import BadDetail, Refused
 from accounts.secrets import encrypt
+from workflows.builder.usage import in_a_sentence, workflows_using_model
 from workflows.llm.prices import Price
 from workflows.llm.server_details import Details, checked
 from workflows.llm.servers import Server, from_environment
 from workflows.models import ModelServer
 from workflows.models.model_server import ModelPrice
-from workflows.usage import in_a_sentence, workflows_using_model
 
 
 def add_model(preset: str, typed: Details, *, by: User) -> ModelServer:

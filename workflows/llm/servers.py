@@ -7,10 +7,9 @@ from functools import cached_property
 from django.conf import settings
 
 from accounts.secrets import decrypt
-from workflows import plain_sql
 from workflows.llm.presets import PRESETS, preset_at
 from workflows.llm.prices import Price, PublicPrice, price_in_force, public_price
-from workflows.models import ModelServer
+from workflows.models import ModelServer, plain_sql
 
 _ALL = "SELECT name, base_url, model, preset, effort, encrypted_key FROM workflows_modelserver"
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from workflows.graph.values import BadJson, Json, key_of, parse_json
+from workflows.lib.values import BadJson, Json, key_of, parse_json
 
 MOST_OPENINGS = 200
 _OPENING = re.compile(r'\{\s*["}]')

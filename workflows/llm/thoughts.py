@@ -2,7 +2,7 @@
 
 import re
 
-from workflows.graph.values import BadJson, parse_json
+from workflows.lib.values import BadJson, parse_json
 
 _TAGS = "think|thinking|thought|reasoning|seed:think"
 _OPENS = rf"<(?:{_TAGS})>|\[THINK\]|<\|channel\|>analysis<\|message\|>|<\|channel>thought"

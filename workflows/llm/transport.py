@@ -11,11 +11,11 @@ from functools import lru_cache
 
 import httpx2
 
-from workflows.connections.hiding import hider, in_base64
+from workflows.lib import outbound
+from workflows.lib.redaction import hider, in_base64
 from workflows.llm.failures import ModelError, Unavailable, UnsendableDetails
 from workflows.llm.presets import PRESETS
 from workflows.llm.servers import Server
-from workflows.tools import outbound
 
 MAX_REPLY_BYTES = 8_000_000
 # Local servers are given a word such as "ollama" for a key, and an answer may well use that word.

@@ -1,7 +1,7 @@
 from django.db import models
 
 from accounts.models import User
-from workflows import requesters
+from workflows.models import requesters
 from workflows.models.run import Run
 from workflows.models.workflow import Workflow
 

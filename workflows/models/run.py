@@ -7,8 +7,8 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from accounts.models import Team, User
-from workflows import requesters
 from workflows.fields import JsonText
+from workflows.models import requesters
 from workflows.models.upload import Upload
 from workflows.models.workflow import Version, Workflow
 

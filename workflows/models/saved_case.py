@@ -1,7 +1,7 @@
 from django.db import models
 
-from workflows import requesters
 from workflows.fields import JsonText
+from workflows.models import requesters
 from workflows.models.run import Run
 from workflows.models.workflow import Version, Workflow
 

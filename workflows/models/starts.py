@@ -2,8 +2,8 @@ import secrets
 
 from django.db import models
 
-from workflows import requesters
 from workflows.fields import JsonText
+from workflows.models import requesters
 from workflows.models.run import Run
 from workflows.models.workflow import Workflow
 

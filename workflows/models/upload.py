@@ -2,7 +2,7 @@ import uuid
 
 from django.db import models
 
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 
 class Upload(models.Model):

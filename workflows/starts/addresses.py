@@ -7,7 +7,7 @@ from django.conf import settings
 from django.http import HttpRequest
 
 from workflows.blocks.start import Start
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 _SAMPLES = {"number": 42, "yes_no": True, "date": "2030-12-31", "email": "name@example.com"}
 

@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 from accounts import rates
 from accounts.refusal import Refused
 from workflows.api.conventions import json_body
-from workflows.graph.values import Json, clean_text
+from workflows.lib.values import Json, clean_text
 from workflows.models import Receipt, Via, Webhook
 from workflows.starts import webhooks
 from workflows.starts.addresses import absolute

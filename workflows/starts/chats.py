@@ -10,17 +10,18 @@ from accounts.models import User
 from accounts.refusal import Conflict, Refused
 from accounts.secrets import digest
 from workflows.blocks.start import Start
-from workflows.engine import daily_cap, journal, talk
+from workflows.engine import daily_cap, journal
+from workflows.engine.channels import LONGEST_CHAT_MESSAGE
 from workflows.engine.children import words_for_requester
 from workflows.engine.conversation import with_speaker
 from workflows.engine.events import REQUESTER, Paused, Said
-from workflows.engine.runs import start_run
-from workflows.engine.takeover import ask_to_pause
 from workflows.graph.fields import InputField
-from workflows.graph.values import Json, clean_text, shorten
+from workflows.lib.values import Json, clean_text, shorten
 from workflows.models import Chat, Entry, Receipt, Run, Via, Workflow
 from workflows.models.starts import PauseRequest
-from workflows.starts.channels import LONGEST_CHAT_MESSAGE
+from workflows.runner import talk
+from workflows.runner.runs import start_run
+from workflows.runner.takeover import ask_to_pause
 from workflows.starts.rates import PER_CHAT
 from workflows.starts.standing import reply_of
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from accounts.refusal import Refused
-from workflows.documents.dates import read_date
-from workflows.documents.errors import Unreadable
-from workflows.documents.numbers import read_number
-from workflows.forms import EXACT_DIGITS
 from workflows.graph.fields import InputField
-from workflows.graph.values import Json, as_text, key_of, shorten
+from workflows.lib.documents.dates import read_date
+from workflows.lib.documents.errors import Unreadable
+from workflows.lib.documents.numbers import read_number
+from workflows.lib.values import Json, as_text, key_of, shorten
+from workflows.resources.forms import EXACT_DIGITS
 
 _YES_NO = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 

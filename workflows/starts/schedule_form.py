@@ -6,7 +6,7 @@ from typing import Any
 
 from django import forms
 
-from workflows.graph.zones import time_zones
+from workflows.lib.zones import time_zones
 from workflows.starts.timing import DAYS, INTERVALS, REPEATS, WEEKDAYS, Timing
 
 

@@ -11,9 +11,9 @@ from accounts import audit
 from accounts.models import User
 from accounts.refusal import Refused
 from workflows.blocks.start import start_of
-from workflows.engine.runs import LONGEST_INPUT, start_run
-from workflows.graph.values import Json, as_text, in_words, shorten
+from workflows.lib.values import Json, as_text, in_words, shorten
 from workflows.models import Schedule, Via, Workflow
+from workflows.runner.runs import LONGEST_INPUT, start_run
 from workflows.starts.timing import Timing
 
 BATCH = 200

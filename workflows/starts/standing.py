@@ -10,7 +10,7 @@ from django.utils import timezone
 from accounts.secrets import digest
 from workflows.blocks.start import WHEN, WITH_PERSON, start_of
 from workflows.engine.children import words_for_requester
-from workflows.graph.values import as_text
+from workflows.lib.values import as_text
 from workflows.models import ENDED, Entry, Run, Status, Via, WaitsFor
 from workflows.models.starts import PauseRequest
 from workflows.starts.expecting import FAR, honest, roughly

@@ -9,9 +9,9 @@ from django.http import HttpRequest
 from accounts.models import User
 from accounts.refusal import Conflict
 from workflows.engine import daily_cap
-from workflows.engine.runs import start_run
-from workflows.forms import FieldsForm
 from workflows.models import Receipt, SharedLink, Via, Workflow
+from workflows.resources.forms import FieldsForm
+from workflows.runner.runs import start_run
 
 
 def start_key_of(request: HttpRequest) -> str:

@@ -10,10 +10,10 @@ from accounts.models import User
 from accounts.refusal import Conflict, Refused
 from accounts.secrets import digest
 from workflows.blocks.start import start_of
-from workflows.engine.runs import check_key, start_run
 from workflows.graph.fields import MESSAGE
-from workflows.graph.values import Json, clean_text, shorten
+from workflows.lib.values import Json, clean_text, shorten
 from workflows.models import Receipt, Via, Webhook, Workflow
+from workflows.runner.runs import check_key, start_run
 from workflows.starts.matching import matched
 
 

@@ -2,7 +2,7 @@ from django import template
 
 from accounts.models import User
 from workflows.engine import daily_cap
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 register = template.Library()
 

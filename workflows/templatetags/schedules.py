@@ -1,6 +1,6 @@
 from django import template
 
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import Schedule, Workflow
 from workflows.starts.schedules import problem_with
 from workflows.starts.timing import Timing

@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from workflows.graph.values import clean_text, in_words, shorten
+from workflows.lib.values import clean_text, in_words, shorten
 
 register = template.Library()
 

@@ -6,8 +6,8 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 import httpx2
 
-from workflows.graph.values import Json, as_text, in_words
-from workflows.tools import outbound
+from workflows.lib import outbound
+from workflows.lib.values import Json, as_text, in_words
 
 GAP = re.compile(r"\{([\w-]+)\}")
 _PAIR = re.compile(r"([?&]([\w-]+)=)[^&#{]+")

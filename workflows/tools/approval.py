@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from workflows.graph.file import Action
-from workflows.graph.values import Json, as_text, in_words, shorten
+from workflows.lib.values import Json, as_text, in_words, shorten
 from workflows.tools.kinds import tool_of
 from workflows.tools.tool import Tool
 

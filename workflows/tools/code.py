@@ -7,7 +7,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from workflows.graph.file import CodeAction
-from workflows.graph.values import Json, as_text, clean_text, shorten
+from workflows.lib.values import Json, as_text, clean_text, shorten
 from workflows.tools.code_value import LONGEST_VALUE, TooLarge, as_json
 from workflows.tools.tool import Result, Tool
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from pathlib import PurePath
 from typing import Any
 
-from workflows.graph.values import as_text, clean_text
+from workflows.lib.values import as_text, clean_text
 
 LONGEST_VALUE = 20_000  # characters
 DEEPEST = 20

@@ -5,11 +5,11 @@ from typing import Any
 
 import httpx2
 
-from workflows.connections.hiding import Hide
-from workflows.graph.values import BadJson, clean_text, parse_json, shorten
-from workflows.tools import outbound
+from workflows.lib import outbound
+from workflows.lib.redaction import Hide
+from workflows.lib.retry_after import seconds_asked_for
+from workflows.lib.values import BadJson, clean_text, parse_json, shorten
 from workflows.tools.address import origin_of
-from workflows.tools.retry_after import seconds_asked_for
 from workflows.tools.tool import Result
 
 LARGEST_REPLY = 1_000_000

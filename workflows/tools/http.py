@@ -5,12 +5,12 @@ from functools import partial
 import httpx2
 
 from accounts.refusal import Refused
-from workflows.connections import oauth
-from workflows.connections.credential import connection_fault, credential_for
-from workflows.connections.signing import sign
 from workflows.graph.file import HttpAction
-from workflows.graph.values import Json
-from workflows.tools import outbound
+from workflows.lib import outbound
+from workflows.lib.values import Json
+from workflows.resources.connections import oauth
+from workflows.resources.connections.credential import connection_fault, credential_for
+from workflows.resources.connections.signing import sign
 from workflows.tools.address import GAP, BadAddress, address_fault, as_query, fill_address
 from workflows.tools.exchange import exchange
 from workflows.tools.headers import headers_fault

@@ -5,9 +5,9 @@ import asyncio
 from django.db import connection
 
 from workflows.graph.file import KnowledgeAction
-from workflows.graph.values import Json, as_text
-from workflows.knowledge.limits import USUAL_HITS
-from workflows.knowledge.search import Hit, collection_named, search
+from workflows.lib.values import Json, as_text
+from workflows.resources.knowledge.limits import USUAL_HITS
+from workflows.resources.knowledge.search import Hit, collection_named, search
 from workflows.tools.tool import Result, Tool
 
 NOTHING_FOUND = "Nothing was found. Try other words, or say that the documents do not cover it."

@@ -5,9 +5,9 @@ import importlib
 from functools import partial
 
 from accounts.refusal import Refused
-from workflows.connections.credential import connection_fault, credential_for
 from workflows.graph.file import McpAction
-from workflows.graph.values import Json
+from workflows.lib.values import Json
+from workflows.resources.connections.credential import connection_fault, credential_for
 from workflows.tools.address import address_fault
 from workflows.tools.mcp_line import Line
 from workflows.tools.schema import schema_fault

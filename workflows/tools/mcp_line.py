@@ -7,11 +7,11 @@ from typing import NoReturn
 import httpx2
 
 from accounts.refusal import Refused
-from workflows.connections import oauth
-from workflows.connections.credential import Credential
-from workflows.connections.hiding import Hide
-from workflows.connections.signing import sign
-from workflows.tools import outbound
+from workflows.lib import outbound
+from workflows.lib.redaction import Hide
+from workflows.resources.connections import oauth
+from workflows.resources.connections.credential import Credential
+from workflows.resources.connections.signing import sign
 from workflows.tools.exchange import LARGEST_REPLY
 
 

@@ -8,8 +8,8 @@ from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 
 from accounts.refusal import Refused
-from workflows.graph.values import Json, clean_text, parse_json, shorten
-from workflows.tools import outbound
+from workflows.lib import outbound
+from workflows.lib.values import Json, clean_text, parse_json, shorten
 from workflows.tools.exchange import read_result
 from workflows.tools.mcp_line import Line
 from workflows.tools.tool import Result

@@ -7,14 +7,14 @@ from typing import Any
 from django.db import connection
 
 from accounts.refusal import Refused
-from workflows.documents.dates import Order
-from workflows.documents.errors import Ambiguous
-from workflows.documents.items import read_items
-from workflows.documents.limits import LONGEST_TEXT
-from workflows.documents.numbers import Mark
-from workflows.documents.sheet import Reading
-from workflows.graph.values import Json, as_text, shorten
-from workflows.uploads import MOST_FILES, upload_named
+from workflows.lib.documents.dates import Order
+from workflows.lib.documents.errors import Ambiguous
+from workflows.lib.documents.items import read_items
+from workflows.lib.documents.limits import LONGEST_TEXT
+from workflows.lib.documents.numbers import Mark
+from workflows.lib.documents.sheet import Reading
+from workflows.lib.values import Json, as_text, shorten
+from workflows.resources.uploads import MOST_FILES, upload_named
 
 MOST_ITEMS = 10_000
 MOST_EXPLAINED = 3

@@ -14,8 +14,8 @@ from jsonschema.validators import extend, validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from workflows.graph.effort import Effort
-from workflows.graph.values import Json, objects_in, shorten
+from workflows.lib.effort import Effort
+from workflows.lib.values import Json, objects_in, shorten
 
 SECONDS = 2
 Errors = Iterator[ValidationError]

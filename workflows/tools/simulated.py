@@ -3,7 +3,7 @@
 import asyncio
 
 from workflows.graph.file import SimulatedAction
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.tools.exchange import read_result
 from workflows.tools.tool import Result, Tool
 

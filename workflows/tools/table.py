@@ -6,11 +6,11 @@ from typing import Any
 
 from django.db import connection, transaction
 
-from workflows.documents.limits import MOST_ROWS as LARGEST_TABLE
 from workflows.graph.file import Effect, TableAction
-from workflows.graph.values import Json, as_text
+from workflows.lib.documents.limits import MOST_ROWS as LARGEST_TABLE
+from workflows.lib.values import Json, as_text
 from workflows.models import Table
-from workflows.tables.limits import LONGEST_CELL
+from workflows.resources.tables.limits import LONGEST_CELL
 from workflows.tools.table_lookup import index_if_large, rows_matching
 from workflows.tools.tool import Result, Tool
 

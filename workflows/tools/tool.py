@@ -7,7 +7,7 @@ from typing import Any, Literal
 from jsonschema.exceptions import best_match
 
 from workflows.graph.file import Effect
-from workflows.graph.values import Json, in_words, shorten
+from workflows.lib.values import Json, in_words, shorten
 from workflows.tools.schema import CannotCheck, mistakes_in
 
 

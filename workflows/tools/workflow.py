@@ -4,7 +4,7 @@ import uuid
 
 from workflows.graph.fields import InputField
 from workflows.graph.file import WorkflowAction
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import Version, Workflow
 from workflows.tools.tool import Tool, never_sent
 

@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from workflows.graph.values import as_text
-from workflows.grounds.figures import NUMBER_WORDS, figures_in, hundredths, spelled_in
-from workflows.grounds.leaves import Path, name_words, nodes
-from workflows.grounds.names import names_in, plain
+from workflows.lib.grounds.figures import NUMBER_WORDS, figures_in, hundredths, spelled_in
+from workflows.lib.grounds.leaves import Path, name_words, nodes
+from workflows.lib.grounds.names import names_in, plain
+from workflows.lib.values import as_text
 
 MOST_TEXT, MOST_VALUES = 300_000, 30_000
 _QUANTITY = re.compile(r"-?[$€£]?(\d{1,8}(?:,\d{3}){0,3}(?:\.\d+)?)")

@@ -11,8 +11,8 @@ from monitor.rules.grounds.facts import Facts, facts_of
 from monitor.rules.own_code import is_of_own_code
 from workflows.engine import events
 from workflows.engine.events import CallFinished, CallPlanned, Event
-from workflows.graph.values import Json
-from workflows.grounds.figures import FIGURE, Numbers, readings
+from workflows.lib.grounds.figures import FIGURE, Numbers, readings
+from workflows.lib.values import Json
 
 MOST_FIGURES = 100
 _NOTHING_FOUND = re.compile(r"\b(?:not found|no (?:\w+ )?(?:results?|match\w*|found|such)|does not exist)\b", re.I)

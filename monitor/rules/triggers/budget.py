@@ -8,7 +8,7 @@ from monitor.rules.wording import counted
 from workflows.engine.events import Alarm, Event, RunStarted
 from workflows.engine.guard import Answering, Intent, Thinking
 from workflows.engine.spending import Spending, Tally
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 _ESTIMATED = "A model's server does not count tokens, so the budget goes by an estimate from the length of the text."
 

@@ -2,10 +2,10 @@ from pydantic import Field
 
 from monitor.rules.rule import Finding, ModeSetting, Reading, Rule, Settings
 from monitor.rules.wording import counted
-from workflows.connections.lost_secrets import LOST
 from workflows.engine.events import Alarm, BlockStarted, CallFinished, Event, Mode, RunStarted
 from workflows.engine.guard import Intent, Thinking
-from workflows.graph.values import as_text, shorten
+from workflows.lib.values import as_text, shorten
+from workflows.resources.connections.lost_secrets import LOST
 
 
 class ErrorsSettings(Settings):

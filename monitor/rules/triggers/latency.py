@@ -13,7 +13,7 @@ from workflows.engine.events import (
     ModelReplied,
 )
 from workflows.engine.guard import Calling, Intent, Thinking, Waiting
-from workflows.graph.values import in_words
+from workflows.lib.values import in_words
 
 # However quick a tool usually is, a shorter wait than this troubles nobody.
 FLOOR_SECONDS = 5.0

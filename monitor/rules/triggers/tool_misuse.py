@@ -17,7 +17,7 @@ from workflows.engine.events import (
     RunStarted,
 )
 from workflows.engine.guard import Calling, Intent, Thinking
-from workflows.graph.values import as_text, in_words, shorten
+from workflows.lib.values import as_text, in_words, shorten
 
 _UNKNOWN_TOOL = re.compile(
     r"\b(?:no (?:such )?(?:tool|function)|(?:unknown|unrecogni[sz]ed|invalid) (?:tool|function)(?! (?:arg|input|param))"

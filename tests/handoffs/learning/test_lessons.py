@@ -6,12 +6,12 @@ from accounts.models import AuditEntry
 from handoffs.models import Handoff
 from tests.support.learning import ASKS, given
 from tests.support.mock import Http, at_once, call
-from workflows.engine.advance import advance
+from workflows.agent.lessons import changes
+from workflows.agent.lessons.giving import MOST_FOR_THE_REQUEST, MOST_GIVEN
 from workflows.engine.events import RunStarted
-from workflows.engine.runs import begin
-from workflows.lessons import changes
-from workflows.lessons.giving import MOST_FOR_THE_REQUEST, MOST_GIVEN
 from workflows.models.lesson import Lesson
+from workflows.runner.advance import advance
+from workflows.runner.runs import begin
 
 BROKEN, LIKE = "My kettle arrived broken, order A-1042.", "The lamp from order B-77 arrived broken."
 PHOTO = "Ask for a photo first."

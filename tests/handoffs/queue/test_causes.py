@@ -7,12 +7,12 @@ import pytest
 from handoffs.models import Handoff
 from tests.support.files import action, agent_file, block, chain
 from tests.support.mock import KEY, Http, call, completion, say
-from workflows import drafts
-from workflows.connections.changes import add_connection, remove_secret
-from workflows.engine.advance import advance
-from workflows.engine.runs import start_run
+from workflows.builder import drafts
 from workflows.graph.file import read_workflow
 from workflows.models import Entry
+from workflows.resources.connections.changes import add_connection, remove_secret
+from workflows.runner.advance import advance
+from workflows.runner.runs import start_run
 
 pytestmark = pytest.mark.one_mode
 

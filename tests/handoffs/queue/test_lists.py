@@ -10,7 +10,7 @@ from accounts.models import Team
 from accounts.tokens import issue_token
 from handoffs.models import Priority
 from handoffs.queue import lists
-from handoffs.queue.looks import VIEWS, Look
+from handoffs.queue.filters import VIEWS, Look
 from tests.support.files import block, chain
 
 

@@ -5,17 +5,17 @@ import pytest
 from django.utils import timezone
 
 from accounts.refusal import Refused
-from handoffs.queue import looks
+from handoffs.queue import filters
 from handoffs.queue.groups import way_on
 from tests.handoffs.queue.test_groups import stopped  # noqa: F401
 from tests.support.files import block
 from tests.support.teams import work
 from tests.workflows.starts.test_talk import Requester
-from workflows.engine import talk
+from workflows.runner import talk
 
 
 def test_a_search_of_done_reads_a_stretch_at_a_time_and_misses_no_case(signed_in, open_case, monkeypatch):
-    monkeypatch.setattr(looks, "MOST_SEARCHED", 3)
+    monkeypatch.setattr(filters, "MOST_SEARCHED", 3)
     now, client = timezone.now(), signed_in("operator")
     ages = (0, 1, 2, 2, 3, 4, 5, 6)
     cases = [open_case(status="cancelled", closed_at=now - timedelta(hours=age)) for age in ages]

@@ -11,7 +11,7 @@ from accounts.refusal import Conflict
 from handoffs import signals
 from handoffs.models import Handoff, Priority
 from handoffs.queue import triage
-from handoffs.queue.looks import Look
+from handoffs.queue.filters import Look
 
 
 @pytest.fixture

@@ -21,9 +21,9 @@ from handoffs.urls import sockets as case_sockets
 from monitor.urls import sockets as run_sockets
 from tests.support.files import block
 from tests.support.teams import ask, open_case, published, rule, started, team_of, work
-from workflows.engine.runs import cancel_run
 from workflows.models import Run, SavedCase
-from workflows.uploads import store_upload
+from workflows.resources.uploads import store_upload
+from workflows.runner.runs import cancel_run
 
 MARKER = "Zebracorn"
 PARAMETER = re.compile(r"\(\?P<(\w+)>[^)]*\)|<(?:\w+:)?(\w+)>")

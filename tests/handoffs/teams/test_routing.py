@@ -8,7 +8,7 @@ from handoffs.models.route import Route
 from handoffs.teams.routing import move_to_team, rule_for
 from tests.support.files import block
 from tests.support.teams import ask, open_case, published, rule, started, team_of, work
-from workflows.engine.turns import DEEPEST
+from workflows.engine.child_scheduler import DEEPEST
 from workflows.models import Chat, Receipt, Run
 from workflows.models.run import LEVELS_BELOW
 

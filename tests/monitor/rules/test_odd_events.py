@@ -16,7 +16,7 @@ from tests.monitor.rules.playing import Play
 from tests.support.recordings import labelled_runs
 from workflows.engine import events
 from workflows.engine.guard import Calling, Passing, Thinking, Waiting
-from workflows.graph.values import clean_text
+from workflows.lib.values import clean_text
 
 pytestmark = pytest.mark.one_mode
 PIECES = (

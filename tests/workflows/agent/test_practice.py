@@ -11,7 +11,7 @@ from workflows.graph.file import read_workflow
 
 pytestmark = pytest.mark.one_mode
 SAMPLE = read_workflow(
-    json.loads((Path(workflows.__file__).parent / "samples/refund_desk.json").read_text())["workflow"]
+    json.loads((Path(workflows.__file__).parent / "builder/samples/refund_desk.json").read_text())["workflow"]
 )
 
 

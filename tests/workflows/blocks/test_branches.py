@@ -3,9 +3,9 @@
 import pytest
 
 from tests.support.files import block, chain
-from workflows.checks import problems_in
-from workflows.formulas.comparing import Undecidable, compare
+from workflows.builder.checks import problems_in
 from workflows.graph.file import read_workflow
+from workflows.lib.formulas.comparing import Undecidable, compare
 
 pytestmark = pytest.mark.one_mode
 

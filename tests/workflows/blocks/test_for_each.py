@@ -6,7 +6,7 @@ import pytest
 from tests.support.files import block, chain
 from tests.support.mock import Http
 from tests.support.waiting import eventually
-from workflows.checks import problems_in
+from workflows.builder.checks import problems_in
 from workflows.graph.file import read_workflow
 
 RESULTS = block("all", "end", output="{{each.results}}")

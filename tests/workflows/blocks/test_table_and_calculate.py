@@ -2,13 +2,13 @@ import pytest
 
 from accounts.refusal import Refused
 from tests.support.files import block, chain
-from workflows import drafts
 from workflows.blocks.for_each import MOST_ITEMS
 from workflows.blocks.table import TableBlock
-from workflows.checks import problems_in
-from workflows.engine import loop
+from workflows.builder import drafts
+from workflows.builder.checks import problems_in
 from workflows.graph.file import read_workflow
-from workflows.tables.changes import create_table, rename_column
+from workflows.lib import event_loop
+from workflows.resources.tables.changes import create_table, rename_column
 
 BY_ORDER = [{"column": "Order no", "value": "{{start.message}}"}]
 NOT_FOUND = {"beside": [block("no", "end", output="No such order")], "links": [("table", "not_found", "no")]}
@@ -52,7 +52,7 @@ def test_a_test_run_gets_the_row_as_it_would_be_and_changes_nothing(orders):
 @pytest.mark.django_db(transaction=True)
 def test_more_rows_than_a_run_can_take_are_refused_not_cut():
     create_table("Many", ["n"], by=None, rows=[["1"]] * (MOST_ITEMS + 1))
-    result = loop.submit(TableBlock(table="Many").tool("Find").send({}, "key")).result(20)
+    result = event_loop.submit(TableBlock(table="Many").tool("Find").send({}, "key")).result(20)
     assert (result.outcome, f"More than {MOST_ITEMS:,} rows" in result.value) == ("error", True)
 
 

@@ -7,11 +7,9 @@ from handoffs.case import case_of
 from handoffs.models import Handoff
 from handoffs.summary.summary import summarise
 from tests.support.files import block, chain
-from workflows import drafts
 from workflows.blocks import for_each
+from workflows.builder import drafts
 from workflows.engine import journal
-from workflows.engine.advance import MOST_RECOVERIES, advance
-from workflows.engine.decisions import apply_decision
 from workflows.engine.events import (
     AgentBriefed,
     BlockStarted,
@@ -22,9 +20,11 @@ from workflows.engine.events import (
     RunRecovered,
     WriteStarted,
 )
-from workflows.engine.runs import cancel_opened, start_run
 from workflows.graph.file import read_workflow
 from workflows.models import Run
+from workflows.runner.advance import MOST_RECOVERIES, advance
+from workflows.runner.decisions import apply_decision
+from workflows.runner.runs import cancel_opened, start_run
 
 pytestmark = pytest.mark.django_db
 END = block("end", output="Done")

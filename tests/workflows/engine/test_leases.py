@@ -7,13 +7,14 @@ from django.utils import timezone
 
 from handoffs.models import Handoff
 from tests.support.files import block, chain
-from workflows import drafts
-from workflows.engine import journal, lease, recovery, signals
-from workflows.engine.advance import MOST_RECOVERIES, advance
+from workflows.builder import drafts
+from workflows.engine import journal, lease, signals
 from workflows.engine.events import BlockStarted
-from workflows.engine.runs import start_run
 from workflows.graph.file import read_workflow
 from workflows.models import Entry, Run, Version
+from workflows.runner import recovery
+from workflows.runner.advance import MOST_RECOVERIES, advance
+from workflows.runner.runs import start_run
 
 pytestmark = pytest.mark.django_db
 END = block("end", output="Done")

@@ -23,7 +23,9 @@ from tests.support.mock import call, say
 from tests.support.site import IS_PRODUCTION
 from tests.support.waiting import eventually
 from tests.workflows.engine.test_leases import END, let_time_pass, started, types
-from workflows.engine import lease, outage, recovery
+from workflows.engine import lease
+from workflows.lib import storage_errors
+from workflows.runner import recovery
 
 # No test may fill a real disk, so PostgreSQL is made to give the error that it gives for one.
 _FILL = """
@@ -87,11 +89,11 @@ def test_each_outage_is_told_from_a_fault(tmp_path):
     with socket.socket() as deaf, pytest.raises(psycopg.OperationalError) as away:
         deaf.bind(("127.0.0.1", 0))
         psycopg.connect(host="127.0.0.1", port=deaf.getsockname()[1], connect_timeout=2)
-    assert "disk is full" in outage.explain(full.value)
-    assert "does not answer" in outage.explain(away.value)
-    assert "does not answer" in outage.explain(psycopg.errors.AdminShutdown())
+    assert "disk is full" in storage_errors.explain(full.value)
+    assert "does not answer" in storage_errors.explain(away.value)
+    assert "does not answer" in storage_errors.explain(psycopg.errors.AdminShutdown())
     for fault in (slip.value, psycopg.errors.QueryCanceled(), OSError(errno.ENOENT, "gone"), KeyError(), None):
-        assert outage.explain(fault) == ""
+        assert storage_errors.explain(fault) == ""
 
 
 @pytest.mark.one_mode
@@ -139,7 +141,7 @@ def test_a_transaction_that_stalls_is_ended_and_its_locks_are_freed(monkeypatch)
         User.objects.count()
     connection.close()
     user.refresh_from_db()
-    assert (user.name, "does not answer" in outage.explain(ended.value)) == ("after", True)
+    assert (user.name, "does not answer" in storage_errors.explain(ended.value)) == ("after", True)
 
 
 @pytest.mark.production_only

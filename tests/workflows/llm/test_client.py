@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from tests.support.mock import KEY, Http, Mock, call, completion, say
 from tests.support.strategies import any_json
-from workflows.engine import loop
+from workflows.lib import event_loop
 from workflows.llm import client
 from workflows.llm.failures import Filtered, ModelError, TooLong, Unavailable, UnreadableCall, explained
 from workflows.llm.messages import Media, Message, ToolCall, system, tool_result, user
@@ -31,7 +31,7 @@ TOOLS = [{"name": "search", "description": "", "parameters": {"type": "object"}}
 @pytest.fixture
 def ask(mock):
     server = Server("Mock", f"{mock.url}/v1", uuid.uuid4().hex, KEY)  # a model of which nothing is learned yet
-    return lambda how=client.ask, messages=MESSAGES, **more: loop.submit(how(server, messages, **more)).result(60)
+    return lambda how=client.ask, messages=MESSAGES, **more: event_loop.submit(how(server, messages, **more)).result(60)
 
 
 @pytest.fixture
@@ -56,24 +56,24 @@ def test_nothing_is_sent_that_a_reasoning_model_refuses(ask, mock):
 
 def test_an_address_with_no_path_leads_to_its_own_host(mock):
     with pytest.raises(ModelError, match="no such model or address"):
-        loop.submit(client.ask(Server("Bare", mock.url, "small", KEY), MESSAGES)).result(60)
+        event_loop.submit(client.ask(Server("Bare", mock.url, "small", KEY), MESSAGES)).result(60)
     assert [(one.headers["Host"], one.path) for one in mock.received] == [(mock.address, "/chat/completions")]
 
 
 def test_the_key_goes_to_no_other_server_whatever_an_sdk_asks_for(mock):
     with closing(Mock()) as other, pytest.raises(ModelError, match="addressed to another server"):
-        loop.submit(http_client(Server("Main", mock.url, "small", KEY)).get(other.url)).result(60)
+        event_loop.submit(http_client(Server("Main", mock.url, "small", KEY)).get(other.url)).result(60)
     assert not other.received
 
 
 def test_a_password_in_the_environments_address_is_sent_in_place_of_a_key(mock):
-    loop.submit(client.ask(Server("Main", f"http://me:pw@{mock.address}/v1", "small"), MESSAGES)).result(60)
+    event_loop.submit(client.ask(Server("Main", f"http://me:pw@{mock.address}/v1", "small"), MESSAGES)).result(60)
     assert mock.received[0].headers.get_all("Authorization") == ["Basic bWU6cHc="]
 
 
 def test_a_key_that_cannot_be_sent_is_named_as_the_cause(mock):
     with pytest.raises(ModelError, match="characters that cannot be sent"):
-        loop.submit(client.ask(Server("Main", f"{mock.url}/v1", "small", "schlüssel"), MESSAGES)).result(60)
+        event_loop.submit(client.ask(Server("Main", f"{mock.url}/v1", "small", "schlüssel"), MESSAGES)).result(60)
 
 
 def test_pages_and_commands_do_not_import_the_library():
@@ -191,15 +191,15 @@ def after(reply):
 def test_what_any_server_attaches_goes_back_as_it_came(mock, preset, attached):
     server = Server("Mock", f"{mock.url}/v1", "qwen/qwen3", KEY, preset=preset)
     mock.script(Http(200, completion(turn := call("search") | attached, "eos")))
-    reply = loop.submit(client.ask(server, MESSAGES, TOOLS)).result(60)
-    loop.submit(client.ask(server, after(reply), TOOLS)).result(60)
+    reply = event_loop.submit(client.ask(server, MESSAGES, TOOLS)).result(60)
+    event_loop.submit(client.ask(server, after(reply), TOOLS)).result(60)
     assert mock.requests[-1]["messages"][-2] == turn
 
 
 @pytest.mark.parametrize("model", ["gpt-4o", "meta-llama/llama-3.3-70b-instruct"])
 def test_openrouter_is_asked_for_fields_whatever_the_models_name(mock, model):
     server = Server("Mock", f"{mock.url}/v1", model, KEY, preset="openrouter")
-    loop.submit(client.ask(server, MESSAGES, shape=SHAPE)).result(60)
+    event_loop.submit(client.ask(server, MESSAGES, shape=SHAPE)).result(60)
     assert mock.requests[0]["response_format"]["type"] == "json_schema"
 
 
@@ -259,7 +259,7 @@ def test_reasoning_is_switched_off_only_for_the_requests_that_a_gateway_refuses_
 @pytest.mark.parametrize("preset", ["openai", "azure"])
 def test_a_deployment_without_the_responses_api_is_asked_in_chat_completions(mock, preset):
     server = Server("Old", f"{mock.url}/v1", uuid.uuid4().hex, KEY, preset=preset)
-    assert [loop.submit(client.ask(server, MESSAGES)).result(60).text for _ in range(2)] == ["Done.", "Done."]
+    assert [event_loop.submit(client.ask(server, MESSAGES)).result(60).text for _ in range(2)] == ["Done.", "Done."]
     assert [one.path for one in mock.received] == ["/v1/responses", *["/v1/chat/completions"] * 2]
 
 

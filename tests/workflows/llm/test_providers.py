@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageColor
 
 from tests.support.providers import STAND_INS, Call, Turn
-from workflows.engine import loop
+from workflows.lib import event_loop
 from workflows.llm import abilities, client
 from workflows.llm.failures import ModelError, TooLong, Unavailable
 from workflows.llm.listing import models_at
@@ -25,7 +25,7 @@ SEARCH = {"name": "search", "description": "Finds orders.", "parameters": {"type
 
 
 def ask(server, messages=OPENING, tools=(SEARCH,), **more):
-    return loop.submit(client.ask(server, messages, tools, **more)).result(60)
+    return event_loop.submit(client.ask(server, messages, tools, **more)).result(60)
 
 
 def with_results(messages, reply):

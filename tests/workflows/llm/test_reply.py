@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.support import mock as mocks
 from tests.support.mock import Http, say
 from tests.support.strategies import any_json
-from workflows.engine import loop
+from workflows.lib import event_loop
 from workflows.llm import client
 from workflows.llm.failures import ModelError, TooLong
 from workflows.llm.messages import user
@@ -32,7 +32,7 @@ completion = loosely(choices=st.lists(loosely(message=message, finish_reason=any
 def reply_to(mock):
     def of(body, sent="Hello?"):
         mock.script(Http(200, json.dumps(body).encode(), {"Content-Type": "application/json"}))
-        return loop.submit(client.ask(Server("Mock", f"{mock.url}/v1", "small"), [user(sent)])).result(60)
+        return event_loop.submit(client.ask(Server("Mock", f"{mock.url}/v1", "small"), [user(sent)])).result(60)
 
     return of
 

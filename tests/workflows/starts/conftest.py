@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.files import block, chain
-from workflows import drafts
+from workflows.builder import drafts
 from workflows.graph.file import read_workflow
 
 

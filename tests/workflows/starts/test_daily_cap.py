@@ -12,10 +12,10 @@ from handoffs.models import Handoff
 from tests.support.files import agent_file, block
 from tests.support.mock import KEY, Http, call, say
 from tests.support.teams import published, started, work
-from workflows import drafts, requesters
+from workflows.builder import drafts
 from workflows.engine import daily_cap
 from workflows.graph.file import read_workflow
-from workflows.models import Run
+from workflows.models import Run, requesters
 from workflows.models.model_server import ModelPrice
 from workflows.models.starts import DailyCap
 from workflows.starts import links

@@ -14,8 +14,8 @@ from accounts.models import Tally
 from accounts.rates import forget_old_counts
 from workflows.engine import journal
 from workflows.engine.events import ModelReplied, RunEnded
-from workflows.engine.runs import cancel_run
 from workflows.models import Entry, Receipt, Run, Upload, Workflow
+from workflows.runner.runs import cancel_run
 from workflows.starts import chats, rates
 
 CHAT = "c" * 32

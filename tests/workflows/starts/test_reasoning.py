@@ -4,11 +4,11 @@ import pytest
 
 from tests.support.files import agent_file
 from tests.support.mock import KEY, call, say
-from workflows import drafts
-from workflows.engine.advance import advance
-from workflows.engine.runs import cancel_run
+from workflows.builder import drafts
 from workflows.graph.file import read_workflow
 from workflows.models import Entry, Run
+from workflows.runner.advance import advance
+from workflows.runner.runs import cancel_run
 
 pytestmark = [pytest.mark.one_mode, pytest.mark.django_db(transaction=True)]
 THOUGHT = "They seem cross"

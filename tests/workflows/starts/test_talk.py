@@ -15,13 +15,14 @@ from handoffs.models import Handoff
 from handoffs.summary.bundle import bundle_of
 from monitor.timeline import steps_of
 from tests.support.files import block, chain
-from workflows import drafts
-from workflows.engine import journal, recovery, talk
-from workflows.engine.advance import advance
-from workflows.engine.runs import start_run
-from workflows.engine.takeover import ask_to_pause
+from workflows.builder import drafts
+from workflows.engine import journal
 from workflows.graph.file import read_workflow
 from workflows.models import Receipt, Run, Webhook
+from workflows.runner import recovery, talk
+from workflows.runner.advance import advance
+from workflows.runner.runs import start_run
+from workflows.runner.takeover import ask_to_pause
 from workflows.starts import chats, expecting, links, rates, webhooks
 from workflows.starts.chats import ASKING
 from workflows.starts.standing import standing_of

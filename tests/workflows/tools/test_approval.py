@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.files import block, chain
-from workflows.checks import problems_in
+from workflows.builder.checks import problems_in
 from workflows.graph.file import read_workflow
 from workflows.tools.approval import why_approval_is_needed
 from workflows.tools.kinds import tool_of

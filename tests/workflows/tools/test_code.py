@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from workflows.engine import loop
 from workflows.graph.file import CodeAction
+from workflows.lib import event_loop
 from workflows.tools import code
 from workflows.tools.kinds import tool_of
 
@@ -12,7 +12,7 @@ TOOL = tool_of(CodeAction(kind="code", name="work_out", effect="high_stakes"))
 
 
 def run(text, **inputs):
-    return loop.submit(TOOL.send({"code": text, "inputs": inputs}, "key")).result(60)
+    return event_loop.submit(TOOL.send({"code": text, "inputs": inputs}, "key")).result(60)
 
 
 def error_of(text, **inputs):
@@ -99,7 +99,7 @@ def test_other_calls_go_on_beside_endless_code_and_cancelling_frees_its_place(mo
     monkeypatch.setattr(code, "SECONDS", 600)
     monkeypatch.setattr(code, "_turns", asyncio.Semaphore(2))
     for _ in range(3):
-        endless = loop.submit(TOOL.send({"code": "while True: pass"}, "key"))
+        endless = event_loop.submit(TOOL.send({"code": "while True: pass"}, "key"))
         assert (run("1 + 1").value, endless.done()) == ({"value": 2}, False)
         endless.cancel()
 

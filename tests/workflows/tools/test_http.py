@@ -7,9 +7,8 @@ from contextlib import closing
 import pytest
 
 from tests.support.mock import Http, Mock
-from workflows.engine import loop
 from workflows.graph.file import HttpAction
-from workflows.tools import outbound
+from workflows.lib import event_loop, outbound
 from workflows.tools.exchange import LARGEST_REPLY
 from workflows.tools.http import http_tool
 from workflows.tools.tool import Tool
@@ -23,7 +22,7 @@ def send(mock, settings):
 
     def sending(url=f"{mock.url}/tools/shop", effect="read", method="POST", **arguments):
         tool = http_tool(HttpAction(name="shop", url=url, effect=effect, method=method))
-        return loop.submit(tool.send(arguments, "key-1")).result(20)
+        return event_loop.submit(tool.send(arguments, "key-1")).result(20)
 
     return sending
 
@@ -88,7 +87,7 @@ def test_no_header_of_a_builders_follows_a_redirect_to_another_host(mock, settin
         mock.tools["moved"] = lambda _: Http(307, "", {"Location": f"{other.url}/tools/shop"})
         headers = [{"name": "X-Shop-Pass", "value": "4be19c"}]
         tool = http_tool(HttpAction(name="shop", url=f"{mock.url}/tools/shop", effect="write", headers=headers))
-        assert loop.submit(tool.send({"number": "A17"}, "key-1")).result(20).outcome == "ok"
+        assert event_loop.submit(tool.send({"number": "A17"}, "key-1")).result(20).outcome == "ok"
     assert [one.headers["X-Shop-Pass"] for one in mock.received + other.received] == ["4be19c", "4be19c", None]
     assert (other.calls("shop"), other.received[0].headers["Idempotency-Key"]) == ([{"number": "A17"}], "key-1")
 

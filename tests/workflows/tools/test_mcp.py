@@ -4,9 +4,9 @@ from accounts.refusal import Refused
 from tests.support.connections import connect
 from tests.support.files import agent_file
 from tests.support.mock import Http, Mock, call, say
-from workflows.engine import loop
 from workflows.graph.file import McpAction
-from workflows.importers.mcp import read_server
+from workflows.lib import event_loop
+from workflows.tools.importers.mcp import read_server
 from workflows.tools.mcp import mcp_tool
 
 pytestmark = pytest.mark.one_mode
@@ -20,7 +20,7 @@ def listed(mcp, with_mock, settings):
 
 
 def send(tool, **arguments):
-    return loop.submit(mcp_tool(McpAction(**tool)).send(arguments, "key-1")).result(30)
+    return event_loop.submit(mcp_tool(McpAction(**tool)).send(arguments, "key-1")).result(30)
 
 
 def test_only_what_the_server_calls_read_only_is_offered_as_a_read(listed):

@@ -7,10 +7,10 @@ import pytest
 
 from accounts.refusal import Refused
 from tests.support.files import block, chain
-from workflows import drafts
-from workflows.engine import loop
+from workflows.builder import drafts
 from workflows.graph.file import SqlAction, read_workflow
-from workflows.tables.changes import create_table, delete_table, rename_column, rename_table
+from workflows.lib import event_loop
+from workflows.resources.tables.changes import create_table, delete_table, rename_column, rename_table
 from workflows.tools.kinds import fault_of, tool_of
 from workflows.tools.sql import asking, limits
 
@@ -30,7 +30,7 @@ def action(*tables):
 
 
 def ask(query, *tables):
-    return loop.submit(tool_of(action(*tables or ["orders"])).send({"query": query}, "key")).result(90)
+    return event_loop.submit(tool_of(action(*tables or ["orders"])).send({"query": query}, "key")).result(90)
 
 
 def values(query, *tables):
@@ -171,7 +171,7 @@ def test_a_query_that_is_abandoned_loses_its_process(monkeypatch):
 
     monkeypatch.setattr(asking.subprocess, "Popen", watched)
     monkeypatch.setattr(limits, "QUERY_SECONDS", 600)
-    call = loop.submit(tool_of(action("Orders")).send({"query": f"{ENDLESS} SELECT COUNT(*) FROM n"}, "key"))
+    call = event_loop.submit(tool_of(action("Orders")).send({"query": f"{ENDLESS} SELECT COUNT(*) FROM n"}, "key"))
     assert started.wait(30)
     call.cancel()
     assert processes[0].wait(30) < 0

@@ -2,9 +2,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from workflows.engine import loop
 from workflows.graph.file import TableAction
-from workflows.tables.changes import create_table
+from workflows.lib import event_loop
+from workflows.resources.tables.changes import create_table
 from workflows.tools.table import MOST_ROWS, table_tool
 from workflows.tools.table_lookup import INDEXED_FROM, rows_matching
 
@@ -19,7 +19,7 @@ def use():
     def using(kind, match, arguments, change=(), table="orders"):
         tool = table_tool(TableAction(kind=kind, name="orders", table=table, match=match, change=change))
         assert tool.fault_in(arguments) == ""
-        return loop.submit(tool.send(arguments, "key")).result(20)
+        return event_loop.submit(tool.send(arguments, "key")).result(20)
 
     return using
 

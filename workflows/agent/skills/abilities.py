@@ -3,13 +3,13 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from workflows.english.asks import asks_in
-from workflows.english.deeds import BY_TOOL_WORD
 from workflows.graph.file import Action, TableAction, WorkflowFile
 from workflows.graph.problems import Problem
-from workflows.graph.references import REFERENCE
-from workflows.graph.values import in_words
-from workflows.knowledge.terms import terms_of
+from workflows.lib.english.asks import asks_in
+from workflows.lib.english.deeds import BY_TOOL_WORD
+from workflows.lib.references import REFERENCE
+from workflows.lib.values import in_words
+from workflows.resources.knowledge.terms import terms_of
 
 DEEDS = {
     "refund": "issue refunds",

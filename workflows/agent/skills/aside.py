@@ -9,7 +9,7 @@ from workflows.agent.skills.skill import AgentAtWork
 from workflows.engine.active import ActiveRun, Overdue
 from workflows.engine.events import CallPlanned
 from workflows.engine.spending import ModelConsulted
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.llm import client
 from workflows.llm.failures import ModelError
 from workflows.llm.messages import Message

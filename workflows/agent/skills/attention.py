@@ -9,7 +9,7 @@ from workflows.agent.skills.skill import AgentAtWork, Skill
 from workflows.engine.events import CallPlanned
 from workflows.engine.state import Call
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import as_text, gist, in_words, shorten
+from workflows.lib.values import as_text, gist, in_words, shorten
 
 MOST_CALLS_BACK = 2  # between decisions of a person
 

@@ -3,14 +3,14 @@
 import re
 from functools import cached_property
 
+from workflows.agent.lessons.situation import request_of
 from workflows.agent.skills.checkpoint import quoted
 from workflows.agent.skills.skill import Skill
 from workflows.engine.context_events import FocusChanged
 from workflows.engine.state import Visit
 from workflows.engine.tokens import cut, fair_share, tokens_in
 from workflows.graph.settings import Settings
-from workflows.graph.values import shorten
-from workflows.lessons.situation import request_of
+from workflows.lib.values import shorten
 
 CUE_TOKENS = 500
 FAR_MESSAGES = 16

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Iterator
 
 from workflows.engine.state import RunState
-from workflows.english.asks import Ask, promises_in
-from workflows.english.claims import Claim, claims_in
-from workflows.graph.values import as_text
+from workflows.lib.english.asks import Ask, promises_in
+from workflows.lib.english.claims import Claim, claims_in
+from workflows.lib.values import as_text
 
 _DONE_IN_WORDS = ("create", "change", "delete", "note", "exchange")
 _ABOUT_ITS_TEXT = re.compile(

@@ -7,7 +7,7 @@ from workflows.agent.skills.levels import LEVELS, Claim, Level, assess, claim_in
 from workflows.agent.skills.skill import Skill
 from workflows.agent.skills.stopping import stops_short
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import Json, in_words, shorten
+from workflows.lib.values import Json, in_words, shorten
 
 ASSESSED, HELD = "assessed", "held"
 _WORDS = {"verified": "verified", "likely": "only likely", "guess": "a guess"}

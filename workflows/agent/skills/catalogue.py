@@ -2,25 +2,25 @@
 
 from typing import Any
 
-from workflows.agent.patterns.corrective_retrieval import CorrectiveRetrieval, CorrectiveRetrievalSettings
-from workflows.agent.patterns.intent_search import IntentSearch, IntentSearchSettings
-from workflows.agent.patterns.memory import Memory, MemorySettings
-from workflows.agent.patterns.preloading import Preloading, PreloadingSettings
-from workflows.agent.patterns.refinement import Refinement, RefinementSettings
-from workflows.agent.patterns.reflection import Reflection, ReflectionSettings
-from workflows.agent.patterns.reranking import Reranking, RerankingSettings
-from workflows.agent.patterns.search_feedback import SearchFeedback, SearchFeedbackSettings
 from workflows.agent.skills.attention import Attention, AttentionSettings
 from workflows.agent.skills.attention_filter import AttentionFilter, AttentionFilterSettings
 from workflows.agent.skills.calibration import Calibration, CalibrationSettings
 from workflows.agent.skills.composition import Composition, CompositionSettings
 from workflows.agent.skills.context_guard import ContextGuard
 from workflows.agent.skills.context_management import ContextManagement, ContextManagementSettings
+from workflows.agent.skills.corrective_retrieval import CorrectiveRetrieval, CorrectiveRetrievalSettings
 from workflows.agent.skills.decomposition import Decomposition, DecompositionSettings
 from workflows.agent.skills.environment_model import EnvironmentModel, EnvironmentModelSettings
 from workflows.agent.skills.failure_recovery import FailureRecovery, FailureRecoverySettings
+from workflows.agent.skills.intent_search import IntentSearch, IntentSearchSettings
 from workflows.agent.skills.knowing_when_to_ask import KnowingWhenToAsk, KnowingWhenToAskSettings
+from workflows.agent.skills.memory import Memory, MemorySettings
+from workflows.agent.skills.preloading import Preloading, PreloadingSettings
+from workflows.agent.skills.refinement import Refinement, RefinementSettings
+from workflows.agent.skills.reflection import Reflection, ReflectionSettings
+from workflows.agent.skills.reranking import Reranking, RerankingSettings
 from workflows.agent.skills.resource_selection import ResourceSelection, ResourceSelectionSettings
+from workflows.agent.skills.search_feedback import SearchFeedback, SearchFeedbackSettings
 from workflows.agent.skills.self_model import SelfModel, SelfModelSettings
 from workflows.agent.skills.skill import Skill
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from workflows.engine.events import SkillUsed
 from workflows.engine.state import Call, RunState, Visit
-from workflows.graph.values import Json, in_words
+from workflows.lib.values import Json, in_words
 from workflows.llm.reply import MAX_CALLS
 
 SKILL = "decomposition"

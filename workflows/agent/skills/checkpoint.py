@@ -7,7 +7,7 @@ from typing import Any
 
 from workflows.engine.state import Call, Visit
 from workflows.engine.tokens import cut, fair_share, tokens_in
-from workflows.graph.values import as_text, shorten
+from workflows.lib.values import as_text, shorten
 
 Checkpoint = dict[str, list[str]]
 MOST_CHANGES = 40

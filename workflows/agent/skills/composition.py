@@ -10,7 +10,7 @@ from workflows.agent.turn import planned
 from workflows.engine.inner import account_of, stopped
 from workflows.engine.state import Call
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import in_words
+from workflows.lib.values import in_words
 from workflows.llm.messages import ToolCall
 from workflows.tools.tool import Result, Tool, never_sent
 

@@ -12,7 +12,7 @@ from workflows.agent.skills.stopping import stops_short
 from workflows.engine.events import Choice
 from workflows.engine.state import Call
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import shorten
+from workflows.lib.values import shorten
 from workflows.tools.tool import Result, Tool
 
 CORRECTIONS = 3

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from workflows.engine.state import Call
-from workflows.graph.values import as_text
+from workflows.lib.values import as_text
 
 
 @dataclass(frozen=True)

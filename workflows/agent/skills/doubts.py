@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from workflows.agent.patterns.found import items_in
+from workflows.agent.skills.found import items_in
 from workflows.engine.state import Call, RunState
-from workflows.graph.values import as_text, canonical, in_words, shorten
-from workflows.grounds.leaves import leaves, name_words
-from workflows.grounds.names import plain, tokens_in
-from workflows.knowledge.terms import terms_of
+from workflows.lib.grounds.leaves import leaves, name_words
+from workflows.lib.grounds.names import plain, tokens_in
+from workflows.lib.values import as_text, canonical, in_words, shorten
+from workflows.resources.knowledge.terms import terms_of
 
 MOST_MATCHES = 200
 _IDENTIFYING = frozenset({"id", "number", "no", "key", "code", "ref", "reference", "sku", "email", "name"})

@@ -13,14 +13,14 @@ from workflows.agent.skills.diagnosis import KINDS, diagnose, error_of
 from workflows.agent.skills.recent_calls import Use
 from workflows.agent.skills.skill import AgentAtWork
 from workflows.agent.skills.track_record import Recording
+from workflows.engine.channels import channel_of
 from workflows.engine.state import Call
 from workflows.graph.file import HttpAction, McpAction, WorkflowFile
 from workflows.graph.problems import Problem
-from workflows.graph.references import references_in
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import Json, as_text, shorten
-from workflows.graph.zones import time_zones
-from workflows.starts.channels import channel_of
+from workflows.lib.references import references_in
+from workflows.lib.values import Json, as_text, shorten
+from workflows.lib.zones import time_zones
 
 STALE_AFTER = timedelta(minutes=15)
 MOST_CORRECTIONS = 2

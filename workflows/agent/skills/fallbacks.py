@@ -11,7 +11,7 @@ from workflows.engine.state import Call
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import as_text, in_words
+from workflows.lib.values import as_text, in_words
 from workflows.llm.messages import ToolCall
 
 LONGEST_TOLD = 4000

@@ -5,7 +5,7 @@ from typing import Any
 from workflows.agent.asking import choices
 from workflows.agent.skills.skill import Skill
 from workflows.engine.state import Call
-from workflows.graph.values import in_words
+from workflows.lib.values import in_words
 
 MOST_REFUSALS = 2
 

@@ -4,17 +4,17 @@ import json
 from functools import cached_property
 
 from workflows.agent.asking import ASK_WITH_A_GUESS, best_guess_of, choices, hold_call
-from workflows.agent.patterns.earlier_turn import earlier_turn
 from workflows.agent.skills.doubts import Doubts, Sign
+from workflows.agent.skills.earlier_turn import earlier_turn
 from workflows.agent.skills.requester_question import ASKED_REQUESTER, can_reach_requester
 from workflows.agent.skills.skill import Skill
 from workflows.agent.skills.whom_to_ask import Course, Situation
 from workflows.engine.events import CallFinished
 from workflows.engine.state import Call
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import Json, as_text, in_words, shorten
-from workflows.grounds.leaves import leaves
-from workflows.grounds.names import plain, tokens_in
+from workflows.lib.grounds.leaves import leaves
+from workflows.lib.grounds.names import plain, tokens_in
+from workflows.lib.values import Json, as_text, in_words, shorten
 from workflows.tools.tool import Result, Tool
 
 MOST_GUESSES = 3

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from workflows.agent.skills.checklist import PlanStep
-from workflows.graph.values import Json, shorten
+from workflows.lib.values import Json, shorten
 from workflows.tools.tool import Tool, never_sent
 
 MOST_STEPS, MOST_IN_ALL, LONGEST_TEXT = 20, 60, 200

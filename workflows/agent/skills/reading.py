@@ -9,7 +9,7 @@ from workflows.engine.context import as_shortened
 from workflows.engine.context_events import MessageShortened
 from workflows.engine.conversation import Conversation, text_of
 from workflows.engine.tokens import characters_in, cut, tokens_in, tokens_of
-from workflows.graph.values import BadJson, Json, parse_json
+from workflows.lib.values import BadJson, Json, parse_json
 from workflows.llm.messages import Message
 from workflows.tools.tool import Result, Tool, never_sent
 

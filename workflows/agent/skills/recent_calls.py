@@ -16,7 +16,7 @@ from accounts.secrets import digest
 from workflows.agent.skills.diagnosis import diagnose
 from workflows.engine.events import CallAbandoned, CallFinished, CallPlanned
 from workflows.graph.file import WorkflowFile
-from workflows.graph.values import canonical
+from workflows.lib.values import canonical
 from workflows.models import Entry, Run, Version
 
 LATEST_RUNS = 50

@@ -3,8 +3,8 @@
 from workflows.engine import journal
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import SkillUsed
-from workflows.graph.references import fill
-from workflows.graph.values import as_text
+from workflows.lib.references import fill
+from workflows.lib.values import as_text
 from workflows.models import Run, Via
 
 ASKED_REQUESTER = "asked_requester"

@@ -14,7 +14,7 @@ from workflows.engine.events import Decided
 from workflows.engine.state import Call
 from workflows.graph.file import MOST_ACTIONS
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import in_words, shorten
+from workflows.lib.values import in_words, shorten
 from workflows.tools.tool import Result, Tool, never_sent
 
 FAILURES_IN_A_ROW = 3

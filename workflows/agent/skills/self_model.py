@@ -6,16 +6,16 @@ from functools import cached_property
 from typing import Literal
 
 from workflows.agent.asking import choices
+from workflows.agent.lessons.situation import request_of
 from workflows.agent.skills.abilities import DEEDS, missing_tools, out_of_reach
 from workflows.agent.skills.bluffs import bluff_in
 from workflows.agent.skills.track_record import Recording
 from workflows.engine.state import Call
-from workflows.english.asks import asks_in
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
-from workflows.graph.values import in_words, shorten
-from workflows.lessons.situation import request_of
+from workflows.lib.english.asks import asks_in
+from workflows.lib.values import in_words, shorten
 from workflows.tools.tool import Result, Tool, never_sent
 
 MOST_CORRECTIONS = 2

@@ -13,7 +13,7 @@ from workflows.engine.state import Call
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.tools.tool import Result, Tool
 
 S = TypeVar("S", bound=Settings)

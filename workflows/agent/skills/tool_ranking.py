@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from workflows.agent.skills.track_record import Record
-from workflows.graph.values import in_words
-from workflows.knowledge.terms import terms_of
+from workflows.lib.values import in_words
+from workflows.resources.knowledge.terms import terms_of
 from workflows.tools.tool import Tool
 
 READ = 5000  # characters of each text

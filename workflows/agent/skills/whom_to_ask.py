@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 Doubt = Literal["little", "much"]
 Course = Literal["go on", "ask the requester", "ask an operator"]

@@ -18,7 +18,7 @@ from pydantic_ai.providers.openrouter import OpenRouterProvider
 from pydantic_ai.providers.vllm import VLLMProvider
 from pydantic_core import to_json
 
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.llm.apis.completion import read_completion
 from workflows.llm.apis.exchange import exchange, thinking_settings
 from workflows.llm.apis.history import ECHOED

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from workflows.graph.values import BadJson, Json, as_text, parse_json
+from workflows.lib.values import BadJson, Json, as_text, parse_json
 from workflows.llm.apis.history import ECHOED
 from workflows.llm.failures import TooLong, UnreadableCall, UnreadableReply, explained
 from workflows.llm.prices import Usage

@@ -14,7 +14,7 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from workflows.graph.values import Json, as_text, clean_text
+from workflows.lib.values import Json, as_text, clean_text
 from workflows.llm.apis.history import is_aside, joined, library_messages, provider_data_of
 from workflows.llm.failures import CannotSee, ModelError, UnreadableReply, UnsendableDetails, explained
 from workflows.llm.messages import Request

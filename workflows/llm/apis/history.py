@@ -29,7 +29,7 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import Model
 
-from workflows.graph.values import BadJson, Json, parse_json
+from workflows.lib.values import BadJson, Json, parse_json
 from workflows.llm.messages import Message, Request, ToolCall
 from workflows.llm.schemas import Toolbox
 

@@ -7,7 +7,7 @@ from django.core.management import BaseCommand
 
 from workflows.blocks import BLOCKS
 from workflows.blocks.block import BlockSettings, Named
-from workflows.graph.values import Json, as_text
+from workflows.lib.values import Json, as_text
 
 HEAD = """# Blocks
 

@@ -10,11 +10,11 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from accounts.access import ANYONE_SIGNED_IN, allow, public
 from accounts.refusal import Refused
-from workflows.forms import FieldsForm
+from workflows.resources.forms import FieldsForm
+from workflows.resources.uploads import takes_files
 from workflows.starts.submissions import start_key_of, submit
 from workflows.starts.views.hosting import Entrance, by_account, by_link, hosted, knows_the_browser, status_for
 from workflows.starts.views.memories import memories_address
-from workflows.uploads import takes_files
 
 
 @allow(*ANYONE_SIGNED_IN)

@@ -17,11 +17,10 @@ from accounts import rates
 from accounts.access import signed_in
 from accounts.models import User
 from accounts.refusal import Refused
-from workflows import requesters
 from workflows.blocks.start import Start, start_of
 from workflows.engine import daily_cap
 from workflows.graph.file import WorkflowFile
-from workflows.models import SharedLink, Workflow
+from workflows.models import SharedLink, Workflow, requesters
 from workflows.models.starts import new_key
 from workflows.starts.rates import PER_LINK, PER_VISITOR
 

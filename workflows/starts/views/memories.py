@@ -6,8 +6,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from accounts.access import ANYONE_SIGNED_IN, allow, public
-from workflows.memories.changes import chosen, erase, remembered
 from workflows.models import SharedLink
+from workflows.resources.memories.changes import chosen, erase, remembered
 from workflows.starts.views.hosting import Entrance, by_account, by_link, hosted, knows_the_browser
 
 

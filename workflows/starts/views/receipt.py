@@ -10,9 +10,9 @@ from django.views.decorators.http import require_POST, require_safe
 from accounts import rates
 from accounts.access import public, signed_in
 from accounts.refusal import Refused
-from workflows.downloads import is_table, table_response
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.models import Receipt, Run, Via
+from workflows.resources.downloads import is_table, table_response
 from workflows.starts.chats import ASKING
 from workflows.starts.rates import PER_RECEIPT
 from workflows.starts.ratings import rate_answer

@@ -21,14 +21,14 @@ from accounts.access import allow, signed_in
 from accounts.models import Role, User
 from accounts.refusal import Refused
 from accounts.secrets import Unreadable, decrypt, encrypt
-from workflows import drafts
 from workflows.blocks.start import Start, start_of
+from workflows.builder import drafts
 from workflows.engine import daily_cap
-from workflows.forms import FieldsForm
 from workflows.graph.fields import InputField
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 from workflows.llm.servers import price_of
 from workflows.models import Schedule, Webhook, Workflow
+from workflows.resources.forms import FieldsForm
 from workflows.starts import links, schedules, webhooks
 from workflows.starts.addresses import absolute, curl, sample_input
 from workflows.starts.cap_form import CapForm

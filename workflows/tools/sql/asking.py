@@ -18,7 +18,7 @@ from django.db import connection
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
-from workflows.graph.values import Json, parse_json
+from workflows.lib.values import Json, parse_json
 from workflows.models import Table
 from workflows.tools.sql import limits
 from workflows.tools.sql.process import OVERDUE

@@ -1,7 +1,7 @@
 """The SQL tool of an action."""
 
 from workflows.graph.file import SqlAction
-from workflows.graph.values import Json, as_text
+from workflows.lib.values import Json, as_text
 from workflows.models import Table
 from workflows.tools.sql import limits
 from workflows.tools.sql.asking import ask

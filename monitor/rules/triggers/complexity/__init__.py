@@ -22,8 +22,8 @@ from workflows.engine.events import (
     Said,
 )
 from workflows.engine.guard import Answering, Calling, Intent, Passing, Proceeding, Thinking
-from workflows.graph.values import in_words, shorten
-from workflows.grounds.leaves import leaves, name_words
+from workflows.lib.grounds.leaves import leaves, name_words
+from workflows.lib.values import in_words, shorten
 
 Line = Annotated[str, Field(max_length=200)]
 FAR_BEYOND = 3

@@ -10,8 +10,8 @@ from typing import Any
 
 from monitor.rules.triggers.complexity.topics import folded
 from workflows.engine.events import CallPlanned
-from workflows.graph.values import as_text, in_words, shorten
-from workflows.grounds.leaves import Path, name_words, nodes
+from workflows.lib.grounds.leaves import Path, name_words, nodes
+from workflows.lib.values import as_text, in_words, shorten
 
 _COMPARISONS: dict[str, Callable[[Decimal, Decimal], bool]] = {
     **dict.fromkeys(("at least", ">="), operator.ge),

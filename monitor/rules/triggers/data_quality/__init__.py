@@ -12,7 +12,7 @@ from monitor.rules.triggers.data_quality.shapes import MOST_FORMS, TEXT, Shape, 
 from monitor.rules.wording import counted
 from workflows.engine.events import Alarm, BlockStarted, CallFinished, CallPlanned, Event, ModelReplied, RunStarted
 from workflows.engine.guard import Intent, Passing, Thinking
-from workflows.graph.values import as_text, in_words, shorten
+from workflows.lib.values import as_text, in_words, shorten
 
 _FETCHES_PAGES = frozenset(("browse", "html", "page", "scrape", "url", "web", "webpage", "website"))
 

@@ -11,7 +11,7 @@ from monitor.rules.wording import counted
 from workflows.engine.events import Alarm, BlockStarted, CallFinished, CallPlanned, Event, Mode, ModelReplied
 from workflows.engine.guard import Answering, Calling, Intent, Question
 from workflows.engine.spending import NOTHING, Judged, spending_in
-from workflows.graph.values import canonical, shorten
+from workflows.lib.values import canonical, shorten
 
 
 class OwnRuleSettings(Settings):

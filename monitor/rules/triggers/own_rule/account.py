@@ -7,7 +7,7 @@ from typing import Any
 from workflows.engine import events
 from workflows.engine.events import CallFinished, CallPlanned, Event
 from workflows.engine.guard import Answering, Calling
-from workflows.graph.values import Json, as_text
+from workflows.lib.values import Json, as_text
 from workflows.llm.messages import Message, system, user
 
 LATEST_STEPS = 12

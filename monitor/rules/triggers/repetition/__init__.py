@@ -9,7 +9,7 @@ from monitor.rules.triggers.repetition.similar import Usage
 from monitor.rules.wording import counted
 from workflows.engine.events import Alarm, BlockStarted, CallFinished, CallPlanned, Event, ModelReplied, RunStarted
 from workflows.engine.guard import Answering, Calling, Intent
-from workflows.graph.values import Json
+from workflows.lib.values import Json
 
 
 class RepetitionSettings(Settings):

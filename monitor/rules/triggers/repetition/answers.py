@@ -7,7 +7,7 @@ from monitor.rules.rule import Finding, ModeOrOff
 from monitor.rules.triggers.repetition.essence import digest, unstamped
 from monitor.rules.wording import counted
 from workflows.engine.events import Mode
-from workflows.graph.values import Json, as_text, shorten
+from workflows.lib.values import Json, as_text, shorten
 
 
 class Answers:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, Literal
 
-from workflows.graph.values import canonical, in_words
+from workflows.lib.values import canonical, in_words
 
 # What lies beyond these is compared as it stands, so that a change there is never taken for a loop.
 MOST_VALUES = 400

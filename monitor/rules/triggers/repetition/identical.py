@@ -7,7 +7,7 @@ from monitor.rules.rule import Finding
 from monitor.rules.triggers.repetition.essence import digest
 from monitor.rules.wording import counted
 from workflows.engine.events import CallPlanned, Mode
-from workflows.graph.values import in_words
+from workflows.lib.values import in_words
 
 LONGEST_CYCLE = 5
 

@@ -10,7 +10,7 @@ from monitor.rules.rule import Finding, ModeOrOff
 from monitor.rules.triggers.repetition.essence import digest, unstamped
 from monitor.rules.wording import counted
 from workflows.engine.events import CallPlanned, Mode
-from workflows.graph.values import Json, as_text, in_words, shorten
+from workflows.lib.values import Json, as_text, in_words, shorten
 
 MOST_ROWS = 20
 _PAGE = re.compile(r"page|offset|cursor|skip|continuation|marker|^(?:next|after|start_?(?:at|index|ing_after)?$)", re.I)

@@ -4,7 +4,7 @@ from monitor.rules.rule import Finding, ModeSetting, Rule, Settings
 from monitor.rules.triggers.ungrounded_argument.values import invented_in
 from workflows.engine.events import Alarm, Event
 from workflows.engine.guard import Calling, Intent
-from workflows.grounds.names import tokens_in
+from workflows.lib.grounds.names import tokens_in
 
 MOST_SHOWN = 10
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from monitor.rules.grounds.known import Known
-from workflows.graph.values import Json, in_words, shorten
-from workflows.grounds.figures import FIGURE, readings
-from workflows.grounds.leaves import Path, leaves, name_words
-from workflows.grounds.names import EMAIL, HOST, PHONE, phone_of, plain, tokens_in
+from workflows.lib.grounds.figures import FIGURE, readings
+from workflows.lib.grounds.leaves import Path, leaves, name_words
+from workflows.lib.grounds.names import EMAIL, HOST, PHONE, phone_of, plain, tokens_in
+from workflows.lib.values import Json, in_words, shorten
 
 MOST_VALUES, LONGEST = 500, 2000
 

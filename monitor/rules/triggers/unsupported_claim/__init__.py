@@ -8,9 +8,9 @@ from monitor.rules.triggers.unsupported_claim.stated import unbacked_figures
 from workflows.engine import events
 from workflows.engine.events import Alarm, Event
 from workflows.engine.guard import Answering, Intent
-from workflows.english.claims import claims_in
-from workflows.graph.values import shorten
-from workflows.grounds.leaves import leaves
+from workflows.lib.english.claims import claims_in
+from workflows.lib.grounds.leaves import leaves
+from workflows.lib.values import shorten
 
 MOST_SHOWN = 10
 

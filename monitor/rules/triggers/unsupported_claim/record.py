@@ -9,11 +9,11 @@ from typing import Any
 
 from monitor.rules.grounds.facts import facts_of
 from workflows.engine.events import CallFinished, CallPlanned
-from workflows.english.claims import Claim, claims_in
-from workflows.english.deeds import ANYTHING, BY_NOUN, BY_PARTICIPLE, BY_TOOL_WORD, DETAILS
-from workflows.grounds.figures import FIGURE, readings
-from workflows.grounds.leaves import leaves, name_words
-from workflows.grounds.names import plain, tokens_in
+from workflows.lib.english.claims import Claim, claims_in
+from workflows.lib.english.deeds import ANYTHING, BY_NOUN, BY_PARTICIPLE, BY_TOOL_WORD, DETAILS
+from workflows.lib.grounds.figures import FIGURE, readings
+from workflows.lib.grounds.leaves import leaves, name_words
+from workflows.lib.grounds.names import plain, tokens_in
 
 MOST_VALUES, MOST_PROSE = 2000, 4000
 _STATES = frozenset(

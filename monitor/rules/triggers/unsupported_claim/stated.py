@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from monitor.rules.grounds.known import MOST_FIGURES, Known
-from workflows.english.claims import sentences_of, statements_in
-from workflows.grounds.figures import FIGURE, figures_in, readings
-from workflows.grounds.names import plain, tokens_in
+from workflows.lib.english.claims import sentences_of, statements_in
+from workflows.lib.grounds.figures import FIGURE, figures_in, readings
+from workflows.lib.grounds.names import plain, tokens_in
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]{0,3}ber|r?uary|ch|il|e|y|ust|t)?\b"
 _DAYS = re.compile(rf"\b{_MONTH}\.? \d\d?\b(?:(?:,|,? and| to| ?[-–]) ?\d\d?\b){{0,9}}", re.I)

@@ -6,11 +6,11 @@ import pytest
 from tests.support.acts import act_names, acts_of
 from tests.support.files import agent_file
 from tests.support.mock import Http, call, say
-from tests.workflows.trials.conftest import builder as builder
-from workflows.checks import problems_in
+from tests.workflows.builder.trials.conftest import builder as builder
+from workflows.builder.checks import problems_in
+from workflows.engine.channels import channel_of
 from workflows.graph.file import read_workflow
 from workflows.models import Entry, Run, Via
-from workflows.starts.channels import channel_of
 
 pytestmark = pytest.mark.one_mode
 SKILL = "environment_model"

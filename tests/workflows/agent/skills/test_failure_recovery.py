@@ -9,11 +9,11 @@ from tests.support.acts import act_names, acts_of
 from tests.support.files import action, agent_file
 from tests.support.mock import Http, at_once, call, say
 from workflows.agent.skills.diagnosis import diagnose
-from workflows.checks import problems_in
-from workflows.engine import loop
+from workflows.builder.checks import problems_in
 from workflows.graph.file import HttpAction, read_workflow
+from workflows.lib import event_loop
+from workflows.lib.retry_after import seconds_asked_for
 from workflows.tools.http import http_tool
-from workflows.tools.retry_after import seconds_asked_for
 
 pytestmark = pytest.mark.one_mode
 SKILL = "failure_recovery"
@@ -36,7 +36,9 @@ def with_second_note(mock, effect="write"):
 
 def test_real_failures_are_told_apart(mock, settings):
     def kind(url):
-        result = loop.submit(http_tool(HttpAction(name="shop", url=url, effect="read")).send({}, "key")).result(20)
+        result = event_loop.submit(http_tool(HttpAction(name="shop", url=url, effect="read")).send({}, "key")).result(
+            20
+        )
         return diagnose(result.value).kind
 
     kinds = {0: "passing", 408: "passing", 429: "rate_limit", 503: "service_down", 401: "key_refused"}

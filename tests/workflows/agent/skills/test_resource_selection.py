@@ -7,7 +7,7 @@ from tests.support.acts import act_names, acts_of, tools_in
 from tests.support.files import action, agent_file
 from tests.support.mock import Http, call, say
 from tests.support.waiting import eventually
-from tests.workflows.trials.conftest import builder as builder
+from tests.workflows.builder.trials.conftest import builder as builder
 from workflows.agent.skills.recent_calls import LATEST_CALLS, Use, latest
 from workflows.agent.skills.tool_ranking import ranked
 from workflows.agent.skills.track_record import Record

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import workflows.samples
+import workflows.builder.samples
 from tests.support.acts import act_names, acts_of, tools_in
 from tests.support.files import action, agent_file
 from tests.support.mock import call, say
-from workflows.checks import problems_in
-from workflows.english.asks import asks_in, promises_in
+from workflows.builder.checks import problems_in
 from workflows.graph.file import read_workflow
+from workflows.lib.english.asks import asks_in, promises_in
 
 pytestmark = pytest.mark.one_mode
 SKILL = "self_model"
@@ -106,7 +106,7 @@ def test_a_tool_whose_words_say_nothing_may_do_anything(db, mock):
 
 
 def test_the_templates_are_not_flagged(db):
-    files = [json.loads(path.read_text()) for path in Path(workflows.samples.__file__).parent.rglob("*.json")]
+    files = [json.loads(path.read_text()) for path in Path(workflows.builder.samples.__file__).parent.rglob("*.json")]
     files = [file.get("workflow", file) for file in files]
     agents = [(file, one) for file in files for one in file["blocks"] if one["type"] == "agent"]
     assert len(agents) >= 2

@@ -1,0 +1,1 @@
+"""What looks across everything: the dashboard, the audit pages, privacy, backups, the doctor and metrics."""

@@ -1,0 +1,179 @@
+"""An entry in plain words."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from accounts.models import AuditEntry, AuditKind
+from monitor.rules.kinds import KINDS
+from monitor.rules.policy import BUILT_IN
+from workflows.lib.values import Json
+
+# {} is the subject, and a name is one of the entry's details.
+PHRASES = {
+    "seen": "looked at {}",
+    "handoff.decided": "decided {}",
+    "handoff.taken_back": "took {} back from {person}",
+    "handoff.escalated": "escalated {} to {to}",
+    "handoff.timed_out": "found {} still overdue",
+    "handoff.looked_up": "used the tool “{tool}” from {}",
+    "handoff.noted": "left a note on {}",
+    "handoff.unsnoozed": "ended the snooze of {}",
+    "handoff.wrote_to_requester": "wrote to the requester of {}",
+    "briefing.asked": "asked for a briefing on {}",
+    "briefings.changed": "changed how briefings are written",
+    "answer.rated": "noted the requester’s rating of {}",
+    "run.marked": "marked {}",
+    "run.person_asked_for": "passed on the wish for a person in {}",
+    "due_times.changed": "changed the {}",
+    "notices.mail_server_set": "set the mail server for notices to “{}”",
+    "notices.retried": "sent the failed notices to “{}” again",
+    "notices.webhook_added": "added the webhook “{}” for notices",
+    "notices.webhook_removed": "removed the webhook “{}” for notices",
+    "notices.email_set": "changed their notices by email",
+    "history.uploaded": "uploaded “{}” as history of “{workflow}”",
+    "history.removed": "removed “{}” from the history of “{workflow}”",
+    "score.requested": "had a risk score fitted for “{}”",
+    "audit.exported": "exported {}",
+    "run.cancelled": "cancelled {}",
+    "policy.set": "changed the triggers of {}",
+    "route.set": "set the routing rule “{}”",
+    "route.removed": "removed the routing rule “{}”",
+    "person.added": "added {} as {role}",
+    "person.set_password": "set a password",
+    "person.role_changed": "changed the role of {}",
+    "person.deactivated": "deactivated {}",
+    "person.reactivated": "reactivated {}",
+    "team.joined": "added {person} to the team “{}”",
+    "team.left": "took {person} out of the team “{}”",
+    "token.issued": "got the API token “{}”",
+    "token.revoked": "revoked the API token “{}”",
+    "link.made": "made a sign-in link for {}",
+    "link.revoked": "revoked the sign-in link for {}",
+    "link.shared": "shared the {page} of “{}”",
+    "link.stopped": "stopped sharing the {page} of “{}”",
+    "webhook.made": "made a webhook for “{}”",
+    "webhook.secret_replaced": "replaced the webhook secret of “{}”",
+    "webhook.removed": "removed the webhook of “{}”",
+    "schedule.set": "set the schedule of “{}”",
+    "schedule.paused": "paused the schedule of “{}”",
+    "schedule.removed": "removed the schedule of “{}”",
+    "schedule.missed": "could not start “{}” on schedule",
+    "workflow.published_anyway": "published “{}” although test cases did not pass",
+    "workflow.cap_set": "set the daily cap of “{}”",
+    "workflow.cap_reached": "found the daily cap of “{}” used up",
+    "test_cases.run": "ran the test cases of “{}”",
+    "secret_key.rotated": "rotated {}",
+    "connection.secret_removed": "removed the secret of the connection “{}”",
+    "model.made_default": "made “{}” the default model",
+    "table.column_added": "added the column “{column}” to the table “{}”",
+    "table.column_renamed": "renamed a column of the table “{}”",
+    "table.column_deleted": "deleted the column “{column}” of the table “{}”",
+    "table.row_added": "added a row to the table “{}”",
+    "table.row_deleted": "deleted a row of the table “{}”",
+    "table.cell_changed": "changed a cell of the table “{}”",
+    "memory.erased": "erased memories in “{}”",
+    "memory.erased_by_requester": "erased memories in “{}” at their requester’s wish",
+    "backup.restored": "restored {}",
+    "retention.set": "changed how long runs are kept",
+    "retention.applied": "removed runs that ended over {days} days ago",
+    "requester.erased": "erased the data of {}",
+    "collection.meaning_on": "turned on search by meaning in “{}”",
+    "collection.meaning_off": "turned off search by meaning in “{}”",
+}
+DECISIONS = {
+    "resume": "let {} go on",
+    "approve": "approved {}",
+    "reject": "rejected {}",
+    "supply": "gave the result for {}",
+    "finish": "answered {}",
+    "cancel": "cancelled the run of {}",
+}
+_INHERITED = "inherited"
+_MOMENT = re.compile(r"([0-9-]{10})[T ]([0-9:]{5})[0-9:.]*\+00:00")
+
+
+@dataclass(frozen=True)
+class Told:
+    entry: AuditEntry
+    who: str
+    did: str
+    details: list[str]
+
+
+def tell(entry: AuditEntry) -> Told:
+    detail: Json = json.loads(entry.detail or "{}")
+    detail.pop("id", None)
+    phrase, subject = PHRASES.get(entry.action, ""), entry.subject
+    if entry.action == "handoff.decided" and detail.get("decision") in DECISIONS:
+        phrase = DECISIONS[detail.pop("decision")]
+    if entry.action == "policy.set" and "policy" in detail:
+        subject = f"“{subject}”" if detail.get("workflow") else "all workflows"
+        changes = list(_policy_changes(_policy_before(entry, detail.get("workflow")), detail["policy"]))
+        return Told(
+            entry,
+            _who(entry),
+            phrase.format(subject),
+            changes or ["A new risk score" if detail.get("score") else "No risk score any more"],
+        )
+    try:
+        did = phrase.format(subject, **detail) or _any_action(entry)
+        detail = {name: value for name, value in detail.items() if f"{{{name}}}" not in phrase}
+    except KeyError:
+        did = _any_action(entry)
+    return Told(entry, _who(entry), did, list(_details(detail)))
+
+
+def _who(entry: AuditEntry) -> str:
+    return entry.actor or "Handrail"
+
+
+def _any_action(entry: AuditEntry) -> str:
+    """Actions are named thing.what_happened, which reads well enough for one that has no phrase."""
+    thing, _, happened = entry.action.replace("_", " ").rpartition(".")
+    if thing in ("handoff", "") or entry.subject.startswith(f"{thing} "):  # the subject says what it is
+        return f"{happened} {entry.subject}"
+    return f"{happened} the {thing} “{entry.subject}”"
+
+
+def _details(detail: Json) -> Iterator[str]:
+    if "before" in detail and "after" in detail:
+        yield f"From {_words(detail.pop('before'))} to {_words(detail.pop('after'))}"
+    for name, value in detail.items():
+        label = name.replace("_", " ").capitalize()
+        if isinstance(value, dict) and value.keys() == {"was", "now"}:
+            yield f"{label}: from {_words(value['was'])} to {_words(value['now'])}"
+        elif value not in (None, "", [], {}):
+            yield f"{label}: {_words(value)}"
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, dict):
+        return ", ".join(f"{name.replace('_', ' ')} {_words(one)}" for name, one in value.items()) or "nothing"
+    if isinstance(value, list):
+        return ", ".join(map(_words, value)) or "nothing"
+    if isinstance(value, str) and (moment := _MOMENT.fullmatch(value)):
+        return f"{moment[1]} {moment[2]} UTC"
+    return "nothing" if value in (None, "") else str(value)
+
+
+def _policy_before(entry: AuditEntry, workflow: int | None) -> Json:
+    """Each change records the whole policy, so what stood before it is in the last such entry."""
+    same = AuditEntry.objects.filter(kind=AuditKind.RULES, action=entry.action, at__lte=entry.at, pk__lt=entry.pk)
+    earlier = same.filter(detail__startswith=f'{{"workflow": {json.dumps(workflow)},').order_by("-at", "-pk").first()
+    return dict(json.loads(earlier.detail)["policy"]) if earlier else {}
+
+
+def _policy_changes(before: Json, after: Json) -> Iterator[str]:
+    for kind in before | after:
+        old, new = before.get(kind, {}), after.get(kind, {})
+        fields = type(BUILT_IN[kind]).model_fields if kind in BUILT_IN else {}
+        for name in old | new:
+            if old.get(name) != new.get(name):
+                title = (fields[name].title if name in fields else None) or name
+                trigger = KINDS[kind].label if kind in KINDS else kind
+                yield f"{trigger}, {title.lower()}: from {old.get(name, _INHERITED)} to {new.get(name, _INHERITED)}"

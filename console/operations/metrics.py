@@ -1,0 +1,95 @@
+"""`/metrics`, for Prometheus. All of it is read from the database, so any web process answers for every worker."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+
+from django.conf import settings
+from django.db import DatabaseError
+from django.db.models import Count, Min, Q
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.cache import never_cache
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.utils import floatToGoString
+
+from accounts.access import public
+from console.operations.stuck import stuck_runs
+from handoffs.models import Handoff
+from handoffs.models.notice import Delivery
+from monitor.operations import counts, workers
+from monitor.rules.kinds import KINDS
+from workflows.models import ENDED, Run, Status, WaitsFor
+
+
+@public
+@never_cache
+def metrics(request: HttpRequest) -> HttpResponse:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    wanted = settings.HANDRAIL_METRICS_TOKEN
+    if not (wanted and scheme.lower() == "bearer" and constant_time_compare(token.strip(), wanted)):
+        words = "Set HANDRAIL_METRICS_TOKEN on the server, and send it as “Authorization: Bearer TOKEN”.\n"
+        return HttpResponse(words, "text/plain; charset=utf-8", status=403)
+    try:
+        return HttpResponse(generate_latest(_Installation()), CONTENT_TYPE_PLAIN_0_0_4)
+    except DatabaseError:
+        return HttpResponse("The database does not answer.\n", "text/plain", status=503)
+
+
+class _Installation:
+    def collect(self) -> list[Metric]:
+        return [*_workers(), *_runs(), *_cases(), *_totals()]
+
+
+def _workers() -> Iterator[Metric]:
+    places = list(workers.alive().filter(has_queue=True).values_list("places", flat=True))
+    yield GaugeMetricFamily("handrail_workers", "Workers that are alive and reach the queue.", len(places))
+    yield GaugeMetricFamily("handrail_worker_places", "How many runs they can advance at once.", sum(places))
+
+
+def _runs() -> Iterator[Metric]:
+    going = Run.objects.filter(status__in=[one for one in Status if one not in ENDED])
+    states = dict.fromkeys([Status.QUEUED.value, Status.RUNNING.value, *(f"waiting_for_{one}" for one in WaitsFor)], 0)
+    for status, waits_for, number in going.values_list("status", "waits_for").annotate(Count("pk")):
+        states[f"waiting_for_{waits_for}" if waits_for else status] = number
+    yield _gauges("handrail_runs", "Runs that have not ended.", "state", states)
+    stuck = {reason: runs.count() for reason, runs in stuck_runs().items()}
+    yield _gauges("handrail_runs_stuck", "Runs that should be moving and are not.", "reason", stuck)
+
+
+def _cases() -> Iterator[Metric]:
+    now = timezone.now()
+    cases = Handoff.objects.filter(status=Handoff.Status.OPEN, is_test=False).aggregate(
+        open=Count("pk"), overdue=Count("pk", filter=Q(due_at__lt=now)), oldest=Min("created_at")
+    )
+    age = (now - (cases["oldest"] or now)).total_seconds()
+    failing = Delivery.objects.exclude(error="").count()
+    yield GaugeMetricFamily("handrail_cases_open", "Cases in the inbox.", cases["open"])
+    yield GaugeMetricFamily("handrail_cases_overdue", "Open cases past their due time.", cases["overdue"])
+    yield GaugeMetricFamily("handrail_oldest_case_seconds", "The age of the oldest open case.", age)
+    yield GaugeMetricFamily("handrail_notices_failing", "Emails and webhook messages that could not be sent.", failing)
+
+
+def _totals() -> Iterator[Metric]:
+    totals = counts.totals()
+    ended = CounterMetricFamily("handrail_runs_ended", "Runs that have ended.", labels=["status"])
+    for status in ENDED:
+        ended.add_metric([status.value], totals["ended", status.value])
+    yield ended
+    handoffs = CounterMetricFamily("handrail_handoffs", "Times that a run went to a person.", labels=["trigger"])
+    for kind in KINDS:
+        handoffs.add_metric([kind], totals["handoffs", kind])
+    yield handoffs
+    within = accumulate(totals["took", str(most)] for most in counts.SECONDS)
+    buckets = list(zip(map(floatToGoString, counts.SECONDS), within, strict=True))
+    yield HistogramMetricFamily(
+        "handrail_run_seconds", "From a run's start to its end.", buckets, totals["seconds", ""]
+    )
+
+
+def _gauges(name: str, meaning: str, label: str, values: dict[str, int]) -> Metric:
+    family = GaugeMetricFamily(name, meaning, labels=[label])
+    for value, number in values.items():
+        family.add_metric([value], number)
+    return family

@@ -1,0 +1,36 @@
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from ninja import Router
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
+
+from accounts.access import signed_in
+from accounts.models import Role
+from console.privacy.erasure import Whose, all_of, erase
+from workflows.api.conventions import TokenOf, read_body
+from workflows.models import Run, requesters
+
+router = Router(auth=TokenOf(Role.ADMIN))
+
+
+class Erasure(BaseModel):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
+
+    requester_id: str = Field("", max_length=requesters.LONGEST_ID, description="As their runs' input gave it.")
+    run: StrictInt | None = Field(None, ge=1, lt=2**63, description="Any one of their runs, in place of an ID.")
+    preview: bool = Field(False, description="Only counts what would be erased.")
+
+    @model_validator(mode="after")
+    def _names_someone(self) -> "Erasure":
+        if bool(self.requester_id) == bool(self.run):
+            raise ValueError("give either “requester_id” or “run”")
+        return self
+
+
+@router.post("/erasures")
+def erase_requester(request: HttpRequest) -> dict[str, int]:
+    asked = read_body(request, Erasure)
+    if asked.run:
+        whose = Whose.of_run(get_object_or_404(Run, pk=asked.run))
+    else:
+        whose = Whose(requesters.of_id(asked.requester_id))
+    return all_of(whose).counts() if asked.preview else erase(whose, by=signed_in(request))

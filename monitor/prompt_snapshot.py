@@ -1,0 +1,123 @@
+"""What a model was sent in one turn of a run, rebuilt from the journal."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from workflows.blocks import label_of, settings_of
+from workflows.blocks.agent import Agent
+from workflows.blocks.prompted import Prompted
+from workflows.engine import journal
+from workflows.engine.context import Context
+from workflows.engine.conversation import Conversation
+from workflows.engine.events import Alarm, ModelFailed, ModelReplied
+from workflows.engine.journal import Line
+from workflows.engine.tokens import tokens_of
+from workflows.lib.values import BadJson, Json, in_words, parse_json
+from workflows.llm.messages import Message, as_json
+from workflows.models import Entry, Run
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One message, for people. Each of `calls` is a tool's name and its arguments."""
+
+    title: str
+    icon: str
+    content: Any
+    calls: list[tuple[str, Any]]
+    tokens: int
+    is_shortened: bool = False
+
+
+@dataclass(frozen=True)
+class Seen:
+    """Turns are counted through the whole run, from 1. A request that failed is one too."""
+
+    number: int
+    turns: int
+    block: str
+    is_agent: bool
+    outcome: Line
+    messages: list[Message]
+    tools: list[Json]
+    shape: Json | None
+    budget: int | None
+    shown: list[Shown]
+
+    @property
+    def tokens(self) -> int:
+        return tokens_of(self.messages, self.tools)
+
+    def request(self) -> Json:
+        """In Chat Completions form, without the model's name."""
+        request: Json = {"messages": as_json(self.messages)}
+        if self.tools:
+            request["tools"] = [{"type": "function", "function": definition} for definition in self.tools]
+        return request
+
+
+def seen_in(run: Run, number: int) -> Seen | None:
+    entries = Entry.objects.filter(run=run, type__in=(ModelReplied.type, ModelFailed.type))
+    turns = list(entries.order_by("seq").values_list("seq", flat=True))
+    if not 1 <= number <= len(turns):
+        return None
+    *before, outcome = journal.read(run.pk, until=turns[number - 1])
+    if _came_while_waiting(before[-1], outcome):
+        before.pop()
+    visit = journal.fold(before).visits[-1]
+    block, context = run.version.file.block[visit.block], visit.context
+    settings, messages = settings_of(block), context.messages(visit.conversation)
+    return Seen(
+        number=number,
+        turns=len(turns),
+        block=label_of(block),
+        is_agent=isinstance(settings, Agent),
+        outcome=outcome,
+        messages=messages,
+        tools=context.tools,
+        shape=settings.shape() if isinstance(settings, Prompted) else None,
+        budget=settings.context_tokens if isinstance(settings, Agent) and settings.context_management else None,
+        shown=list(_shown(messages, context, visit.conversation)),
+    )
+
+
+def _came_while_waiting(line: Line, outcome: Line) -> bool:
+    """The nudge that ends the wait for a slow model is journalled before the failure, but after the request."""
+    is_overdue = isinstance(outcome.event, ModelFailed) and outcome.event.reason.startswith("No answer came")
+    return is_overdue and isinstance(line.event, Alarm)
+
+
+def _shown(messages: list[Message], context: Context, conversation: Conversation) -> Iterator[Shown]:
+    task, tools = conversation.messages[context.task_at], dict[str, str]()
+    shortened = [message for number, message in context.window(conversation).items() if number in context.shortened]
+    is_history = True
+    for message in messages:
+        role, content = message.role, message.as_json()["content"]
+        tools |= {call.id: in_words(call.tool) for call in message.calls}
+        if role == "system":
+            title, icon = "Instructions", "clipboard-list"
+        elif message is task:
+            title, icon, is_history = "Task", "inbox", False
+        elif is_history:
+            title, icon = f"Earlier in the chat: {'the requester' if role == 'user' else 'the reply'}", "message-circle"
+        elif role == "assistant":
+            title, icon = "Its own earlier turn", "bot"
+        elif role == "tool":
+            title, icon, content = f"Result of {tools[message.call_id]}", "corner-down-right", _data(content)
+        elif content == context.note:
+            title, icon = "Note in place of the earlier turns", "layers"
+        elif content == context.cue:
+            title, icon = "Kept in view", "focus"
+        else:
+            title, icon = "Note", "message-circle"
+        calls = [(tools[call.id], call.arguments) for call in message.calls]
+        yield Shown(title, icon, content, calls, tokens_of([message]), message in shortened)
+
+
+def _data(text: str) -> Any:
+    with suppress(BadJson):
+        if isinstance(found := parse_json(text), dict | list):
+            return found
+    return text

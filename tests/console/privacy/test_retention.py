@@ -1,0 +1,92 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from accounts.models import AuditEntry
+from console.audit.sentences import tell
+from console.privacy import retention
+from console.privacy.erasure import Whose, erase
+from handoffs.models.retention import Retention
+from tests.support.lived_in import REFUND, Shop
+from tests.support.teams import open_case
+from workflows.models import Chat, Preference, Run, SavedCase, Upload
+from workflows.models.lesson import Lesson
+from workflows.resources.uploads import store_upload
+
+STATUS = "What is the status of my order A-1001?"
+
+
+@pytest.fixture
+def shop(transactional_db):
+    return Shop()
+
+
+def let_pass(days):
+    then = timezone.now() - timedelta(days=days)
+    Run.objects.update(created_at=then)
+    Run.objects.exclude(ended_at=None).update(ended_at=then)
+    Upload.objects.update(created_at=then)
+
+
+def keep_for(days, shop):
+    retention.set_retention(days, by=shop.admin)
+    Retention.objects.update(next_at=timezone.now())
+    while Retention.objects.filter(next_at__lte=timezone.now()).exists():
+        retention.remove_what_is_old()
+
+
+def test_nothing_is_removed_until_an_admin_says_so_nor_before_its_time(shop):
+    shop.chat("a", STATUS)
+    let_pass(29)
+    retention.remove_what_is_old()
+    keep_for(30, shop)
+    assert Run.objects.count() == 1
+    keep_for(None, shop)
+    assert retention.days_kept() is None
+    assert tell(AuditEntry.objects.latest("pk")).details == ["From 30 days to for ever"]
+
+
+def test_old_runs_go_in_batches_but_no_unfinished_one_and_no_part_of_a_living_chat(shop, monkeypatch):
+    monkeypatch.setattr(retention, "BATCH", 1)
+    shared = store_upload("shared.txt", b"1")
+    shop.chat("gone", STATUS), shop.chat("gone", STATUS)
+    shop.answer_all(shop.send_papers("gone", store_upload("old.txt", b"2"), shared))
+    half_done = shop.send_papers("half", shared, shared)
+    shop.decide(open_case(half_done.children.first()), "finish", output="Right")
+    shop.chat("waiting", STATUS), shop.chat("waiting", REFUND), shop.chat("back", STATUS)
+    let_pass(31)
+    shop.chat("back", STATUS)
+    staying = set(Run.objects.exclude(requester="id gone"))
+    keep_for(30, shop)
+    assert set(Run.objects.all()) == staying and list(Upload.objects.all()) == [shared]
+    assert {chat.requester for chat in Chat.objects.all()} == {"id waiting", "id back"}
+    told = tell(AuditEntry.objects.get(action="retention.applied"))
+    assert (told.did, told.details) == ("removed runs that ended over 30 days ago", ["Runs: 5"])
+
+
+def test_lessons_in_use_and_test_cases_outlive_their_runs_and_can_still_be_erased(shop, signed_in):
+    shop.serve("C-100001", "Quillfeather")
+    let_pass(31)
+    keep_for(30, shop)
+    lesson, case, builder = Lesson.objects.get(), SavedCase.objects.get(), signed_in("builder")
+    assert list(Run.objects.filter(parent=None)) == [case.rerun] and Upload.objects.exists()
+    assert lesson.source is case.source is None and not Preference.objects.exists()
+    assert builder.post(f"/lessons/{lesson.pk}/retire/").status_code == 302
+    assert builder.post(f"/lessons/{lesson.pk}/", {"text": "Be kind", "request": "A broken kettle"}).status_code == 302
+    for page in (f"/lessons/{lesson.pk}/", f"/workflows/{shop.papers.pk}/cases/"):
+        assert builder.get(page).status_code == 200
+    erase(Whose("id C-100001"), by=shop.admin)
+    assert not (Run.objects.exists() or SavedCase.objects.exists() or Upload.objects.exists())
+
+
+def test_the_page_refuses_a_bad_number_and_asks_before_anything_would_go(shop, signed_in):
+    admin = signed_in("admin")
+    shop.chat("a", STATUS)
+    let_pass(31)
+    for days in ("0", "-1", "1.5", "soon", "9" * 30):
+        assert "Give a whole number" in admin.post("/privacy/", {"days": days}).text
+    assert "1 run ended more than 30 days ago" in admin.post("/privacy/", {"days": "30"}).text
+    assert retention.days_kept() is None
+    admin.post("/privacy/", {"days": "30", "confirmed": "30"})
+    assert retention.days_kept() == 30

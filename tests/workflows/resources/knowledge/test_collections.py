@@ -1,0 +1,155 @@
+import re
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from playwright.sync_api import expect
+
+from accounts.refusal import Refused
+from tests.support.browser import assert_accessible, assert_fits
+from tests.support.files import agent_file, block, chain
+from tests.support.mock import call, say
+from workflows.blocks.knowledge import Knowledge
+from workflows.builder import drafts
+from workflows.graph.file import read_workflow
+from workflows.resources.knowledge import changes, embeddings, preparing
+from workflows.resources.knowledge.search import search
+
+HANDBOOK = """# Handbook
+## Refunds
+A refund reaches the original card within five days.
+## Cancellation
+An order that is pending can be called off.
+## Delivery
+An order is delivered by courier. An order over 50 is delivered free to any café. 返品は無料です
+""".encode()
+
+
+@pytest.fixture
+def collection(db):
+    made = changes.create_collection("Shop", by=None)
+    changes.add_document(made, "handbook.md", HANDBOOK, by=None)
+    return made
+
+
+def headings(collection, question):
+    collection.refresh_from_db()
+    return [hit.heading for hit in search(collection, question)]
+
+
+@pytest.mark.parametrize(
+    ("question", "found"),
+    [
+        ("Why wasn't my order cancelled?", ["Cancellation", "Delivery"]),
+        ("When will I be REFUNDED for the zebra?", ["Refunds"]),
+        ("cafe", ["Delivery"]),
+        ("返品", ["Delivery"]),
+        ("\"courier* AND (NEAR -- ' :* \x00 \ud800 %", ["Delivery"]),
+        ("What is it?", []),
+        ("", []),
+    ],
+    ids=ascii,
+)
+def test_a_search_ranks_by_the_stems_of_the_words_that_matter(collection, question, found):
+    assert headings(collection, question) == found
+
+
+def test_a_file_of_the_same_name_replaces_the_document_unless_it_is_unreadable(collection, signed_in):
+    client, address = signed_in("builder"), f"/knowledge/{collection.pk}/"
+
+    def add(**files):
+        sent = [SimpleUploadedFile(f"{name}.md", content) for name, content in files.items()]
+        return client.post(address, {"do": "add", "files": sent}, follow=True).text
+
+    page = add(handbook=b" ", hours=b"# Hours\nThe depot opens at <b>nine</b>.")
+    assert re.search("“handbook.md” (has no text|is empty)", page)
+    assert sorted(headings(collection, "refund depot")) == ["Hours", "Refunds"]
+    assert "&lt;b&gt;nine" in client.get(address, {"q": "depot\x00"}).text
+    add(Handbook=b"# Vouchers\nNo refunds.")
+    assert headings(collection, "refund") == ["Vouchers"]
+    client.post(address, {"do": "remove", "document": collection.documents.get(name="Handbook.md").pk})
+    assert headings(collection, "refund") == []
+
+
+def test_a_document_that_does_not_fit_leaves_the_one_it_would_replace(collection, monkeypatch):
+    changes.add_document(collection, "more.md", b"More.", by=None)
+    monkeypatch.setattr(changes, "MOST_PASSAGES", 4)
+    with pytest.raises(Refused, match="does not fit"):
+        changes.add_document(collection, "handbook.md", HANDBOOK + b"## Extra\nText.", by=None)
+    assert headings(collection, "refund") == ["Refunds"]
+
+
+@pytest.mark.parametrize("change", [{"do": "delete"}, {"do": "rename", "name": "Other"}])
+def test_a_collection_in_use_keeps_its_name(collection, signed_in, change):
+    find = block("knowledge", collection="shop", question="x")
+    file = read_workflow(chain(find, block("end", output="x"), links=[("knowledge", "nothing", "end")]))
+    client = signed_in("builder")
+    drafts.publish(drafts.create_workflow(file, by=None).pk, by=None)
+    assert "It is used by the workflow “Order help”" in client.post(f"/knowledge/{collection.pk}/", change).text
+    collection.refresh_from_db()
+    assert collection.name == "Shop"
+
+
+def test_without_the_extra_the_page_says_so_and_searches_go_by_words(collection, signed_in, monkeypatch):
+    client, address = signed_in("builder"), f"/knowledge/{collection.pk}/"
+    client.post(address, {"do": "meaning_on"})
+    monkeypatch.setattr(embeddings, "is_installed", lambda: False)
+    preparing.prepare(collection.pk)
+    assert "Not installed, so searches go by words" in client.get(address).text
+    assert headings(collection, "refund") == ["Refunds"]
+    assert "not installed on every worker" in collection.meaning_fault
+
+
+def test_what_a_person_writes_stands_in_for_the_passages():
+    done = Knowledge().finished("Thirty days.")
+    assert (done.port, done.output["text"]) == ("found", "[A person's answer]\nThirty days.")
+
+
+def collection_on_screen(visit, name):
+    page = visit("builder", "/knowledge/")
+    assert_accessible(page)
+    page.get_by_label("Name of a new collection").fill(name)
+    page.get_by_role("button", name="Make collection").click()
+    page.get_by_label("Documents to add").set_input_files(
+        {"name": "handbook.md", "mimeType": "text/markdown", "buffer": HANDBOOK}
+    )
+    page.get_by_role("button", name="Add documents").click()
+    expect(page.get_by_text("“handbook.md” is ready to be searched.")).to_be_visible()
+    return page
+
+
+def try_search(page, question):
+    page.get_by_label("Try a search").fill(question)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    return page.get_by_role("list", name="Passages found").get_by_role("heading").all_inner_texts()
+
+
+def test_uploaded_documents_are_cited_on_the_page_by_the_block_and_to_an_agent(site, mock, visit):
+    page = collection_on_screen(visit, "Cited handbook")
+    assert try_search(page, "How long do refunds take?") == ["handbook.md, Refunds"]
+    assert_accessible(page)
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert_fits(page)
+
+    find = block("knowledge", collection="Cited handbook", question="{{start.message}}")
+    other = {"beside": [block("no", "end", output="Nothing")], "links": [("knowledge", "nothing", "no")]}
+    workflow = site.publish(chain(find, block("end", output="{{knowledge.text}}"), **other))
+    cited = "[handbook.md, Refunds]\nA refund reaches the original card within five days."
+    assert [site.start(workflow, asked).output() for asked in ("Refunds?", "Zebras?")] == [cited, "Nothing"]
+
+    mock.script(call("policy", question="refund"), say("Five days."))
+    tool = {"kind": "knowledge", "name": "policy", "collection": "Cited handbook", "effect": "high_stakes"}
+    assert site.start(site.publish(agent_file(mock, [tool]))).output() == "Five days."
+    assert "cite the source" in str(mock.requests[0])
+    assert "handbook.md, Refunds" in str(mock.requests[-1])
+
+
+@pytest.mark.one_mode
+def test_search_by_meaning_finds_a_passage_that_shares_no_word_with_the_question(visit):
+    """With the real model, which is downloaded."""
+    page = collection_on_screen(visit, "Handbook by meaning")
+    assert try_search(page, "Will I get my money back?") == []
+    page.get_by_role("button", name="Switch on").click()
+    expect(page.get_by_text("Searches go by words and by meaning.")).to_be_visible(timeout=180_000)
+    assert try_search(page, "Will I get my money back?")[0] == "handbook.md, Refunds"
+    assert try_search(page, "Which planets have rings?") == []

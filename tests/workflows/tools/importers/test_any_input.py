@@ -1,0 +1,83 @@
+"""Whatever is imported, a tool that is offered can be stored in a draft and checked."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from accounts.refusal import Refused
+from tests.support.files import block, chain
+from tests.support.strategies import any_json, any_text, awkward, mutated, spliced
+from workflows.graph.file import read_workflow
+from workflows.lib.values import clean_text, parse_json
+from workflows.tools.importers.curl import read_curl
+from workflows.tools.importers.document import read_document
+from workflows.tools.importers.mcp import offers_of
+from workflows.tools.importers.openapi import read_openapi
+from workflows.tools.kinds import fault_of, tool_of
+from workflows.tools.schema import schema_fault
+
+pytestmark = [pytest.mark.one_mode, pytest.mark.django_db]
+SHOP = read_document(Path(__file__).with_name("shop.yaml").read_bytes())
+COMMANDS = [
+    """curl -X POST 'https://shop.example/17?key=a&n=1' -H 'Authorization: Bearer abc' -d '{"a": [1, {"b": 2.5}]}'""",
+    'curl -u ann:secret -G --data-urlencode "q=a b" -d n=1 \\\n  --url https://shop.example:8443/{id}/x -H "X-A: b"',
+    'curl "https://shop.example/a" ^\n  -H "Cookie: a=b" ^\n  --data-raw ^"^{^\\^"a^\\^":1^}^"',
+    'curl https://shop.example/a --json $\'{"a": "\\u00e9\\x41\\n"}\' -A agent',
+]
+PIECES = st.sampled_from(
+    [*"'\"\\^$%{}[]:@=&?# \n", "\\ud800", "\\x00", "\\U99999999", "%00", "%ff", "1e999", " -d ", " -H "]
+)
+SCHEMA = {
+    "type": "object",
+    "properties": {
+        "id": {"type": ["string", "null"], "pattern": "^A", "description": "Which", "default": "A1"},
+        "lines": {"type": "array", "items": {"$ref": "#/$defs/line"}, "uniqueItems": True},
+        "how": {"anyOf": [{"enum": ["a", 1]}, {"const": "b"}]},
+    },
+    "required": ["id"],
+    "$defs": {"line": {"allOf": [{"properties": {"sum": {"type": "number", "minimum": 0, "multipleOf": 0.01}}}]}},
+}
+POINTERS = st.sampled_from(
+    ["#", "#/required", "#/required/0", "#/required/x", "#/properties", "#/type", "#/$defs/line"]
+)
+PARTS = awkward | POINTERS | POINTERS.map(lambda pointer: {"$ref": pointer})
+
+
+def check(tool):
+    sent = tool.model_dump(mode="json", exclude_none=True)
+    [action] = read_workflow(parse_json(json.dumps(chain(block("end"), actions=[sent])))).actions
+    assert schema_fault(action.parameters) == ""
+    assert isinstance(fault_of(action), str)
+
+
+@given(spliced(st.sampled_from(COMMANDS), PIECES | any_text))
+def test_a_damaged_curl_command(command):
+    with suppress(Refused):
+        check(read_curl(clean_text(command)).tool)
+
+
+@given(mutated(st.just(SHOP), most=6))
+def test_a_damaged_openapi_file(document):
+    with suppress(Refused):
+        for offer in read_openapi(json.dumps(document).encode()).offers:
+            check(offer.tool)
+
+
+@given(any_text, awkward, mutated(st.just(SCHEMA), PARTS))
+def test_a_damaged_list_of_mcp_tools(name, description, schema):
+    listed = parse_json(json.dumps([{"name": name, "description": description, "inputSchema": schema}] * 2))
+    one, other = offers_of(listed, "https://shop.example/mcp", "")
+    assert one.tool.name != other.tool.name
+    check(one.tool)
+
+
+@given(mutated(st.just(SCHEMA), PARTS), mutated(st.just({"id": "A1", "lines": [{"sum": 1}], "how": "a"})), any_json)
+def test_any_arguments_can_be_checked_against_any_inputs_that_can_be_published(schema, arguments, more):
+    action = {"name": "look", "kind": "simulated", "parameters": schema}
+    file, arguments = parse_json(json.dumps([chain(block("end"), actions=[action]), arguments | {"more": more}]))
+    [action] = read_workflow(file).actions
+    assert fault_of(action) or len(tool_of(action).fault_in(arguments)) <= 400

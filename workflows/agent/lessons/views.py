@@ -1,0 +1,89 @@
+"""The Lessons pages."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST, require_safe
+
+from accounts.access import allow, signed_in
+from accounts.models import Role
+from accounts.refusal import BadDetail, Refused
+from workflows.agent.lessons import changes
+from workflows.agent.lessons.form import LessonForm, tools_of
+from workflows.lib.values import in_words
+from workflows.models import Run
+from workflows.models.lesson import Lesson, LessonUse
+
+PAGE_SIZE = 50
+RUNS_SHOWN = 5
+
+
+@allow(Role.BUILDER)
+@require_safe
+def lessons(request: HttpRequest) -> HttpResponse:
+    visible = Lesson.objects.visible_to(signed_in(request))
+    counts = dict(visible.values_list("status").annotate(Count("pk")))
+    shown = request.GET.get("show", "")
+    if shown not in Lesson.Status.values:
+        shown = Lesson.Status.PROPOSED if Lesson.Status.PROPOSED in counts else Lesson.Status.ACCEPTED
+    listed = visible.filter(status=shown).select_related("workflow", "proposed_by").defer("workflow__draft")
+    page = Paginator(listed.order_by("-pk"), PAGE_SIZE).get_page(request.GET.get("page"))
+    used = LessonUse.objects.filter(lesson__in=[one.pk for one in page], is_test=False)
+    uses = dict(used.values_list("lesson").annotate(Count("pk")))
+    context = {
+        "page": page,
+        "rows": [(one, in_words(one.tool), uses.get(one.pk, 0)) for one in page],
+        "shown": shown,
+        "tabs": [(status, label, counts.get(status, 0)) for status, label in Lesson.Status.choices],
+    }
+    return render(request, "workflows/lessons/list.html", context)
+
+
+@allow(Role.BUILDER)
+@require_http_methods(["GET", "POST"])
+def lesson_page(request: HttpRequest, lesson_id: int) -> HttpResponse:
+    user = signed_in(request)
+    found = Lesson.objects.visible_to(user).select_related("workflow__published", "proposed_by")
+    lesson = get_object_or_404(found, pk=lesson_id)
+    form = LessonForm(lesson, request.POST if request.method == "POST" else None)
+    if form.is_valid():
+        is_accepted = "accept" in request.POST
+        try:
+            with transaction.atomic():
+                changes.edit(lesson, form.wording(), user)
+                if is_accepted:
+                    changes.accept(lesson, user)
+        except Refused as refusal:
+            form.add_error(refusal.which if isinstance(refusal, BadDetail) else None, str(refusal))
+        else:
+            now = "is in use. The agent gets it in like situations from now on" if is_accepted else "is saved"
+            messages.success(request, f"Lesson {lesson.pk} {now}.")
+            return redirect("lessons") if is_accepted else redirect("lesson", lesson.pk)
+    uses, tools = lesson.uses.filter(is_test=False), tools_of(lesson)
+    latest = list(uses.order_by("-run_id").values_list("run_id", flat=True)[:RUNS_SHOWN])
+    visible = set(Run.objects.visible_to(user).filter(pk__in=[lesson.source_id, *latest]).values_list("pk", flat=True))
+    context = {
+        "lesson": lesson,
+        "form": form,
+        "tool": in_words(lesson.tool),
+        "uses": uses.count(),
+        "runs": [run for run in latest if run in visible],
+        "shows_source": lesson.source_id in visible,
+        "is_limited": lesson.status != Lesson.Status.ACCEPTED
+        and bool(lesson.source and lesson.source.limiting_teams()),
+        "lacks": "agent" if tools is None else "tool" if lesson.tool and lesson.tool not in tools else "",
+    }
+    return render(request, "workflows/lessons/lesson.html", context, status=422 if form.errors else 200)
+
+
+@allow(Role.BUILDER)
+@require_POST
+def retire(request: HttpRequest, lesson_id: int) -> HttpResponse:
+    user = signed_in(request)
+    changes.retire(get_object_or_404(Lesson.objects.visible_to(user), pk=lesson_id), user)
+    messages.success(request, f"Lesson {lesson_id} is retired. You can restore it at any time.")
+    return redirect(f"{reverse('lessons')}?show=retired")

@@ -1,0 +1,107 @@
+"""A model says what the requester is after, and the engine shapes searches and holds changes accordingly."""
+
+from functools import partial
+from typing import Any
+
+from workflows.agent.asking import choices
+from workflows.agent.skills.aside import ask_aside
+from workflows.agent.skills.found import with_items
+from workflows.agent.skills.searches import hits_of, request_of
+from workflows.agent.skills.skill import Skill
+from workflows.agent.skills.verdicts import answer_to
+from workflows.engine.state import Call
+from workflows.graph.file import KnowledgeAction
+from workflows.graph.settings import Settings, setting
+from workflows.lib.values import Json, as_text, key_of, shorten
+from workflows.resources.knowledge.limits import USUAL_HITS
+from workflows.tools.knowledge import knowledge_tool
+from workflows.tools.tool import Result, Tool
+
+BROAD_HITS = 2 * USUAL_HITS
+_WANTS = {
+    "informational": "to learn about something",
+    "navigational": "to find one particular thing",
+    "transactional": "to have something done",
+}
+_CLASSIFY = (
+    "Say what the user wants now, in the light of any other messages. informational: to learn about something or "
+    "compare options. navigational: to find one particular thing that they name. transactional: to have something "
+    "done or changed, or they agree to that. Reply with one JSON object: intent, and target, which for navigational "
+    "is the thing's exact name or ID, and otherwise empty."
+)
+_ANSWER = {"intent": {"type": "string", "enum": list(_WANTS)}, "target": {"type": "string"}}
+
+
+class IntentSearchSettings(Settings):
+    intent_search: bool = setting(
+        False,
+        "Search by intent",
+        "A general question gets more passages, a named thing its exact match, and a change that nobody asked for "
+        "needs approval.",
+        cost="One extra request at the start, and one if the requester says more during the run.",
+    )
+
+
+class IntentSearch(Skill[IntentSearchSettings]):
+    name = "intent_search"
+    label = "Search by intent"
+    icon = "signpost"
+    section = "Searching"
+    declares = IntentSearchSettings
+    gives = {"intent": "Intent"}
+
+    def before_turn(self) -> None:
+        heard = 1 + sum(not said.by for said in self.active.state.said)
+        if self._reading().get("Messages read") == heard:
+            return
+        ask = partial(ask_aside, self.agent, self.name)
+        answer = answer_to(ask, "what the requester is after", _CLASSIFY, request_of(self.active), _ANSWER)
+        intent = key_of(as_text(answer.get("intent")))
+        facts: Json = {"Intent": intent if intent in _WANTS else "unknown", "Messages read": heard}
+        if intent == "navigational" and (target := shorten(as_text(answer.get("target")), 200)):
+            facts["Looking for"] = target
+        title = f"the requester wants {_WANTS[intent]}" if intent in _WANTS else "it is not known what is wanted"
+        self.note("classified", title, facts)
+
+    def equip(self, call: Call, tool: Tool) -> Tool:
+        action = self.active.file.action.get(tool.name)
+        if isinstance(action, KnowledgeAction) and self._intent() == "informational":
+            return knowledge_tool(action, BROAD_HITS)
+        return tool
+
+    def improve(self, call: Call, result: Result) -> Result:
+        hits = hits_of(action := self.active.file.action.get(call.plan.tool), result)
+        if isinstance(action, KnowledgeAction) and len(hits) > USUAL_HITS:
+            self.note("widened", f"found {len(hits)} passages in place of the usual {USUAL_HITS}")
+        target = key_of(self._reading().get("Looking for", "")) if hits else ""
+        exact = [hit for hit in hits if target in _names(hit)] if target else []
+        if not exact or len(exact) == len(hits):
+            return result
+        self.note("narrowed", f"kept {len(exact)} of {len(hits)}, as an exact match")
+        return Result("ok", with_items(result.value, exact, "Only exact matches for what was named are shown."))
+
+    def objection(self, call: Call) -> str:
+        plan, state = call.plan, self.active.state
+        # The engine holds these anyway, for a reason that the operator needs more.
+        is_held = call.signature in state.refused or state.in_doubt & {plan.tool, call.signature}
+        if plan.effect != "read" and not (plan.skill or is_held) and (intent := self._intent()) != "transactional":
+            reason = "It is not known whether the requester asked for a change."
+            if intent in _WANTS:
+                reason = f"The requester seems only to want {_WANTS[intent]}, and this call would make a change."
+            self.active.hand_off("complexity", f"{reason} {plan.stakes}".strip(), choices(call), plan.call)
+        return ""
+
+    def outputs(self) -> Json:
+        return {"intent": self._intent()}
+
+    def _reading(self) -> Json:
+        return next((act.facts or {} for act in reversed(self.acts) if act.act == "classified"), {})
+
+    def _intent(self) -> str:
+        return str(self._reading().get("Intent", "unknown"))
+
+
+def _names(hit: Any) -> set[str]:
+    """Each of its values, and each part of a passage's heading."""
+    values = hit.values() if isinstance(hit, dict) else [hit]
+    return {key_of(part) for value in values if isinstance(value, str | int) for part in str(value).split(" › ")}

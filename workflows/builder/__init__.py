@@ -1,0 +1,1 @@
+"""Building a workflow: drafts, checks, versions, tests and templates."""

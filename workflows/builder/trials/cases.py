@@ -1,0 +1,89 @@
+"""Saving a run as a test case, and changing what a case expects."""
+
+from django.db import transaction
+
+from accounts import audit
+from accounts.models import User
+from accounts.refusal import Conflict, Refused
+from workflows.builder import drafts
+from workflows.builder.trials import reruns
+from workflows.builder.trials.differences import contains, phrases_of
+from workflows.builder.trials.family import Member, family_of
+from workflows.builder.trials.outcome import decisions_in, outcome_of
+from workflows.engine import events
+from workflows.lib.values import shorten
+from workflows.models import Run, SavedCase
+
+MOST_CASES = 50
+EXPECTATIONS = ["name", "expected", "same_path", "same_ending", "changes", "result", "phrases"]
+
+
+@transaction.atomic
+def save_case(run: Run, *, by: User) -> SavedCase:
+    """An item of a For each cannot run alone, so the run that it is part of is saved. Saving twice makes one case."""
+    while run.parent and " " not in run.step:
+        run = run.parent
+    if run.limiting_teams():
+        raise Refused("This run is limited to a team, and every builder can read a test case. Save another run.")
+    workflow = drafts.locked(run.workflow_id)
+    if earlier := workflow.cases.filter(source=run).first():
+        return earlier
+    if workflow.cases.count() >= MOST_CASES:
+        raise Refused(f"A workflow may have at most {MOST_CASES} test cases. Delete one first.")
+    family = family_of(run)
+    if any(reruns.is_at_work(member.run) for member in family):
+        raise Conflict("This run is still going. Save it once it has ended or stopped for a person.")
+    started, outcome = family[0].state.started, outcome_of(family)
+    changes, result = _sensible_checks(family)
+    case = SavedCase.objects.create(
+        workflow=workflow,
+        name=shorten(run.request, 120) or f"Run {run.pk}",
+        source=run,
+        requester=run.requester,
+        input=started.input,
+        history=started.history,
+        decisions=[played.model_dump() for member in family for played in decisions_in(member)],
+        expected=outcome.model_dump(),
+        changes=changes,
+        result=result,
+    )
+    audit.record(by, "test_case.saved", case.as_audited, id=case.pk, workflow=workflow.pk, run=run.pk)
+    return case
+
+
+@transaction.atomic
+def change_case(case: SavedCase, *, by: User) -> None:
+    case.save(update_fields=EXPECTATIONS)
+    audit.record(by, "test_case.changed", case.as_audited, id=case.pk, workflow=case.workflow_id)
+
+
+@transaction.atomic
+def accept(case_id: int, rerun_id: int, *, by: User) -> None:
+    """What this re-run did becomes what the case expects."""
+    case = SavedCase.objects.select_for_update().get(pk=case_id)
+    if case.outcome is None or case.rerun_id != rerun_id:
+        raise Conflict(f"“{case.name}” has been run again since. Look at its newest result first.")
+    case.expected = case.outcome
+    if case.result == "contains":
+        case.phrases = "\n".join(one for one in phrases_of(case) if contains(case.outcome["result"], one))
+        case.result = case.result if case.phrases else SavedCase.Result.ANY
+    case.save(update_fields=EXPECTATIONS)
+    audit.record(by, "test_case.accepted", case.as_audited, id=case.pk, workflow=case.workflow_id, run=rerun_id)
+
+
+@transaction.atomic
+def delete_case(case: SavedCase, *, by: User) -> None:
+    reruns.stop(case.rerun_id, "Its test case was deleted.")
+    audit.record(by, "test_case.deleted", case.as_audited, id=case.pk, workflow=case.workflow_id)
+    case.delete()
+
+
+def _sensible_checks(family: list[Member]) -> tuple[str, str]:
+    """A model words things differently each time, and a simulated change does not answer as the real one did."""
+    happened = [line.event for member in family for line in member.lines]
+    used_model = any(isinstance(event, events.ModelReplied) for event in happened)
+    really_wrote = any(isinstance(event, events.WriteStarted) for event in happened)
+    ended = family[0].state.ended
+    if not used_model:
+        return "equals", "values" if really_wrote else "equals"
+    return "values", "values" if ended and isinstance(ended.output, dict | list) else "any"

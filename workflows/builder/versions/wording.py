@@ -1,0 +1,67 @@
+"""Settings and tools as labelled values, in the words of the builder's own forms."""
+
+from collections.abc import Callable
+from typing import Any
+
+from workflows.blocks.block import name_of
+from workflows.graph.file import Action, WorkflowFile
+from workflows.graph.settings import WITH_REFERENCES, Settings
+from workflows.lib.references import REFERENCE
+from workflows.lib.values import Json, as_text, in_words
+from workflows.tools.workflow import published
+
+_EFFECTS = {"read": "Only reads", "write": "Makes a change", "high_stakes": "Needs approval"}
+_KINDS = {"sql": "Ask about tables", "code": "Work things out"}
+_TOOL_LABELS = {"url": "Address", "parameters": "Inputs", "match": "Finds rows by", "change": "Columns it changes"}
+
+
+def settings_in_words(settings: Settings, template: Callable[[str], Any]) -> Json:
+    """The settings that apply, by label. `template` says how to show one that may hold references."""
+    shown: Json = {}
+    for name, hints, held in settings.applying():
+        value = held
+        if isinstance(value, list):
+            value = [settings_in_words(one, template) if isinstance(one, Settings) else one for one in value]
+            value = list(map(in_words, value)) if hints.get("x-widget") == "tools" else value
+        elif isinstance(value, Settings):
+            value = settings_in_words(value, template)
+        elif hints.get("x-widget") in WITH_REFERENCES:
+            value = template(value)
+        elif isinstance(value, str):
+            value = hints.get("x-labels", {}).get(value, value)
+        shown[type(settings).model_fields[name].title or in_words(name)] = value
+    return shown
+
+
+def tool_in_words(action: Action) -> Json:
+    shown = action.model_dump(mode="json", exclude={"name"})
+    shown |= {"effect": _EFFECTS[action.effect], "kind": _KINDS.get(action.kind) or in_words(action.kind)}
+    if "workflow" in shown:
+        version = published(shown["workflow"])
+        shown["workflow"] = version.file.name if version else f"One that is not here ({shown['workflow'][:8]})"
+    if isinstance(inputs := shown.get("parameters"), dict) and isinstance(inputs.get("properties"), dict):
+        rest = {name: value for name, value in inputs.items() if name not in ("type", "properties")}
+        shown["parameters"] = inputs["properties"] | rest
+    return {_TOOL_LABELS.get(name, in_words(name).capitalize()): value for name, value in shown.items()}
+
+
+def with_names(text: str, file: WorkflowFile) -> str:
+    return REFERENCE.sub(lambda found: f"[{name_of(found[1], file)}]", text)
+
+
+def flattened(values: Json, within: str = "") -> dict[str, str]:
+    """One text for each label, with the rows of a list numbered: "Rules 2 › Test"."""
+    flat: dict[str, str] = {}
+    for name, value in values.items():
+        label = f"{within} › {in_words(name)}" if within else name
+        if isinstance(value, dict):
+            flat |= flattened(value, label)
+        elif isinstance(value, list) and any(isinstance(one, dict | list) for one in value):
+            flat |= flattened({f"{label} {number}": one for number, one in enumerate(value, 1)})
+        else:
+            flat[label] = ", ".join(map(_plain, value)) if isinstance(value, list) else _plain(value)
+    return flat
+
+
+def _plain(value: Any) -> str:
+    return ("Yes" if value else "No") if isinstance(value, bool) else as_text(value)

@@ -1,0 +1,141 @@
+"""The page on which a workflow is built."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from pydantic import BaseModel
+
+from accounts.access import allow, signed_in
+from accounts.models import Role
+from accounts.refusal import Conflict, Refused
+from workflows.api.conventions import read_body
+from workflows.builder import canvas, drafts, examples
+from workflows.builder.trials import reruns
+from workflows.builder.trials.results import publish_if_passed
+from workflows.graph.file import BadWorkflow, WorkflowFile, read_workflow
+from workflows.lib.values import Json
+from workflows.llm.servers import default_label
+from workflows.models import Table, Workflow
+from workflows.resources.sources import offered
+
+
+class Revision(BaseModel):
+    revision: int
+
+
+class Publishing(Revision):
+    """With test cases, the first request starts them, and a second says on what grounds to publish."""
+
+    cases: Literal["run", "passed", "anyway"] = "run"
+
+
+class Draft(Revision):
+    file: Json
+
+
+@allow(Role.BUILDER)
+@require_GET
+@never_cache
+def builder(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    workflow = get_object_or_404(Workflow, pk=workflow_id)
+    file, is_admin = read_workflow(workflow.draft), signed_in(request).is_admin
+    boot = {
+        "key": workflow.key,
+        "file": file.as_json(),
+        **_saved(workflow, file),
+        "published": workflow.published and workflow.published.number,
+        "catalogue": canvas.catalogue(),
+        **_choices(request, workflow, file),
+        "urls": {
+            "draft": reverse("workflow_draft", args=[workflow.pk]),
+            "describe": reverse("workflow_describe"),
+            "choices": reverse("workflow_choices", args=[workflow.pk]),
+            "publish": reverse("workflow_publish", args=[workflow.pk]),
+            "test": reverse("workflow_test", args=[workflow.pk]),
+            "test_results": reverse("test_results", args=[workflow.pk]),
+            "cases": reverse("workflow_tests", args=[workflow.pk]),
+            "versions": reverse("workflow_versions", args=[workflow.pk]),
+            "dashboard": f"{reverse('dashboard')}?workflow={workflow.pk}",
+            "calibration": reverse("workflow_calibration", args=[workflow.pk]),
+            "memories": reverse("workflow_memories", args=[workflow.pk]),
+            "run_page": reverse("run", args=[0]),
+            "run_cancel": reverse("run_cancel", args=[0]),
+            "run_save_case": reverse("run_save_case", args=[0]),
+            "run": reverse("run_new", args=[workflow.pk]),
+            "runs": f"{reverse('runs')}?workflow={workflow.pk}",
+            "starts": reverse("workflow_starts", args=[workflow.pk]),
+            "workflows": reverse("workflows"),
+            "tables": reverse("tables"),
+            **{importer: reverse(f"import_{importer}") for importer in ("curl", "openapi", "mcp")},
+            "triggers": reverse("workflow_triggers", args=[workflow.pk]) if is_admin else None,
+            "models": reverse("models") if is_admin else None,
+        },
+    }
+    return render(request, "workflows/builder.html", {"workflow": workflow, "boot": boot})
+
+
+@allow(Role.BUILDER)
+@require_GET
+@never_cache
+def workflow_choices(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    return _answer(workflow_id, lambda workflow: _choices(request, workflow, read_workflow(workflow.draft)))
+
+
+@allow(Role.BUILDER)
+@require_http_methods(["PUT"])
+def workflow_draft(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    def save(workflow: Workflow) -> Json:
+        draft = read_body(request, Draft)
+        file = read_workflow(draft.file)
+        try:
+            workflow = drafts.save_draft(workflow.pk, file, revision=draft.revision)
+        except Conflict:
+            # A save whose reply was lost is sent again, and finds its own work there.
+            workflow.refresh_from_db()
+            if workflow.draft != file.as_json():
+                raise
+        return _saved(workflow, file)
+
+    return _answer(workflow_id, save)
+
+
+@allow(Role.BUILDER)
+@require_POST
+def workflow_publish(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    def publish(workflow: Workflow) -> Json:
+        asked, by = read_body(request, Publishing), signed_in(request)
+        if asked.cases == "run" and workflow.cases.exists():
+            reruns.run_cases(workflow.pk, by=by, revision=asked.revision)
+            return {"version": None}
+        version = publish_if_passed(workflow.pk, by=by, revision=asked.revision, anyway=asked.cases == "anyway")
+        return {"version": version.number}
+
+    return _answer(workflow_id, publish)
+
+
+def _choices(request: HttpRequest, workflow: Workflow, file: WorkflowFile) -> Json:
+    tables = Table.objects.order_by("name")
+    return {
+        "tables": [{"name": table.name, "columns": [column["name"] for column in table.columns]} for table in tables],
+        "sources": offered(signed_in(request)),
+        "models": canvas.model_choices(file),
+        "has_model": default_label() is not None,
+        "samples": examples.samples(workflow.pk, file),
+    }
+
+
+def _saved(workflow: Workflow, file: WorkflowFile) -> Json:
+    changed = drafts.has_unpublished_changes(workflow)
+    return {"revision": workflow.revision, "analysis": canvas.analysis(file), "changed": changed}
+
+
+def _answer(workflow_id: int, change: Callable[[Workflow], Json]) -> HttpResponse:
+    try:
+        return JsonResponse(change(get_object_or_404(Workflow, pk=workflow_id)))
+    except (Refused, BadWorkflow) as error:
+        return JsonResponse({"detail": str(error)}, status=409 if isinstance(error, Conflict) else 422)

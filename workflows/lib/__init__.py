@@ -1,0 +1,1 @@
+"""Helpers that know nothing of runs: JSON values, text, documents, formulas and the outbound client."""

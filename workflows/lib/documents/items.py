@@ -1,0 +1,53 @@
+"""A file as the items that a workflow goes through: a document is one, and so is each row of a spreadsheet."""
+
+from collections.abc import Iterator
+
+from workflows.lib.documents.errors import Unreadable
+from workflows.lib.documents.formats import format_of
+from workflows.lib.documents.sheet import Reading, filled_lines, grids_of, read_sheet
+from workflows.lib.documents.text import read_text
+from workflows.lib.values import Json, key_of
+
+_TABULAR = (".csv", ".tsv", ".xls", ".jsonl", ".ndjson", ".json")
+
+
+def read_items(name: str, content: bytes, reading: Reading) -> Iterator[Json]:
+    """Each has `name` and `text`. A row has `fields` too, and a PDF that is partly scanned has `scanned_pages`."""
+    kind = format_of(name, content)
+    if kind == "workbook" or (kind == "text" and name.lower().endswith(_TABULAR)):
+        yield from _rows(name, content, reading)
+        return
+    pages = read_text(name, content)
+    scans = [page.number for page in pages if page.is_scan]
+    yield {"name": name, "text": "\n\n".join(page.text for page in pages)} | ({"scanned_pages": scans} if scans else {})
+
+
+def _rows(name: str, content: bytes, reading: Reading) -> Iterator[Json]:
+    grids = [grid for grid in grids_of(name, content) if next(filled_lines(grid), None)]
+    count = 0
+    for grid in grids:
+        place = f"{name}, {grid.name}" if len(grids) > 1 else name
+        sheet = read_sheet(place, grid, reading)
+        if sheet.doubts:
+            raise sheet.doubts[0]
+        keys = _keys(sheet.columns)
+        count += sheet.count
+        for number, cells in sheet.rows():
+            yield {
+                "name": f"{place}, row {number}",
+                "text": "\n".join(f"{column}: {cell}" for column, cell in zip(sheet.columns, cells, strict=True)),
+                "fields": dict(zip(keys, cells, strict=True)),
+            }
+    if not count:
+        raise Unreadable(f"“{name}” has no rows under its headings. Check that it is the right file.")
+
+
+def _keys(columns: list[str]) -> list[str]:
+    """“Total €” and “Total $” would have the same key."""
+    keys: list[str] = []
+    for number, column in enumerate(columns, 1):
+        key = key_of(column) or "column"
+        while key in keys:
+            key = f"{key}_{number}"
+        keys.append(key)
+    return keys

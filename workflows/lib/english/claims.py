@@ -1,0 +1,169 @@
+"""Finds where a text says that something was done. English only."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from workflows.lib.english.deeds import ANYTHING, BY_NOUN, BY_PARTICIPLE, LIGHT, Deed
+
+LONGEST, LONGEST_SENTENCE = 20_000, 1000
+# "I have refunded it", "it has been refunded", "it was refunded", "it is refunded".
+Voice = Literal["own", "done", "past", "state"]
+
+_SENTENCES = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|\n|\\n")
+_CLAUSES = re.compile(r"[,;:] | [-–—] |—| (?:but|so|however|because) | and (?=(?:i|we|your|the|it|a)\b)")
+_GROUNDS = re.compile(
+    r"^(?:as|since) (?!soon|long)[^,]{0,100}? (?=(?:i|we)\b)"
+)  # "As it did not come I have refunded it"
+_ASIDE = re.compile(r" ?\([^()]{0,200}\)")
+_WORDS = re.compile(r"[a-z']+")
+_ADVERBS = r"(?:(?:also|already|just|now|then|all|both|\w+ly|gone ahead and|went ahead and) ){0,3}"
+_VOICES: dict[Voice, re.Pattern[str]] = {
+    "own": re.compile(rf"\b(?:i|we)(?:'ve)? {_ADVERBS}(?:have )?{_ADVERBS}$"),
+    "done": re.compile(rf"(?:\bhas|\bhave|'s|'ve) {_ADVERBS}been {_ADVERBS}$|(?:\bis|\bare|'s|'re) now {_ADVERBS}$"),
+    "past": re.compile(rf"\b(?:was|were|got) {_ADVERBS}$"),
+    "state": re.compile(rf"(?:\bis|\bare|\bit's|\byou're) {_ADVERBS}$"),
+}
+_I_DID = re.compile(r"(?:i|we)(?:'ve| have)? (?:\w+ed|found)\b")
+_HEADLINE = re.compile(r"\W*(?:(?:your |the )?(?:[\w#$.-]+ ){1,2})?")
+_ENDS_HEADLINE = re.compile(r"(?: successfully\b.*|[ .!]*)$")
+_OPENS_REPORT = re.compile(r" (?:the|your|a|an|it|order)\b| [$€£]?\d")
+_SUCCEEDED = re.compile(
+    r"\b(?:(?:is|was|has been) (?:now )?(?:successful|complete|done|on its way)|(?:went|has gone) through)\b"
+)
+_NOT_SO = (
+    r"no(?! problem| worries)|not|never|nothing|none|neither|nor|cannot|unable|\w+n't"
+    r"|if|once|when|whenever|until|unless|whether|before|after(?! \w+ing)"
+    r"|as soon as|in case|provided|assuming|suppose|would|could|should|might|may(?! \d)"
+)
+_UNASSERTED = re.compile(
+    rf"\b(?:{_NOT_SO}|will|\w+'ll|can(?! confirm| see)|must|ensure|make sure|(?:to|please) (?:confirm|check|verify)"
+    r"|let me|need|want|only|you (?:said|say|mention\w*|believe|think)|that (?=ha|w[ae]|is|are))\b"
+)
+_NO_STATEMENT = re.compile(
+    rf"\b(?:{_NOT_SO}|(?:i|we)(?: will|'ll| can(?! confirm| see)|'m going to| am going to)|let me)\b"
+    r"|\bfor example\b|\bsuch as\b|\be\.g\."
+)
+_OPENS_QUESTION = re.compile(
+    r"\W*(?:ha(?:s|ve)|was|were|is|are|did|do|does|can|could|shall|should|would|will|wh\w+|how)\b"
+)
+_CARRIERS = ("sent", "added", "created", "returned", "recorded")
+_HABIT = re.compile(r"\b(?:usually|normally|typically|always|if(?! you (?:need|have any))|whether|unless|once|only)\b")
+_ONE_THING = re.compile(r"\b(?:your|you're|it|they|both|this)\b|\d")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`clause` is in lower case, and `rest` is what follows the verb in it."""
+
+    deed: Deed
+    voice: Voice
+    sentence: str
+    clause: str
+    rest: str
+
+
+def sentences_of(text: str) -> list[str]:
+    tidy = text[:LONGEST].replace("’", "'").replace("*", "").replace("`", "")
+    return [" ".join(one[:LONGEST_SENTENCE].split()) for one in _SENTENCES.split(tidy) if one.strip()]
+
+
+def statements_in(sentence: str) -> list[str]:
+    """Its clauses up to the first that asks, denies, offers, plans or sets a condition."""
+    clauses = _told_clauses(sentence)
+    end = next((at for at, one in enumerate(clauses) if _NO_STATEMENT.search(one.lower())), len(clauses))
+    return clauses[:end]
+
+
+def claims_in(text: str) -> Iterator[Claim]:
+    for sentence in sentences_of(text):
+        lower = sentence.lower()
+        words = set(_WORDS.findall(lower))
+        if words.isdisjoint(BY_PARTICIPLE) and words.isdisjoint(LIGHT) and words.isdisjoint(BY_NOUN):
+            continue
+        voice: Voice | None = None
+        for number, clause in enumerate(_told_clauses(_GROUNDS.sub("", _ASIDE.sub("", lower)))):
+            for claim in _claims(sentence, clause, voice, opens=number == 0 or lower.startswith(("done", "all set"))):
+                voice = claim.voice
+                if voice == "own" or not _is_a_case(lower, clause, voice):
+                    yield claim
+
+
+def _is_a_case(sentence: str, clause: str, voice: Voice) -> bool:
+    """One in a list of conditions: "… if it is late, or the flight was cancelled"."""
+    if sentence.endswith((" or", " or:")) or (clause.startswith("or ") and " if " in f" {sentence}"):
+        return True
+    is_listed = (not sentence[0].isalpha() or " by " in clause) and not sentence.endswith((".", "!"))
+    return voice != "done" and (is_listed or bool(_HABIT.search(sentence)))
+
+
+def _told_clauses(sentence: str) -> list[str]:
+    clauses = _CLAUSES.split(sentence)
+    if not sentence.rstrip('"”)').endswith("?"):
+        return clauses
+    end = next((at for at, one in enumerate(clauses) if _OPENS_QUESTION.match(one.lower())), len(clauses) - 1)
+    return clauses[:end]
+
+
+def _claims(sentence: str, clause: str, earlier: Voice | None, *, opens: bool) -> Iterator[Claim]:
+    """`earlier` is the voice of the sentence's last claim, which "and emailed you" goes on in."""
+    for found in _WORDS.finditer(clause):
+        word, before, rest = found[0], clause[: found.start()], clause[found.end() :]
+        if word not in BY_PARTICIPLE and word not in LIGHT:
+            continue
+        if _UNASSERTED.search(before) or rest.startswith((" no ", " nothing", " none", " sure", " that ")):
+            return
+        voice = next((name for name, pattern in _VOICES.items() if pattern.search(before[-80:])), None)
+        if voice is None and before.endswith(" and ") and _I_DID.match(before):
+            voice = "own"
+        elif voice is None and earlier and (before.endswith(("and ", "and also ")) or not before):
+            voice = earlier
+        elif voice is None and opens and not sentence.endswith(":") and _is_headline(before, rest, sentence):
+            voice = "done"
+        if voice is None or (voice == "state" and not _ONE_THING.search(before)) or "i've been " in before:
+            continue
+        if "successfully" in before[-30:] or rest.startswith(" successfully"):
+            voice = "own" if voice == "own" else "done"
+        if clause not in LIGHT and (deed := _deed_of(word, rest if voice == "own" else before or rest)):
+            earlier = voice
+            if deed is ANYTHING and voice != "own" and "already" in before:
+                voice = "past"
+            yield Claim(deed, voice, sentence, clause, rest)
+    subject = clause[: end.start()] if (end := _SUCCEEDED.search(clause)) else ""
+    if subject and not _UNASSERTED.search(subject) and (deed := _named_in(subject)):
+        yield Claim(deed, "done", sentence, clause, "")
+
+
+def _is_headline(before: str, rest: str, sentence: str) -> bool:
+    """ "Refunded the order." and "Email sent.", but not a label, as in "Paid: 25" or "Cancelled orders"."""
+    if before.strip() in ("", "successfully") and _OPENS_REPORT.match(rest):
+        return True
+    is_alone = len(sentence) <= len(before + rest) + 20 and ":" not in sentence and not sentence.startswith("-")
+    return bool(is_alone and _HEADLINE.fullmatch(before) and _ENDS_HEADLINE.match(rest) and "be " not in before)
+
+
+def _deed_of(word: str, about: str) -> Deed | None:
+    named = _named_in(about)
+    if word in LIGHT:
+        return named or (None if word in ("made", "completed", "applied") else ANYTHING)
+    if word == "returned" and re.search("[$€£]", about):
+        return BY_NOUN["refund"]
+    if word == "noted":  # "I have noted your wish" is only listening
+        return None
+    # "I have sent your refund" and "I have added a note" are about their nouns.
+    is_about_noun = named and named.name in ("refund", "note", "return") and word in _CARRIERS
+    return named if is_about_noun else ANYTHING if word == "recorded" else BY_PARTICIPLE[word]
+
+
+def _named_in(words: str) -> Deed | None:
+    """Of its first few words, before any that lead on to something else, as in "an email about the refund"."""
+    found = _WORDS.findall(words.rpartition("note that ")[2])[:7]
+    for at, word in enumerate(found):
+        if at and word in ("about", "for", "to", "of", "with", "on", "and", "regarding"):
+            break
+        if word in BY_NOUN and not {"confirmation", "email", "form", "label", "instructions", "policy", "link"} & {
+            *found[at + 1 : at + 2]
+        }:
+            return BY_NOUN[word]
+    return None

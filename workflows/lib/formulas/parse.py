@@ -1,0 +1,162 @@
+"""From a formula's text to its tree. An inserted value is one token, so what it holds is never read as formula."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from difflib import get_close_matches
+from fractions import Fraction
+
+from workflows.lib.formulas.exact import FormulaError, fraction_of
+from workflows.lib.formulas.functions import FUNCTIONS, OPERATORS, Function
+from workflows.lib.formulas.reading import quoted
+from workflows.lib.formulas.tree import Applied, Constant, Earlier, Inserted, Node
+from workflows.lib.references import REFERENCE
+
+LONGEST = 2000
+DEEPEST = 60
+_TOKEN = re.compile(
+    rf"""(?P<value>{REFERENCE.pattern})
+    |(?P<date>[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}(?![0-9])|[0-9]{{1,2}}/[0-9]{{1,2}}/(?:19|20)[0-9]{{2}}(?![0-9]))
+    |(?P<grouped>[0-9]+,[0-9]{{3}}(?![0-9]))
+    |(?P<number>[0-9]+(?:\.[0-9]+)?|\.[0-9]+)
+    |(?P<text>"(?:[^"]|"")*"|[“„][^“”"]*[“”"]|'[^']*')
+    |(?P<name>\[[^\[\]{{}}]+\])
+    |(?P<word>[^\W\d]\w*(?: +\w+)*)
+    |(?P<sign><>|<=|>=|!=|==|[-+*/%&=<>(),;×÷−≠≤≥])
+    |(?P<other>\S)""".replace("\n    ", "")
+)
+_ALSO_WRITTEN = {"×": "*", "÷": "/", "−": "-", "≠": "<>", "!=": "<>", "==": "=", "≤": "<=", "≥": ">=", ";": ","}
+_COMPARING = ("=", "<>", "<", "<=", ">", ">=")
+_BINDING = dict.fromkeys(_COMPARING, 1) | {"&": 2, "+": 3, "-": 3, "*": 4, "/": 4}
+_TIGHTEST = 5
+_TOO_DEEP = f"It has more than {DEEPEST} steps inside one another. Split it over several rows."
+
+
+@dataclass(frozen=True)
+class _Token:
+    kind: str
+    text: str
+
+    def __str__(self) -> str:
+        return "an inserted value" if self.kind == "value" else quoted(self.text)
+
+
+_END = _Token("end", "")
+
+
+def parse(formula: str) -> Node:
+    if len(formula) > LONGEST:
+        raise FormulaError(f"A formula can have at most {LONGEST:,} characters.")
+    parser = _Parser([_END, *reversed(list(_tokens(formula.strip().removeprefix("="))))])
+    tree = parser.expression(0, 0)
+    if parser.next != _END:
+        raise parser.out_of_place()
+    return tree
+
+
+def _tokens(formula: str) -> Iterator[_Token]:
+    for found in _TOKEN.finditer(formula):
+        kind, text = found.lastgroup or "", found[0]
+        if kind == "date":
+            raise FormulaError(f'“{text}” looks like a date. Put it in quotes, as in "2030-12-31".')
+        if kind == "grouped":
+            joined = text.replace(",", "")
+            raise FormulaError(f"“{text}” could be one number or two. Write {joined}, or put a space after the comma.")
+        if kind == "other":
+            is_quote = text in "\"“”„'"
+            raise FormulaError(
+                "A closing quote is missing." if is_quote else f"“{text}” cannot be used outside quotes."
+            )
+        yield _Token(kind, _ALSO_WRITTEN.get(text, text))
+
+
+class _Parser:
+    def __init__(self, last_first: list[_Token]) -> None:
+        self._tokens = last_first
+
+    @property
+    def next(self) -> _Token:
+        return self._tokens[-1]
+
+    def expression(self, binding: int, depth: int) -> Node:
+        if depth > DEEPEST:
+            raise FormulaError(_TOO_DEEP)
+        left = self._operand(depth)
+        while self._takes("%"):
+            left = _applied(OPERATORS["%"], left)
+            if self.next.kind not in ("sign", "end"):
+                raise FormulaError("% means per cent, as in 20% * 150. For a remainder, use MOD(number, divisor).")
+        while _BINDING.get(self.next.text, 0) > binding:
+            sign = self._tokens.pop().text
+            left = _applied(OPERATORS[sign], left, self.expression(_BINDING[sign], depth + 1))
+            if sign in _COMPARING and self.next.text in _COMPARING:
+                raise FormulaError("Compare two values at a time, as in AND(1 < 2, 2 < 3).")
+        return left
+
+    def out_of_place(self) -> FormulaError:
+        if self.next == _END:
+            return FormulaError("A closing bracket is missing.")
+        if self.next.text == ")":
+            return FormulaError("A closing bracket has no opening one.")
+        if self.next.text == ",":
+            return FormulaError("A comma is out of place. Write decimals with a point, as in 1234.50.")
+        if (word := self.next.text.split()[0].upper()) in ("AND", "OR"):
+            return FormulaError(f"Write it as {FUNCTIONS[word].usage}.")
+        return FormulaError(f"A sign such as + or * is missing before {self.next}.")
+
+    def _takes(self, sign: str) -> bool:
+        return self.next == _Token("sign", sign) and bool(self._tokens.pop())
+
+    def _close(self) -> None:
+        if not self._takes(")"):
+            raise self.out_of_place()
+
+    def _operand(self, depth: int) -> Node:
+        match token := self._tokens.pop():
+            case _Token("number", text):
+                return Constant(fraction_of(Decimal(text)))
+            case _Token("value", text):
+                return Inserted(text.strip("{ }"))
+            case _Token("text", text):
+                return _text(text[1:-1].replace('""', '"'))
+            case _Token("word", text) if self._takes("("):
+                return self._call(text, depth)
+            case _Token("word", text) if text.upper() in ("TRUE", "FALSE"):
+                return Constant(text.upper() == "TRUE")
+            case _Token("word" | "name", text):
+                return Earlier(text.strip("[ ]"))
+            case _Token("sign", "+" | "-" as sign):
+                return _applied(OPERATORS[sign], Constant(Fraction(0)), self.expression(_TIGHTEST, depth + 1))
+            case _Token("sign", "("):
+                inside = self.expression(0, depth + 1)
+                self._close()
+                return inside
+        raise FormulaError("A value is missing at the end." if token == _END else f"A value is missing before {token}.")
+
+    def _call(self, typed: str, depth: int) -> Node:
+        name = "_".join(typed.upper().split())
+        if name not in FUNCTIONS:
+            close = get_close_matches(name, FUNCTIONS, 1)
+            advice = f"Did you mean {close[0]}?" if close else f"There are: {', '.join(FUNCTIONS)}."
+            raise FormulaError(f"There is no function called {quoted(typed)}. {advice}")
+        values = [] if self.next.text == ")" else [self.expression(0, depth + 1)]
+        while self._takes(","):
+            values.append(self.expression(0, depth + 1))
+        self._close()
+        if not FUNCTIONS[name].accepts(len(values)):
+            raise FormulaError(f"{name} is written as {FUNCTIONS[name].usage}.")
+        return _applied(FUNCTIONS[name], *values)
+
+
+def _text(inside: str) -> Node:
+    """Values may be inserted between the quotes too."""
+    parts = [Inserted(part) if at % 2 else Constant(part) for at, part in enumerate(REFERENCE.split(inside))]
+    return parts[0] if len(parts) == 1 else _applied(OPERATORS["&"], *parts)
+
+
+def _applied(function: Function, *values: Node) -> Applied:
+    depth = 1 + max((value.depth for value in values if isinstance(value, Applied)), default=0)
+    if depth > DEEPEST:
+        raise FormulaError(_TOO_DEEP)
+    return Applied(function, values, depth)

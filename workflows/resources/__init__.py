@@ -1,0 +1,1 @@
+"""What workflows work on: tables, knowledge, connections, uploads and requesters' memories."""

@@ -1,0 +1,105 @@
+"""Email through a connection. A message goes to all of its recipients or to none."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from email.charset import QP, Charset
+from email.header import Header
+from email.message import Message
+from email.policy import compat32
+from email.utils import formataddr, formatdate
+
+import aiosmtplib
+
+from accounts.refusal import Refused
+from accounts.secrets import digest
+from workflows.lib import outbound
+from workflows.lib.redaction import hider, in_base64
+from workflows.lib.values import clean_text, shorten
+from workflows.resources.connections.credential import Credential
+from workflows.resources.connections.mailboxes import Mailbox, mailbox
+from workflows.tools.tool import Result
+
+LONGEST_SUBJECT = 250
+REPLY_SECONDS = 120
+_FAILURES = (aiosmtplib.SMTPException, OSError, ValueError)
+
+
+async def send_mail(credential: Credential, to: Sequence[str], subject: str, text: str, key: str) -> Result:
+    """Raises Refused if the message was never offered to the server."""
+    sender = mailbox(credential["sender"])
+    assert sender
+    message = _compose(sender, to, subject, text, key)
+    async with signed_in_at(credential) as server:
+        await server.mail(sender.address)
+        for address in to:
+            try:
+                await server.rcpt(address)
+            except aiosmtplib.SMTPRecipientRefused as error:
+                raise Refused(
+                    f"The mail server refused {address} ({_said(error, credential)}). Nobody got the email."
+                ) from None
+        try:
+            await server.data(message)
+        except _FAILURES as error:
+            if isinstance(error, aiosmtplib.SMTPDataError) and error.code >= 400:
+                return Result("error", f"The mail server refused the email ({_said(error, credential)}).")
+            return Result("unknown", "The mail server broke off before it said whether it had taken the email.")
+        with suppress(*_FAILURES):
+            await server.quit(timeout=2)
+    return Result("ok", f"Sent to {', '.join(to)}.")
+
+
+@asynccontextmanager
+async def signed_in_at(credential: Credential) -> AsyncIterator[aiosmtplib.SMTP]:
+    host, security = credential["server"], credential["security"]
+    server = None
+    try:
+        server = aiosmtplib.SMTP(
+            hostname=host,
+            sock=await outbound.open_socket(host, int(credential["port"])),
+            use_tls=security == "tls",
+            start_tls=security == "starttls",
+            timeout=REPLY_SECONDS,
+        )
+        async with asyncio.timeout(outbound.CONNECT_SECONDS):
+            await server.connect()
+        if credential["username"]:
+            await server.login(credential["username"], credential["secret"])
+        yield server
+    except outbound.PrivateAddress as error:
+        raise Refused(str(error)) from None
+    except aiosmtplib.SMTPAuthenticationError:
+        raise Refused(f"The mail server refused the user name or password of “{credential.name}”.") from None
+    except aiosmtplib.SMTPResponseException as error:
+        raise Refused(f"The mail server refused ({_said(error, credential)}). Nothing was sent.") from None
+    except _FAILURES as error:
+        raise Refused(
+            f"The mail server {credential.host} could not be used ({_said(error, credential)}). "
+            "Check its name, port and encryption. Nothing was sent."
+        ) from None
+    finally:
+        if server:
+            server.close()
+
+
+def _said(error: Exception, credential: Credential) -> str:
+    text = f"{error.code} {error.message}" if isinstance(error, aiosmtplib.SMTPResponseException) else str(error)
+    hide = hider(credential["secret"], in_base64(f"\0{credential['username']}\0{credential['secret']}"))
+    return shorten(clean_text(hide(text)), 300).rstrip(".") or "it did not answer"
+
+
+def _compose(sender: Mailbox, to: Sequence[str], subject: str, text: str, key: str) -> bytes:
+    """With the older of Python's two email policies: the newer decodes `=?…?=` in a subject, line breaks and all."""
+    subject = shorten("".join(one if one.isprintable() else " " for one in subject), LONGEST_SUBJECT)
+    message, charset = Message(), Charset("utf-8")
+    charset.body_encoding = QP
+    message["From"] = formataddr((sender.name, sender.address))
+    message["To"] = ", ".join(to)
+    is_plain = subject.isascii() and "=?" not in subject
+    message["Subject"] = subject if is_plain else Header(subject, "utf-8", header_name="Subject").encode()
+    message["Date"] = formatdate(usegmt=True)
+    message["Message-ID"] = f"<{digest(key)[:32]}@{sender.address.rpartition('@')[2]}>"
+    message["Auto-Submitted"] = "auto-generated"
+    message.set_payload(text, charset)
+    return message.as_bytes(policy=compat32.clone(linesep="\r\n", max_line_length=900))

@@ -1,0 +1,79 @@
+"""A workflow's own fields as a web form: for starting a run, and for answering for a block."""
+
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.core.files.uploadedfile import UploadedFile
+from django.http import HttpRequest
+
+from accounts.refusal import Refused
+from workflows.graph.fields import InputField
+from workflows.lib.values import Json
+from workflows.resources.uploads import MOST_FILES, file_input, refuse_if_too_large, store_upload
+
+EXACT_DIGITS = 15  # as many as a JSON number is sure to keep
+
+
+class _SeveralFiles(forms.FileInput):
+    allow_multiple_selected = True
+
+
+class _FilesField(forms.Field):
+    widget = _SeveralFiles
+
+    def validate(self, value: "list[UploadedFile[bytes]]") -> None:
+        super().validate(value)
+        try:
+            if len(value or ()) > MOST_FILES:
+                raise Refused(f"Choose at most {MOST_FILES} files at a time.")
+            for file in value or ():
+                refuse_if_too_large(file.name or "", file.size or 0)
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+
+class FieldsForm(forms.Form):
+    @classmethod
+    def of(cls, request: HttpRequest, fields: Sequence[InputField], *, is_sent: bool = True) -> "FieldsForm":
+        is_sent = is_sent and request.method == "POST"
+        form = cls(request.POST, request.FILES, prefix="input") if is_sent else cls(prefix="input")
+        form.fields.update({field.key: _form_field(field) for field in fields})
+        return form
+
+    def answers(self) -> Json:
+        """Of a valid form. It stores the files, so call it once."""
+        return {key: _plain(value) for key, value in self.cleaned_data.items()}
+
+
+def _form_field(field: InputField) -> forms.Field:
+    shared: Json = {"label": field.name if field.required else f"{field.name} (optional)", "required": field.required}
+    match field.kind:
+        case "yes_no":
+            return forms.BooleanField(label=field.name, required=False)
+        case "number":
+            return forms.DecimalField(max_digits=EXACT_DIGITS, **shared)
+        case "date":
+            return forms.DateField(input_formats=["%Y-%m-%d"], widget=forms.DateInput({"type": "date"}), **shared)
+        case "email":
+            return forms.EmailField(**shared)
+        case "choice":
+            return forms.ChoiceField(choices=[("", "Choose…"), *((one, one) for one in field.choices)], **shared)
+        case "files":
+            return _FilesField(widget=_SeveralFiles(file_input()), **shared)
+    return forms.CharField(widget=forms.Textarea({"rows": 4}) if field.kind == "long_text" else None, **shared)
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case Decimal():
+            return int(value) if value == value.to_integral_value() else float(value)
+        case date():
+            return value.isoformat()
+        case list():
+            return [store_upload(file.name, file.read()).as_value for file in value]
+        case str():
+            return value.replace("\r\n", "\n")
+    return "" if value is None else value

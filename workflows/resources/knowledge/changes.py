@@ -1,0 +1,147 @@
+"""Changes to collections. Each takes the collection's lock, and starts a new edition if searches would differ."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+
+from django.db import IntegrityError, transaction
+
+from accounts import audit
+from accounts.models import User
+from accounts.names import clean_name
+from accounts.refusal import Refused
+from workflows.builder.usage import in_a_sentence, workflows_picking
+from workflows.lib.documents.text import read_text
+from workflows.models import Collection, Document, Passage
+from workflows.resources.knowledge import embeddings, preparing
+from workflows.resources.knowledge.limits import LONGEST_NAME, MOST_DOCUMENTS, MOST_PASSAGES
+from workflows.resources.knowledge.passages import split
+from workflows.resources.knowledge.terms import terms_of
+from workflows.resources.uploads import plain_name, refuse_if_too_large
+
+
+@transaction.atomic
+def create_collection(name: str, *, by: User | None) -> Collection:
+    collection = Collection()
+    _save_as(collection, name)
+    audit.record(by, "collection.created", collection)
+    return collection
+
+
+def rename_collection(collection: Collection, name: str, *, by: User) -> None:
+    with _locked(collection):
+        before = collection.name
+        if _clean(name) != before:
+            _refuse_if_used(collection, "renamed")
+            _save_as(collection, name)
+            audit.record(by, "collection.renamed", collection, before=before)
+
+
+def delete_collection(collection: Collection, *, by: User) -> None:
+    with _locked(collection):
+        _refuse_if_used(collection, "deleted")
+        audit.record(by, "collection.deleted", collection)
+        collection.delete()
+
+
+def add_document(collection: Collection, name: str, content: bytes, *, by: User | None) -> Document:
+    """It takes the place of a document of the same name, which stays if the new one is refused."""
+    refuse_if_too_large(name, len(content))
+    name = plain_name(name)
+    passages, scans = _read(name, content)
+    with _locked(collection):
+        present = dict(collection.documents.values_list("pk", "name"))
+        replaced = [pk for pk, other in present.items() if other.casefold() == name.casefold()]
+        if len(present) - len(replaced) >= MOST_DOCUMENTS:
+            raise Refused(f"“{name}” does not fit: a collection holds {MOST_DOCUMENTS} documents. Start another.")
+        collection.documents.filter(pk__in=replaced).delete()
+        if Passage.objects.filter(document__collection=collection).count() + len(passages) > MOST_PASSAGES:
+            raise Refused(f"“{name}” does not fit: a collection holds {MOST_PASSAGES:,} passages. Start another.")
+        document = collection.documents.create(name=name, scanned_pages=scans)
+        for passage in passages:
+            passage.document = document
+        Passage.objects.bulk_create(passages, batch_size=200)
+        _new_edition(collection)
+        audit.record(by, "document.replaced" if replaced else "document.added", document, collection=collection.name)
+        return document
+
+
+def remove_document(collection: Collection, document: int, *, by: User) -> None:
+    with _locked(collection):
+        if found := collection.documents.filter(pk=document).first():
+            audit.record(by, "document.removed", found, collection=collection.name)
+            found.delete()
+            _new_edition(collection)
+
+
+def search_by_meaning(collection: Collection, is_on: bool, *, by: User) -> None:
+    """Switching it on again is also how it is retried after a fault."""
+    if is_on and not embeddings.is_installed():
+        raise Refused("Search by meaning needs an extra that is not installed. Ask for handrail[embeddings].")
+    with _locked(collection):
+        collection.by_meaning, collection.meaning_fault = is_on, ""
+        collection.save(update_fields=["by_meaning", "meaning_fault"])
+        audit.record(by, "collection.meaning_on" if is_on else "collection.meaning_off", collection)
+        preparing.start_if_due(collection)
+
+
+def _read(name: str, content: bytes) -> tuple[list[Passage], int]:
+    """Its passages, and how many pages are pictures. No lock is held meanwhile."""
+    pages = read_text(name, content)
+    readable = [replace(page, text=page.text.replace("\u00ad", "")) for page in pages if not page.is_scan]
+    pieces = list(islice(split(readable, is_markdown=name.lower().endswith((".md", ".markdown"))), MOST_PASSAGES + 1))
+    if len(pieces) > MOST_PASSAGES:
+        raise Refused(f"“{name}” has more than the {MOST_PASSAGES:,} passages that a collection holds. Split it up.")
+    passages = [
+        # A word in the heading says more about a passage than one in its text, so it counts twice.
+        Passage(
+            heading=one.heading,
+            page=one.page,
+            text=one.text,
+            terms=" ".join(terms_of(f"{one.heading} " * 2 + one.text)),
+        )
+        for one in pieces
+    ]
+    return passages, len(pages) - len(readable)
+
+
+def _new_edition(collection: Collection) -> None:
+    collection.edition = uuid.uuid4()
+    collection.save(update_fields=["edition"])
+    preparing.start_if_due(collection)
+
+
+@contextmanager
+def _locked(collection: Collection) -> Iterator[None]:
+    with transaction.atomic():
+        try:
+            collection.refresh_from_db(from_queryset=Collection.objects.select_for_update(no_key=True))
+        except Collection.DoesNotExist:
+            raise Refused("This collection has been deleted.") from None
+        yield
+
+
+def _clean(typed: str) -> str:
+    return clean_name(typed, "A collection's name", LONGEST_NAME)
+
+
+def _save_as(collection: Collection, typed: str) -> None:
+    name = _clean(typed)
+    taken = Refused(f"There is already a collection called “{name}”. Choose another name.")
+    # SQLite's own comparison knows the case of English letters only.
+    if name.casefold() in map(
+        str.casefold, Collection.objects.exclude(pk=collection.pk).values_list("name", flat=True)
+    ):
+        raise taken
+    collection.name = name
+    try:
+        collection.save()
+    except IntegrityError:
+        raise taken from None
+
+
+def _refuse_if_used(collection: Collection, verb: str) -> None:
+    if users := workflows_picking("collection", collection.name):
+        raise Refused(f"The collection “{collection.name}” cannot be {verb}. {in_a_sentence(users)}")

@@ -1,0 +1,45 @@
+"""A workflow's Memories page."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Max, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.http import require_http_methods
+
+from accounts import audit
+from accounts.access import allow, signed_in
+from accounts.models import Role
+from workflows.models import Preference, Workflow, requesters
+from workflows.resources.memories.changes import chosen, erase
+
+PAGE_SIZE = 25
+
+
+@allow(Role.BUILDER)
+@require_http_methods(["GET", "HEAD", "POST"])
+def workflow_memories(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    workflow, user = get_object_or_404(Workflow.objects.defer("draft"), pk=workflow_id), signed_in(request)
+    visible = Preference.objects.visible_to(user).filter(workflow=workflow)
+    if request.method == "POST":
+        whose = request.POST.get("requester", "")
+        among = visible.filter(requester=whose) if whose else visible
+        count = erase(workflow, chosen(among, request.POST.get("erase", "")), by=user)
+        messages.success(request, "1 memory is erased." if count == 1 else f"{count} memories are erased.")
+        return redirect(request.get_full_path())
+    wanted = request.GET.get("q", "").strip()[:200]
+    found = visible.filter(Q(item__icontains=wanted) | requesters.known_as(wanted)) if wanted else visible
+    people = found.values("requester").annotate(latest=Max("updated_at")).order_by("-latest", "requester")
+    page = Paginator(people, PAGE_SIZE).get_page(request.GET.get("page"))
+    theirs: dict[str, list[Preference]] = {one["requester"]: [] for one in page}
+    for preference in visible.filter(requester__in=theirs).order_by("-updated_at"):
+        theirs[preference.requester].append(preference)
+    if theirs:
+        audit.record_seen(user, f"the memories of “{workflow.name}”")
+    rows = [(requester, requesters.label_of(requester), listed) for requester, listed in theirs.items()]
+    context = {"workflow": workflow, "page": page, "rows": rows, "wanted": wanted}
+    return render(request, "workflows/memories.html", context)
+
+
+urlpatterns = [path("workflows/<int:workflow_id>/memories/", workflow_memories, name="workflow_memories")]

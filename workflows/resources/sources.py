@@ -1,0 +1,53 @@
+"""The lists from which a setting with a `source` is picked."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from django.urls import reverse
+
+from accounts.models import User
+from workflows.lib.values import Json
+from workflows.lib.zones import time_zones
+from workflows.models import Collection, ModelServer, Table, Workflow
+from workflows.resources.connections.credential import connections_for
+
+
+@dataclass(frozen=True)
+class Source:
+    """`choices` gives (value, label) pairs. `route` is the page on which more are made, and `link` its wording."""
+
+    choices: Callable[[], Iterable[tuple[object, str]]]
+    route: str = ""
+    link: str = ""
+    admins_only: bool = False
+
+
+SOURCES = {
+    "table": Source(lambda: Table.objects.order_by("name").values_list("name", "name"), "tables", "Make a table"),
+    "collection": Source(
+        lambda: Collection.objects.order_by("name").values_list("name", "name"), "knowledge", "Add documents"
+    ),
+    "workflow": Source(
+        lambda: Workflow.objects.filter(is_archived=False).exclude(published=None).values_list("key", "name"),
+        "workflows",
+        "See the workflows",
+    ),
+    "connection": Source(lambda: connections_for("connection"), "connections", "Add a connection"),
+    "email_connection": Source(lambda: connections_for("email_connection"), "connections", "Add a mail server"),
+    "chat_connection": Source(lambda: connections_for("chat_connection"), "connections", "Add a chat webhook"),
+    "model": Source(
+        lambda: ModelServer.objects.order_by("name").values_list("name", "name"), "models", "Add a model", True
+    ),
+    "time_zone": Source(lambda: ((zone, zone.replace("_", " ")) for zone in time_zones())),
+}
+
+
+def offered(user: User) -> Json:
+    return {
+        name: {
+            "choices": [{"value": str(value), "label": label} for value, label in source.choices()],
+            "url": reverse(source.route) if source.route and (user.is_admin or not source.admins_only) else None,
+            "link": source.link,
+        }
+        for name, source in SOURCES.items()
+    }

@@ -1,0 +1,191 @@
+"""Changes to tables. Each takes the table's lock first, so that it sees the columns as they are now."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from django.db import IntegrityError, transaction
+
+from accounts import audit
+from accounts.models import User
+from accounts.names import clean_name
+from accounts.refusal import Conflict, Refused
+from workflows.builder.usage import in_a_sentence, workflows_using_table
+from workflows.lib.values import clean_text, same_breaks
+from workflows.models import Row, Table
+from workflows.resources.tables.cells_sql import WithoutKey
+from workflows.resources.tables.limits import LONGEST_CELL, LONGEST_NAME, MOST_COLUMNS
+
+
+class CellChanged(Refused):
+    """Someone else, or an agent, changed the cell after the person had read it."""
+
+    def __init__(self, now: str) -> None:
+        super().__init__("This cell was changed while you were editing it.")
+        self.now = now
+
+
+@transaction.atomic
+def create_table(name: str, columns: list[str], *, by: User | None, rows: Iterable[Sequence[str]] = ()) -> Table:
+    if not columns:
+        raise Refused("A table needs at least one column.")
+    table = Table(columns=[])
+    for column in columns:
+        _append_column(table, column)
+    save_as(table, name)
+    Row.objects.bulk_create((Row(table=table, cells=_cells(table, values)) for values in rows), batch_size=500)
+    audit.record(by, "table.created", table)
+    return table
+
+
+def rename_table(table: Table, name: str, *, by: User) -> None:
+    with locked(table):
+        before = table.name
+        if clean_name(name, "A table's name", LONGEST_NAME) != before:
+            _refuse_if_used(table, None, "renamed")
+            save_as(table, name)
+            audit.record(by, "table.renamed", table, before=before)
+
+
+def delete_table(table: Table, *, by: User) -> None:
+    with locked(table):
+        _refuse_if_used(table, None, "deleted")
+        audit.record(by, "table.deleted", table)
+        table.delete()
+
+
+def add_column(table: Table, name: str, *, by: User) -> None:
+    with locked(table):
+        _append_column(table, name)
+        table.save(update_fields=["columns"])
+        audit.record(by, "table.column_added", table, column=table.columns[-1]["name"])
+
+
+def rename_column(table: Table, key: str, name: str, *, by: User) -> None:
+    with locked(table):
+        column = _column(table, key)
+        before, after = column["name"], _free_column_name(name, [one for one in table.columns if one != column])
+        if after != before:
+            _refuse_if_used(table, before, "renamed")
+            column["name"] = after
+            table.save(update_fields=["columns"])
+            audit.record(by, "table.column_renamed", table, before=before, after=after)
+
+
+def delete_column(table: Table, key: str, *, by: User) -> None:
+    with locked(table):
+        column = _column(table, key)
+        if len(table.columns) == 1:
+            raise Refused("A table needs at least one column. Add another first, or delete the table.")
+        _refuse_if_used(table, column["name"], "deleted")
+        table.columns.remove(column)
+        table.save(update_fields=["columns"])
+        table.rows.filter(cells__has_key=key).update(cells=WithoutKey("cells", key))
+        audit.record(by, "table.column_deleted", table, column=column["name"])
+
+
+def add_row(table: Table, *, by: User) -> Row:
+    with locked(table):
+        row = table.rows.create(cells=_cells(table, ()))
+        audit.record(by, "table.row_added", table, row=row.pk)
+        return row
+
+
+def delete_row(table: Table, row: int, *, by: User) -> None:
+    with locked(table):
+        if table.rows.filter(pk=row).delete()[0]:
+            audit.record(by, "table.row_deleted", table, row=row)
+
+
+def set_cell(table: Table, row: int, key: str, text: str, *, was: str, by: User) -> str:
+    """Changes one cell, if it still holds what the person saw. Returns the text as stored."""
+    with locked(table):
+        column = _column(table, key)
+        text = _cell(text)
+        found = table.rows.select_for_update().filter(pk=row).first()
+        if found is None:
+            raise Refused("This row has been deleted. Reload the page to see the table as it is now.")
+        now = found.cells.get(key, "")
+        if same_breaks(now) != text:
+            if same_breaks(now) != same_breaks(was):
+                raise CellChanged(now)
+            found.cells[key] = text
+            found.save(update_fields=["cells"])
+            audit.record(by, "table.cell_changed", table, row=row, column=column["name"])
+        return text
+
+
+@contextmanager
+def locked(table: Table) -> Iterator[None]:
+    with transaction.atomic():
+        try:
+            table.refresh_from_db(from_queryset=Table.objects.select_for_update(no_key=True))
+        except Table.DoesNotExist:
+            raise Refused("This table has been deleted.") from None
+        yield
+
+
+def save_as(table: Table, typed: str) -> None:
+    table.name = free_table_name(typed, table)
+    try:
+        table.save()
+    except IntegrityError:
+        raise _taken(table.name) from None
+
+
+def free_table_name(typed: str, table: Table | None = None) -> str:
+    name = clean_name(typed, "A table's name", LONGEST_NAME)
+    # SQLite's own comparison knows the case of English letters only.
+    others = Table.objects.exclude(pk=table.pk if table else 0).values_list("name", flat=True)
+    if name.casefold() in map(str.casefold, others):
+        raise _taken(name)
+    return name
+
+
+def new_column(name: str) -> dict[str, str]:
+    """Its key is random, so that a page opened before a column was deleted cannot write into the next one made."""
+    return {"key": f"c{secrets.token_hex(5)}", "name": name}
+
+
+def _taken(name: str) -> Conflict:
+    return Conflict(f"There is already a table called “{name}”. Choose another name.")
+
+
+def _append_column(table: Table, typed: str) -> None:
+    if len(table.columns) >= MOST_COLUMNS:
+        raise Refused(f"A table can have at most {MOST_COLUMNS} columns.")
+    table.columns.append(new_column(_free_column_name(typed, table.columns)))
+
+
+def _free_column_name(typed: str, others: list[dict[str, str]]) -> str:
+    name = clean_name(typed, "A column's name", LONGEST_NAME)
+    if any(other["name"].casefold() == name.casefold() for other in others):
+        raise Refused(f"Two columns cannot both be called “{name}”. Choose another name.")
+    return name
+
+
+def _column(table: Table, key: str) -> dict[str, str]:
+    columns: list[dict[str, str]] = table.columns
+    for column in columns:
+        if column["key"] == key:
+            return column
+    raise Refused("This column has been deleted. Reload the page to see the table as it is now.")
+
+
+def _cells(table: Table, values: Sequence[str]) -> dict[str, str]:
+    if len(values) > len(table.columns):
+        raise Refused(f"A row has {len(values)} cells, which is more than the table has columns.")
+    return {column["key"]: _cell(values[at]) if at < len(values) else "" for at, column in enumerate(table.columns)}
+
+
+def _cell(typed: str) -> str:
+    text = same_breaks(clean_text(typed))
+    if len(text) > LONGEST_CELL:
+        raise Refused(f"A cell can hold at most {LONGEST_CELL:,} characters. This text has {len(text):,}.")
+    return text
+
+
+def _refuse_if_used(table: Table, column: str | None, verb: str) -> None:
+    if users := workflows_using_table(table.name, column):
+        what = f"The table “{table.name}”" if column is None else f"The column “{column}”"
+        raise Refused(f"{what} cannot be {verb}. {in_a_sentence(users)}")

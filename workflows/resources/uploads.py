@@ -1,0 +1,86 @@
+"""Files that people bring."""
+
+import re
+import uuid
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import PureWindowsPath
+from typing import Any, TypeVar
+
+from django.utils import timezone
+
+from accounts.refusal import Refused
+from workflows.lib.values import Json, as_text, clean_text, shorten
+from workflows.models import Entry, Run, Upload
+from workflows.models.run import GivenFile
+
+V = TypeVar("V", bound=Callable[..., Any])
+LARGEST_FILE = 25_000_000
+LARGEST_REQUEST = 60_000_000
+MOST_FILES = 500
+LOOSE_FOR = timedelta(days=7)
+_FILE = re.compile(r'"file": ?"([0-9a-f]{32})"')
+
+
+def takes_files(view: V) -> V:
+    """Lifts the usual limit on a request's size for this view."""
+    vars(view)["largest_body"] = LARGEST_REQUEST
+    return view
+
+
+def file_input() -> Json:
+    """The attributes with which a browser refuses files that are too large before it sends them."""
+    return {"data-largest": LARGEST_FILE, "data-largest-in-all": LARGEST_REQUEST - 1_000_000}
+
+
+def refuse_if_too_large(name: str, size: int) -> None:
+    if size > LARGEST_FILE:
+        raise Refused(f"“{plain_name(name)}” is too large. A file may have at most {LARGEST_FILE // 10**6} MB.")
+
+
+def plain_name(name: str) -> str:
+    name = " ".join(clean_text(PureWindowsPath(name).name).split()) or "unnamed"
+    return name if len(name) <= 200 else shorten(name, 180) + name[-20:]
+
+
+def store_upload(name: str, content: bytes, *, is_loose: bool = False) -> Upload:
+    refuse_if_too_large(name, len(content))
+    return Upload.objects.create(name=plain_name(name), size=len(content), content=content, is_loose=is_loose)
+
+
+def upload_named(value: Json) -> Upload:
+    """By the value with which a run's input names it."""
+    try:
+        return Upload.objects.get(key=uuid.UUID(as_text(value["file"])))
+    except (ValueError, Upload.DoesNotExist):
+        name = plain_name(as_text(value.get("name")))
+        raise Refused(f"“{name}” was never uploaded, or has been removed. Upload it again.") from None
+
+
+def file_keys_in(value: object) -> set[str]:
+    return set(_FILE.findall(as_text(value)))
+
+
+def note_given_files(run: Run, value: object) -> None:
+    if keys := file_keys_in(value):
+        uploads, root = Upload.objects.filter(key__in=keys).values_list("pk", flat=True), run.family_id
+        GivenFile.objects.bulk_create((GivenFile(upload_id=pk, run_id=root) for pk in uploads), ignore_conflicts=True)
+
+
+def forget_loose_uploads() -> None:
+    """Removes the files that were sent ahead of a run that never came. Finding that out is slow, so it is rare."""
+    loose, due = Upload.objects.filter(is_loose=True), timezone.now() - LOOSE_FOR
+    oldest = loose.order_by("created_at").values_list("created_at", flat=True).first()
+    if oldest is None or oldest > due - timedelta(days=1):
+        return
+    given = Entry.objects.filter(type__in=("run_started", "decided"), at__gte=oldest, data__regex='"file":')
+    used = {
+        key
+        for data in given.values_list("data", flat=True).iterator()
+        for key in re.findall("[0-9a-f]{32}", as_text(data))
+    }
+    for pk, key in list(loose.filter(created_at__lte=due).values_list("pk", "key")):
+        if key.hex in used:
+            loose.filter(pk=pk).update(is_loose=False)
+        else:
+            loose.filter(pk=pk).defer("content").delete()

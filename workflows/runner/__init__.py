@@ -1,0 +1,1 @@
+"""Starts, advances, decides and recovers runs. It is the one place that calls blocks."""

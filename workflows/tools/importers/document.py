@@ -1,0 +1,93 @@
+"""JSON or YAML from a file, within limits of size and depth."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from accounts.refusal import Refused
+from workflows.lib.values import DEEPEST, BadJson, clean_text, parse_json
+
+LARGEST_FILE = 5_000_000
+MOST_VALUES = 1_000_000
+_WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,18})?")
+
+
+def read_document(content: bytes) -> Any:
+    if len(content) > LARGEST_FILE:
+        raise Refused(f"This file is too large. It may have at most {LARGEST_FILE:,} bytes.")
+    try:
+        text = content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", "replace")
+    # What copying from a web page or a chat leaves behind.
+    text = re.sub(r"\A\s*```\w*|```\s*\Z", "", text.replace("\xa0", " "))
+    if not text.strip():
+        raise Refused("This file is empty.")
+    if text.lstrip().startswith(("{", "[")):
+        try:
+            return parse_json(text)
+        except BadJson as error:
+            raise Refused(f"This file {error}.") from None
+    try:
+        events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        first = next((event for event in events if isinstance(event, yaml.NodeEvent)), None)
+        return first and _Yaml(events).value(first, 0)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" ({getattr(error, 'problem', '')} at line {mark.line + 1})" if mark else ""
+        tabs = " YAML is indented with spaces, and this file has tabs." if "\n\t" in text else ""
+        raise Refused(f"This file is neither JSON nor valid YAML{where}.{tabs}") from None
+
+
+class _Yaml:
+    """Builds from PyYAML's events, since its loaders bound nothing, and read NO as false and 0123 as 83."""
+
+    def __init__(self, events: Iterator[yaml.Event]) -> None:
+        self._events, self._count = events, 0
+        self._anchored: dict[str | None, tuple[Any, int]] = {}
+
+    def value(self, event: yaml.NodeEvent, depth: int) -> Any:
+        if depth > DEEPEST:
+            raise Refused(f"This file is nested more than {DEEPEST} levels deep.")
+        before = self._count
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchored:
+                raise Refused(f"This file repeats “{event.anchor}” before it has said what that is.")
+            value, size = self._anchored[event.anchor]
+            self._count += size
+        else:
+            self._count += 1
+            value = _scalar(event) if isinstance(event, yaml.ScalarEvent) else self._collection(event, depth)
+            self._anchored[event.anchor] = value, self._count - before
+        if self._count > MOST_VALUES:
+            raise Refused(f"This file unfolds into more than {MOST_VALUES:,} values, which is too many.")
+        return value
+
+    def _collection(self, start: yaml.NodeEvent, depth: int) -> Any:
+        items = []
+        while isinstance(event := next(self._events), yaml.NodeEvent):
+            items.append(self.value(event, depth + 1))
+        if isinstance(start, yaml.SequenceStartEvent):
+            return items
+        pairs = zip(items[::2], items[1::2], strict=True)
+        found = {
+            key if isinstance(key, str) else json.dumps(key): item
+            for key, item in pairs
+            if not isinstance(key, list | dict)
+        }
+        merged = found.pop("<<", [])
+        for base in merged if isinstance(merged, list) else [merged]:
+            for key, item in base.items() if isinstance(base, dict) else ():
+                found.setdefault(key, item)
+        return found
+
+
+def _scalar(event: yaml.ScalarEvent) -> Any:
+    text = clean_text(event.value)
+    if not event.implicit[0]:  # quoted
+        return text
+    return json.loads(text) if _NUMBER.fullmatch(text) else _WORDS.get(text.lower(), text)
