@@ -5,7 +5,7 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import Q
 
-from accounts import attempts, audit, signals
+from accounts import audit, rates, signals
 from accounts.models import LONGEST_NAME, Link, Role, User
 from accounts.names import clean_name
 from accounts.refusal import Refused as Refused
@@ -57,7 +57,7 @@ def set_password(person: User, password: str) -> None:
     with transaction.atomic():
         person.save(update_fields=["password"])
         _revoke_links(Q(user=person))
-        attempts.forget(person.name)
+        rates.forget_password_attempts(person.name)
         audit.record(person, "person.set_password", person)
 
 

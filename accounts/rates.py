@@ -1,25 +1,60 @@
-"""Counts how often something is done. The counts are in the database, so they hold across processes."""
+"""Rate limits: each limit, how it is counted, and the refusal that all of them raise.
+
+The counts are in the database, so they hold across processes and restarts.
+"""
 
 import ipaddress
 import math
+import threading
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
-from django.db import transaction
+from django.db import DatabaseError, transaction
 from django.db.models import F
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
 from django.utils import timezone
+from django.utils.deprecation import MiddlewareMixin
 
-from accounts.models import Tally
+from accounts.models import Tally, WrongPasswords
 from accounts.refusal import Refused
 from accounts.secrets import digest
 
 
 @dataclass(frozen=True)
 class Rate:
+    """At most `most` times in `seconds`. `what` is shown in the refusal, and is part of the stored count's key."""
+
     most: int
     seconds: int
     what: str
+
+
+PER_STRANGER = Rate(1200, 60, "requests a minute from one network address")
+FAILED_SIGN_INS = Rate(30, 600, "failed sign-ins in 10 minutes from one network address")
+PER_PERSON = Rate(30, 60, "look-ups a minute by one person")
+PER_VISITOR = Rate(20, 60, "requests a minute from one visitor")
+PER_LINK = Rate(600, 3600, "requests an hour through this link")
+PER_CHAT = Rate(20, 60, "messages a minute to a person")
+PER_RECEIPT = Rate(10, 60, "ratings a minute of one answer")
+PER_WEBHOOK = Rate(600, 60, "requests a minute to this webhook")
+WRONG_SECRETS = Rate(20, 60, "wrong secrets a minute from one sender")
+
+# Wrong passwords for one name are not capped but slowed down: after the free attempts, each doubles the wait.
+FREE_ATTEMPTS = 5
+FIRST_WAIT_SECONDS = 15
+MAX_WAIT_SECONDS = 300  # kept short, because anyone who knows a name can make its owner wait
+REMEMBERED_FOR = timedelta(hours=1)
+
+# Requesters' pages poll, and a write for each poll would hold up the runs. So a process counts this many at once,
+# before it serves them: PER_STRANGER can be reached early, but never passed.
+COUNTED_AHEAD = 20
+MAX_REMEMBERED_VISITORS = 10_000
+_API_WITHOUT_TOKEN = ("api:receive_webhook", "api:request")
+_PROBES = ("healthz",)
 
 
 class TooMany(Refused):
@@ -76,3 +111,74 @@ def forget_old_counts() -> None:
 
 def _key(rate: Rate, whose: tuple[str, ...]) -> str:
     return digest(" ".join((rate.what, *whose)))
+
+
+def count_password_attempt(name: str) -> None:
+    """Counts an attempt before its password is checked, so that guesses sent at once all count."""
+    now = timezone.now()
+    WrongPasswords.objects.filter(last_at__lt=now - REMEMBERED_FOR).delete()
+    with transaction.atomic():
+        wrong, _ = WrongPasswords.objects.select_for_update().get_or_create(
+            digest=_name_key(name), defaults={"last_at": now}
+        )
+        if wrong.count >= FREE_ATTEMPTS:
+            wait = min(FIRST_WAIT_SECONDS * 2 ** (wrong.count - FREE_ATTEMPTS), MAX_WAIT_SECONDS)
+            left = math.ceil(wait - (now - wrong.last_at).total_seconds())
+            if left > 0:
+                raise TooMany(f"Too many wrong passwords. Wait {in_words(left)}, then try again.", left)
+        wrong.count += 1
+        wrong.last_at = now
+        wrong.save()
+
+
+def forget_password_attempts(name: str) -> None:
+    """Gives a name its free attempts back, once its owner has signed in or set a new password."""
+    WrongPasswords.objects.filter(digest=_name_key(name)).delete()
+
+
+def _name_key(name: str) -> str:
+    # Upper case, as the look-up of a name compares. Hashed, because people type passwords into the name field.
+    return digest(name.upper().casefold())
+
+
+class ThrottleStrangers(MiddlewareMixin):
+    """Applies PER_STRANGER to all that is open to people who are not signed in, so a new public page is under it."""
+
+    def __init__(self, get_response: Any) -> None:
+        super().__init__(get_response)
+        self._ahead: dict[str, tuple[int, datetime]] = {}
+        self._lock = threading.Lock()
+
+    def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: object) -> HttpResponse | None:
+        name = request.resolver_match.view_name if request.resolver_match else ""
+        is_open = name in _API_WITHOUT_TOKEN or (getattr(view, "public", False) and name not in _PROBES)
+        try:
+            with suppress(DatabaseError):  # what can still be read, as on a full disk, is still served
+                if is_open and not request.user.is_authenticated:
+                    self._count(visitor(request))
+        except TooMany as refusal:
+            return _refused(request, refusal)
+        return None
+
+    def _count(self, address: str) -> None:
+        with self._lock:
+            left, until = self._ahead.get(address, (0, timezone.now()))
+            if left and until > timezone.now():
+                self._ahead[address] = left - 1, until
+                return
+        until = count(PER_STRANGER, address, times=COUNTED_AHEAD)
+        with self._lock:
+            if len(self._ahead) >= MAX_REMEMBERED_VISITORS:
+                self._ahead.clear()
+            left, earlier = self._ahead.get(address, (0, until))  # another thread may have counted meanwhile
+            self._ahead[address] = COUNTED_AHEAD - 1 + (left if earlier == until else 0), until
+
+
+def _refused(request: HttpRequest, refusal: TooMany) -> HttpResponse:
+    response: HttpResponse
+    if request.path.startswith("/api/"):
+        response = JsonResponse({"detail": str(refusal)}, status=429)
+    else:
+        response = render(request, "429.html", {"refusal": refusal}, status=429)
+    response.headers["Retry-After"] = str(refusal.seconds)
+    return response

@@ -3,8 +3,9 @@
 import asyncio
 import contextlib
 import logging
-import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from time import monotonic
 from typing import Any, TypeVar
 
 from channels.db import database_sync_to_async
@@ -16,7 +17,6 @@ from django.http.request import split_domain_port, validate_host
 from django.urls import re_path
 
 from accounts.models import Role, User
-from accounts.pacing import Pace
 from accounts.sessions import person_in_session
 
 T = TypeVar("T")
@@ -25,6 +25,24 @@ log = logging.getLogger(__name__)
 NOT_ALLOWED = 1008
 TRY_AGAIN_LATER = 1013  # htmx reconnects after this code
 SHORTEST_GAP_SECONDS = 0.02
+TIME_SHARE = 0.4  # of the process's time that all sockets may take, so that they never crowd out requests
+MAX_COST_SECONDS = 1  # a catch-up that took longer was waiting for the database
+
+
+@dataclass
+class Pace:
+    """Hands out starting times. With few sockets nobody waits; with many, each is brought up to date less often."""
+
+    free_at: float = 0
+
+    def wait_for(self, cost: float) -> float:
+        """Books a catch-up that is expected to take `cost` seconds, and returns how long it must wait."""
+        now = monotonic()
+        start = max(now, self.free_at)
+        self.free_at = start + min(cost, MAX_COST_SECONDS) / TIME_SHARE
+        return start - now
+
+
 _pace = Pace()
 
 
@@ -67,11 +85,11 @@ class GuardedConsumer(AsyncWebsocketConsumer):
         """Runs it in the one thread that all sockets share. The time that it takes there sets the socket's pace."""
 
         def timed() -> T:
-            began = time.monotonic()
+            began = monotonic()
             try:
                 return work()
             finally:
-                self._cost += time.monotonic() - began
+                self._cost += monotonic() - began
 
         result: T = await database_sync_to_async(timed)()
         return result

@@ -58,7 +58,7 @@ MIDDLEWARE = [
     "config.incoming.storable_text",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "config.throttle.ThrottleStrangers",
+    "accounts.rates.ThrottleStrangers",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",

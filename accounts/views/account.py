@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from accounts import attempts, people, tokens
+from accounts import people, rates, tokens
 from accounts.access import ANYONE_SIGNED_IN, allow, signed_in
 from accounts.forms import ChangePasswordForm, TokenForm
 from accounts.models import ApiToken, User
@@ -54,6 +54,6 @@ def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _confirm_password(person: User, password: str) -> None:
-    attempts.begin(person.name)
+    rates.count_password_attempt(person.name)
     if not person.check_password(password):
         raise Refused("That is not your current password.")

@@ -7,7 +7,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from accounts import attempts, invites, rates
+from accounts import invites, rates
 from accounts.access import ANYONE_SIGNED_IN, allow, public, signed_in
 from accounts.forms import ROLE_MEANINGS, JoinForm, NewPasswordForm, SignInForm
 from accounts.models import Role, User
@@ -75,11 +75,11 @@ def _dead_link(request: HttpRequest, reason: invites.DeadLink) -> HttpResponse:
 
 def _authenticate(request: HttpRequest, typed: str, password: str) -> User:
     name = " ".join(User.normalize_username(typed).split())
-    rates.count(attempts.PER_VISITOR, rates.visitor(request))
-    attempts.begin(name)
+    rates.count(rates.FAILED_SIGN_INS, rates.visitor(request))
+    rates.count_password_attempt(name)
     person = auth.authenticate(username=name, password=password)
     if not isinstance(person, User):
         raise Refused("That name and password do not match an active account.")
-    attempts.forget(name)
-    rates.take_back(attempts.PER_VISITOR, rates.visitor(request))
+    rates.forget_password_attempts(name)
+    rates.take_back(rates.FAILED_SIGN_INS, rates.visitor(request))
     return person

@@ -17,7 +17,6 @@ from workflows.tools.kinds import tool_of
 from workflows.tools.tool import Result, Tool
 
 DEADLINE_SECONDS = 20
-PER_PERSON = rates.Rate(30, 60, "look-ups a minute by one person")
 
 
 def read_actions(file: WorkflowFile) -> dict[str, Action]:
@@ -46,7 +45,7 @@ def look_up(handoff: Handoff, name: str, arguments: Json, by: User) -> Result:
         raise Refused("This case is closed, so nothing more can be looked up from it.")
     if fault := (tool := tool_of(action)).fault_in(arguments):
         raise Refused(f"The call cannot be made like this: {fault}")
-    rates.count(PER_PERSON, str(by.pk))
+    rates.count(rates.PER_PERSON, str(by.pk))
     audit.record(by, "handoff.looked_up", handoff, tool=name, arguments=shorten(as_text(arguments), 1000))
     if connection.vendor != "sqlite" and not connection.in_atomic_block:
         connection.close()  # back to the pool while another system is waited for

@@ -5,7 +5,7 @@ import pytest
 from django.db.models import F
 from django.test import Client
 
-from accounts import attempts, invites
+from accounts import invites, rates
 from accounts.models import WrongPasswords
 from accounts.people import add_person
 from accounts.refusal import Refused
@@ -57,13 +57,13 @@ def test_the_first_link_is_explained_until_an_admin_can_sign_in(client, db):
 
 @pytest.mark.parametrize("name", ["Ada", "Nobody"])
 def test_wrong_passwords_are_slowed_alike_for_real_and_unknown_names(client, ada, name):
-    for _ in range(attempts.FREE_ATTEMPTS):
+    for _ in range(rates.FREE_ATTEMPTS):
         assert "do not match" in attempt(client, name, "wrong").text
     assert "Too many wrong passwords" in attempt(client, name.upper()).text
 
 
 def test_one_address_cannot_try_many_names_and_right_passwords_do_not_count(client, ada, monkeypatch):
-    monkeypatch.setattr(attempts, "PER_VISITOR", replace(attempts.PER_VISITOR, most=2))
+    monkeypatch.setattr(rates, "FAILED_SIGN_INS", replace(rates.FAILED_SIGN_INS, most=2))
     assert [attempt(Client()).status_code for _ in range(3)] == [302] * 3
     assert [attempt(Client(), name).status_code for name in ("Bo", "Cy", "Di", "Ada")] == [200, 200, 429, 429]
     assert "from one network address. Wait" in attempt(client).text
@@ -72,23 +72,23 @@ def test_one_address_cannot_try_many_names_and_right_passwords_do_not_count(clie
 
 def test_the_wait_grows_but_always_ends(client, ada):
     attempt(client, password="wrong")
-    WrongPasswords.objects.update(count=50, last_at=F("last_at") - timedelta(seconds=attempts.FIRST_WAIT_SECONDS))
+    WrongPasswords.objects.update(count=50, last_at=F("last_at") - timedelta(seconds=rates.FIRST_WAIT_SECONDS))
     assert "Wait 5 minutes" in attempt(client).text
-    WrongPasswords.objects.update(last_at=F("last_at") - timedelta(seconds=attempts.LONGEST_WAIT_SECONDS))
+    WrongPasswords.objects.update(last_at=F("last_at") - timedelta(seconds=rates.MAX_WAIT_SECONDS))
     assert attempt(client).status_code == 302
     assert not WrongPasswords.objects.exists()
 
 
 def test_a_new_password_ends_the_wait(client, ada):
-    for _ in range(attempts.FREE_ATTEMPTS):
+    for _ in range(rates.FREE_ATTEMPTS):
         attempt(client, password="wrong")
     invites.join(invites.password_link(ada, None).split("/")[2], "", "another long password")
     assert attempt(client, password="another long password").status_code == 302
 
 
 def test_guesses_sent_at_once_all_count(race):
-    results = race(*[lambda: attempts.begin("Ada")] * 8)
-    assert sum(not isinstance(result, Refused) for result in results) == attempts.FREE_ATTEMPTS
+    results = race(*[lambda: rates.count_password_attempt("Ada")] * 8)
+    assert sum(not isinstance(result, Refused) for result in results) == rates.FREE_ATTEMPTS
 
 
 @pytest.mark.parametrize("odd", ["", "a\x00b", "x" * 5000, "\u200b"], ids=["empty", "nul", "long", "invisible"])

@@ -19,7 +19,6 @@ from workflows.lib.values import Json, clean_text
 from workflows.models import Receipt, Via, Webhook
 from workflows.starts import webhooks
 from workflows.starts.addresses import absolute
-from workflows.starts.rates import PER_WEBHOOK, WRONG_SECRETS
 from workflows.starts.standing import standing_of
 
 router = Router(auth=None)
@@ -42,11 +41,11 @@ def receive_webhook(request: HttpRequest, key: str) -> Status[RequestStanding]:
     secret = request.GET.get("secret") or (token.strip() if scheme.lower() == "bearer" else "")
     if not webhooks.is_secret_of(webhook, secret):
         # Counted apart, so that someone without the secret cannot use up the real sender's requests.
-        rates.count(WRONG_SECRETS, key, rates.visitor(request))
+        rates.count(rates.WRONG_SECRETS, key, rates.visitor(request))
         webhooks.note_refusal(webhook, "The secret was wrong." if secret else "It came with no secret.")
         raise HttpError(401, "Send the webhook's secret as “Authorization: Bearer SECRET”, or as “?secret=SECRET”.")
     try:
-        rates.count(PER_WEBHOOK, key)
+        rates.count(rates.PER_WEBHOOK, key)
         receipt = webhooks.receive(webhook, _sent(request), request.headers.get("Idempotency-Key", ""))
     except Refused as refusal:
         webhooks.note_refusal(webhook, str(refusal))

@@ -22,7 +22,6 @@ from workflows.models.starts import PauseRequest
 from workflows.runner import talk
 from workflows.runner.runs import start_run
 from workflows.runner.takeover import ask_to_pause
-from workflows.starts.rates import PER_CHAT
 from workflows.starts.standing import reply_of
 
 LONGEST_MESSAGE = LONGEST_CHAT_MESSAGE
@@ -57,7 +56,7 @@ def send_message(
     if turns and not turns[-1].run.has_ended:
         if not _has_had_a_person(turns[-1].run):
             raise Conflict("Your last message is still being worked on. Send this one when its reply has come.")
-        rates.count(PER_CHAT, str(chat.pk))
+        rates.count(rates.PER_CHAT, str(chat.pk))
         # Even if the person has just decided: the run hears it, or else it has ended and this is the next turn.
         if talk.say(turns[-1].run_id, text, by=None, key=key):
             return chat

@@ -10,13 +10,14 @@ from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
+from accounts import rates
 from accounts.models import Tally
 from accounts.rates import forget_old_counts
 from workflows.engine import journal
 from workflows.engine.events import ModelReplied, RunEnded
 from workflows.models import Entry, Receipt, Run, Upload, Workflow
 from workflows.runner.runs import cancel_run
-from workflows.starts import chats, rates
+from workflows.starts import chats
 
 CHAT = "c" * 32
 

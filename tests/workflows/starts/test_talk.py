@@ -8,6 +8,7 @@ from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
+from accounts import rates
 from handoffs import signals
 from handoffs.case import case_of, what_was_given
 from handoffs.decide import Decision, decide
@@ -23,7 +24,7 @@ from workflows.runner import recovery, talk
 from workflows.runner.advance import advance
 from workflows.runner.runs import start_run
 from workflows.runner.takeover import ask_to_pause
-from workflows.starts import chats, expecting, links, rates, webhooks
+from workflows.starts import expecting, links, webhooks
 from workflows.starts.chats import ASKING
 from workflows.starts.standing import standing_of
 
@@ -225,7 +226,7 @@ def test_messages_to_a_person_have_limits_and_a_refused_one_stays_in_the_box(cha
     case = open_case()
     assert "at most 4,000 characters" in (page := requester.send("x" * 4001)) and "x" * 4001 in page
     assert "Write a message first" in write(operator, case, " ").content.decode()
-    monkeypatch.setattr(chats, "PER_CHAT", rates.Rate(2, 60, "messages a minute to a person"))
+    monkeypatch.setattr(rates, "PER_CHAT", rates.Rate(2, 60, "messages a minute to a person"))
     assert ["The limit is 2" in requester.send("Hello?") for _ in range(3)] == [False, False, True]
     monkeypatch.setattr(talk, "MOST_REMARKS", 2)
     assert ["at most 2" in write(operator, case, "Hi").content.decode() for _ in range(3)] == [False, False, True]

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from accounts import rates
 from accounts.models import Tally
 from accounts.refusal import Refused
 from workflows.graph.fields import KINDS, InputField, checked_answers
 from workflows.models import Entry, Run, Webhook, Workflow
-from workflows.starts import rates
 from workflows.starts.matching import matched
 
 LEAD = [{"name": "Company name"}, {"name": "Seats", "kind": "number"}]

@@ -22,7 +22,6 @@ from workflows.engine import daily_cap
 from workflows.graph.file import WorkflowFile
 from workflows.models import SharedLink, Workflow, requesters
 from workflows.models.starts import new_key
-from workflows.starts.rates import PER_LINK, PER_VISITOR
 
 View = Callable[..., HttpResponse]
 COOKIE = "handrail_visitor"
@@ -50,8 +49,8 @@ class Entrance:
 
     def count_request(self, request: HttpRequest) -> None:
         if self.link:
-            rates.count(PER_VISITOR, self.link.key, rates.visitor(request))
-            rates.count(PER_LINK, self.link.key)
+            rates.count(rates.PER_VISITOR, self.link.key, rates.visitor(request))
+            rates.count(rates.PER_LINK, self.link.key)
 
     def note(self, refusal: Refused) -> None:
         """Outside the request's transaction, which the refusal has undone."""

@@ -14,7 +14,6 @@ from workflows.lib.values import Json
 from workflows.models import Receipt, Run, Via
 from workflows.resources.downloads import is_table, table_response
 from workflows.starts.chats import ASKING
-from workflows.starts.rates import PER_RECEIPT
 from workflows.starts.ratings import rate_answer
 from workflows.starts.standing import standing_of
 from workflows.starts.views.hosting import Closed, hosted, requesters_at, status_for
@@ -54,7 +53,7 @@ def receipt_rating(request: HttpRequest, key: str) -> HttpResponse:
     try:
         if (helpful := request.GET.get("helpful")) not in ("yes", "no"):
             raise Refused("Choose “Helpful” or “Not helpful”.")
-        rates.count(PER_RECEIPT, key)
+        rates.count(rates.PER_RECEIPT, key)
         rate_answer(found, helpful == "yes")
     except Refused as refused:
         refusal = refused

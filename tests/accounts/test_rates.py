@@ -4,24 +4,24 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from accounts import rates
 from accounts.models import Tally
-from config import throttle
 from tests.accounts.test_every_route import API, EVERYONE, PAGES, routes
 
 pytestmark = pytest.mark.django_db
-MOST = 2 * throttle.COUNTED_AHEAD
+MOST = 2 * rates.COUNTED_AHEAD
 
 
 @pytest.fixture(autouse=True)
 def low_limit(monkeypatch):
-    monkeypatch.setattr(throttle, "PER_STRANGER", replace(throttle.PER_STRANGER, most=MOST, seconds=3600))
+    monkeypatch.setattr(rates, "PER_STRANGER", replace(rates.PER_STRANGER, most=MOST, seconds=3600))
 
 
 def test_processes_share_one_limit_and_write_seldom(django_assert_num_queries):
     first, second, third = Client(), Client(), Client()  # each loads the middleware anew, as a process does
     served = [one.get("/api/nothing").status_code for one in (first, second)]
     with django_assert_num_queries(0):
-        served += [one.get("/api/nothing").status_code for one in (first, second) * (throttle.COUNTED_AHEAD - 1)]
+        served += [one.get("/api/nothing").status_code for one in (first, second) * (rates.COUNTED_AHEAD - 1)]
     assert served == [404] * MOST
     assert [one.get("/api/nothing").status_code for one in (first, second, third)] == [429] * 3
     assert first.get("/api/nothing", REMOTE_ADDR="192.0.2.1").status_code == 404
