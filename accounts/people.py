@@ -8,7 +8,7 @@ from django.db.models import Q
 from accounts import audit, rates, signals
 from accounts.models import LONGEST_NAME, Link, Role, User
 from accounts.names import clean_name
-from accounts.refusal import Refused as Refused
+from accounts.refusal import Refused
 
 LONGEST_PASSWORD = 1000
 

@@ -6,7 +6,7 @@ from ninja.errors import AuthenticationError, ValidationError
 
 from accounts.rates import TooMany
 from accounts.refusal import Conflict, Refused
-from config.security import View
+from console.middleware import View
 from console.privacy.api import router as erasures
 from handoffs.api import router as handoffs
 from monitor.api import router as policies

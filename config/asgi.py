@@ -4,7 +4,7 @@ from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.asgi import get_asgi_application
 
 from accounts.sockets import guarded
-from config.body_limit import limit_body
+from console.middleware import limit_body
 from handoffs.urls import sockets as inbox_sockets
 from monitor.urls import sockets as run_sockets
 

@@ -1,7 +1,6 @@
 """The `handrail` command. Any command that it does not know is passed to Django."""
 
 import argparse
-import getpass
 import os
 import sys
 from contextlib import suppress
@@ -84,28 +83,33 @@ def _run_with_django(given: argparse.Namespace | None) -> None:
             from config.serve import serve
 
             serve(given.host, given.port)
-        elif given.command in ("backup", "restore"):
-            from console.backups.command import backup, restore
-
-            (backup if given.command == "backup" else restore)(given.file)
         elif given.command == "doctor":
             from console.operations.doctor import doctor
 
             sys.exit(doctor())
         elif given.command == "worker":
             _worker(given.check)
-        elif given.command == "rotate-key":
-            from config.rotate_key import rotate
-
-            rotate()
-        elif given.verb == "link":
-            _print_link(given.name)
         else:
-            _add_user(given.name, given.role)
+            _admin_command(given)
     except (ImproperlyConfigured, CommandError) as error:
         sys.exit(f"handrail: {error}")
     except OperationalError as error:
         sys.exit(f"handrail: the database cannot be used ({error}). Check DATABASE_URL, or the data folder.")
+
+
+def _admin_command(given: argparse.Namespace) -> None:
+    from console import commands
+
+    if given.command == "backup":
+        commands.backup(given.file)
+    elif given.command == "restore":
+        commands.restore(given.file)
+    elif given.command == "rotate-key":
+        commands.rotate()
+    elif given.verb == "link":
+        commands.print_password_link(given.name)
+    else:
+        commands.add_user(given.name, given.role)
 
 
 def _worker(only_check: bool) -> None:
@@ -119,34 +123,3 @@ def _worker(only_check: bool) -> None:
         worker.run_worker()
     elif not worker.answers_on_this_host():
         sys.exit("handrail: no worker on this host answers.")
-
-
-def _print_link(name: str) -> None:
-    from django.conf import settings
-
-    from accounts.invites import password_link
-    from accounts.models import User
-
-    user = User.objects.filter(name__iexact=name, is_active=True).first()
-    if user is None:
-        sys.exit(f"handrail: nobody called “{name}” has an active account. `handrail user add` makes one.")
-    address = settings.HANDRAIL_URL or "(Handrail's address)"
-    print(f"To sign in, they choose a password at {address}{password_link(user, None)}")
-
-
-def _add_user(name: str, role: str) -> None:
-    from accounts.models import Role
-    from accounts.people import Refused, add_person
-    from accounts.tokens import issue_token
-    from config.prepare import prepare_database
-
-    prepare_database()
-    password = getpass.getpass("Password (leave it empty to get a link instead): ") if sys.stdin.isatty() else ""
-    try:
-        user = add_person(name, Role(role), by=None, password=password or None)
-    except Refused as refusal:
-        sys.exit(f"handrail: {refusal}")
-    print(f"Added {user.name} as {role}.")
-    if not password:
-        _print_link(user.name)
-    print(f"Their API token, shown only this once:\n{issue_token(user, 'Made on the command line')}")

@@ -11,9 +11,7 @@ from django.db import connection
 
 from accounts.invites import first_admin_link
 from config import worker
-from config.memory import settle_memory
-from config.prepare import prepare_database
-from config.stalls import end_stalled_transactions
+from console.operations.database import end_stalled_transactions, prepare_database
 from console.operations.logs import catch_strays
 from monitor.operations.workers import expect_workers
 from workflows.engine import broadcast
@@ -43,7 +41,7 @@ def serve(host: str, port: int) -> None:
     if settings.HANDRAIL_EMBEDDED:
         worker.start_embedded()
     connection.close()
-    settle_memory()
+    worker.settle_memory()
     print(f"Handrail is running at {address}", flush=True)
     if link:
         print(f"Open this one-time link to make the first admin:\n\n    {address}{link}\n", flush=True)

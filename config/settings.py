@@ -19,7 +19,8 @@ HANDRAIL_URL = environment.public_url()
 HANDRAIL_GUARD = "monitor.guard.for_worker"
 HANDRAIL_PRIVATE_TARGETS = environment.listed("HANDRAIL_PRIVATE_TARGETS")
 HANDRAIL_CONCURRENCY = environment.number("HANDRAIL_CONCURRENCY", 50 if HANDRAIL_EMBEDDED else 200)
-HANDRAIL_MODEL_FOLDER = environment.data_path() / "models"
+HANDRAIL_DATA = environment.data_path()
+HANDRAIL_MODEL_FOLDER = HANDRAIL_DATA / "models"
 HANDRAIL_METRICS_TOKEN = environment.metrics_token()
 FORWARDED_ALLOW_IPS = environment.text("FORWARDED_ALLOW_IPS") or "127.0.0.1,::1"
 OPENAI_BASE_URL = environment.text("OPENAI_BASE_URL")
@@ -54,7 +55,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "config.security.content_security_policy",
+    "console.middleware.content_security_policy",
     "config.incoming.storable_text",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",

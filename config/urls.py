@@ -3,11 +3,11 @@ from django.views.decorators.csrf import csrf_exempt
 
 from accounts.access import public
 from config.api import api, unknown_route
-from config.health import healthz
 from config.openapi.page import api_reference, openapi_json
+from console.operations.health import healthz
 from console.operations.metrics import metrics
 
-handler500 = "config.failure_page.failure_page"
+handler500 = "console.operations.health.failure_page"
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("metrics", metrics, name="metrics"),

@@ -1,5 +1,6 @@
 """The Celery worker: a process of its own in production, a thread of the server when embedded."""
 
+import gc
 import logging
 import os
 import socket
@@ -15,8 +16,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from accounts.rates import forget_old_counts
 from config.celery import app
-from config.memory import settle_memory
-from config.stalls import end_stalled_transactions
+from console.operations.database import end_stalled_transactions
 from console.operations.logs import catch_strays
 from handoffs.chores import CHORES
 from monitor.operations.counts import fold_counts
@@ -30,6 +30,7 @@ from workflows.starts.schedules import start_due_runs
 
 _CHORES = (start_due_runs, forget_old_counts, sweep_imports, forget_loose_uploads, *CHORES, report_alive, fold_counts)
 logger = logging.getLogger(__name__)
+NEW_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def run_worker() -> None:
@@ -106,3 +107,12 @@ def _wait_for_migrations() -> None:
         finally:
             connection.close()
         time.sleep(2)
+
+
+def settle_memory() -> None:
+    """Sets the garbage collector for a long-lived process. Call it once the code is loaded.
+
+    By default the collector walks all of the code again and again, while every thread waits.
+    """
+    gc.freeze()
+    gc.set_threshold(NEW_OBJECTS_BETWEEN_COLLECTIONS)

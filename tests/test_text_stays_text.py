@@ -12,7 +12,7 @@ from django.test import Client
 from django.urls import resolve
 from markdown_it import MarkdownIt
 
-from config.security import POLICY
+from console.middleware import POLICY
 from tests.accounts.test_every_route import routes
 from tests.support.connections import connect
 from tests.support.files import agent_file, block, chain

@@ -1,1 +1,1 @@
-"""`handrail backup` and `handrail restore`."""
+"""The backup file, taking one, and restoring one."""

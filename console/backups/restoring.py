@@ -21,8 +21,8 @@ from accounts import audit
 from accounts.models import Link, User
 from accounts.refusal import Refused
 from accounts.rotation import unreadable_secrets
-from config.prepare import one_process_at_a_time
 from console.backups.file import Damaged, Header, Newer, columns_of, read_body, read_header, tables_of
+from console.operations.database import one_process_at_a_time
 from monitor.models.operations import Worker
 from workflows.models import Run
 from workflows.runner.restored import mark_unfinished_runs

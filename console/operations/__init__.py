@@ -1,1 +1,1 @@
-"""For whoever runs the server: logs, metrics and `handrail doctor`."""
+"""For whoever runs the server: preparing the database, health, logs, metrics and `handrail doctor`."""

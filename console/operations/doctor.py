@@ -1,24 +1,196 @@
-"""`handrail doctor`. It changes no data, and contacts only the database and Redis."""
+"""`handrail doctor`. Each check says what it found and, if that is wrong, what to do.
 
+It changes no data, and contacts only the database and Redis.
+"""
+
+import re
+import shutil
+import tempfile
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.db import Error, connection
+from django.db.migrations.executor import MigrationExecutor
 
-from console.operations import checks
-from console.operations.checks import Finding
+from accounts.models import Role, User
+from accounts.rotation import stored_secrets, unreadable_secrets
+from accounts.secrets import keys
+from console.operations.stuck import stuck_runs
+from handoffs.models.notice import Delivery
+from monitor.operations import workers
+from workflows.llm.servers import default_label
+
+LEAST_FREE = 100 * 10**6
+LITTLE_FREE = 10**9
+MOST_NAMED = 5
+_CANCEL = "This is a fault in Handrail: please report it. Read what the run has done on its page, then cancel it."
+_STUCK = {
+    "overdue": ("not taken up over a minute after the time", "Start a worker. If one is running, read its log."),
+    "queued": ("queued for over 5 minutes", "Start a worker. If all are full, raise HANDRAIL_CONCURRENCY."),
+    "no_case": ("waiting for a person, with no open case", _CANCEL),
+    "no_parts": ("waiting for parts that have all ended", _CANCEL),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "warning", "PROBLEM", "skipped"]
+    words: str
+    fix: str = ""
+
+
+def variables() -> list[Finding]:
+    """A variable with which Handrail cannot start has ended the command before this."""
+    found, address = [], urlsplit(settings.HANDRAIL_URL)
+    if not settings.HANDRAIL_URL and not settings.HANDRAIL_EMBEDDED:
+        words = "Handrail answers only on this computer, and its notices carry no links."
+        found.append(Finding("warning", words, "Set HANDRAIL_URL to the address that people type."))
+    if address.scheme == "http" and address.hostname not in ("localhost", "127.0.0.1", "::1"):
+        words = "HANDRAIL_URL is not https, so passwords cross the network unprotected."
+        found.append(Finding("warning", words, "Put a proxy with HTTPS in front, and set HANDRAIL_URL to its address."))
+    if settings.OPENAI_BASE_URL and not settings.OPENAI_MODEL:
+        found.append(Finding("warning", "OPENAI_BASE_URL is not used without a model's name.", "Set OPENAI_MODEL."))
+    if settings.OPENAI_BASE_URL and not re.match(r"https?://[^/\s]", settings.OPENAI_BASE_URL, re.IGNORECASE):
+        found.append(Finding("PROBLEM", "OPENAI_BASE_URL is no address.", "Write it as https://models.example/v1."))
+    for place, target in enumerate(settings.HANDRAIL_PRIVATE_TARGETS, 1):
+        if not re.fullmatch(r"[^/@\s]+:[0-9]{1,5}", target):
+            words = f"Entry {place} of HANDRAIL_PRIVATE_TARGETS matches no address."
+            found.append(Finding("PROBLEM", words, "Write it as host:port, such as orders.internal:8080."))
+    return found or [Finding("ok", f"{'Embedded' if settings.HANDRAIL_EMBEDDED else 'Production'} mode.")]
+
+
+def disk() -> Iterator[Finding]:
+    """Large requests and workbooks pass through the temporary folder."""
+    data = settings.HANDRAIL_DATA
+    for folder in (*([data] if data.exists() else []), Path(tempfile.gettempdir())):
+        try:
+            with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
+                trial.write(b"trial")
+        except OSError as error:
+            fix = "Make room there, and let the user who runs Handrail write to it."
+            yield Finding("PROBLEM", f"{folder} cannot be written to ({error.strerror}).", fix)
+            continue
+        free = shutil.disk_usage(folder).free
+        words = f"{free // 10**6:,} MB free in {folder}."
+        if free < LITTLE_FREE:
+            yield Finding("PROBLEM" if free < LEAST_FREE else "warning", f"Only {words}", "Make room on that disk.")
+        else:
+            yield Finding("ok", words)
+
+
+def queue() -> Iterator[Finding]:
+    if fault := workers.queue_fault():
+        yield Finding("PROBLEM", f"It cannot be used: {fault}", "Start Redis, or correct REDIS_URL.")
+    else:
+        yield Finding("ok", "Not used in embedded mode." if settings.HANDRAIL_EMBEDDED else "It takes writes.")
+
+
+def database() -> Iterator[Finding]:
+    name, is_file = connection.settings_dict["NAME"], connection.vendor == "sqlite"
+    if is_file and not Path(name).exists():
+        fix = "Set HANDRAIL_DATA, or DATABASE_URL, as the server has it. For a new install, run `handrail serve`."
+        yield Finding("PROBLEM", f"There is no database at {name}.", fix)
+        return
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA quick_check(1)" if is_file else "SHOW transaction_read_only")
+            (answer,) = cursor.fetchone()
+    except Error as error:
+        fix = "Check who may write to it. If it is damaged, restore a backup."
+        yield Finding(
+            "PROBLEM", f"It cannot be used: {error}", fix if is_file else "Start it, or correct DATABASE_URL."
+        )
+        return
+    if answer in ("ok", "off"):
+        yield Finding("ok", f"{connection.display_name}, {name}.")
+    elif is_file:
+        yield Finding("PROBLEM", f"{name} is damaged: {answer}", "Stop Handrail, and restore a backup.")
+    else:
+        yield Finding("PROBLEM", "It is read-only.", "Point DATABASE_URL at the primary server.")
+
+
+def migrations() -> Iterator[Finding]:
+    executor = MigrationExecutor(connection)
+    if unknown := executor.loader.applied_migrations.keys() - executor.loader.graph.nodes.keys():
+        words = f"The database is from a newer Handrail: it has {'.'.join(min(unknown))}."
+        yield Finding("PROBLEM", words, "Install that version again, or restore a backup from before the upgrade.")
+    elif plan := executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        yield Finding("PROBLEM", f"{len(plan)} not applied.", "Start `handrail serve`, which applies them.")
+    else:
+        yield Finding("ok", "All are applied.")
+
+
+def setup() -> list[Finding]:
+    found = []
+    if not User.objects.filter(role=Role.ADMIN, is_active=True).exists():
+        found.append(Finding("warning", "There is no admin.", "Run `handrail user add NAME --role admin`."))
+    if not default_label():
+        found.append(Finding("warning", "There is no default model.", "Add one under Models, or set OPENAI_MODEL."))
+    if failing := Delivery.objects.exclude(error="").count():
+        found.append(Finding("warning", f"{counted(failing, 'notice')} could not be sent.", "See why under Due times."))
+    return found or [Finding("ok", "There is an admin and a default model.")]
+
+
+def secret_key() -> Iterator[Finding]:
+    stored = list(stored_secrets())
+    if lost := unreadable_secrets():
+        fix = "Put back the earlier HANDRAIL_SECRET_KEY or secret.key. If it is lost, enter those secrets again."
+        yield Finding("PROBLEM", f"It does not open what is stored for {_some(lost)}.", fix)
+    else:
+        yield Finding("ok", f"It opens {counted(len(stored), 'stored secret')}." if stored else "No secret is stored.")
+
+
+def workers_alive() -> list[Finding]:
+    found, alive = [], list(workers.alive().order_by("name"))
+    if not alive:
+        fix = "Start `handrail serve`." if settings.HANDRAIL_EMBEDDED else "Start `handrail worker`, and read its log."
+        found.append(Finding("PROBLEM", "None is running, so runs, timers and notices wait.", fix))
+    if cut_off := [one.name for one in alive if not one.has_queue]:
+        words = f"Redis cannot be used by {_some(cut_off)}."
+        found.append(Finding("PROBLEM", words, "Start Redis, or correct REDIS_URL there."))
+    # A server follows a new key in the file at once, but says so only in its next report.
+    ours = {workers.key_mark(key) for key in (keys() if settings.HANDRAIL_KEY_FILE else keys()[:1])}
+    if others := [one.name for one in alive if one.key_mark not in ours]:
+        words = f"The secret key here differs from that of {_some(others)}."
+        found.append(Finding("PROBLEM", words, "Give every process the same key, and restart those that had another."))
+    return found or [Finding("ok", f"{len(alive)} running, for {sum(one.places for one in alive):,} runs at once.")]
+
+
+def runs() -> list[Finding]:
+    found = []
+    for reason, stuck in stuck_runs().items():
+        if numbers := sorted(stuck.values_list("pk", flat=True)):
+            words, fix = _STUCK[reason]
+            named = _some([f"run {number}" for number in numbers])
+            found.append(Finding("PROBLEM", f"{counted(len(numbers), 'run')} {words}: {named}.", fix))
+    return found or [Finding("ok", "None is stuck.")]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - MOST_NAMED
+    return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+
 
 # Each name, its check, and the check that must have found no problem for this one to be made.
 _CHECKS: tuple[tuple[str, Callable[[], Iterable[Finding]], str], ...] = (
-    ("Settings", checks.variables, ""),
-    ("Disk", checks.disk, ""),
-    ("Redis", checks.queue, ""),
-    ("Database", checks.database, ""),
-    ("Migrations", checks.migrations, "Database"),
-    ("Setup", checks.setup, "Migrations"),
-    ("Secret key", checks.secret_key, "Migrations"),
-    ("Workers", checks.workers_alive, "Migrations"),
-    ("Runs", checks.runs, "Migrations"),
+    ("Settings", variables, ""),
+    ("Disk", disk, ""),
+    ("Redis", queue, ""),
+    ("Database", database, ""),
+    ("Migrations", migrations, "Database"),
+    ("Setup", setup, "Migrations"),
+    ("Secret key", secret_key, "Migrations"),
+    ("Workers", workers_alive, "Migrations"),
+    ("Runs", runs, "Migrations"),
 )
 
 
@@ -39,7 +211,7 @@ def doctor() -> int:
         problems += sum(finding.level == "PROBLEM" for finding in found)
         if all(finding.level in ("ok", "warning") for finding in found):
             passed.add(name)
-    print(f"\n{checks.counted(problems, 'problem') if problems else 'No problem'} found.")
+    print(f"\n{counted(problems, 'problem') if problems else 'No problem'} found.")
     return 1 if problems else 0
 
 

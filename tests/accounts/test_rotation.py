@@ -7,7 +7,7 @@ from django.core.management import CommandError
 
 from accounts import rotation, secrets
 from accounts.models import AuditEntry, User
-from config import rotate_key as command
+from console import commands
 from handoffs.notices.changes import add_webhook
 from tests.support.connections import connect
 from tests.support.files import action, agent_file
@@ -118,13 +118,13 @@ def test_while_processes_are_restarted_each_reads_what_any_other_saves(use_keys)
 
 
 def test_with_a_wrong_old_key_the_command_names_what_it_left_alone(stored, use_keys, monkeypatch):
-    monkeypatch.setattr(command, "prepare_database", lambda: None)
+    monkeypatch.setattr(commands, "prepare_database", lambda: None)
     use_keys(NEW)
     with pytest.raises(CommandError, match="HANDRAIL_OLD_SECRET_KEY is not set"):
-        command.rotate()
+        commands.rotate()
     use_keys(NEW, "a mistyped key")
     with pytest.raises(CommandError, match=r"“Shop”.*“Pager”"):
-        command.rotate()
+        commands.rotate()
     use_keys(OLD)
     assert in_the_clear() == stored
 

@@ -14,10 +14,10 @@ from django.utils import timezone
 
 from accounts.invites import password_link
 from accounts.models import AuditEntry, Link, Team, User
-from config.prepare import prepare_database
 from console.backups import restoring, taking
-from console.backups.command import backup, restore
 from console.backups.file import tables_of
+from console.commands import backup, restore
+from console.operations.database import prepare_database
 from monitor.models.operations import Worker
 from tests.support.lived_in import Shop, all_rows
 from workflows.models import Run, Schedule, Upload, Workflow

@@ -15,8 +15,8 @@ from django.db import DatabaseError, connection, transaction
 from django.test import Client
 
 from accounts.models import User
-from config import stalls
 from config.celery import app
+from console.operations import database
 from scripts.tooling.services import redis_service
 from tests.support.files import agent_file
 from tests.support.mock import call, say
@@ -131,8 +131,8 @@ def test_a_run_that_a_frozen_worker_has_locked_holds_up_no_other():
 @pytest.mark.django_db(transaction=True)
 def test_a_transaction_that_stalls_is_ended_and_its_locks_are_freed(monkeypatch):
     user = User.objects.create(name="before", role="admin")
-    monkeypatch.setattr(stalls, "LONGEST_STALL_SECONDS", 2)
-    stalls.limit_stalls(connection)
+    monkeypatch.setattr(database, "LONGEST_STALL_SECONDS", 2)
+    database.limit_stalls(connection)
     with pytest.raises(DatabaseError) as ended, transaction.atomic():
         User.objects.update(name="stalled")
         with psycopg.connect(**connection.get_connection_params()) as other:

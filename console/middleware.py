@@ -1,4 +1,4 @@
-"""Refuses a request that is too large as soon as that is known. Django would first spool all of it to disk."""
+"""What protects every request: a limit on the size of its body, and the Content-Security-Policy of its answer."""
 
 import json
 from collections.abc import Awaitable, Callable, Mapping
@@ -6,7 +6,7 @@ from typing import Any
 
 from channels.db import database_sync_to_async
 from django.conf import settings
-from django.http import parse_cookie
+from django.http import HttpRequest, HttpResponse, parse_cookie
 from django.urls import Resolver404, resolve
 
 from accounts.sessions import person_in_session
@@ -18,11 +18,18 @@ Message = Mapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 Application = Callable[[dict[str, Any], Receive, Send], Awaitable[None]]
+View = Callable[[HttpRequest], HttpResponse]
+POLICY = (
+    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'"
+)
 # django-ninja makes these routes' views itself, so they cannot be marked.
 _API_FOR_FILES = ("api:tables", "api:files")
 
 
 def limit_body(application: Callable[..., Awaitable[None]]) -> Application:
+    """Refuses a request that is too large as soon as that is known. Django would first spool all of it to disk."""
+
     async def limited(scope: dict[str, Any], receive: Receive, send: Send) -> None:
         limit, received = await _limit_for(scope), 0
 
@@ -76,3 +83,14 @@ async def _refuse(scope: dict[str, Any], send: Send, limit: int) -> None:
     kind, body = (b"text/plain", text) if wants_page else (b"application/json", json.dumps({"detail": text}))
     await send({"type": "http.response.start", "status": 413, "headers": [(b"content-type", kind)]})
     await send({"type": "http.response.body", "body": body.encode()})
+
+
+def content_security_policy(get_response: View) -> View:
+    """Tells browsers to load nothing from other hosts, and to run no inline script or style."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        response.headers["Content-Security-Policy"] = POLICY
+        return response
+
+    return middleware
