@@ -20,8 +20,8 @@ def test_input_past_each_limit_is_refused_by_name_within_caps_on_memory_and_proc
 def test_no_limit_stands_twice_in_the_table():
     rows, section = Counter(), ""
     for line in (ROOT / "docs/limits.md").read_text().splitlines():
-        if line.startswith("| "):
-            what = line.split("|")[1].strip()
-            section = what if what.startswith("**") else section
-            rows[section, what] += 1
+        if line.startswith("## "):
+            section = line
+        elif line.startswith("| "):
+            rows[section, line.split("|")[1].strip()] += 1
     assert [row for row, count in rows.items() if count > 1] == []

@@ -1,4 +1,4 @@
-"""The paper's experiment in four arms, through the real engine. docs/experiment.md gives the method.
+"""The paper's experiment in four arms, through the real engine. docs/figures.md gives the method.
 
 With no --server it is a simulation: the agent, the shop and the operator are all simulated.
 """
@@ -44,7 +44,7 @@ def main(arguments: list[str]) -> int:
     write_files(rows, given.folder)
     what = f"The model {given.model}, with a simulated shop and operator" if real else "A simulation"
     print(f"{what}. Seed {given.seed}; intervals at 95%.", table_one(rows), by_trouble(rows), sep="\n\n")
-    print("\nAssumed (the rest is in docs/experiment.md):", *_assumptions(is_real=bool(real)), sep="\n- ")
+    print("\nAssumed (the rest is in docs/figures.md):", *_assumptions(is_real=bool(real)), sep="\n- ")
     return 0
 
 

@@ -1,1 +1,1 @@
-"""Breaks a real Handrail on purpose, and checks that its promises held. See docs/reliability.md."""
+"""Breaks a real Handrail on purpose, and checks that its promises held. See docs/figures.md."""

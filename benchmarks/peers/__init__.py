@@ -1,1 +1,1 @@
-"""Plays one agent through Handrail and its peers, and compares their cost. See docs/performance.md."""
+"""Plays one agent through Handrail and its peers, and compares their cost. See docs/figures.md."""

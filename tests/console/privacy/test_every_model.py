@@ -41,7 +41,7 @@ def test_each_link_to_a_run_has_a_known_fate():
     known = dict.fromkeys(GOES.split(), models.CASCADE) | dict.fromkeys(
         f"{STAYS} {LOOKED_FOR}".split(), models.SET_NULL
     )
-    assert links() == known, "decide what retention and erasure do with it, and say so here and in docs/backups.md"
+    assert links() == known, "decide what retention and erasure do with it, and say so here and in docs/privacy.md"
 
 
 def test_each_model_that_names_a_requester_is_erased():

@@ -112,7 +112,7 @@ def test_when_a_match_counts_as_named(message, last_reply, is_doubted):
 
 
 def test_the_docs_show_the_table_that_is_applied():
-    page = (Path(__file__).parents[4] / "docs/skills/judgement.md").read_text()
+    page = (Path(__file__).parents[4] / "docs/skills.md").read_text()
     for (is_high, can_be_undone), courses in TABLE.items():
         cells = ["High" if is_high else "Low", "Yes" if can_be_undone else "No", *map(str.capitalize, courses)]
         assert f"| {' | '.join(cells)} |" in page
