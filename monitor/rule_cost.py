@@ -39,7 +39,7 @@ def cost_of_own_rule(workflow_id: int | None) -> str:
         )
     price = price_of(model)
     likely = [
-        charge_for(model, price, Usage(tokens, TOKENS_OF_A_VERDICT), estimated=True)
+        Charged(*charge_for(model, price, Usage(tokens, TOKENS_OF_A_VERDICT), estimated=True))
         for run_id in latest
         for tokens in _questions(run_id, settings)
     ]

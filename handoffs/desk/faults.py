@@ -6,8 +6,8 @@ from typing import Any
 from jsonschema import ValidationError
 from jsonschema.exceptions import best_match
 
+from workflows.lib.schema import CannotCheck, mistakes_in
 from workflows.lib.values import Json, as_text, shorten
-from workflows.tools.schema import CannotCheck, mistakes_in
 
 Path = tuple[str | int, ...]
 EMPTY = "must be filled in."

@@ -10,11 +10,12 @@ from accounts.models import User
 from accounts.refusal import Refused
 from handoffs.case import Case
 from handoffs.models import Handoff
+from workflows.engine.tool import Tool
 from workflows.graph.file import Action, CodeAction, HttpAction, TableAction, WorkflowAction, WorkflowFile
 from workflows.lib import event_loop
+from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, shorten
 from workflows.tools.kinds import tool_of
-from workflows.tools.tool import Result, Tool
 
 DEADLINE_SECONDS = 20
 

@@ -12,8 +12,8 @@ from accounts.secrets import encrypt
 from handoffs.models.notice import Delivery, Mailer, Subscription
 from handoffs.notices import posting
 from handoffs.notices.sending import MOST_TRIES
+from workflows.lib.address import origin_of
 from workflows.models import Connection
-from workflows.tools.address import origin_of
 
 MOST_WEBHOOKS = 50
 

@@ -5,9 +5,9 @@ from accounts.names import clean_name
 from accounts.refusal import Refused
 from handoffs.models.notice import Kind, Subscription
 from handoffs.notices.telling import WEBHOOK_KINDS
+from workflows.lib.address import address_fault
 from workflows.models import Connection
 from workflows.resources.connections.mailboxes import mailbox
-from workflows.tools.address import address_fault
 
 
 class EmailForm(forms.Form):

@@ -10,11 +10,11 @@ from accounts.refusal import Refused
 from accounts.secrets import Unreadable, decrypt
 from handoffs.models.notice import Subscription
 from workflows.lib import outbound
+from workflows.lib.exchange import exchange
 from workflows.lib.redaction import hider
+from workflows.lib.result import Result
 from workflows.lib.values import Json
 from workflows.resources.connections.chat import address_hider, inert_message
-from workflows.tools.exchange import exchange
-from workflows.tools.tool import Result
 
 _PREFIX = "whsec_"
 

@@ -17,10 +17,10 @@ from handoffs.models.notice import Delivery, Mailer, Notice, Subscription
 from handoffs.notices import posting, wording
 from handoffs.notices.telling import CALLS_TO_ACT
 from workflows.lib import event_loop
+from workflows.lib.result import Result
 from workflows.lib.values import as_text, shorten
 from workflows.resources.connections.credential import opened
 from workflows.resources.connections.mail import send_mail
-from workflows.tools.tool import Result
 
 SECONDS = 20
 CLAIM = timedelta(seconds=60)  # after which its worker is taken to have died

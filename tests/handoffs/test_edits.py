@@ -14,9 +14,9 @@ from handoffs.desk.differences import differences
 from handoffs.desk.shapes import ABSENT
 from handoffs.edits import MOST_FIELDS, checked, form_for
 from tests.support.strategies import any_json, any_text
+from workflows.engine.tool import Tool, never_sent
+from workflows.lib.schema import schema_fault
 from workflows.lib.values import canonical, parse_json
-from workflows.tools.schema import schema_fault
-from workflows.tools.tool import Tool, never_sent
 
 pytestmark = pytest.mark.one_mode
 LINE = {"properties": {"sku": {"type": "string"}, "count": {"type": "integer", "minimum": 1}}, "required": ["sku"]}

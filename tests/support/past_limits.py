@@ -49,12 +49,12 @@ def cases():
     from workflows.lib.formulas.evaluate import Scope, evaluate
     from workflows.lib.formulas.parse import parse
     from workflows.lib.references import fill
+    from workflows.lib.schema import mistakes_in, schema_fault
     from workflows.lib.values import parse_json
     from workflows.resources.uploads import refuse_if_too_large
     from workflows.tools.importers.curl import read_curl
     from workflows.tools.importers.mcp import offers_of
     from workflows.tools.importers.openapi import read_openapi
-    from workflows.tools.schema import mistakes_in, schema_fault
 
     def workflow(**parts):
         return read_workflow(chain(block("end")) | parts)
@@ -182,8 +182,8 @@ def under_caps(attempt):
     from workflows.graph.file import BadWorkflow
     from workflows.lib.formulas.exact import FormulaError
     from workflows.lib.references import TooMuchInserted
+    from workflows.lib.schema import CannotCheck
     from workflows.lib.values import BadJson
-    from workflows.tools.schema import CannotCheck
 
     resource.setrlimit(resource.RLIMIT_CPU, (SECONDS, SECONDS))
     signal.alarm(SECONDS * 10)  # Rust can lock up, using no time, when it runs out of memory

@@ -7,8 +7,8 @@ from workflows.engine.active import ActiveRun
 from workflows.engine.events import Alarm, Choice
 from workflows.engine.guard import Answering, Calling
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool, never_sent
 from workflows.lib.values import as_text
-from workflows.tools.tool import Tool, never_sent
 
 ASK_PERSON = Tool(
     name="ask_person",

@@ -10,6 +10,7 @@ from workflows.agent import media, outages, practice
 from workflows.engine.active import ActiveRun, Failure, Overdue
 from workflows.engine.events import CallPlanned, Choice, ModelFailed, ModelReplied
 from workflows.engine.guard import Thinking
+from workflows.engine.tool import Tool
 from workflows.lib.values import Json
 from workflows.llm import client
 from workflows.llm.failures import MAX_WAIT_SECONDS, ModelError, TooLong, Unavailable
@@ -17,7 +18,6 @@ from workflows.llm.messages import ToolCall
 from workflows.llm.reply import Reply
 from workflows.llm.servers import Server, server_named
 from workflows.tools.approval import why_approval_is_needed
-from workflows.tools.tool import Tool
 
 ATTEMPTS = 4
 FIRST_PAUSE = 0.5

@@ -14,13 +14,13 @@ from workflows.blocks.prompted import model_problems
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import AgentBriefed, Choice, RunEnded
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool
 from workflows.graph.file import MOST_ACTIONS, Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.values import Json, in_words
 from workflows.tools.faults import any_fault_of
 from workflows.tools.kinds import advice_on, tool_of
-from workflows.tools.tool import Tool
 
 
 class Agent(Fallible, SkillSettings):

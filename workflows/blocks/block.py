@@ -7,12 +7,12 @@ from typing import ClassVar, Literal
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import Choice, RunEnded
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool
 from workflows.graph.fields import KINDS, InputField
 from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings
 from workflows.lib.values import Json, in_words
-from workflows.tools.tool import Tool
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from workflows.engine.calls import make_call
 from workflows.engine.events import CallPlanned, Choice, RunEnded
 from workflows.engine.guard import Passing
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool
 from workflows.graph.file import Block, WorkflowFile
 from workflows.lib.values import Json, as_text
 from workflows.tools.approval import why_approval_is_needed
-from workflows.tools.tool import Tool
 
 
 class Calling(Fallible):

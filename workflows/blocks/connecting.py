@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from workflows.blocks.calling import Calling
+from workflows.engine.tool import Tool
 from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.values import Json
-from workflows.tools.tool import Tool
 
 
 class Connecting(Calling):

@@ -4,16 +4,15 @@ from typing import Any
 
 from workflows.blocks.block import Done, Named
 from workflows.blocks.connecting import Connecting
+from workflows.engine.tool import Tool
 from workflows.graph.file import MOST_HEADERS, Effect, Header, HttpAction, Method, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
+from workflows.lib.address import GAP, address_fault, key_advice
 from workflows.lib.references import REFERENCE, references_in
 from workflows.lib.values import Json, in_words
 from workflows.resources.connections.credential import connection_fault
-from workflows.tools.address import GAP, address_fault, key_advice
-from workflows.tools.headers import headers_fault
-from workflows.tools.http import http_tool
-from workflows.tools.tool import Tool
+from workflows.tools.http import headers_fault, http_tool
 
 _EFFECTS = {"read": "Only reads", "write": "Changes something", "high_stakes": "High stakes: a person approves it"}
 

@@ -3,6 +3,7 @@ from typing import Any
 
 from workflows.blocks.block import Done, Named
 from workflows.blocks.calling import Calling
+from workflows.engine.tool import Tool
 from workflows.graph.file import KnowledgeAction, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
@@ -10,7 +11,6 @@ from workflows.lib.values import Json, as_text
 from workflows.resources.knowledge.limits import LONGEST_QUESTION, MOST_HITS, USUAL_HITS
 from workflows.resources.knowledge.search import collection_named
 from workflows.tools.knowledge import NOTHING_FOUND, knowledge_fault, knowledge_tool
-from workflows.tools.tool import Tool
 
 FOUND, NONE_FOUND = Named("found", "Found"), Named("nothing", "Nothing found")
 _PARTS = tuple(Named(name, name.capitalize()) for name in ("text", "source", "document", "heading", "page"))

@@ -5,16 +5,17 @@ from typing import Any, Literal
 from accounts.refusal import Refused
 from workflows.blocks.block import Done, Named
 from workflows.blocks.connecting import Connecting
+from workflows.engine.tool import Tool
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.references import REFERENCE
+from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, shorten
 from workflows.resources.connections.chat import post_message
 from workflows.resources.connections.credential import connection_fault, credential_for
 from workflows.resources.connections.mail import send_mail
 from workflows.resources.connections.mailboxes import mailbox
-from workflows.tools.tool import Result, Tool
 
 MOST_RECIPIENTS = 50
 _EMAIL, _CHAT = {"channel": ["email"]}, {"channel": ["chat"]}

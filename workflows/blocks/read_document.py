@@ -9,13 +9,14 @@ from workflows.blocks.calling import Calling
 from workflows.blocks.fallible import TRIES, Fallible
 from workflows.engine.active import ActiveRun, Failure
 from workflows.engine.events import CallPlanned, RunEnded
+from workflows.engine.tool import Tool
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.references import REFERENCE, references_in
+from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, key_of
 from workflows.tools.reading import GO_ON, MARKS, ORDERS, SKIP, Haul, read_files
-from workflows.tools.tool import Result, Tool
 
 LONGEST_UNUSED_TEXT = 20_000
 _ASK = "Work it out, and ask a person if unsure"

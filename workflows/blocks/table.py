@@ -9,16 +9,17 @@ from workflows.blocks.calling import Calling
 from workflows.blocks.for_each import MOST_ITEMS
 from workflows.engine.events import Choice
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool
 from workflows.graph.fields import InputField
 from workflows.graph.file import TableAction, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.references import references_in
+from workflows.lib.result import Result
 from workflows.lib.values import as_text, in_words, key_of
 from workflows.models import Table
 from workflows.tools.table import NOT_FOUND, by_name, change_arguments, table_fault, table_of, table_tool
 from workflows.tools.table_lookup import rows_matching
-from workflows.tools.tool import Result, Tool
 
 MOST_TEXT = 5_000_000
 FOUND, NONE_FOUND = Named("found", "Found"), Named("not_found", "Not found")

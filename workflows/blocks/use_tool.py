@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from workflows.blocks.block import Done, Named
 from workflows.blocks.calling import Calling
+from workflows.engine.tool import Tool
 from workflows.graph.file import MOST_ACTIONS, Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
@@ -12,7 +13,6 @@ from workflows.lib.formulas.reading import BadValue, number_in
 from workflows.lib.values import Json, as_text, in_words, key_of
 from workflows.tools.faults import any_fault_of
 from workflows.tools.kinds import tool_of
-from workflows.tools.tool import Tool
 
 MOST_INPUTS = 100
 _YES_NO = {"yes": True, "true": True, "no": False, "false": False}

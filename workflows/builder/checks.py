@@ -15,8 +15,8 @@ from workflows.graph.paths import reachable, trace
 from workflows.graph.problems import Problem
 from workflows.lib.references import REFERENCE, references_in
 from workflows.lib.values import in_words
+from workflows.models.workflow import published
 from workflows.tools.faults import checking_one_file
-from workflows.tools.workflow import published
 
 Known = dict[str, BlockSettings]
 

@@ -8,9 +8,9 @@ from accounts.refusal import Conflict, Refused
 from workflows.blocks import label_of
 from workflows.builder.checks import problems_in
 from workflows.graph.file import WorkflowFile, read_workflow
+from workflows.lib.address import is_secret_name, without_secrets
 from workflows.lib.values import Json
 from workflows.models import Version, Workflow
-from workflows.tools.address import is_secret_name, without_secrets
 
 MOST_PROBLEMS_TOLD = 10
 

@@ -12,11 +12,12 @@ from workflows.engine import child_scheduler, daily_cap, journal, judge, lease, 
 from workflows.engine.events import Alarm, CallPlanned, ChildrenStarted, Choice, Event, Paused, TimerSet
 from workflows.engine.failsafe import FailsafeGuard
 from workflows.engine.guard import Calling, Intent, Question, Thinking, Waiting
-from workflows.engine.spending import Billed
+from workflows.engine.spending import Charged
 from workflows.engine.state import Visit
 from workflows.graph.fields import InputField
 from workflows.lib import event_loop
 from workflows.lib.references import Filled, fill
+from workflows.llm.prices import Billed
 from workflows.models import Run, Via
 from workflows.models.starts import PauseRequest
 
@@ -150,7 +151,7 @@ class ActiveRun:
                 self.add(alarm)
                 raise Overdue(alarm, LONGEST_CALL)
             if isinstance(outcome := future.exception() or future.result(), Billed) and outcome.charge:
-                self.add(outcome.charge)
+                self.add(Charged(*outcome.charge))
             return future.result()
         finally:
             future.cancel()

@@ -16,9 +16,10 @@ from workflows.engine.events import Alarm, CallAbandoned, CallFinished, Choice, 
 from workflows.engine.guard import Calling
 from workflows.engine.inner import dropped
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool
 from workflows.graph.fields import checked_answers
-from workflows.tools.tool import Result, Tool
-from workflows.tools.workflow import published
+from workflows.lib.result import Result
+from workflows.models.workflow import published
 
 
 def is_cleared(active: ActiveRun, call: Call, choices: Sequence[Choice], *, can_nudge: bool) -> bool:

@@ -10,6 +10,7 @@ from workflows.engine.spending import NOTHING, Charged, Judged, spending_in
 from workflows.lib.values import as_text, shorten
 from workflows.llm import client
 from workflows.llm.failures import ModelError
+from workflows.llm.prices import charge_for
 from workflows.llm.reply import Reply
 from workflows.llm.servers import Server, server_named
 from workflows.llm.structured import Misfit, object_with, shape_of
@@ -58,12 +59,12 @@ async def _verdict(question: Question, server: Server, charges: list[Charged]) -
         await asyncio.sleep(pause * attempt)
         try:
             reply = await client.ask(server, question.messages, shape=_SHAPE)
-            charges.append(reply.charge or Charged(server.label, reply.usage.tokens_in + reply.usage.tokens_out))
+            charges.append(Charged(*(reply.charge or charge_for(server.label, None, reply.usage))))
             return _read(reply)
         except Misfit:
             fault = "The model's answer was not a judgement."
         except ModelError as error:
-            charges += [error.charge] if error.charge else []
+            charges += [Charged(*error.charge)] if error.charge else []
             fault = str(error)
             if error.retry_after is None or error.retry_after > client.SHORT_WAIT:
                 break

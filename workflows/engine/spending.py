@@ -68,12 +68,6 @@ class PartsSpent(Event):
     unpriced: list[str] | None = None
 
 
-class Billed:
-    """The result of an outside call, or its error, that has to be paid for."""
-
-    charge: Charged | None = None
-
-
 @dataclass(frozen=True)
 class Spending:
     """`cost` leaves out the models in `unpriced`. A person has let the run go on without a price for the `excused`."""

@@ -7,7 +7,7 @@ connected to, so it holds for every redirect and whatever a name resolves to.
 import asyncio
 import ipaddress
 import socket
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
@@ -15,10 +15,11 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpcore2
 import httpx2
-from django.conf import settings
 
 CONNECT_SECONDS = 15
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
+# The private "host:port" targets that an admin has listed: none, until the app points this at its settings.
+listed_targets: Callable[[], Iterable[str]] = tuple
 
 
 class PrivateAddress(Exception):
@@ -31,7 +32,7 @@ def target(host: str, port: int) -> str:
 
 
 def is_allowed(host: str, address: str, port: int) -> bool:
-    if {target(host, port), target(address, port)} & set(settings.HANDRAIL_PRIVATE_TARGETS):
+    if {target(host, port), target(address, port)} & set(listed_targets()):
         return True
     ip = ipaddress.ip_address(address)
     if isinstance(ip, ipaddress.IPv6Address):

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from workflows.engine.spending import Billed
+from workflows.lib.exchange import seconds_asked_for
 from workflows.lib.redaction import hider
-from workflows.lib.retry_after import seconds_asked_for
 from workflows.lib.values import BadJson, as_text, clean_text, parse_json, shorten
-from workflows.llm.prices import Usage
+from workflows.llm.prices import Billed, Usage
 
 MAX_WAIT_SECONDS = 60
 _CAUSES = {

@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
+from typing import NamedTuple
 
 import genai_prices
 from genai_prices.types import PriceCalculation, TieredPrices
 
-from workflows.engine.spending import Charged
 from workflows.models import plain_sql
 
 CHARACTERS_PER_TOKEN = 4
@@ -91,8 +91,23 @@ def estimated_tokens(text: str) -> int:
     return math.ceil(len(text.encode(errors="replace")) / CHARACTERS_PER_TOKEN)
 
 
-def charge_for(label: str, price: Price | None, usage: Usage, *, estimated: bool = False) -> Charged:
-    return Charged(label, usage.tokens_in + usage.tokens_out, f"{price.of(usage):f}" if price else None, estimated)
+class Charge(NamedTuple):
+    """What one request came to. The engine journals it as a `Charged` event, which has these fields in this order."""
+
+    model: str
+    tokens: int
+    cost: str | None
+    estimated: bool
+
+
+class Billed:
+    """A model's reply, or its error, that has to be paid for."""
+
+    charge: Charge | None = None
+
+
+def charge_for(label: str, price: Price | None, usage: Usage, *, estimated: bool = False) -> Charge:
+    return Charge(label, usage.tokens_in + usage.tokens_out, f"{price.of(usage):f}" if price else None, estimated)
 
 
 def _calculate(provider: str, model: str, usage: Usage) -> PriceCalculation:

@@ -5,11 +5,10 @@ from collections.abc import Sized
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from workflows.engine.spending import Billed, Charged
 from workflows.lib.values import BadJson, Json, as_text, parse_json, shorten
 from workflows.llm.failures import Filtered, ModelError, TooLong, Unavailable, UnreadableCall
 from workflows.llm.messages import Message, Text, ToolCall
-from workflows.llm.prices import Usage
+from workflows.llm.prices import Billed, Charge, Usage
 
 MAX_CALLS = 100
 MIN_WINDOW_TOKENS = 1000  # a smaller count is of what the server had not cached
@@ -27,7 +26,7 @@ class Reply(Billed):
     reasoning: str = ""
     usage: Usage = field(default_factory=Usage)
     provider_data: Json | None = None
-    charge: Charged | None = None
+    charge: Charge | None = None
 
     def as_message(self) -> Message:
         """For an exchange outside a run. A run gives ids to the calls that lack one as it journals them."""

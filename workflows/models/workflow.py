@@ -50,3 +50,12 @@ class InstalledSample(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+def published(key: str) -> Version | None:
+    """The published version of the workflow with this key, unless the workflow is archived or gone."""
+    try:
+        found = Workflow.objects.filter(key=uuid.UUID(key), is_archived=False).select_related("published").first()
+    except ValueError:
+        return None
+    return found.published if found else None

@@ -12,13 +12,13 @@ from workflows.engine.events import CallFinished, Decided, Outcome, RunEnded
 from workflows.engine.inner import dropped
 from workflows.engine.journal import Journal, locked
 from workflows.engine.state import Call, RunState
+from workflows.engine.tool import Tool
 from workflows.graph.fields import InputField, checked_answers
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import canonical
 from workflows.models import ENDED, Entry, Run, Status, WaitsFor
 from workflows.models.starts import PauseRequest
 from workflows.resources.uploads import note_given_files
-from workflows.tools.tool import Tool
 
 
 def apply_decision(journal: Journal, decision: Decided, result: Any = None) -> None:

@@ -4,10 +4,10 @@ import re
 from decimal import Decimal
 from typing import Any
 
+from workflows.engine.tool import Tool
 from workflows.graph.file import Action
 from workflows.lib.values import Json, as_text, in_words, shorten
 from workflows.tools.kinds import tool_of
-from workflows.tools.tool import Tool
 
 
 def why_approval_is_needed(action: Action | None, tool: Tool, arguments: Json) -> str:

@@ -6,10 +6,11 @@ import logging
 import sys
 from typing import TYPE_CHECKING, Any
 
+from workflows.engine.tool import Tool
 from workflows.graph.file import CodeAction
+from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, clean_text, shorten
 from workflows.tools.code_value import LONGEST_VALUE, TooLarge, as_json
-from workflows.tools.tool import Result, Tool
 
 if TYPE_CHECKING:
     from pydantic_monty import MontyError

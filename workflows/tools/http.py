@@ -1,21 +1,31 @@
 """An HTTP action as a tool."""
 
+import re
+from collections.abc import Iterable
 from functools import partial
 
 import httpx2
 
 from accounts.refusal import Refused
-from workflows.graph.file import HttpAction
+from workflows.engine.tool import Tool
+from workflows.graph.file import Header, HttpAction
 from workflows.lib import outbound
+from workflows.lib.address import (
+    GAP,
+    BadAddress,
+    address_fault,
+    as_query,
+    fill_address,
+    header_name_fault,
+    is_secret_name,
+)
+from workflows.lib.exchange import exchange
+from workflows.lib.result import Result
+from workflows.lib.schema import schema_fault
 from workflows.lib.values import Json
 from workflows.resources.connections import oauth
 from workflows.resources.connections.credential import connection_fault, credential_for
 from workflows.resources.connections.signing import sign
-from workflows.tools.address import GAP, BadAddress, address_fault, as_query, fill_address
-from workflows.tools.exchange import exchange
-from workflows.tools.headers import headers_fault
-from workflows.tools.schema import schema_fault
-from workflows.tools.tool import Result, Tool
 
 
 def http_tool(action: HttpAction) -> Tool:
@@ -68,3 +78,15 @@ def _request(action: HttpAction, arguments: Json, key: str) -> httpx2.Request:
         headers.setdefault("Content-Type", "application/x-www-form-urlencoded")
         return build(content=as_query(body))
     return build(json=next(iter(body.values()), None) if action.body == "value" else body)
+
+
+def headers_fault(headers: Iterable[Header]) -> str:
+    """What is wrong with an action's plain headers. Secret ones belong in a connection."""
+    for header in headers:
+        if fault := header_name_fault(header.name.strip()):
+            return fault
+        if is_secret_name(header.name.strip()):
+            return f"has a secret in the header “{header.name}”. Take it out, and keep it under Connections"
+        if not re.fullmatch(r"[ -~]*", header.value):
+            return f"has a line break or a special character in the header “{header.name}”. Take it out"
+    return ""

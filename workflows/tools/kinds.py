@@ -1,5 +1,6 @@
 """From an action in the workflow file to its tool."""
 
+from workflows.engine.tool import Tool
 from workflows.graph.file import (
     Action,
     CodeAction,
@@ -11,16 +12,15 @@ from workflows.graph.file import (
     TableAction,
     WorkflowAction,
 )
-from workflows.tools.address import key_advice
+from workflows.lib.address import key_advice
+from workflows.lib.schema import schema_fault
 from workflows.tools.code import code_tool
 from workflows.tools.http import http_fault, http_tool
 from workflows.tools.knowledge import knowledge_fault, knowledge_tool
 from workflows.tools.mcp import mcp_fault, mcp_tool
-from workflows.tools.schema import schema_fault
 from workflows.tools.simulated import simulated_tool
 from workflows.tools.sql.tool import sql_fault, sql_tool
 from workflows.tools.table import table_fault, table_of, table_tool
-from workflows.tools.tool import Tool
 from workflows.tools.workflow import workflow_fault, workflow_tool
 
 

@@ -4,11 +4,12 @@ import asyncio
 
 from django.db import connection
 
+from workflows.engine.tool import Tool
 from workflows.graph.file import KnowledgeAction
+from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text
 from workflows.resources.knowledge.limits import USUAL_HITS
 from workflows.resources.knowledge.search import Hit, collection_named, search
-from workflows.tools.tool import Result, Tool
 
 NOTHING_FOUND = "Nothing was found. Try other words, or say that the documents do not cover it."
 _CITE = "Answer only from the passages it gives, and cite the source of each one that you use."

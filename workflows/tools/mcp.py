@@ -5,13 +5,14 @@ import importlib
 from functools import partial
 
 from accounts.refusal import Refused
+from workflows.engine.tool import Tool
 from workflows.graph.file import McpAction
+from workflows.lib.address import address_fault
+from workflows.lib.result import Result
+from workflows.lib.schema import schema_fault
 from workflows.lib.values import Json
 from workflows.resources.connections.credential import connection_fault, credential_for
-from workflows.tools.address import address_fault
 from workflows.tools.mcp_line import Line
-from workflows.tools.schema import schema_fault
-from workflows.tools.tool import Result, Tool
 
 
 def mcp_tool(action: McpAction) -> Tool:

@@ -8,11 +8,11 @@ import httpx2
 
 from accounts.refusal import Refused
 from workflows.lib import outbound
+from workflows.lib.exchange import LARGEST_REPLY
 from workflows.lib.redaction import Hide
 from workflows.resources.connections import oauth
 from workflows.resources.connections.credential import Credential
 from workflows.resources.connections.signing import sign
-from workflows.tools.exchange import LARGEST_REPLY
 
 
 class Line(httpx2.AsyncBaseTransport):

@@ -9,10 +9,9 @@ from mcp.client.streamable_http import streamable_http_client
 
 from accounts.refusal import Refused
 from workflows.lib import outbound
+from workflows.lib.result import Result, read_result
 from workflows.lib.values import Json, clean_text, parse_json, shorten
-from workflows.tools.exchange import read_result
 from workflows.tools.mcp_line import Line
-from workflows.tools.tool import Result
 
 MOST_PAGES = 20
 _REFUSALS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)

@@ -2,10 +2,10 @@
 
 import asyncio
 
+from workflows.engine.tool import Tool
 from workflows.graph.file import SimulatedAction
+from workflows.lib.result import Result, read_result
 from workflows.lib.values import Json
-from workflows.tools.exchange import read_result
-from workflows.tools.tool import Result, Tool
 
 
 def simulated_tool(action: SimulatedAction) -> Tool:

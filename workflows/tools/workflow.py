@@ -1,22 +1,12 @@
 """A published workflow as a tool. The engine runs it as a child, so it can wait for a person like any run."""
 
-import uuid
-
+from workflows.engine.tool import Tool, never_sent
 from workflows.graph.fields import InputField
 from workflows.graph.file import WorkflowAction
 from workflows.lib.values import Json
-from workflows.models import Version, Workflow
-from workflows.tools.tool import Tool, never_sent
+from workflows.models.workflow import published
 
 _TYPES = {"number": "number", "yes_no": "boolean"}
-
-
-def published(key: str) -> Version | None:
-    try:
-        found = Workflow.objects.filter(key=uuid.UUID(key), is_archived=False).select_related("published").first()
-    except ValueError:
-        return None
-    return found.published if found else None
 
 
 def workflow_tool(action: WorkflowAction) -> Tool:

@@ -7,11 +7,11 @@ from contextlib import closing
 import pytest
 
 from tests.support.mock import Http, Mock
+from workflows.engine.tool import Tool
 from workflows.graph.file import HttpAction
 from workflows.lib import event_loop, outbound
-from workflows.tools.exchange import LARGEST_REPLY
+from workflows.lib.exchange import LARGEST_REPLY
 from workflows.tools.http import http_tool
-from workflows.tools.tool import Tool
 
 pytestmark = pytest.mark.one_mode
 

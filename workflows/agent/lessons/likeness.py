@@ -4,7 +4,7 @@ import math
 import re
 from functools import lru_cache
 
-from workflows.resources.knowledge.terms import terms_of
+from workflows.lib.terms import terms_of
 
 Terms = frozenset[str]
 LIKE_REQUEST = 0.5  # chosen with benchmarks/likeness.py

@@ -8,8 +8,8 @@ from workflows.graph.problems import Problem
 from workflows.lib.english.asks import asks_in
 from workflows.lib.english.deeds import BY_TOOL_WORD
 from workflows.lib.references import REFERENCE
+from workflows.lib.terms import terms_of
 from workflows.lib.values import in_words
-from workflows.resources.knowledge.terms import terms_of
 
 DEEDS = {
     "refund": "issue refunds",

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal
 
-from workflows.agent.skills.naming import plain
 from workflows.graph.settings import Settings, setting
 from workflows.lib.formulas.comparing import TESTS, Undecidable, compare
 from workflows.lib.formulas.reading import BadValue, number_in
+from workflows.lib.terms import plain
 from workflows.lib.values import Json, as_text, in_words, key_of, shorten
 
 MOST_ADJUSTMENTS = 20

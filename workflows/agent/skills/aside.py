@@ -9,13 +9,14 @@ from workflows.agent.skills.skill import AgentAtWork
 from workflows.engine.active import ActiveRun, Overdue
 from workflows.engine.events import CallPlanned
 from workflows.engine.spending import ModelConsulted
+from workflows.engine.tool import Tool, never_sent
+from workflows.lib.result import Result
 from workflows.lib.values import Json
 from workflows.llm import client
 from workflows.llm.failures import ModelError
 from workflows.llm.messages import Message
 from workflows.llm.reply import Reply
 from workflows.llm.servers import server_named
-from workflows.tools.tool import Result, Tool, never_sent
 
 
 def ask_aside(

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from workflows.engine.tool import Tool
 from workflows.lib.references import MOST_INSERTED, REFERENCE, Filled, TooMuchInserted, fill, references_in
 from workflows.lib.values import Json
-from workflows.tools.tool import Tool
 
 _TO_A_STEP = re.compile(r"step([0-9]{1,3})\.result(\..+)?")
 # Keywords that can be checked while some values are still unknown.

@@ -9,10 +9,11 @@ from workflows.agent.skills.skill import Skill
 from workflows.agent.turn import planned
 from workflows.engine.inner import account_of, stopped
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool, never_sent
 from workflows.graph.settings import Settings, setting
+from workflows.lib.result import Result
 from workflows.lib.values import in_words
 from workflows.llm.messages import ToolCall
-from workflows.tools.tool import Result, Tool, never_sent
 
 MOST_LINKS = 10
 _STEP = {

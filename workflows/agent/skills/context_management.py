@@ -16,8 +16,9 @@ from workflows.engine.context_events import ContextCompacted, PassagesRead
 from workflows.engine.events import ToolsOffered
 from workflows.engine.state import Call
 from workflows.engine.tokens import fair_share, tokens_of
+from workflows.engine.tool import Tool
 from workflows.graph.settings import Settings, setting
-from workflows.tools.tool import Result, Tool
+from workflows.lib.result import Result
 
 FOR_THE_REQUEST = 0.75  # of a window that has overflowed; the rest is for the reply
 UNKNOWN_SHARE = 0.7

@@ -17,9 +17,9 @@ from workflows.engine.state import Call
 from workflows.graph.file import KnowledgeAction, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
+from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, key_of, shorten
 from workflows.tools.knowledge import NOTHING_FOUND
-from workflows.tools.tool import Result
 
 MOST_CORRECTIONS = 2
 NOTHING_RELEVANT = "No relevant match was found in the documents. Say that they do not cover it, and do not guess."

@@ -11,9 +11,10 @@ from workflows.agent.skills.skill import AgentAtWork, Skill
 from workflows.agent.skills.stopping import stops_short
 from workflows.engine.events import Choice
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool
 from workflows.graph.settings import Settings, setting
+from workflows.lib.result import Result
 from workflows.lib.values import shorten
-from workflows.tools.tool import Result, Tool
 
 CORRECTIONS = 3
 _PLAN_FIRST = "Make a plan with set_plan first."

@@ -9,8 +9,8 @@ from workflows.agent.skills.found import items_in
 from workflows.engine.state import Call, RunState
 from workflows.lib.grounds.leaves import leaves, name_words
 from workflows.lib.grounds.names import plain, tokens_in
+from workflows.lib.terms import terms_of
 from workflows.lib.values import as_text, canonical, in_words, shorten
-from workflows.resources.knowledge.terms import terms_of
 
 MOST_MATCHES = 200
 _IDENTIFYING = frozenset({"id", "number", "no", "key", "code", "ref", "reference", "sku", "email", "name"})

@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any
 
 from workflows.engine.events import CallFinished, CallPlanned
+from workflows.lib.terms import terms_of
 from workflows.lib.values import BadJson, as_text, parse_json
-from workflows.resources.knowledge.terms import terms_of
 
 STRAYS = 3  # in a row, that make a drift
 MOST_VALUES, MOST_CHARACTERS = 2000, 20_000  # that are read of one result

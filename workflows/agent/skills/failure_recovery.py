@@ -15,9 +15,9 @@ from workflows.engine.state import Call
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
+from workflows.lib.result import Result
 from workflows.lib.values import as_text, in_words, shorten
 from workflows.models import ModelServer
-from workflows.tools.tool import Result
 
 MOST_RETRIES = 2
 FIRST_PAUSE = 0.25

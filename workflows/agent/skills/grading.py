@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from workflows.agent.skills.verdicts import LONGEST_REQUEST, Ask, answer_to, verdicts_on, yes_or_no
+from workflows.lib.terms import terms_of
 from workflows.lib.values import Json, shorten
-from workflows.resources.knowledge.terms import terms_of
 
 LONGEST_QUERY = 200
 _GRADE = (

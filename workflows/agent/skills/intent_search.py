@@ -10,12 +10,13 @@ from workflows.agent.skills.searches import hits_of, request_of
 from workflows.agent.skills.skill import Skill
 from workflows.agent.skills.verdicts import answer_to
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool
 from workflows.graph.file import KnowledgeAction
 from workflows.graph.settings import Settings, setting
+from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, key_of, shorten
 from workflows.resources.knowledge.limits import USUAL_HITS
 from workflows.tools.knowledge import knowledge_tool
-from workflows.tools.tool import Result, Tool
 
 BROAD_HITS = 2 * USUAL_HITS
 _WANTS = {

@@ -11,11 +11,12 @@ from workflows.agent.skills.skill import Skill
 from workflows.agent.skills.whom_to_ask import Course, Situation
 from workflows.engine.events import CallFinished
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool
 from workflows.graph.settings import Settings, setting
 from workflows.lib.grounds.leaves import leaves
 from workflows.lib.grounds.names import plain, tokens_in
+from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, in_words, shorten
-from workflows.tools.tool import Result, Tool
 
 MOST_GUESSES = 3
 

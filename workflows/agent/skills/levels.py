@@ -10,8 +10,8 @@ from workflows.engine.state import Call
 from workflows.lib.grounds.figures import FIGURE, Numbers, figures_in, readings
 from workflows.lib.grounds.leaves import nodes
 from workflows.lib.grounds.names import EMAIL, names_in, plain, tokens_in
+from workflows.lib.terms import terms_of
 from workflows.lib.values import in_words, key_of, shorten
-from workflows.resources.knowledge.terms import terms_of
 
 Level = Literal["verified", "likely", "guess"]
 LEVELS: tuple[Level, ...] = ("verified", "likely", "guess")

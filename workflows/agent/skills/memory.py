@@ -7,7 +7,7 @@ from typing import Any
 
 from workflows.agent.asking import hold_call
 from workflows.agent.skills.found import with_items
-from workflows.agent.skills.naming import is_a_name, mark, names_of, plain, spellings
+from workflows.agent.skills.naming import is_a_name, mark, names_of, spellings
 from workflows.agent.skills.offers import Exchange, Offer, mark_with_pointing, offers_in
 from workflows.agent.skills.opinions import asked_for, may_hold_an_opinion, offered_in, opinions_in
 from workflows.agent.skills.ruled_out import keep_out, listed, names_found, names_in, quoted
@@ -15,11 +15,13 @@ from workflows.agent.skills.searches import choices_in
 from workflows.agent.skills.skill import AgentAtWork, Skill
 from workflows.agent.skills.tastes import FEELINGS, Tastes
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool, never_sent
 from workflows.graph.settings import Settings, setting
 from workflows.lib.grounds.leaves import leaves
+from workflows.lib.result import Result
+from workflows.lib.terms import plain
 from workflows.models.preference import LONGEST_ITEM
 from workflows.resources.memories.changes import keep, remembered
-from workflows.tools.tool import Result, Tool, never_sent
 
 REMEMBER = Tool(
     "remember",

@@ -1,18 +1,14 @@
 """The names of things that a search found, and where a text mentions them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from workflows.lib.terms import NAME_WORD, plain
 from workflows.lib.values import in_words
 from workflows.models.preference import LONGEST_ITEM
 
-# Chinese, Japanese and Thai put no spaces between words, so each of their characters counts as one.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f])+")
-_ACCENT = re.compile("[\u0300-\u036f]")
 KINDS = ("hotel", "hostel", "inn", "guesthouse", "resort", "restaurant", "cafe", "museum", "flight")
 _GENERIC = frozenset(("the", *KINDS))
 _ENDS_A_NAME = re.compile(
@@ -31,12 +27,6 @@ class Marked:
 
     def names_in(self, part: str) -> list[str]:
         return [self.names[int(number)] for number in re.findall(rf"{MARK}(\d+)", part)]
-
-
-def plain(text: str) -> str:
-    """The same for every spelling: without capitals, accents, punctuation or a leading "the"."""
-    words = _WORD.findall(_ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold())
-    return " ".join(words).removeprefix("the ")
 
 
 def spellings(name: str) -> tuple[str, str]:
@@ -66,7 +56,7 @@ def mark(text: str, names: Iterable[str], *, loosely: bool = False) -> Marked:
     forms = _forms(listed)
     sizes = sorted({len(form) for form in forms}, reverse=True)
     text = text.replace(MARK, "").replace("’", "'")
-    spans = list(_WORD.finditer(text))
+    spans = list(NAME_WORD.finditer(text))
     words = [plain(span[0]) for span in spans]
     pieces, done, at = [], 0, 0
     while at < len(words):

@@ -9,10 +9,11 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from workflows.agent.skills.found import items_in
-from workflows.agent.skills.naming import KINDS, MARK, Marked, is_a_name, mark, names_of, plain
+from workflows.agent.skills.naming import KINDS, MARK, Marked, is_a_name, mark, names_of
 from workflows.engine import journal
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import CallFinished, CallPlanned, RunStarted
+from workflows.lib.terms import plain
 from workflows.lib.values import Json, as_text
 from workflows.models import Entry, Run, Status
 

@@ -8,8 +8,9 @@ from workflows.agent.skills.skill import AgentAtWork
 from workflows.engine.active import ActiveRun, Failure
 from workflows.engine.events import ToolsOffered
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool
+from workflows.lib.result import Result
 from workflows.lib.values import Json
-from workflows.tools.tool import Result, Tool
 
 
 class Skills:

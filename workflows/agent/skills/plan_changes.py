@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from workflows.agent.skills.checklist import PlanStep
+from workflows.engine.tool import Tool, never_sent
 from workflows.lib.values import Json, shorten
-from workflows.tools.tool import Tool, never_sent
 
 MOST_STEPS, MOST_IN_ALL, LONGEST_TEXT = 20, 60, 200
 _WORDS = {"type": "string", "pattern": r"\S"}

@@ -9,9 +9,10 @@ from workflows.engine.context import as_shortened
 from workflows.engine.context_events import MessageShortened
 from workflows.engine.conversation import Conversation, text_of
 from workflows.engine.tokens import characters_in, cut, tokens_in, tokens_of
+from workflows.engine.tool import Tool, never_sent
+from workflows.lib.result import Result
 from workflows.lib.values import BadJson, Json, parse_json
 from workflows.llm.messages import Message
-from workflows.tools.tool import Result, Tool, never_sent
 
 READ = Tool(
     name="read_kept_text",

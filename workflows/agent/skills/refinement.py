@@ -11,14 +11,15 @@ from workflows.agent.skills.skill import Skill
 from workflows.agent.skills.stopping import stops_short
 from workflows.engine.events import Choice
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool, never_sent
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.formulas.comparing import DATED
 from workflows.lib.references import references_in
+from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, shorten
 from workflows.models import Via
-from workflows.tools.tool import Result, Tool, never_sent
 
 LONGEST_QUESTION = 400
 REMINDERS = 2

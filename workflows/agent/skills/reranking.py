@@ -10,8 +10,8 @@ from workflows.agent.skills.skill import Skill
 from workflows.agent.skills.verdicts import verdicts_on
 from workflows.engine.state import Call
 from workflows.graph.settings import Settings, setting
+from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, shorten
-from workflows.tools.tool import Result
 
 MOST_SCORED, TOP_SCORE = 30, 10
 _SCORE = (

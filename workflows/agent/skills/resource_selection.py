@@ -12,10 +12,11 @@ from workflows.agent.skills.tool_ranking import fits, ranked
 from workflows.agent.skills.track_record import Record, Recording
 from workflows.engine.events import Decided
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool, never_sent
 from workflows.graph.file import MOST_ACTIONS
 from workflows.graph.settings import Settings, setting
+from workflows.lib.result import Result
 from workflows.lib.values import in_words, shorten
-from workflows.tools.tool import Result, Tool, never_sent
 
 FAILURES_IN_A_ROW = 3
 MOST_FOUND = 5

@@ -7,7 +7,7 @@ from typing import Any
 from workflows.agent.skills.adjustments import MOST_ADJUSTMENTS, Adjustment, Limit, after, cell_of
 from workflows.agent.skills.earlier_turn import earlier_turn
 from workflows.agent.skills.found import with_items
-from workflows.agent.skills.naming import mark, plain
+from workflows.agent.skills.naming import mark
 from workflows.agent.skills.offers import Exchange, Offer, mark_with_pointing, offers_in
 from workflows.agent.skills.opinions import asked_for, offered_in
 from workflows.agent.skills.ruled_out import keep_out, names_found, names_in
@@ -15,14 +15,16 @@ from workflows.agent.skills.searches import choices_in, sources_of
 from workflows.agent.skills.skill import AgentAtWork, Skill
 from workflows.engine.events import SkillUsed
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool
 from workflows.graph.file import TableAction, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
+from workflows.lib.result import Result
+from workflows.lib.terms import plain
 from workflows.lib.values import Json
 from workflows.models import Table, Via
 from workflows.tools.table import MOST_ROWS, NOT_FOUND, by_name, table_tool
 from workflows.tools.table_lookup import rows_matching
-from workflows.tools.tool import Result, Tool
 
 ROWS_READ = 2000
 NAMES_KEPT = 50

@@ -6,8 +6,8 @@ from workflows.agent.skills.found import items_in
 from workflows.agent.skills.verdicts import LONGEST_REQUEST
 from workflows.engine.active import ActiveRun
 from workflows.graph.file import Action, SqlAction, TableAction
+from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, in_words, key_of, shorten
-from workflows.tools.tool import Result
 
 MOST_MESSAGES, LONGEST_MESSAGE = 6, 500
 _SEARCH_WORDS = frozenset({"search", "find", "list"})

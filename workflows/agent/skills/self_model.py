@@ -11,12 +11,13 @@ from workflows.agent.skills.abilities import DEEDS, missing_tools, out_of_reach
 from workflows.agent.skills.bluffs import bluff_in
 from workflows.agent.skills.track_record import Recording
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool, never_sent
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.english.asks import asks_in
+from workflows.lib.result import Result
 from workflows.lib.values import in_words, shorten
-from workflows.tools.tool import Result, Tool, never_sent
 
 MOST_CORRECTIONS = 2
 CANNOT_DO = Tool(

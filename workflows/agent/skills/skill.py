@@ -10,11 +10,12 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 from workflows.engine.active import ActiveRun, Failure
 from workflows.engine.events import SkillUsed
 from workflows.engine.state import Call
+from workflows.engine.tool import Tool
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings
+from workflows.lib.result import Result
 from workflows.lib.values import Json
-from workflows.tools.tool import Result, Tool
 
 S = TypeVar("S", bound=Settings)
 Section = Literal["Knowing itself", "Planning", "Judgement", "Staying on track", "Searching", "Learning from feedback"]

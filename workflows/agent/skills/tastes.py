@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from workflows.agent.skills.naming import plain
 from workflows.engine.events import SkillUsed
+from workflows.lib.terms import plain
 
 FEELINGS = {"liked": True, "disliked": False, "neither": None}
 

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from workflows.agent.skills.track_record import Record
+from workflows.engine.tool import Tool
+from workflows.lib.terms import terms_of
 from workflows.lib.values import in_words
-from workflows.resources.knowledge.terms import terms_of
-from workflows.tools.tool import Tool
 
 READ = 5000  # characters of each text
 BACKGROUND = 0.3  # what the instructions and earlier turns count, beside the task

@@ -8,7 +8,7 @@ from workflows.graph.file import Action, WorkflowFile
 from workflows.graph.settings import WITH_REFERENCES, Settings
 from workflows.lib.references import REFERENCE
 from workflows.lib.values import Json, as_text, in_words
-from workflows.tools.workflow import published
+from workflows.models.workflow import published
 
 _EFFECTS = {"read": "Only reads", "write": "Makes a change", "high_stakes": "Needs approval"}
 _KINDS = {"sql": "Ask about tables", "code": "Work things out"}

@@ -8,11 +8,11 @@ import httpx2
 
 from accounts.refusal import Refused
 from workflows.lib import outbound
+from workflows.lib.exchange import exchange
 from workflows.lib.redaction import Hide, hider
+from workflows.lib.result import Result
 from workflows.lib.values import Json
 from workflows.resources.connections.credential import Credential
-from workflows.tools.exchange import exchange
-from workflows.tools.tool import Result
 
 LONGEST_MESSAGE = 40_000
 

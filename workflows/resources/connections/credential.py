@@ -8,11 +8,11 @@ from django.db import connection as database
 
 from accounts.refusal import Refused
 from accounts.secrets import Unreadable, decrypt
+from workflows.lib.address import origin_of
 from workflows.lib.values import parse_json
 from workflows.models import Connection
 from workflows.resources.connections import lost_secrets
 from workflows.resources.connections.kinds import KINDS, Purpose, kinds_for
-from workflows.tools.address import origin_of
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,11 @@ from contextlib import suppress
 from accounts.names import clean_name
 from accounts.refusal import BadDetail, Refused
 from workflows.lib import outbound
+from workflows.lib.address import address_fault, header_name_fault, origin_of, private_fault, without_secrets
 from workflows.models import Connection
 from workflows.resources.connections.credential import Credential, opened
 from workflows.resources.connections.kinds import KINDS, Detail
 from workflows.resources.connections.mailboxes import mailbox
-from workflows.tools.address import address_fault, origin_of, private_fault, without_secrets
-from workflows.tools.headers import name_fault
 
 LONGEST_NAME = 80
 LONGEST_DETAIL = 400
@@ -71,7 +70,7 @@ def _web_host(kind: str, values: dict[str, str]) -> str:
     if kind == "bearer" or values.get("place") == "header":
         if not values["secret"].isascii():
             raise BadDetail("secret", "This holds a character that no key has, such as a curly quote. Copy it again.")
-        if fault := name_fault(values.get("key_name", "Authorization")):
+        if fault := header_name_fault(values.get("key_name", "Authorization")):
             raise BadDetail("key_name", f"This connection {fault}.")
     if kind == "basic" and ":" in values["username"]:
         raise BadDetail("username", "A user name cannot hold a colon. What follows it is the password.")

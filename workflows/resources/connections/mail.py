@@ -15,10 +15,10 @@ from accounts.refusal import Refused
 from accounts.secrets import digest
 from workflows.lib import outbound
 from workflows.lib.redaction import hider, in_base64
+from workflows.lib.result import Result
 from workflows.lib.values import clean_text, shorten
 from workflows.resources.connections.credential import Credential
 from workflows.resources.connections.mailboxes import Mailbox, mailbox
-from workflows.tools.tool import Result
 
 LONGEST_SUBJECT = 250
 REPLY_SECONDS = 120

@@ -5,10 +5,10 @@ from urllib.parse import quote
 import httpx2
 
 from accounts.refusal import Refused
+from workflows.lib.address import origin_of
 from workflows.lib.redaction import Hide, hider, in_base64
 from workflows.resources.connections import oauth
 from workflows.resources.connections.credential import Credential
-from workflows.tools.address import origin_of
 
 
 async def sign(request: httpx2.Request, credential: Credential) -> Hide:

@@ -8,10 +8,10 @@ import httpx2
 
 from accounts.refusal import Refused
 from workflows.lib import event_loop, outbound
+from workflows.lib.exchange import exchange
 from workflows.resources.connections import chat, mail, oauth
 from workflows.resources.connections.credential import Credential
 from workflows.resources.connections.signing import sign
-from workflows.tools.exchange import exchange
 
 SECONDS = 30
 

@@ -14,11 +14,11 @@ from accounts.names import clean_name
 from accounts.refusal import Refused
 from workflows.builder.usage import in_a_sentence, workflows_picking
 from workflows.lib.documents.text import read_text
+from workflows.lib.terms import terms_of
 from workflows.models import Collection, Document, Passage
 from workflows.resources.knowledge import embeddings, preparing
 from workflows.resources.knowledge.limits import LONGEST_NAME, MOST_DOCUMENTS, MOST_PASSAGES
 from workflows.resources.knowledge.passages import split
-from workflows.resources.knowledge.terms import terms_of
 from workflows.resources.uploads import plain_name, refuse_if_too_large
 
 

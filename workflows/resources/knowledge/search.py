@@ -3,11 +3,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from uuid import UUID
 
+from workflows.lib.terms import terms_of
 from workflows.models import Collection, Passage
 from workflows.resources.knowledge import embeddings, preparing
 from workflows.resources.knowledge.limits import LONGEST_QUESTION, USUAL_HITS
 from workflows.resources.knowledge.ranking import WordIndex, fused
-from workflows.resources.knowledge.terms import terms_of
 
 
 @dataclass(frozen=True)

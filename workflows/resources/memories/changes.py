@@ -5,7 +5,7 @@ from django.db import transaction
 from accounts import audit
 from accounts.models import User
 from accounts.secrets import digest
-from workflows.agent.skills.naming import plain
+from workflows.lib.terms import plain
 from workflows.models import Preference, Run, Workflow
 from workflows.models.preference import Preferences
 

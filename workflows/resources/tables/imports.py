@@ -17,7 +17,6 @@ from django.utils import timezone
 
 from accounts.models import User
 from accounts.refusal import Conflict, Refused
-from workflows.engine.queue import PRESUMED_LOST_AFTER
 from workflows.lib.documents.headings import column_names
 from workflows.lib.documents.sheet import Reading, Sheet, choose_grid, grids_of, read_sheet
 from workflows.lib.values import Json, shorten
@@ -30,6 +29,7 @@ Stage = TableImport.Stage
 WORK = "handrail.import_table"
 PREVIEW_ROWS = 8
 KEPT_FOR = timedelta(days=1)
+PRESUMED_LOST_AFTER = timedelta(seconds=10)  # a queued job that no worker has claimed is then queued again
 INTERRUPTED = "Handrail was stopped while it worked on this file."
 _AT_WORK = (Stage.CHECKING, Stage.IMPORTING)
 logger = logging.getLogger(__name__)

@@ -8,9 +8,9 @@ from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 from accounts.refusal import Refused
 from workflows.graph.file import MOST_HEADERS, Header, HttpAction, Method
+from workflows.lib.address import GAP, RESERVED_HEADERS, is_secret_name, origin_of
 from workflows.lib.values import BadJson, Json, as_text, clean_text, parse_json, shorten
-from workflows.tools.address import GAP, is_secret_name, origin_of
-from workflows.tools.headers import OWN, headers_fault
+from workflows.tools.http import headers_fault
 from workflows.tools.importers.command_line import options_in
 from workflows.tools.importers.offer import tool_name
 from workflows.tools.importers.schemas import DEEPEST, MOST_INPUTS
@@ -129,7 +129,7 @@ def _headers(options: Options, secrets: list[Secret]) -> list[Header]:
     for line in options["header"] + cookies:
         name, _, value = (part.strip() for part in line.partition(":"))
         is_usual_type = name.lower() == "content-type" and value.startswith(("application/json", "application/x-www"))
-        if not value or is_usual_type or name.lower() in OWN or _BROWSERS.fullmatch(name.lower()):
+        if not value or is_usual_type or name.lower() in RESERVED_HEADERS or _BROWSERS.fullmatch(name.lower()):
             continue
         if is_secret_name(name[:120]) or _looks_random(value):
             secrets.append(_header_secret(name, value))

@@ -5,8 +5,8 @@ import asyncio
 from accounts.refusal import Refused
 from workflows.graph.file import McpAction
 from workflows.lib import event_loop
+from workflows.lib.address import address_fault, key_advice
 from workflows.lib.values import Json
-from workflows.tools.address import address_fault, key_advice
 from workflows.tools.importers.offer import Offer, gathered, reading_effort, tool_name
 from workflows.tools.importers.schemas import Schemas, as_dict, as_words
 from workflows.tools.mcp import listed_tools

@@ -6,9 +6,9 @@ from typing import Any, get_args
 
 from accounts.refusal import Refused
 from workflows.graph.file import HttpAction, Method
+from workflows.lib.address import without_secrets
 from workflows.lib.effort import Effort
 from workflows.lib.values import Json, shorten
-from workflows.tools.address import without_secrets
 from workflows.tools.importers.document import read_document
 from workflows.tools.importers.offer import Offer, gathered, reading_effort, tool_name
 from workflows.tools.importers.operation import request_of

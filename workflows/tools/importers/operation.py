@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 from accounts.refusal import Refused
 from workflows.graph.file import MOST_HEADERS, Header
+from workflows.lib.address import RESERVED_HEADERS, is_secret_name
 from workflows.lib.values import Json, as_text
-from workflows.tools.address import is_secret_name
-from workflows.tools.headers import OWN, headers_fault
+from workflows.tools.http import headers_fault
 from workflows.tools.importers.schemas import MOST_INPUTS, Schemas, as_dict, as_list, as_words, followed
 
 LONGEST_PATH = 1400
@@ -78,7 +78,7 @@ def request_of(document: Json, path: str, method: str, item: Json) -> tuple[Json
         elif is_required:
             url += f"{'&' if '?' in url else '?'}{quote(name, safe='')}={request.add_gap(name, schema_of(one))}"
     for name, one in places.get("header", {}).items():
-        if one.get("required") is True and name.lower() not in OWN:
+        if one.get("required") is True and name.lower() not in RESERVED_HEADERS:
             _add_header(request, name, schema_of(one))
     if len(url) > LONGEST_PATH:
         raise Refused("Its address is too long.")

@@ -18,12 +18,12 @@ from django.db import connection
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
+from workflows.lib.result import Result
 from workflows.lib.values import Json, parse_json
 from workflows.models import Table
 from workflows.tools.sql import limits
 from workflows.tools.sql.process import OVERDUE
 from workflows.tools.sql.schema import name_in_sql
-from workflows.tools.tool import Result
 
 _START = "import sys; sys.path.append(sys.argv[1]); from workflows.tools.sql.process import main; main()"
 _COMMAND = (sys.executable, "-I", "-S", "-c", _START, str(Path(__file__).parents[3]))

@@ -1,12 +1,13 @@
 """The SQL tool of an action."""
 
+from workflows.engine.tool import Tool
 from workflows.graph.file import SqlAction
+from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text
 from workflows.models import Table
 from workflows.tools.sql import limits
 from workflows.tools.sql.asking import ask
 from workflows.tools.sql.schema import described
-from workflows.tools.tool import Result, Tool
 
 _HOW = (
     f"Give one SQLite SELECT. It only reads, and gives at most {limits.MOST_ROWS} rows, so filter, count and add up "

@@ -12,7 +12,7 @@ from workflows.agent.skills.diagnosis import diagnose
 from workflows.builder.checks import problems_in
 from workflows.graph.file import HttpAction, read_workflow
 from workflows.lib import event_loop
-from workflows.lib.retry_after import seconds_asked_for
+from workflows.lib.exchange import seconds_asked_for
 from workflows.tools.http import http_tool
 
 pytestmark = pytest.mark.one_mode

@@ -11,7 +11,7 @@ from tests.workflows.builder.trials.conftest import builder as builder
 from workflows.agent.skills.recent_calls import LATEST_CALLS, Use, latest
 from workflows.agent.skills.tool_ranking import ranked
 from workflows.agent.skills.track_record import Record
-from workflows.tools.tool import Tool, never_sent
+from workflows.engine.tool import Tool, never_sent
 
 pytestmark = pytest.mark.one_mode
 SKILL = "resource_selection"

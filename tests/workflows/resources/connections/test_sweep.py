@@ -13,8 +13,8 @@ from tests.support.echoes import echoed, traces
 from tests.support.files import action, agent_file, block, chain
 from tests.support.mock import KEY, Http, call
 from tests.support.site import IS_PRODUCTION
+from workflows.lib.exchange import LARGEST_REPLY
 from workflows.lib.redaction import HIDDEN
-from workflows.tools.exchange import LARGEST_REPLY
 
 KINDS = ("header", "query", "bearer", "basic", "oauth", "token", "smtp", "slack", "notice", "mcp")
 SECRETS = {kind: f"{kind}-7c/1+d9&{kind[::-1]}-0ab44e52" for kind in KINDS}

@@ -12,13 +12,13 @@ from accounts.refusal import Refused
 from tests.support.files import block, chain
 from tests.support.strategies import any_json, any_text, awkward, mutated, spliced
 from workflows.graph.file import read_workflow
+from workflows.lib.schema import schema_fault
 from workflows.lib.values import clean_text, parse_json
 from workflows.tools.importers.curl import read_curl
 from workflows.tools.importers.document import read_document
 from workflows.tools.importers.mcp import offers_of
 from workflows.tools.importers.openapi import read_openapi
 from workflows.tools.kinds import fault_of, tool_of
-from workflows.tools.schema import schema_fault
 
 pytestmark = [pytest.mark.one_mode, pytest.mark.django_db]
 SHOP = read_document(Path(__file__).with_name("shop.yaml").read_bytes())

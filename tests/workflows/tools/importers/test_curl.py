@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from accounts.refusal import Refused
+from workflows.lib.schema import schema_fault
 from workflows.tools.importers.curl import read_curl
-from workflows.tools.schema import schema_fault
 
 pytestmark = pytest.mark.one_mode
 URL = "https://shop.example/orders"

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from accounts.refusal import Refused
 from workflows.graph.file import HttpAction
+from workflows.lib.schema import schema_fault
 from workflows.tools.importers.document import read_document
 from workflows.tools.importers.openapi import read_openapi
-from workflows.tools.schema import schema_fault
 
 pytestmark = pytest.mark.one_mode
 SHOP = Path(__file__).with_name("shop.yaml").read_bytes()

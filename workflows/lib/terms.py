@@ -1,4 +1,4 @@
-"""From text to the terms that are searched: the same for a question and a passage, and on every database."""
+"""Text in the forms in which it is compared, the same on every database: terms to search by, and plain names."""
 
 import re
 import unicodedata
@@ -8,6 +8,7 @@ import snowballstemmer  # type: ignore[import-untyped]
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese put no spaces between words
 _WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+)")
+NAME_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0300-\u036f])+")  # each unspaced character is a word
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CONTRACTION = re.compile(r"\b(?:ca|wo)n['’]t\b|n['’]t\b|['’](?:s|d|m|ll|re|ve)\b")
 _LONGEST_WORD = 40
@@ -26,6 +27,12 @@ def terms_of(text: str) -> list[str]:
         elif word not in _TOO_COMMON:
             terms.append(_stem(word[:_LONGEST_WORD]))
     return terms
+
+
+def plain(text: str) -> str:
+    """The same for every spelling: without capitals, accents, punctuation or a leading "the"."""
+    words = NAME_WORD.findall(_ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold())
+    return " ".join(words).removeprefix("the ")
 
 
 @lru_cache(maxsize=50_000)

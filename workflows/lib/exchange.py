@@ -1,19 +1,22 @@
 """Sending one request, and telling from the reply whether it may have been acted on."""
 
+import calendar
+import re
+import time
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import httpx2
 
 from workflows.lib import outbound
+from workflows.lib.address import origin_of
 from workflows.lib.redaction import Hide
-from workflows.lib.retry_after import seconds_asked_for
-from workflows.lib.values import BadJson, clean_text, parse_json, shorten
-from workflows.tools.address import origin_of
-from workflows.tools.tool import Result
+from workflows.lib.result import Result, read_result
+from workflows.lib.values import clean_text, shorten
 
 LARGEST_REPLY = 1_000_000
 MOST_REDIRECTS = 5
+_HTTP_DATES = ("%a, %d %b %Y %H:%M:%S GMT", "%A, %d-%b-%y %H:%M:%S GMT", "%a %b %d %H:%M:%S %Y")  # RFC 9110, 5.6.7
 _FOR_ANY_HOST = {"host", "accept", "accept-encoding", "user-agent", "content-type", "content-length", "idempotency-key"}
 
 
@@ -52,14 +55,6 @@ async def exchange(request: httpx2.Request, *, is_write: bool, hide: Hide | None
     return Answer(Result("error", f"The service redirected more than {MOST_REDIRECTS} times."))
 
 
-def read_result(text: str) -> Any:
-    """Fields and lists are kept as data; anything else stays text, so 00123 keeps its zeros."""
-    try:
-        return parse_json(text) if text.lstrip().startswith(("{", "[")) else clean_text(text)
-    except BadJson:
-        return clean_text(text)
-
-
 def _may_follow(reply: httpx2.Response, is_write: bool) -> bool:
     """Only 307 and 308 promise that a request was not acted on and may be sent on as it is."""
     if reply.next_request is None:
@@ -95,3 +90,14 @@ def _decoded(body: bytearray, charset: str) -> str:
         return body.decode(charset, "replace")
     except (LookupError, UnicodeError):  # a codec of Python's that is no charset
         return body.decode("utf-8", "replace")
+
+
+def seconds_asked_for(header: str) -> float | None:
+    """The wait that a `Retry-After` header names, as a number of seconds or as a date."""
+    text = header.strip()
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text):
+        return float(text)
+    for form in _HTTP_DATES:
+        with suppress(ValueError):
+            return max(calendar.timegm(time.strptime(text, form)) - time.time(), 0)
+    return None

@@ -1,4 +1,7 @@
-"""An action's address. An argument can fill a `{gap}` in its path or query, but never change its structure."""
+"""The address and the header names of a request, as a builder typed them.
+
+An argument can fill a `{gap}` in an address's path or query, but never change its structure.
+"""
 
 import ipaddress
 import re
@@ -10,6 +13,16 @@ from workflows.lib import outbound
 from workflows.lib.values import Json, as_text, in_words
 
 GAP = re.compile(r"\{([\w-]+)\}")
+RESERVED_HEADERS = {
+    "host",
+    "content-length",
+    "transfer-encoding",
+    "connection",
+    "upgrade",
+    "expect",
+    "te",
+    "idempotency-key",
+}
 _PAIR = re.compile(r"([?&]([\w-]+)=)[^&#{]+")
 _SECRET_NAME = re.compile(
     r"(?!next|page|sync|continuation)"  # a place in a list is often called a token too
@@ -112,3 +125,9 @@ def private_fault(host: str, port: int) -> str:
     if outbound.is_allowed(host, address, port):
         return ""
     return f"cannot be called: {outbound.PrivateAddress(outbound.target(host, port))}".removesuffix(".")
+
+
+def header_name_fault(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_.-]+", name):
+        return "needs a header name of letters, digits and hyphens, such as X-Shop-Version"
+    return f"cannot set the header “{name}”, which Handrail sets itself" if name.lower() in RESERVED_HEADERS else ""

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workflows.tools.address import BadAddress, fill_address
+from workflows.lib.address import BadAddress, fill_address
 
 pytestmark = pytest.mark.one_mode
 URL = "https://shop.example/orders/{number}/lines?shop=7&note={note}"

@@ -1,23 +1,15 @@
-"""What every kind of tool has in common."""
+"""A tool as the engine calls it, whether an action, a block or a skill made it."""
 
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from jsonschema.exceptions import best_match
 
 from workflows.graph.file import Effect
+from workflows.lib.result import Result
+from workflows.lib.schema import CannotCheck, mistakes_in
 from workflows.lib.values import Json, in_words, shorten
-from workflows.tools.schema import CannotCheck, mistakes_in
-
-
-@dataclass(frozen=True)
-class Result:
-    """`error` promises that nothing changed; where that is not certain, the outcome is `unknown`."""
-
-    outcome: Literal["ok", "error", "unknown"]
-    value: Any
-    retry_after: float | None = None  # the seconds for which a service that failed asked to be left alone
 
 
 @dataclass(frozen=True)

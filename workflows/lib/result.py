@@ -1,0 +1,23 @@
+"""What a call to the outside came to: an HTTP request, an email or any tool."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from workflows.lib.values import BadJson, clean_text, parse_json
+
+
+@dataclass(frozen=True)
+class Result:
+    """`error` promises that nothing changed; where that is not certain, the outcome is `unknown`."""
+
+    outcome: Literal["ok", "error", "unknown"]
+    value: Any
+    retry_after: float | None = None  # the seconds for which a service that failed asked to be left alone
+
+
+def read_result(text: str) -> Any:
+    """Fields and lists are kept as data; anything else stays text, so 00123 keeps its zeros."""
+    try:
+        return parse_json(text) if text.lstrip().startswith(("{", "[")) else clean_text(text)
+    except BadJson:
+        return clean_text(text)
