@@ -15,8 +15,8 @@ from statistics import median, quantiles
 from monitor.replay.files import read_file
 from monitor.replay.fit_command import example_from
 from monitor.risk.fitting import fit
-from monitor.rules.policy import BUILT_IN, layered, without_watching
-from monitor.rules.watcher import Watcher
+from monitor.watcher.policy import BUILT_IN, layered, without_watching
+from monitor.watcher.watcher import Watcher
 from workflows.engine.events import AgentBriefed, CallFinished, CallPlanned, ModelReplied, RunStarted
 from workflows.engine.guard import Answering, Calling, Thinking
 

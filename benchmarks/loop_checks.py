@@ -11,7 +11,7 @@ from monitor.replay.files import read_file
 from monitor.replay.recordings import Recording
 from monitor.replay.steps import steps_of
 from monitor.replay.verdict import judge
-from monitor.rules.policy import BUILT_IN, layered
+from monitor.watcher.policy import BUILT_IN, layered
 from workflows.engine.events import Alarm
 
 KINDS = ("repetition", "errors", "tool_misuse", "data_quality")

@@ -7,8 +7,8 @@ from monitor.replay.files import Problem, read_file
 from monitor.replay.scores import Scores
 from monitor.replay.steps import steps_of
 from monitor.replay.verdict import judge
-from monitor.rules.policy import layered
-from monitor.rules.presets import PRESETS
+from monitor.watcher.policy import layered
+from monitor.watcher.presets import PRESETS
 
 
 def main(path: Path) -> None:

@@ -18,7 +18,7 @@ from monitor.replay.steps import steps_of
 from monitor.replay.verdict import judge
 from monitor.risk.fitting import fit, folds_of
 from monitor.risk.measures import auroc, resamples
-from monitor.rules.policy import BUILT_IN, without_watching
+from monitor.watcher.policy import BUILT_IN, without_watching
 
 DEALS, RESAMPLES, ASKED_FOR = 3, 500, 0.05
 ACTING = without_watching(BUILT_IN)

@@ -19,11 +19,11 @@ def measure(count: int) -> None:
     from django.test import Client
 
     from accounts.models import User
-    from monitor.policies import set_policy
+    from monitor.policies.store import set_policy
     from monitor.replay.fit_command import example_from
     from monitor.replay.recordings import read_recording
     from monitor.risk.fitting import fit
-    from monitor.rules.policy import BUILT_IN
+    from monitor.watcher.policy import BUILT_IN
     from tests.support.files import block, chain
     from tests.support.recordings import labelled_runs
     from workflows.engine import events

@@ -10,7 +10,7 @@ from console.middleware import View
 from console.privacy.api import router as erasures
 from handoffs.api import router as handoffs
 from monitor.api import router as policies
-from monitor.rules.policy import BadPolicy
+from monitor.watcher.policy import BadPolicy
 from workflows.api.blocks import router as blocks
 from workflows.api.conventions import TokenOf
 from workflows.api.files import router as files

@@ -17,7 +17,12 @@ app.conf.update(
     broker_transport_options={"polling_interval": 0.02} if settings.HANDRAIL_EMBEDDED else _REDIS,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    imports=["workflows.tasks", "workflows.resources.tables.tasks", "monitor.tasks", "handoffs.summary.tasks"],
+    imports=[
+        "workflows.tasks",
+        "workflows.resources.tables.tasks",
+        "monitor.learning.fits",
+        "handoffs.summary.briefing",
+    ],
     task_default_queue="handrail",
     task_ignore_result=True,
     task_publish_retry=False,

@@ -51,6 +51,7 @@ INSTALLED_APPS = [
     "workflows",
     "monitor",
     "handoffs",
+    "config",  # only for its ready(), which wires the layers together
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

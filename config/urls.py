@@ -21,6 +21,5 @@ urlpatterns = [
     path("", include("workflows.agent.lessons.urls")),
     path("", include("monitor.urls")),
     path("", include("handoffs.urls")),
-    path("", include("console.privacy.urls")),
-    path("", include("console.dashboard.urls")),
+    path("", include("console.urls")),
 ]

@@ -16,9 +16,12 @@ from django.db.migrations.executor import MigrationExecutor
 
 from accounts.rates import forget_old_counts
 from config.celery import app
+from console.dashboard.counting import count_what_ended
 from console.operations.database import end_stalled_transactions
 from console.operations.logs import catch_strays
-from handoffs.chores import CHORES
+from console.privacy.retention import remove_what_is_old
+from handoffs.due_times.overdue import chase_overdue_cases
+from handoffs.notices.sending import prune_notices, send_emails, send_webhooks
 from monitor.operations.counts import fold_counts
 from monitor.operations.workers import report_alive, report_stopped
 from workflows.engine import lease
@@ -28,7 +31,21 @@ from workflows.resources.uploads import forget_loose_uploads
 from workflows.runner import recovery
 from workflows.starts.schedules import start_due_runs
 
-_CHORES = (start_due_runs, forget_old_counts, sweep_imports, forget_loose_uploads, *CHORES, report_alive, fold_counts)
+# Every worker does all of these. Each has a thread of its own, so a mail server that hangs delays no due time.
+_CHORES = (
+    start_due_runs,
+    forget_old_counts,
+    sweep_imports,
+    forget_loose_uploads,
+    chase_overdue_cases,
+    send_emails,
+    send_webhooks,
+    prune_notices,
+    remove_what_is_old,
+    count_what_ended,
+    report_alive,
+    fold_counts,
+)
 logger = logging.getLogger(__name__)
 NEW_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 

@@ -4,9 +4,9 @@ from ninja import Query, Router
 from accounts import audit
 from accounts.access import signed_in
 from accounts.models import Role
-from handoffs.case import case_of
-from handoffs.decide import Decision, decide
-from handoffs.finding import visible_case
+from handoffs.cases.access import visible_case
+from handoffs.cases.case import case_of
+from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff, Priority
 from handoffs.summary.bundle import bundle_of
 from handoffs.summary.summary import summary_of

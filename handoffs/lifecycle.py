@@ -2,19 +2,17 @@
 
 import logging
 
-from django.dispatch import receiver
 from django.utils import timezone
 
-from handoffs import signals
+from handoffs.cases import signals
+from handoffs.cases.causes import cause_of
 from handoffs.models import Handoff
-from handoffs.queue.causes import cause_of
 from handoffs.summary.headline import headline
 from handoffs.teams.routing import route
 from workflows.engine import broadcast
 from workflows.engine.state import RunState
 from workflows.models import Run, SavedCase
 
-INBOX = "inbox"
 logger = logging.getLogger(__name__)
 
 
@@ -40,7 +38,7 @@ def open_handoff(run: Run, seq: int, state: RunState, **_: object) -> None:
     if not handoff.is_test:
         route(handoff)
     signals.case_opened.send(Handoff, handoff=handoff, state=state)
-    broadcast.after_commit(INBOX)
+    broadcast.after_commit(signals.INBOX)
 
 
 def close_handoff(run: Run, **_: object) -> None:
@@ -48,11 +46,10 @@ def close_handoff(run: Run, **_: object) -> None:
         handoff.status, handoff.closed_at = Handoff.Status.CANCELLED, timezone.now()
         handoff.save(update_fields=["status", "closed_at"])
         signals.case_closed.send(Handoff, handoff=handoff, decision=None, by=None)
-        broadcast.after_commit(INBOX)
+        broadcast.after_commit(signals.INBOX)
 
 
-@receiver(signals.requester_wrote)
 def end_snooze(handoff: Handoff, **_: object) -> None:
     """A requester's words are news, so their case comes back at once."""
     if Handoff.objects.filter(pk=handoff.pk, snoozed_until__isnull=False).update(snoozed_until=None):
-        broadcast.after_commit(INBOX)
+        broadcast.after_commit(signals.INBOX)

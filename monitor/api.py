@@ -4,7 +4,7 @@ from ninja import Router
 
 from accounts.access import signed_in
 from accounts.models import Role
-from monitor.policies import policy_file, set_policy
+from monitor.policies.store import policy_file, set_policy
 from workflows.api.conventions import TokenOf, json_body
 from workflows.lib.values import Json
 from workflows.models import Workflow

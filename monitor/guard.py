@@ -1,12 +1,13 @@
-"""The guard of a live run: the watcher, under the stored policy."""
+"""The guard of a live run: the watcher under the stored policy, and a record of which versions judged the run."""
 
+from collections.abc import Callable
 from time import monotonic
 
-from monitor.judged import noting_versions
-from monitor.policies import policy_for
-from monitor.rules.policy import Policy
-from monitor.rules.watcher import Watcher
+from monitor.models.policy import JudgedBy
+from monitor.policies.store import InForce, policy_for
 from monitor.usual import usual_of
+from monitor.watcher.policy import Policy
+from monitor.watcher.watcher import Watcher
 from workflows.models import Run
 
 FRESH_SECONDS = 1.0
@@ -36,4 +37,19 @@ def _read(workflow_id: int) -> Policy:
     # A slow read in another thread must not put an older policy back.
     if workflow_id not in _last_read or _last_read[workflow_id][0] <= read_at:
         _last_read[workflow_id] = read_at, policy
+    return policy
+
+
+def noting_versions(run: Run, read: Callable[[], Policy]) -> Callable[[], Policy]:
+    """`read`, for the worker that holds the run. It writes when it is first asked, and when the policy has changed."""
+    noted: set[tuple[int | None, int | None]] = set()
+
+    def policy() -> Policy:
+        found = read()
+        if isinstance(found, InForce) and (found.default, found.own) not in noted:
+            row = JudgedBy(run_id=run.pk, default_id=found.default, own_id=found.own)
+            JudgedBy.objects.bulk_create([row], ignore_conflicts=True)
+            noted.add((found.default, found.own))
+        return found
+
     return policy

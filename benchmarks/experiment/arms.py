@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from benchmarks.experiment.tasks import Json
-from monitor.rules.policy import BUILT_IN
+from monitor.watcher.policy import BUILT_IN
 
 # The budget has no mode: a run always has a limit of turns.
 _ALL_OFF = {kind: {"mode": "off"} for kind in BUILT_IN if kind != "budget"}

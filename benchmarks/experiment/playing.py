@@ -11,7 +11,7 @@ from benchmarks.experiment.client import ask, at_rest
 from benchmarks.experiment.rows import Row
 from benchmarks.experiment.shop import Account, Shop
 from benchmarks.experiment.tasks import CALL_SECONDS, DECISION_SECONDS, SLOW_SECONDS, TURN_SECONDS, Json, Task
-from monitor.rules.policy import BUILT_IN
+from monitor.watcher.policy import BUILT_IN
 from scripts.tooling.commands import Failed
 from tests.support.files import agent_file
 from tests.support.mock import Mock

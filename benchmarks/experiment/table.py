@@ -7,7 +7,7 @@ from statistics import mean, stdev
 from benchmarks.experiment.arms import ARMS
 from benchmarks.experiment.rows import Row, of_arm
 from benchmarks.experiment.tasks import TROUBLES
-from monitor.intervals import Z, share
+from workflows.lib.intervals import Z, share
 
 Runs = Sequence[Row]
 FINISHERS = {

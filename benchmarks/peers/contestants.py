@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.peers.environments import python_for
 from benchmarks.peers.mock import Mock
 from benchmarks.peers.players.agent import INSTRUCTIONS, KEY, TASK, TOOL
-from monitor.rules.policy import BUILT_IN
+from monitor.watcher.policy import BUILT_IN
 from tests.support.files import block, chain
 from tests.support.site import Site
 

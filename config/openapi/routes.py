@@ -6,7 +6,7 @@ from typing import Any
 from config.openapi import shapes
 from config.openapi.shapes import Listed
 from console.privacy.api import Erasure
-from handoffs.decide import Decision
+from handoffs.decisions.decide import Decision
 from workflows.api.runs import NewRun
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import Json

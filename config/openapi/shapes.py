@@ -6,7 +6,7 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from handoffs.models import Handoff
-from monitor.rules.policy import BUILT_IN
+from monitor.watcher.policy import BUILT_IN
 from workflows.engine.events import Choice
 from workflows.lib.values import Json
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from accounts.models import AuditEntry, AuditKind
-from monitor.rules.kinds import KINDS
-from monitor.rules.policy import BUILT_IN
+from monitor.watcher.kinds import KINDS
+from monitor.watcher.policy import BUILT_IN
 from workflows.lib.values import Json
 
 # {} is the subject, and a name is one of the entry's details.

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET
 
@@ -80,6 +80,3 @@ def _address_of(entry: AuditEntry) -> str:
     is_ours = entry.action == audit.SEEN or entry.action.startswith(("handoff.", "run."))
     named = re.fullmatch("(case|run) ([0-9]{1,18})", entry.subject) if is_ours else None
     return reverse(named[1], args=[named[2]]) if named else ""
-
-
-urlpatterns = [path("audit/", log, name="audit"), path("audit/export.csv", export, name="audit_export")]

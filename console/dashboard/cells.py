@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from console.dashboard.figures import as_money
-from monitor.rules.amounts import money
-from monitor.rules.kinds import KINDS
+from monitor.rules.wording import money
+from monitor.watcher.kinds import KINDS
 from workflows.templatetags.durations import duration
 
 

@@ -7,8 +7,8 @@ from console.dashboard.cells import Cell, Table, cost, count_cell, time_taken, w
 from console.dashboard.figures import OUTCOMES, Counts, as_money
 from console.dashboard.reading import Sum, grouped, policy_names, version_names
 from console.dashboard.selection import Selection
-from monitor import intervals
-from monitor.intervals import Estimate
+from workflows.lib import intervals
+from workflows.lib.intervals import Estimate
 
 
 @dataclass(frozen=True)

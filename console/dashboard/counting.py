@@ -73,7 +73,7 @@ def add_to_totals(measured: Sequence[Measured]) -> None:
         total.save()
 
 
-def hand_down(team: Team, heir: Team | None) -> None:
+def hand_down(team: Team, heir: Team | None, **_: object) -> None:
     """As with its cases, what only a removed team could see goes to its heir or, with none, to everyone."""
     _wait_for_turn()
     for before in set(Total.objects.exclude(teams="").values_list("teams", flat=True)):

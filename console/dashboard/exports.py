@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 
 from console.dashboard.cells import trigger_label
 from console.dashboard.figures import OUTCOMES, WAITS, as_money
-from console.dashboard.panels import triggers_in
+from console.dashboard.panels import block_names, stalls_in, triggers_in
 from console.dashboard.reading import Sum, added_up, grouped, policy_names, version_names, workflow_names
-from console.dashboard.stalls import block_names, stalls_in
 
 Sheet = tuple[list[str], list[list[object]]]
 _COUNTED = {"Runs": "runs", **{one.label: one.figure for one in OUTCOMES}, "Handoffs": "+handoff", "Tokens": "+tokens"}

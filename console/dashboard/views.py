@@ -18,7 +18,7 @@ from console.dashboard.periods import DAY, PERIODS, Period, start_of
 from console.dashboard.reading import narrowed, policy_names, sums_of
 from console.dashboard.selection import Filters, Selection, day_field
 from handoffs.models.total import Uncounted
-from monitor.intervals import ENOUGH_FOR_A_MEAN
+from workflows.lib.intervals import ENOUGH_FOR_A_MEAN
 from workflows.models import InstalledSample, Run, Workflow
 from workflows.resources.downloads import rows_response
 

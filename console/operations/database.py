@@ -11,7 +11,7 @@ from django.db import connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
-from monitor.policies import set_policy
+from monitor.policies.store import set_policy
 from workflows.builder.samples.install import install_new_samples
 
 _LOCK = 0x68616E64

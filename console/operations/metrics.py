@@ -19,7 +19,7 @@ from console.operations.stuck import stuck_runs
 from handoffs.models import Handoff
 from handoffs.models.notice import Delivery
 from monitor.operations import counts, workers
-from monitor.rules.kinds import KINDS
+from monitor.watcher.kinds import KINDS
 from workflows.models import ENDED, Run, Status, WaitsFor
 
 

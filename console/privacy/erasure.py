@@ -1,4 +1,4 @@
-"""Erasing all that is stored of one requester. The preview and the erasure find it in the same way."""
+"""Finding a requester, and erasing all that is stored of them. The preview and the erasure find the same data."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from accounts import audit
 from accounts.models import User
 from console.privacy.removing import not_named_elsewhere, remove_files, remove_runs
-from handoffs.lifecycle import INBOX
+from handoffs.cases.signals import INBOX
 from handoffs.models import Handoff
 from handoffs.models.note import Note
 from monitor.models.history import RecordedRun
@@ -21,6 +21,7 @@ from workflows.lib.values import canonical, gist
 from workflows.models import ENDED, Chat, Entry, Preference, Run, SavedCase, Upload, requesters
 from workflows.models.lesson import Lesson
 from workflows.models.run import GivenFile
+from workflows.models.starts import Remark
 from workflows.resources.uploads import file_keys_in
 
 SHORTEST_TELLING_ID = 6  # "17" is in the recordings of many other people
@@ -156,3 +157,38 @@ def _recordings(requester: str) -> list[int]:
 
 def _unescaped(line: str) -> str:
     return json.dumps(json.loads(line), ensure_ascii=False) if "\\u" in line else line
+
+
+MOST_FOUND = 20
+RUNS_READ = 500
+
+
+@dataclass(frozen=True)
+class Found:
+    whose: Whose
+    run: Run | None  # the latest that matches
+
+
+def find(wanted: str) -> list[Found]:
+    """By ID, account name, visitor's label or run number, and then by words in a request."""
+    is_named = requesters.known_as(wanted)
+    found: dict[Whose, Run | None] = {}
+    for matching in (_numbered(wanted), is_named, _worded(wanted)):
+        latest = Run.objects.filter(matching).select_related("workflow").defer("output", "workflow__draft")
+        for run in latest.order_by("-pk")[:RUNS_READ]:
+            found.setdefault(Whose.of_run(run), run)
+    for model in (Chat, Preference, SavedCase):  # these may have outlived their runs
+        for requester in model.objects.filter(is_named).values_list("requester", flat=True).distinct()[:MOST_FOUND]:
+            found.setdefault(Whose(requester), None)
+    return [Found(whose, run) for whose, run in found.items()][:MOST_FOUND]
+
+
+def _numbered(wanted: str) -> Q:
+    number = re.fullmatch("(?:run )?([0-9]{1,18})", wanted.lower())
+    return Q(pk__in=[int(number[1])] if number else [])
+
+
+def _worded(wanted: str) -> Q:
+    asked = Entry.objects.filter(seq=1, data__icontains=wanted).values("run")
+    said = Remark.objects.filter(by="", text__icontains=wanted).values("run")
+    return (Q(pk__in=asked) | Q(pk__in=said)) & Q(parent=None) if len(wanted) > 2 else Q(pk__in=[])

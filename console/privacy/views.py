@@ -12,8 +12,7 @@ from django.views.decorators.http import require_http_methods
 from accounts.access import allow, signed_in
 from accounts.models import Role
 from console.privacy import retention
-from console.privacy.erasure import Whose, all_of, erase
-from console.privacy.finding import MOST_FOUND, find
+from console.privacy.erasure import MOST_FOUND, Whose, all_of, erase, find
 from workflows.models import Run
 
 LISTED = 10

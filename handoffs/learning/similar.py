@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 
 from accounts.models import User
-from handoffs.case import Case
+from handoffs.cases.case import Case
 from handoffs.models import Handoff
 from handoffs.models.situation import Situation
 from workflows.agent.lessons.likeness import (

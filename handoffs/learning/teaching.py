@@ -1,14 +1,21 @@
-"""Saving what an operator told an agent as a lesson."""
+"""What is kept of a person's decision: the run's label, a case to find again, and a lesson."""
 
 from django.db import transaction
 
 from accounts.models import User
 from accounts.refusal import Refused
-from handoffs.case import Case, decision_lines
+from handoffs.cases.case import Case, case_of, decision_lines
+from handoffs.decisions.decide import Decision
+from handoffs.learning.similar import remember
 from handoffs.models import Handoff
 from handoffs.models.situation import Situation
+from handoffs.summary.words import brief
+from monitor.learning.labels import note_handoff
+from monitor.policies.tallies import count_opinion
 from workflows.agent.asking import ASK_PERSON
 from workflows.agent.lessons.changes import propose
+from workflows.blocks import settings_of
+from workflows.blocks.ask import Ask
 from workflows.engine.events import CallFinished, Decided
 from workflows.lib.values import as_text
 from workflows.models.lesson import Lesson
@@ -39,3 +46,22 @@ def save_as_lesson(handoff: Handoff, case: Case, by: User) -> Lesson:
         situation.lesson = propose(handoff.run, case.state, words, by)
         situation.save(update_fields=["lesson"])
     return situation.lesson
+
+
+def learn_from(handoff: Handoff, decision: Decision | None, by: User | None, **_: object) -> None:
+    if handoff.is_test or decision is None or by is None:
+        return
+    if decision.needed is not None:
+        count_opinion(handoff.workflow_id, handoff.kind, was_needed=decision.needed)
+    case = case_of(handoff)
+    given = next((one for one in (decision.guidance.strip(), decision.result, decision.output) if one), "")
+    remember(handoff, case, given if isinstance(given, str) else brief(given, 300))
+
+    # A step that the builder gave to a person, or a call approved as it stood, is no failing of the agent's.
+    if not isinstance(settings_of(case.block), Ask):
+        is_edited = case.held is not None and decision.arguments not in (None, case.held.plan.arguments)
+        helped = decision.action != "approve" or is_edited or bool(decision.guidance.strip())
+        note_handoff(handoff.run, needed=None if decision.needed and not helped else decision.needed, helped=helped)
+
+    if decision.save_as_lesson and teaching_in(handoff, case):
+        save_as_lesson(handoff, case, by)

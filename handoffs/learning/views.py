@@ -6,8 +6,8 @@ from django.views.decorators.http import require_POST
 from accounts.access import allow, signed_in
 from accounts.models import Role
 from accounts.refusal import Refused
-from handoffs.case import case_of
-from handoffs.finding import visible_case
+from handoffs.cases.access import visible_case
+from handoffs.cases.case import case_of
 from handoffs.learning.teaching import save_as_lesson
 
 

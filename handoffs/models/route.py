@@ -2,7 +2,7 @@ from django.db import models
 
 from accounts.models import Team
 from handoffs.models.handoff import Priority
-from monitor.rules.kinds import KINDS
+from monitor.watcher.kinds import KINDS
 from workflows.models import Workflow
 
 

@@ -1,19 +1,14 @@
 """The evidence for the stop, and the alarms that did not stop the run."""
 
-from handoffs.case import Case
-from handoffs.summary.point import Point
-from handoffs.summary.words import times
-from monitor.evidence import WHAT_CAME_OF_IT, evidence_of, in_a_line, kind_of
+from handoffs.cases.case import Case, alarms_of_stop, cause_of_stop
+from handoffs.summary.words import Point, times
 from monitor.rules.wording import counted
-from workflows.engine.events import Alarm, Decided
+from monitor.watcher.kinds import WHAT_CAME_OF_IT, evidence_of, in_a_line, kind_of
+from workflows.engine.events import Alarm
 from workflows.lib.values import in_words, shorten
 
 MOST_TRIGGERS = 4
 MOST_FIELDS = 8
-
-
-def cause_of_stop(case: Case) -> tuple[int, Alarm] | None:
-    return next(((seq, one) for seq, one in alarms_of_stop(case) if one.reason == case.pause.reason), None)
 
 
 def evidence(case: Case) -> list[Point]:
@@ -45,9 +40,3 @@ def other_alarms(case: Case) -> list[Point]:
         points.append(Point(f"{kind_of(kind).label} ({often}{came}): {shorten(last.reason, 160)}", seq))
     rest = points[MOST_TRIGGERS:]
     return points[:MOST_TRIGGERS] + [Point(f"and {counted(len(rest), 'other')}", one.seq) for one in rest[:1]]
-
-
-def alarms_of_stop(case: Case) -> list[tuple[int, Alarm]]:
-    decided = max((line.seq for line in case.lines if isinstance(line.event, Decided)), default=0)
-    later = ((line.seq, line.event) for line in case.lines if line.seq > decided)
-    return [(seq, event) for seq, event in later if isinstance(event, Alarm) and event.mode == "handoff"]

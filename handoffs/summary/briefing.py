@@ -2,7 +2,7 @@
 
 import logging
 
-from celery import current_app
+from celery import current_app, shared_task
 from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
@@ -11,10 +11,10 @@ from accounts import audit
 from accounts.models import User
 from accounts.refusal import Conflict
 from accounts.secrets import Unreadable
-from handoffs.case import case_of
+from handoffs.cases.case import case_of
+from handoffs.decisions.options import options_for
 from handoffs.models import Handoff
 from handoffs.models.briefing import SECONDS, Briefing, BriefingSettings
-from handoffs.options import options_for
 from handoffs.summary import briefing_prompt
 from handoffs.summary.summary import summary_of
 from workflows.lib import event_loop
@@ -93,3 +93,16 @@ def _send(handoff_id: int, attempt: int) -> None:
         logger.warning("The briefing for case %s could not be queued: %s", handoff_id, error)
         queued = Briefing.objects.filter(pk=handoff_id, attempt=attempt, state=Briefing.State.QUEUED)
         queued.update(state=Briefing.State.ENDED, failure="It could not be passed to a worker.")
+
+
+def brief_on_new_case(handoff: Handoff, **_: object) -> None:
+    if not handoff.is_test and BriefingSettings.current().for_every_case:
+        ask_for_briefing(handoff, by=None)
+
+
+@shared_task(name=WRITE)
+def write_briefing(handoff_id: int, attempt: int) -> None:
+    try:
+        write(handoff_id, attempt)
+    finally:
+        connection.close()

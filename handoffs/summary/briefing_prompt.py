@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from handoffs.case import Case
-from handoffs.options import Option
+from handoffs.cases.case import Case
+from handoffs.decisions.options import Option
 from handoffs.summary.bundle import bundle_of
 from handoffs.summary.summary import Summary
 from workflows.lib.values import Json, as_text, shorten

@@ -1,6 +1,6 @@
 from dataclasses import asdict
 
-from handoffs.case import Case
+from handoffs.cases.case import Case
 from workflows.agent.skills.checklist import plan_of
 from workflows.engine.state import Call
 from workflows.lib.values import Json

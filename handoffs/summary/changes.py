@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from handoffs.summary.point import Point, planned_at
-from handoffs.summary.words import call_words, differing, quoted, tool_name
+from handoffs.summary.words import Point, call_words, differing, planned_at, quoted, tool_name
 from monitor.rules.wording import counted
 from workflows.engine.journal import Line
 from workflows.engine.state import Call, RunState

@@ -7,7 +7,7 @@ from itertools import groupby
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts.models import User
-from handoffs.case import Case
+from handoffs.cases.case import Case
 from handoffs.models import Handoff
 from handoffs.summary.changes import Change, changes_in
 from workflows.engine import journal

@@ -1,8 +1,7 @@
 """The agent's stated plan and reasons. They are quoted, and never taken as fact."""
 
-from handoffs.case import Case
-from handoffs.summary.point import Point
-from handoffs.summary.words import ending, opening
+from handoffs.cases.case import Case
+from handoffs.summary.words import Point, ending, opening
 from workflows.engine.events import BlockStarted, ModelReplied
 from workflows.engine.state import RunState
 

@@ -1,24 +1,48 @@
-from collections.abc import Sequence
+"""Putting a case's summary together, with the files that its run was given."""
+
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 from accounts.models import User
-from handoffs.case import Case
+from handoffs.cases.case import Case
 from handoffs.models import Handoff
 from handoffs.summary.alarms import evidence, other_alarms
 from handoffs.summary.changes import Change, certain, changes_in, doubtful
 from handoffs.summary.elsewhere import Elsewhere, Others, elsewhere_of
-from handoffs.summary.files import File, files_of
 from handoffs.summary.headline import LONGEST_QUESTION, question_of
-from handoffs.summary.point import Point, planned_at
 from handoffs.summary.said import agent_said, held_answer
 from handoffs.summary.tried import tried
-from handoffs.summary.words import brief, ending, fuller, is_short, opening, quoted
+from handoffs.summary.words import Point, brief, ending, fuller, is_short, opening, planned_at, quoted
 from monitor.rules.wording import counted
-from monitor.takeover import TAKEN_OVER
+from monitor.run_page.takeover import TAKEN_OVER
 from workflows.blocks import label_of
-from workflows.engine.events import ChildrenStarted, ModelReplied, Said
+from workflows.engine.events import ChildrenStarted, Decided, ModelReplied, Said
 from workflows.lib.values import Json, as_text, gist, in_words, shorten
+from workflows.resources.uploads import plain_name
+
+
+@dataclass(frozen=True)
+class File:
+    key: str
+    name: str
+
+
+def files_of(case: Case) -> list[File]:
+    answers = [line.event.output for line in case.lines if isinstance(line.event, Decided)]
+    return list(dict.fromkeys(_within([case.state.input, case.state.started.known, answers])))
+
+
+def _within(value: Any) -> Iterator[File]:
+    match value:
+        case {"file": str(key), "name": str(name)} if re.fullmatch("[0-9a-f]{32}", key):
+            yield File(key, plain_name(name))
+        case dict() | list():
+            for part in value.values() if isinstance(value, dict) else value:
+                yield from _within(part)
+
 
 MOST_ELSEWHERE = 5
 LONGEST_WHY = 600

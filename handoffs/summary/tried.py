@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from handoffs.case import Case
-from handoffs.decide import DID
-from handoffs.summary.point import Point, planned_at
-from handoffs.summary.words import brief, call_words, differing, is_short, quoted, tool_name
+from handoffs.cases.case import Case
+from handoffs.decisions.decide import DID
+from handoffs.summary.words import Point, brief, call_words, differing, is_short, planned_at, quoted, tool_name
 from monitor.rules.wording import counted
 from workflows.agent.asking import ASK_PERSON
 from workflows.engine.events import CallFinished, Decided

@@ -11,8 +11,8 @@ from accounts import audit
 from accounts.access import allow, signed_in
 from accounts.models import Role
 from accounts.refusal import Refused
-from handoffs.case import case_of
-from handoffs.finding import visible_case
+from handoffs.cases.access import visible_case
+from handoffs.cases.case import case_of
 from handoffs.models.briefing import Briefing, BriefingSettings
 from handoffs.summary.briefing import ask_for_briefing, change_settings
 from handoffs.summary.bundle import bundle_of
@@ -66,7 +66,9 @@ def briefing(request: HttpRequest, handoff_id: int) -> HttpResponse:
     found = Briefing.objects.filter(pk=handoff.pk).first()
     if request.method == "GET" and found and found.is_coming:
         return HttpResponse(status=204)
-    return render(request, "handoffs/briefing/body.html", {"handoff": handoff, "briefing": found, "refusal": refusal})
+    return render(
+        request, "handoffs/summary/briefing_body.html", {"handoff": handoff, "briefing": found, "refusal": refusal}
+    )
 
 
 class SettingsForm(forms.Form):
@@ -103,4 +105,4 @@ def settings_page(request: HttpRequest) -> HttpResponse:
         "total": f"{sum(costs):,}",
         "mean": f"{sum(costs) // max(len(costs), 1):,}",
     }
-    return render(request, "handoffs/briefing/settings.html", context, status=422 if form.errors else 200)
+    return render(request, "handoffs/summary/briefing_settings.html", context, status=422 if form.errors else 200)

@@ -2,10 +2,27 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from workflows.engine.events import CallPlanned
+from workflows.engine.journal import Line
 from workflows.engine.state import Call
 from workflows.lib.values import Json, as_text, canonical, in_words, shorten
+
+
+@dataclass(frozen=True)
+class Point:
+    """A few words, and the journal line that backs them (0 if none can). `run` is set if it is another run's."""
+
+    text: str
+    seq: int
+    run: int | None = None
+
+
+def planned_at(lines: list[Line]) -> dict[str, int]:
+    return {line.event.call: line.seq for line in lines if isinstance(line.event, CallPlanned)}
+
 
 MOST_ITEMS = 4
 MOST_FIELDS = 12

@@ -7,12 +7,15 @@ from accounts import audit
 from accounts.models import User
 from accounts.refusal import Conflict, Refused
 from accounts.secrets import digest
+from handoffs.cases import signals
+from handoffs.cases.signals import INBOX
 from handoffs.models import Handoff
-from workflows.engine import journal
-from workflows.models import Receipt
+from workflows.engine import broadcast, journal
+from workflows.models import Receipt, Run
 from workflows.models.run import Limit
 from workflows.models.starts import Remark
 from workflows.runner import talk
+from workflows.runner.talk import with_a_person
 from workflows.starts.chats import REMEMBERED_TURNS, replies_to
 
 
@@ -74,3 +77,13 @@ def is_open_to(turn: Receipt, reader: User) -> bool:
 def _kept_from(reader: User, run_ids: list[int]) -> set[int]:
     limits = Limit.objects.filter(run__in=run_ids).exclude(team__in=reader.teams.all())
     return set() if reader.is_admin else set(limits.values_list("run", flat=True))
+
+
+def tell_whoever_has_it(run: Run, remark: Remark, **_: object) -> None:
+    """Hundreds of a run's parts may have cases, so each assignee or team hears of only their oldest."""
+    if remark.by:
+        return
+    cases = Handoff.objects.filter(run__in=with_a_person(run.pk), status=Handoff.Status.OPEN).order_by("-pk")
+    for handoff in {(one.assignee_id, one.team_id): one for one in cases}.values():
+        signals.requester_wrote.send(Handoff, handoff=handoff)
+        broadcast.after_commit(INBOX)

@@ -6,7 +6,7 @@ from django.views.decorators.http import require_http_methods
 from accounts.access import allow, signed_in
 from accounts.models import Role, User
 from accounts.refusal import Refused
-from handoffs.finding import visible_case
+from handoffs.cases.access import visible_case
 from handoffs.models import Handoff
 from handoffs.talk.conversation import messages_up_to, turn_of, write_to_requester
 from workflows.lib.values import Json

@@ -8,11 +8,11 @@ from accounts import audit
 from accounts.models import LONGEST_NAME, Team, User
 from accounts.names import clean_name
 from accounts.refusal import Conflict, Refused
-from console.dashboard.counting import hand_down
-from handoffs import signals
+from handoffs.cases import signals
 from handoffs.models import Handoff
 from handoffs.models.route import Route
-from handoffs.teams.stranded import refresh_inboxes, release_cases
+from handoffs.teams.routing import release_cases
+from workflows.engine import broadcast
 from workflows.models import Workflow
 from workflows.models.run import Limit
 
@@ -37,7 +37,7 @@ def change_team(team: Team, name: str, members: Collection[User], *, by: User) -
         audit.record(by, "team.left" if person in present else "team.joined", team, person=person.name)
         if person in present:
             release_cases(person, by, left=team)
-    refresh_inboxes()
+    broadcast.after_commit(signals.INBOX)
 
 
 @transaction.atomic
@@ -46,7 +46,7 @@ def remove_team(team: Team, heir: Team | None, *, by: User) -> None:
     if heir == team:
         raise Refused("Choose another team to take over its cases.")
     team, heir = _locked(team), heir and _locked(heir)
-    hand_down(team, heir)
+    signals.team_being_removed.send(Team, team=team, heir=heir)
     cases, limits = Handoff.objects.filter(team=team), Limit.objects.filter(team=team)
     still_open = list(cases.filter(status=Handoff.Status.OPEN).values_list("pk", flat=True))
     if heir:
@@ -64,7 +64,7 @@ def remove_team(team: Team, heir: Team | None, *, by: User) -> None:
         signals.case_assigned.send(Handoff, handoff=handoff, by=by)
     for person in filter(None, assignees):
         release_cases(person, by)
-    refresh_inboxes()
+    broadcast.after_commit(signals.INBOX)
 
 
 @transaction.atomic

@@ -3,7 +3,7 @@ from django.db.models.functions import Lower
 
 from accounts.models import Team, User
 from handoffs.models import Priority
-from monitor.rules.kinds import KINDS
+from monitor.watcher.kinds import KINDS
 from workflows.models import Workflow
 
 TEAMS = Team.objects.order_by(Lower("name"))

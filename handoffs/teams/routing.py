@@ -1,19 +1,16 @@
-"""Which team a case goes to."""
+"""Which team a case goes to, and taking it back from someone who may no longer decide it."""
 
 from django.db.models import Q
-from django.dispatch import receiver
 
-from accounts.models import Team
-from accounts.signals import access_narrowed
-from handoffs import signals
-from handoffs.finding import may_see
+from accounts import audit
+from accounts.models import Team, User
+from handoffs.cases import signals
+from handoffs.cases.access import may_see
 from handoffs.models import Handoff
 from handoffs.models.route import Route
-from handoffs.teams.stranded import release_cases
+from workflows.engine import broadcast
 from workflows.models import Run
 from workflows.runner import limits
-
-access_narrowed.connect(release_cases)
 
 
 def route(handoff: Handoff) -> None:
@@ -48,7 +45,21 @@ def move_to_team(handoff: Handoff, team: Team | None, *, is_limited: bool) -> No
         handoff.save(update_fields=["assignee", "snoozed_until"])
 
 
-@receiver(signals.case_closed)
-def _limit_files_of_the_decision(handoff: Handoff, **_: object) -> None:
+def limit_files_of_the_decision(handoff: Handoff, **_: object) -> None:
+    """Keep files that were uploaded with the decision on a limited case to that case's team."""
     if handoff.is_limited:
         limits.note_files(handoff.run)
+
+
+def release_cases(person: User, by: User, left: Team | None = None, **_: object) -> None:
+    """Those that the person can no longer decide, and those of the team that they have left, become unassigned."""
+    held = Handoff.objects.filter(status=Handoff.Status.OPEN, assignee=person, is_test=False)
+    if person.operates:
+        lost = ~Q(pk__in=held.visible_to(person).values("pk"))
+        held = held.filter(lost | Q(team=left) if left else lost)
+    for handoff in held.select_for_update(no_key=True).order_by("pk"):
+        handoff.assignee = handoff.snoozed_until = None
+        handoff.save(update_fields=["assignee", "snoozed_until"])
+        audit.record(by, "handoff.taken_back", handoff, person=person.name)
+        signals.case_assigned.send(Handoff, handoff=handoff, by=by)
+    broadcast.after_commit(signals.INBOX)

@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from monitor.backtest.trial import Raised, Tried, place_of
-from monitor.past import PastRun
-from monitor.rules.kinds import KINDS
+from monitor.learning.past import PastRun
 from monitor.rules.rule import Settings
-from monitor.rules.triggers.risk import RiskSettings
+from monitor.triggers.risk import RiskSettings
+from monitor.watcher.kinds import KINDS
 
 
 @dataclass(frozen=True)

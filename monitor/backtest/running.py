@@ -10,11 +10,11 @@ from django.db.models import F, OuterRef, Subquery
 
 from monitor.backtest.results import Results
 from monitor.backtest.trial import Tried, try_policy
-from monitor.past import PastRun, past_runs
-from monitor.policies import policy_file, policy_for, policy_with
+from monitor.learning.past import PastRun, past_runs
+from monitor.policies.store import policy_file, policy_for, policy_with
 from monitor.replay.verdict import Steps, Verdict, judge
-from monitor.rules.policy import Policy, layered
 from monitor.usual import usual_of
+from monitor.watcher.policy import Policy, layered
 from workflows.lib.values import Json
 from workflows.models import Run, Workflow
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from monitor.replay.verdict import Steps, Verdict
-from monitor.rules.policy import BUILT_IN, Policy, changed
 from monitor.rules.rule import Settings
-from monitor.rules.triggers import RULES
+from monitor.triggers import RULES
+from monitor.watcher.policy import BUILT_IN, Policy, changed
 from workflows.engine import events
 from workflows.engine.events import Alarm, Event
 from workflows.engine.guard import Calling, Intent

@@ -1,1 +1,1 @@
-"""A workflow's learned risk: its uploaded history, fitting, and how well the score does."""
+"""What is learned from past runs: their labels, uploaded history, fitting the risk score, and how well it does."""

@@ -6,7 +6,7 @@ import time
 from concurrent.futures import Future, wait
 from datetime import timedelta
 
-from celery import current_app
+from celery import current_app, shared_task
 from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
@@ -14,11 +14,11 @@ from django.utils import timezone
 from accounts import audit
 from accounts.models import User
 from accounts.refusal import Refused
+from monitor.learning.past import Key, labels_by_key, steps_by_key
 from monitor.learning.settings import put_in_force, stored_score
 from monitor.learning.unaided import is_stopped_by_others, unaided
 from monitor.models.history import Fit
-from monitor.past import Key, labels_by_key, steps_by_key
-from monitor.policies import policy_for
+from monitor.policies.store import policy_for
 from monitor.risk.examples import Example, example_of, missing_labels, shortfall
 from monitor.risk.score import Score
 from monitor.usual import usual_of
@@ -124,3 +124,11 @@ def _beat(ours: QuerySet[Fit], percent_read: int) -> None:
         raise Refused(INTERRUPTED)
     if connection.vendor == "postgresql" and not connection.in_atomic_block:
         connection.close()  # back to the pool that runs share
+
+
+@shared_task(name=FIT)
+def fit_score(workflow_id: int, attempt: int) -> None:
+    try:
+        work_on(workflow_id, attempt)
+    finally:
+        connection.close()

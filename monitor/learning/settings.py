@@ -7,9 +7,9 @@ from django.db import transaction
 from accounts.models import User
 from accounts.refusal import Refused
 from monitor.models import StoredPolicy, StoredScore
-from monitor.policies import own_policy, policy_for, set_policy, wait_for_turn
+from monitor.policies.store import own_policy, policy_for, set_policy, wait_for_turn
 from monitor.risk.score import Score
-from monitor.rules.triggers.risk import RiskSettings
+from monitor.triggers.risk import RiskSettings
 from workflows.lib.values import Json
 from workflows.models import Workflow
 

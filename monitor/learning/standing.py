@@ -6,10 +6,10 @@ from functools import cached_property, lru_cache
 from monitor.learning.curve import Curve, curve_of, more_labels
 from monitor.learning.drift import Drift, Scored, drift_of
 from monitor.learning.fits import INTERRUPTED, is_lost
+from monitor.learning.past import Key, labels_by_key, steps_by_key
 from monitor.learning.settings import ACTING, risk_settings, stored_score
 from monitor.learning.unaided import unaided
 from monitor.models.history import Fit
-from monitor.past import Key, labels_by_key, steps_by_key
 from monitor.risk.examples import example_of, missing_labels
 from workflows.models import Run, Workflow
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from monitor.replay.verdict import judge
-from monitor.rules.policy import Policy, changed, without_watching
 from monitor.rules.usual import UNKNOWN, Usual
+from monitor.watcher.policy import Policy, changed, without_watching
 from workflows.engine import events
 from workflows.engine.guard import Calling, Intent
 from workflows.lib.values import Json

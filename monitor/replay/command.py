@@ -10,9 +10,9 @@ from monitor.replay.files import Problem, read_file
 from monitor.replay.scores import Scores
 from monitor.replay.steps import steps_of
 from monitor.replay.verdict import judge
-from monitor.rules.policy import BUILT_IN, BadPolicy, Policy, layered, without_watching
-from monitor.rules.triggers.budget import BudgetSettings
-from monitor.rules.triggers.own_rule import OwnRuleSettings
+from monitor.triggers.budget import BudgetSettings
+from monitor.triggers.own_rule import OwnRuleSettings
+from monitor.watcher.policy import BUILT_IN, BadPolicy, Policy, layered, without_watching
 from workflows.lib.values import BadJson, parse_json
 
 LARGEST_POLICY = 2_000_000

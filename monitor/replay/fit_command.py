@@ -12,7 +12,7 @@ from monitor.replay.verdict import judge
 from monitor.risk.examples import Example, example_of
 from monitor.risk.fitting import CannotFit, fit
 from monitor.risk.score import MOST_RUNS, Trial
-from monitor.rules.policy import BUILT_IN, BadPolicy, Policy, read_layer, without_watching
+from monitor.watcher.policy import BUILT_IN, BadPolicy, Policy, read_layer, without_watching
 
 MOST_PROBLEMS = 10
 

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from monitor.rules.tool_names import tool_words
+from monitor.rules.tool_calls import tool_words
 from workflows.graph.file import Effect
 
 _READS = (

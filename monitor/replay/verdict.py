@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from monitor.rules.policy import Policy
 from monitor.rules.usual import UNKNOWN, Usual
-from monitor.rules.watcher import Watcher
+from monitor.watcher.policy import Policy
+from monitor.watcher.watcher import Watcher
 from workflows.engine.events import Alarm, Event
 from workflows.engine.guard import Answering, Intent, Waiting
 from workflows.engine.spending import Judged

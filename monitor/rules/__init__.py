@@ -1,1 +1,1 @@
-"""The monitor's judgement, over the engine's plain events. Nothing here needs Django."""
+"""What triggers are built from: the `Rule` base class, and checks that several share. Nothing here needs Django."""

@@ -1,4 +1,8 @@
-"""Numbers as they stand in a sentence."""
+"""Numbers, durations, tokens and money as they stand in a sentence. Tokens and money are never rounded."""
+
+from decimal import Decimal
+
+from workflows.engine.spending import Spending
 
 
 def counted(number: float, noun: str) -> str:
@@ -8,3 +12,17 @@ def counted(number: float, noun: str) -> str:
 def duration(seconds: float) -> str:
     """Whole minutes are told as minutes; anything else as seconds, so that a limit is never rounded."""
     return counted(seconds / 60, "minute") if seconds >= 120 and seconds % 60 == 0 else counted(seconds, "second")
+
+
+def tokens(count: int) -> str:
+    return f"{count:,} token{'' if count == 1 else 's'}"
+
+
+def money(amount: Decimal) -> str:
+    whole, _, fraction = f"{amount:,f}".partition(".")
+    return f"{whole}.{fraction.rstrip('0'):0<2}"
+
+
+def tokens_and_money(spent: Spending) -> str:
+    cost = "by a model with no price" if spent.unpriced else f"costing {money(spent.cost)}"
+    return f"{tokens(spent.tokens)}{' (estimated)' if spent.estimated else ''}, {cost}"

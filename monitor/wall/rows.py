@@ -8,7 +8,7 @@ from functools import cached_property
 from django.db.models import Count, F
 
 from accounts.models import User
-from monitor.takeover import may_take_over, played_back
+from monitor.run_page.takeover import may_take_over, played_back
 from monitor.wall.tracks import Sight, sights_of
 from workflows.models import ENDED, Run, Status, WaitsFor
 from workflows.models.run import Runs

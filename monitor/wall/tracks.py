@@ -9,11 +9,11 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from monitor.evidence import WHAT_CAME_OF_IT, kind_of
 from monitor.guard import for_run
-from monitor.panels import NEAR, share_of
-from monitor.policies import policy_for
-from monitor.rules.triggers.risk import RiskSettings
+from monitor.policies.store import policy_for
+from monitor.run_page.panels import NEAR, share_of
+from monitor.triggers.risk import RiskSettings
+from monitor.watcher.kinds import WHAT_CAME_OF_IT, kind_of
 from workflows.blocks import label_of
 from workflows.engine import events, journal
 from workflows.engine.guard import Calling, Thinking

@@ -11,7 +11,7 @@ from django.test import Client
 from accounts import invites, people
 from accounts.sockets import NOT_ALLOWED
 from config.asgi import application, sockets
-from handoffs.lifecycle import INBOX
+from handoffs.cases.signals import INBOX
 from handoffs.teams.changes import change_team
 from tests.accounts.test_every_route import OPERATORS, SIGNED_IN
 from tests.accounts.test_sockets import WAIT, close_code, connected, opens, run

@@ -15,7 +15,7 @@ from monitor.learning.files import runs_in
 from monitor.learning.history import add_history
 from monitor.models.history import HistoryFile, RecordedRun
 from monitor.models.policy import StoredPolicy
-from monitor.policies import set_policy
+from monitor.policies.store import set_policy
 from tests.support.learning import ASKS, HelpDesk
 from tests.support.mock import call, say
 from tests.support.teams import rule, team_of, work

@@ -6,7 +6,7 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
-from tests.handoffs.test_edits import HELD, REFUND
+from tests.handoffs.decisions.call_form.test_edits import HELD, REFUND
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.connections import connect
 from tests.support.files import action, agent_file

@@ -4,7 +4,7 @@ from itertools import count
 
 from django.utils import timezone
 
-from handoffs.case import Case
+from handoffs.cases.case import Case
 from handoffs.summary.headline import headline
 from handoffs.summary.summary import summarise
 from tests.support.files import EFFECTS, block, chain

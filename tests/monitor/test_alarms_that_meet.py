@@ -2,7 +2,7 @@
 
 import pytest
 
-from monitor.policies import policy_for, set_policy
+from monitor.policies.store import policy_for, set_policy
 from monitor.replay.journals import steps_of_journal
 from monitor.replay.verdict import judge
 from tests.support.files import agent_file, block

@@ -8,14 +8,14 @@ import pytest
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
-from monitor.policies import policy_for, set_policy
+from monitor.policies.store import policy_for, set_policy
 from monitor.replay.fit_command import example_from
 from monitor.replay.journals import steps_of_journal
 from monitor.replay.recordings import read_recording
 from monitor.replay.steps import steps_of
 from monitor.replay.verdict import judge
 from monitor.risk.fitting import fit
-from monitor.rules.policy import BUILT_IN
+from monitor.watcher.policy import BUILT_IN
 from tests.support.files import agent_file
 from tests.support.mock import KEY, Http, at_once, call, say
 from tests.support.recordings import labelled_runs

@@ -3,9 +3,9 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
-from monitor.policies import set_policy
-from monitor.rule_cost import cost_of_own_rule
-from monitor.rules.triggers.own_rule import OwnRuleSettings
+from monitor.policies.rule_cost import cost_of_own_rule
+from monitor.policies.store import set_policy
+from monitor.triggers.own_rule import OwnRuleSettings
 from tests.support.files import agent_file
 from workflows.builder.drafts import create_workflow, publish
 from workflows.engine import judge

@@ -6,8 +6,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.models import Team
-from handoffs import signals
-from handoffs.deadlines.overdue import chase_overdue_cases
+from handoffs.cases import signals
+from handoffs.due_times.overdue import chase_overdue_cases
 from handoffs.models import Handoff
 from handoffs.models.deadline import Clock
 from handoffs.teams.routing import move_to_team

@@ -1,6 +1,6 @@
 """One workflow run in this process against the mock, so that a test can count queries and use the pages cheaply."""
 
-from handoffs.decide import Decision, decide
+from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff
 from tests.support.files import agent_file
 from tests.support.mock import KEY, call, say

@@ -7,12 +7,12 @@ from django.apps import apps
 
 from accounts.models import Team, User
 from console.backups.file import columns_of, tables_of
-from handoffs.decide import Decision, decide
-from handoffs.desk.notes import add_note
+from handoffs.case_page.notes import add_note
+from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff
 from monitor.learning.history import add_history
 from monitor.models.history import RecordedRun
-from monitor.policies import set_policy
+from monitor.policies.store import set_policy
 from tests.support.files import block, chain
 from tests.support.teams import open_case, started, work
 from workflows.agent.lessons.changes import accept

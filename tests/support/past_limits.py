@@ -38,7 +38,7 @@ def cases():
     from django.core.files.uploadedfile import SimpleUploadedFile
 
     from monitor.learning.files import runs_in
-    from monitor.rules.policy import read_layer
+    from monitor.watcher.policy import read_layer
     from tests.support.documents import docx, pdf, xlsx
     from tests.support.files import block, chain
     from workflows.agent.skills.chains import filled
@@ -178,7 +178,7 @@ def cases():
 def under_caps(attempt):
     """What was said: a refusal's text, or the fault that was returned."""
     from accounts.refusal import Refused
-    from monitor.rules.policy import BadPolicy
+    from monitor.watcher.policy import BadPolicy
     from workflows.graph.file import BadWorkflow
     from workflows.lib.formulas.exact import FormulaError
     from workflows.lib.references import TooMuchInserted

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from console.backups.taking import take_backup
-from monitor.policies import policy_for
+from monitor.policies.store import policy_for
 from tests.support.files import block
 from tests.support.lived_in import REFUND, Shop
 from tests.support.teams import published, started

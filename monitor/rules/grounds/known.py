@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from monitor.rules.grounds.facts import Facts, facts_of
-from monitor.rules.own_code import is_of_own_code
+from monitor.rules.tool_calls import is_of_own_code
 from workflows.engine import events
 from workflows.engine.events import CallFinished, CallPlanned, Event
 from workflows.lib.grounds.figures import FIGURE, Numbers, readings

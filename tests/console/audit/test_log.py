@@ -15,8 +15,8 @@ from accounts.models import AuditEntry, AuditIsAppendOnly
 from accounts.tokens import issue_token
 from console.audit import views
 from console.audit.sentences import PHRASES, tell
-from handoffs.decide import Decision, decide
-from monitor.policies import set_policy
+from handoffs.decisions.decide import Decision, decide
+from monitor.policies.store import set_policy
 from tests.support.teams import open_case, published, started
 
 pytestmark = pytest.mark.django_db

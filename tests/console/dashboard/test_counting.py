@@ -9,7 +9,7 @@ from django.db import OperationalError, connection, transaction
 from console.dashboard import counting
 from console.dashboard.measuring import measure
 from console.privacy.erasure import Whose, erase
-from handoffs.decide import Decision, decide
+from handoffs.decisions.decide import Decision, decide
 from handoffs.models.total import Mark, Total, Uncounted
 from handoffs.teams.changes import remove_team
 from handoffs.teams.routing import move_to_team
@@ -153,7 +153,7 @@ def test_the_figures_of_a_removed_team_go_where_its_cases_go(signed_in, admin):
 
 
 def test_the_list_of_runs_fills_its_page_from_behind_many_that_are_hidden(signed_in, monkeypatch):
-    monkeypatch.setattr("monitor.views.runs.PAGE_SIZE", 2)
+    monkeypatch.setattr("monitor.run_page.views.PAGE_SIZE", 2)
     rule(team_of("HR"), limited=True)
     workflow, shown = published(), [run.pk for run in plain(2)]
     for _ in range(5):

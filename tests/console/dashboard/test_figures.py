@@ -9,9 +9,9 @@ from django.db.models import F
 from django.utils import timezone
 
 from console.dashboard import drilldown
-from handoffs.decide import Decision, decide
+from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff
-from monitor.policies import set_policy
+from monitor.policies.store import set_policy
 from tests.support.dashboard import count_all, links, listed, sheet, table, tiles, words
 from tests.support.files import agent_file, block
 from tests.support.mock import KEY, call, say

@@ -3,8 +3,7 @@ import pytest
 from accounts.models import AuditEntry
 from accounts.tokens import issue_token
 from console.audit.sentences import tell
-from console.privacy.erasure import Whose, all_of, erase
-from console.privacy.finding import find
+from console.privacy.erasure import Whose, all_of, erase, find
 from tests.support.files import agent_file
 from tests.support.lived_in import REFUND, Shop, all_rows
 from tests.support.mock import call

@@ -1,7 +1,7 @@
 import pytest
 
 from accounts.models import AuditEntry, Team
-from monitor.labels import Label, label_of, labels_of
+from monitor.learning.labels import Label, label_of, labels_of
 from tests.support.learning import ASKS
 from tests.support.mock import call
 from workflows.models import Receipt, Run

@@ -2,7 +2,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from accounts.models import Team
-from handoffs.case import case_of
+from handoffs.cases.case import case_of
 from handoffs.learning.similar import similar_to
 from handoffs.models import Handoff
 from handoffs.models.situation import Situation

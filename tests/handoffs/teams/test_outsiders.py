@@ -14,7 +14,7 @@ from django.urls import get_resolver
 
 from accounts.tokens import issue_token
 from config.asgi import application
-from handoffs.decide import Decision, decide
+from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff
 from handoffs.teams.routing import move_to_team
 from handoffs.urls import sockets as case_sockets

@@ -2,7 +2,7 @@ import pytest
 
 from accounts import people
 from accounts.models import AuditEntry, Team
-from handoffs.decide import Decision, decide
+from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff, Priority
 from handoffs.models.route import Route
 from handoffs.teams.routing import move_to_team, rule_for

@@ -2,9 +2,9 @@
 
 import pytest
 
-from handoffs.decide import Decision, decide
+from handoffs.decisions.decide import Decision, decide
+from handoffs.inbox import triage
 from handoffs.models import Handoff
-from handoffs.queue import triage
 from tests.support.files import block
 from tests.support.learning import HelpDesk
 from tests.support.teams import ask, open_case, published, rule, started, team_of, work

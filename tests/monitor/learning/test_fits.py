@@ -9,7 +9,7 @@ from monitor.learning import fits
 from monitor.learning.settings import risk_settings
 from monitor.models import Opinions, StoredScore
 from monitor.models.history import Fit, HistoryFile
-from monitor.policies import own_policy, policy_file, set_policy
+from monitor.policies.store import own_policy, policy_file, set_policy
 from monitor.risk import fitting
 from tests.support.recordings import labelled_runs
 from workflows.engine import events as e

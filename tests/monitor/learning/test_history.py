@@ -5,8 +5,8 @@ import pytest
 from django.urls import reverse
 
 from monitor.learning import files, history
+from monitor.learning.past import past_runs
 from monitor.models.history import HistoryFile, RecordedRun
-from monitor.past import past_runs
 from tests.support.recordings import as_lines, labelled_runs, used
 from workflows.models import Run, Version, Workflow
 

@@ -2,7 +2,7 @@ import pytest
 
 from monitor.learning.unaided import is_stopped_by_others, unaided
 from monitor.replay.journals import steps_of_journal
-from monitor.rules.policy import BUILT_IN, layered
+from monitor.watcher.policy import BUILT_IN, layered
 from workflows.engine import events as e
 from workflows.engine.guard import Calling
 

@@ -13,7 +13,7 @@ from monitor.replay.command import replay
 from monitor.replay.recordings import BadRecording, read_recording
 from monitor.replay.steps import steps_of
 from monitor.replay.verdict import judge
-from monitor.rules.policy import BUILT_IN
+from monitor.watcher.policy import BUILT_IN
 
 ASK = {"role": "user", "content": "Where is Zoë's parcel?"}
 ANSWER = {"role": "assistant", "content": "On its way."}

@@ -14,8 +14,8 @@ from monitor.replay.verdict import judge
 from monitor.risk.fitting import fit, folds_of
 from monitor.risk.regression import _Steps
 from monitor.risk.score import Scorer, Trial
-from monitor.rules.policy import BUILT_IN, BadPolicy, layered
-from tests.monitor.rules.playing import Play
+from monitor.watcher.policy import BUILT_IN, BadPolicy, layered
+from tests.monitor.triggers.playing import Play
 from tests.support.files import agent_file
 from tests.support.mock import call, say
 from tests.support.recordings import labelled_runs

@@ -1,10 +1,10 @@
 import pytest
 
 from monitor.replay.verdict import judge
-from monitor.rules.policy import layered
 from monitor.rules.usual import UNKNOWN, Usual, usual_in
-from monitor.rules.watcher import Watcher
-from tests.monitor.rules.playing import Play
+from monitor.watcher.policy import layered
+from monitor.watcher.watcher import Watcher
+from tests.monitor.triggers.playing import Play
 from workflows.engine.events import CallFinished, CallPlanned, ModelReplied
 from workflows.engine.guard import Waiting
 

@@ -5,7 +5,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from accounts.refusal import Conflict
-from monitor.policies import own_policy, set_policy
+from monitor.policies.store import own_policy, set_policy
 from tests.support.files import block, chain
 from workflows.builder import drafts
 from workflows.builder.checks import problems_in

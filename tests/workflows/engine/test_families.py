@@ -3,7 +3,7 @@
 import pytest
 
 from accounts.refusal import Refused
-from handoffs.case import case_of
+from handoffs.cases.case import case_of
 from handoffs.models import Handoff
 from handoffs.summary.summary import summarise
 from tests.support.files import block, chain

@@ -4,9 +4,9 @@ import pytest
 from django.utils import timezone
 
 from accounts.refusal import Refused
-from handoffs.decide import Decision, decide
+from handoffs.decisions.decide import Decision, decide
+from handoffs.inbox.groups import way_on
 from handoffs.models import Handoff
-from handoffs.queue.groups import way_on
 from tests.support.files import action, block
 from tests.support.learning import ASKS, HelpDesk
 from tests.support.mock import call, say

@@ -7,7 +7,7 @@ import pytest
 from django.db.models import F
 
 from accounts.models import AuditEntry
-from handoffs.decide import Decision, decide
+from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff
 from tests.support.files import agent_file, block
 from tests.support.mock import KEY, Http, call, say

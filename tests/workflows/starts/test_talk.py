@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from accounts import rates
-from handoffs import signals
-from handoffs.case import case_of, what_was_given
-from handoffs.decide import Decision, decide
+from handoffs.cases import signals
+from handoffs.cases.case import case_of, what_was_given
+from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff
 from handoffs.summary.bundle import bundle_of
-from monitor.timeline import steps_of
+from monitor.run_page.timeline import steps_of
 from tests.support.files import block, chain
 from workflows.builder import drafts
 from workflows.engine import journal

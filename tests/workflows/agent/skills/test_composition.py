@@ -1,8 +1,8 @@
 import pytest
 
-from monitor.calls import IN_PROGRESS
 from monitor.replay.journals import steps_of_journal
-from monitor.timeline import steps_of
+from monitor.run_page.calls import IN_PROGRESS
+from monitor.run_page.timeline import steps_of
 from tests.support.files import action, agent_file, block, chain
 from tests.support.mock import at_once, call, say
 from tests.support.waiting import eventually

@@ -1,0 +1,13 @@
+from django.apps import AppConfig
+from django.conf import settings
+
+
+class WiringConfig(AppConfig):
+    name = "config"
+
+    def ready(self) -> None:
+        from config.listeners import connect_listeners
+        from workflows.lib import outbound
+
+        outbound.listed_targets = lambda: settings.HANDRAIL_PRIVATE_TARGETS
+        connect_listeners()

@@ -1,0 +1,60 @@
+"""What stopped a run, when it is something that stops many: a service or a model that does not work."""
+
+import re
+from urllib.parse import urlsplit
+
+from workflows.engine.events import ModelFailed
+from workflows.engine.state import Call, RunState
+from workflows.graph.file import Block, WorkflowFile
+from workflows.lib.values import as_text
+from workflows.llm.servers import default_label
+from workflows.models import Entry, Run
+from workflows.resources.connections.lost_secrets import LOST
+
+SERVICE = "The service at"
+# As the tools word them, which tests/handoffs/inbox/test_causes.py checks with real failures.
+# Any other refusal, such as "404 Not Found", is about one request.
+_OUTAGE = re.compile(
+    r"The service answered (5\d\d|401|408|429)|\S+ could not be reached|The answer from "
+    r"|The MCP server wants a key|The address did not answer as an MCP server"
+    r"|The MCP server gave no result(\.| \((Server returned an error|Connection closed))"
+    r"|The mail server (\S+ could not be used|refused the user name|refused( the email)? \(4)"
+)
+# A model that works can still fail one request. Sent again with a group, that one would only fail again.
+_OF_ONE_REQUEST = re.compile(
+    r"The provider's content filter|The request is too long|The model's (reply|server refused the request)"
+    r"|The model (refused|kept repeating|wrote a call|asked for more)"
+)
+
+
+def cause_of(run: Run, state: RunState) -> str:
+    """In words that begin a sentence. Cases with the same words are one group, whatever their workflow."""
+    file, pause, visit = run.version.file, state.pause, state.visit
+    assert pause and visit
+    if pause.kind not in ("errors", "latency", "repetition", "unknown_outcome"):
+        return ""
+    block, held = file.block[visit.block], state.calls.get(pause.call)
+    if state.last_failed == "model":
+        failure = Entry.objects.filter(run=run, type=ModelFailed.type).latest("seq")
+        if _OF_ONE_REQUEST.match(failure.data["reason"]):
+            return ""
+        name = block.settings.get("model") or default_label()
+        return f"The model “{name}”" if name else "The default model"
+    if held and held.abandoned:
+        return _service_of(held, block, file)
+    made = [(one, one.end) for one in visit.calls if one.end and one.end.outcome not in ("skipped", "rejected")]
+    if not made or pause.kind == "latency":
+        return ""
+    last, end = made[-1]
+    is_retry = held is None or held.plan.tool == last.plan.tool
+    is_outage = end.outcome == "error" and any(words.match(as_text(end.result)) for words in (_OUTAGE, LOST))
+    return _service_of(last, block, file) if is_retry and is_outage else ""
+
+
+def _service_of(call: Call, block: Block, file: WorkflowFile) -> str:
+    if block.type == "notify":
+        purpose = "chat_connection" if block.settings.get("channel") == "chat" else "email_connection"
+        return f"The connection “{block.settings.get(purpose)}”"
+    url = block.settings.get("url") if block.type == "http" else getattr(file.action.get(call.plan.tool), "url", "")
+    host = urlsplit(as_text(url).strip()).netloc.rpartition("@")[2].lower()
+    return f"{SERVICE} {host[:270]}" if host and "{" not in host else ""

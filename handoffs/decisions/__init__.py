@@ -1,0 +1,1 @@
+"""Deciding a case: the options that fit it, their forms, and the one function that decides."""

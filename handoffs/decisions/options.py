@@ -1,0 +1,249 @@
+"""The decisions that fit a case, the likeliest first, each with what it will do in this very case."""
+
+from dataclasses import dataclass, replace
+
+from handoffs.cases.case import Case, cause_of_stop
+from workflows.agent.asking import is_question
+from workflows.blocks import settings_of
+from workflows.blocks.fallible import FAILED
+from workflows.engine.events import Choice
+from workflows.lib.values import in_words, shorten
+from workflows.tools.reading import SKIP
+
+NOTE = "Note (optional)"
+
+
+@dataclass(frozen=True)
+class Option:
+    """`prompt` labels the one text that the operator may write; `effect` says what the button will do.
+
+    An option that `teaches` gives that text to an agent as guidance, so it can be saved as a lesson.
+    """
+
+    action: Choice
+    label: str
+    icon: str
+    effect: str
+    button: str
+    prompt: str = ""
+    needs_text: bool = False
+    teaches: bool = False
+
+
+_APPROVE = Option("approve", "Approve", "check", "", "Approve and make it")
+_AGAIN = Option("approve", "Try it again", "rotate-cw", "", "Try it again")
+_REJECT = Option("reject", "Reject", "ban", "", "Reject the call", "Why not?", needs_text=True)
+_SUPPLY = Option("supply", "Give the result", "clipboard-pen", "", "Give it and carry on", "The result", True)
+_FINISH = Option("finish", "Answer myself", "pen-line", "", "Send my answer", "Your answer", needs_text=True)
+_GO_ON = Option("resume", "Carry on", "message-square", "", "Send and carry on", "Guidance (optional)")
+_GUIDE = replace(_GO_ON, label="Guide it", prompt="What should the agent know or do?", needs_text=True)
+_HAND_BACK = replace(_GO_ON, label="Hand back", icon="undo-2", button="Hand it back")
+_CANCEL = Option(
+    "cancel", "Cancel the run", "circle-x", "", "Cancel the run", "Reason, which the requester will see (optional)"
+)
+# The triggers that find fault with an answer itself, so that approving it is the least likely decision.
+_DOUBT_THE_ANSWER = ("unsupported_claim", "own_rule", "risk", "repetition")
+
+
+def options_for(case: Case) -> list[Option]:
+    if case.is_takeover:
+        options = _for_takeover(case)
+    elif case.pause.kind == "budget" and not case.held:
+        options = _for_budget(case)
+    else:
+        options = _for_agent(case) if case.block.type == "agent" else _for_block(case)
+    if case.held and case.held.started:
+        options = _for_unknown_outcome(case, options)
+    if case.pause.form:
+        effect = f"These values are used in place of the block's own. {_onward(case)}"
+        fill_in = replace(_FINISH, label="Fill it in", effect=effect, prompt="", needs_text=False)
+        options = [fill_in if one.action == "finish" else one for one in options]
+    if case.block.type == "agent":
+        teaching = ("resume", "supply") if _is_question(case) else ("resume", "reject")
+        options = [replace(one, teaches=one.action in teaching) for one in options]
+    return [option for option in (*options, _cancel(case)) if option.action in case.pause.choices]
+
+
+def _for_takeover(case: Case) -> list[Option]:
+    back = (
+        "The agent reads what was said here, and any guidance, and takes the request up again."
+        if case.block.type == "agent"
+        else "The run goes on from where it stopped. An agent that takes part later reads what was said here."
+    )
+    if not (case.requester_asked or case.state.said):
+        then = "The agent reads any guidance, and goes on" if case.block.type == "agent" else "The run goes on"
+        back = f"{then} from where it stopped. What is already done is not done again."
+    ends = "The whole run ends here, with your words as its answer. No further step is taken."
+    if case.state.started.inside:
+        ends = "This item ends here, with your words as its answer. The other items go on."
+    return [replace(_HAND_BACK, effect=back), replace(_FINISH, effect=ends)]
+
+
+def _for_budget(case: Case) -> list[Option]:
+    who = "Its parts go" if case.state.asleep else "It goes"
+    effect = f"{who} on from here with the same budget again, and with your guidance if you give any."
+    if _is_about(case, "models"):
+        effect = f"{who} on from here. What a model without a price uses is not counted in money."
+    elif case.state.asleep:
+        effect = f"{who} on from where they stopped, with the same budget again."
+    finish = replace(_FINISH, effect=f"Your words stand as the answer. {_onward(case)}")
+    return [replace(_GO_ON, effect=effect), finish]
+
+
+def _for_agent(case: Case) -> list[Option]:
+    who = "agent" if case.block.type == "agent" else "model"
+    left = f"{_held(case)} {_not_made(case)}. " if case.held and not _is_question(case) else ""
+    finish = replace(_FINISH, effect=f"{left}Your words stand as the {who}'s answer. {_onward(case)}")
+    if case.held is None:
+        used = f"The {who}'s answer is used as it stands. {_onward(case)}"
+        goes_on = f"The {who} goes on from here, with your guidance if you give any."
+        if "approve" in case.pause.choices:
+            goes_on = f"The {who}'s answer is set aside and it tries again, with your guidance if you give any."
+        approve, go_on = replace(_APPROVE, effect=used, button="Approve the answer"), replace(_GO_ON, effect=goes_on)
+        if "approve" in case.pause.choices and case.pause.kind in _DOUBT_THE_ANSWER:
+            return [replace(go_on, label="Send it back", icon="undo-2", button="Send it back"), finish, approve]
+        if case.pause.kind in ("data_quality", "tool_misuse", "risk"):
+            go_on = replace(go_on, label=_GUIDE.label)
+        return [finish, approve, go_on] if _is_about(case, "topics") else [approve, go_on, finish]
+    if _is_question(case):
+        reply = replace(_SUPPLY, label="Reply", effect="The agent reads your reply and goes on.", prompt="Your reply")
+        back = "The agent goes on without a reply. It reads any guidance, and anything you said to the requester."
+        return [reply, finish, replace(_HAND_BACK, effect=back)]
+    dropped = f"{_held(case)} {_not_made(case)}{_others(case)}."
+    guide = replace(_GUIDE, effect=f"{dropped} The agent reads your words and goes on.")
+    told = "The agent is told why. If it tries the same call again, it comes back to a person."
+    reject, approve, supply = replace(_REJECT, effect=f"{dropped} {told}"), _approve(case), _supply(case)
+    if case.held.abandoned:
+        return [supply, approve, guide, reject, finish]
+    match case.pause.kind:
+        case "repetition" | "data_quality":
+            return [guide, supply, approve, reject, finish]
+        case "ungrounded_argument":
+            return [guide, replace(approve, label="Correct and approve"), reject, supply, finish]
+        case "tool_misuse" | "risk":
+            return [guide, approve, reject, supply, finish]
+        case "own_rule":
+            return [reject, guide, approve, finish, supply]
+        case "complexity" if _is_about(case, "topics"):
+            return [finish, guide, approve, reject, supply]
+    return [approve, reject, guide, supply, finish]
+
+
+def _for_block(case: Case) -> list[Option]:
+    if case.held:
+        has_path = getattr(settings_of(case.block), "on_failure", "") == "port"
+        then = _by_port(case, FAILED.name, FAILED.label) if has_path else "The run ends as failed."
+        stop = replace(_REJECT, effect=f"{_held(case)} {_not_made(case)}. {then}")
+        if case.block.type == "read_document" and case.held.plan.arguments.get(SKIP):
+            effect = "The run goes on with the rest, and lists what was left out."
+            return [Option("approve", "Go on without it", "check", effect, "Go on without it"), _supply(case), stop]
+        return [_approve(case), _supply(case), stop]
+    if case.block.type == "wait":
+        return [Option("approve", "Go on now", "play", f"There is no wait. {_onward(case)}", "Go on now")]
+    if "approve" in case.pause.choices and "finish" in case.pause.choices:
+        return _for_agent(case)  # a model's answer is held
+    yes, no = ("Yes", "No") if case.block.type == "condition" else ("Approved", "Rejected")
+    labels = ("Go to Yes", "Go to No") if case.block.type == "condition" else ("Approve", "Reject")
+    again = f"{_name(case, case.block.id)} is tried again."
+    used = "Your words are the run's result." if case.block.type == "end" else f"Your answer is used. {_onward(case)}"
+    return [
+        Option("approve", labels[0], "check", _by_port(case, yes.lower(), yes), labels[0], NOTE),
+        Option("reject", labels[1], "ban", _by_port(case, no.lower(), no), labels[1], NOTE),
+        replace(_FINISH, label="Answer", effect=used),
+        Option("resume", "Carry on", "play", "The run goes on from here.", "Carry on", NOTE)
+        if _is_about(case, "topics")
+        else Option("resume", "Try again", "rotate-cw", again, "Try again", NOTE),
+    ]
+
+
+def _for_unknown_outcome(case: Case, options: list[Option]) -> list[Option]:
+    went_through = replace(
+        _SUPPLY,
+        label="It went through",
+        effect=f"Check in the other system first. {_held(case)} is not sent again; what you give stands as its result.",
+        prompt="What did you find?",
+    )
+    send_again = replace(
+        _AGAIN,
+        label="Send it again",
+        effect="Only if you have checked that it did not go through. Otherwise it may be done twice.",
+        button="Send it again",
+    )
+    return [went_through, send_again, *(one for one in options if one.action not in ("supply", "approve"))]
+
+
+def _approve(case: Case) -> Option:
+    assert case.held
+    went_wrong = case.state.last_failed or case.pause.kind == "data_quality"
+    is_again = bool(case.held.abandoned or (case.block.type != "agent" and went_wrong))
+    if case.held.plan.effect == "read":
+        result = "It only reads."
+    elif case.state.started.simulate:
+        result = "This is a test run, so the change is only pretended."
+    elif (action := case.file.action.get(case.held.plan.tool)) and action.can_be_undone:
+        result = "Its builder says that the change can be undone."
+    else:
+        result = "Handrail cannot undo what it changes."
+    effect = f"{_held(case)} is called {'again' if is_again else 'once'}, with the values below. {result}"
+    return replace(_AGAIN if is_again else _APPROVE, effect=effect)
+
+
+def _supply(case: Case) -> Option:
+    return replace(_SUPPLY, effect=f"{_held(case)} {_not_made(case)}. What you give stands as its result.")
+
+
+def _cancel(case: Case) -> Option:
+    if case.state.started.inside:
+        effect = "This item ends here, and is listed as not finished. The other items go on."
+        return replace(_CANCEL, label="Skip this item", effect=effect, button="Skip this item")
+    left = f", and {_held(case)} {_not_made(case)}" if case.held and not _is_question(case) else ""
+    return replace(_CANCEL, effect=f"The run ends here{left}. What is already done is not undone.")
+
+
+def _is_about(case: Case, field: str) -> bool:
+    """A trigger's checks are told apart by the fields of their evidence."""
+    cause = cause_of_stop(case)
+    return cause is not None and field in cause[1].evidence
+
+
+def _is_question(case: Case) -> bool:
+    """The held call is the agent's own request for a person."""
+    return case.block.type == "agent" and is_question(case.held)
+
+
+def _held(case: Case) -> str:
+    assert case.held
+    name = shorten(in_words(case.held.plan.tool), 60)
+    return f"“{name[:1].upper()}{name[1:]}”"
+
+
+def _not_made(case: Case) -> str:
+    assert case.held
+    return (
+        "is not sent again" if case.held.started else "is not tried again" if case.held.abandoned else "is not called"
+    )
+
+
+def _others(case: Case) -> str:
+    if case.held and case.held.plan.within:
+        return ", nor is anything planned after it"
+    count = sum(call is not case.held for call in case.state.visits[-1].open_calls)
+    others = "is the other call" if count == 1 else f"are the {count} other calls"
+    return f", nor {others} planned with it" if count else ""
+
+
+def _name(case: Case, block_id: str) -> str:
+    block = case.file.block[block_id]
+    return f"“{block.name or settings_of(block).label}”"
+
+
+def _onward(case: Case) -> str:
+    ports = [port.name for port in settings_of(case.block).ports() if port != FAILED]
+    found = case.file.targets(case.block.id, ports[0], first=ports[0]) if len(ports) == 1 else []
+    return f"The run goes on {f'to {_name(case, found[0])}' if found else 'from there'}."
+
+
+def _by_port(case: Case, port: str, label: str) -> str:
+    first = next((one.name for one in settings_of(case.block).ports()), "")
+    found = case.file.targets(case.block.id, port, first=first)
+    return f"The run goes on by its “{label}” path{f', to {_name(case, found[0])}' if found else ''}."

@@ -1,1 +1,0 @@
-"""Pausing a run from the wall or its page, in order to take it over."""

@@ -1,0 +1,220 @@
+"""The admin's form for a policy, made from the settings that each trigger declares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.db.models.functions import Lower
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from monitor.policies.store import own_policy, policy_for
+from monitor.policies.wording import DEFAULT_MODEL, MODES, is_share, schemas, shown
+from monitor.watcher.kinds import KINDS, Kind
+from monitor.watcher.policy import BUILT_IN, Policy, changed
+from workflows.graph.mistakes import complaint
+from workflows.lib.values import Json
+from workflows.models import ModelServer, Workflow
+
+LONGEST_ON_ONE_LINE = 200
+
+
+class LinesField(forms.CharField):
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str] | None:
+        return [line.strip() for line in super().clean(value).splitlines() if line.strip()] or None
+
+
+class TextField(forms.CharField):
+    def to_python(self, value: Any) -> str | None:
+        # A browser sends two characters for a line's end, and counts one towards the limit.
+        return super().to_python(value and value.replace("\r\n", "\n"))
+
+
+class NumberField(forms.FloatField):
+    def clean(self, value: Any) -> float | None:
+        number = super().clean(value)
+        return None if number is None else _plain(number)
+
+
+class ShareField(forms.FloatField):
+    """Typed as a percentage."""
+
+    def clean(self, value: Any) -> float | None:
+        percent = super().clean(value)
+        return None if percent is None else _plain(round(percent / 100, 10))
+
+
+def as_typed(schema: Json, value: Any) -> Any:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return _plain(round(value * 100, 8) if is_share(schema) else value)
+    return "\n".join(value) if isinstance(value, list) else value
+
+
+def field_for(name: str, schema: Json, current: Any, inherited: Any, *, may_inherit: bool) -> forms.Field:
+    common: Json = {"label": schema["title"], "help_text": schema.get("description", ""), "required": False}
+    same = [("", "Same as the default")] * may_inherit
+    if name == "model":
+        # A model that has since been removed stays on offer, so that other settings can be saved.
+        names = dict.fromkeys([*ModelServer.objects.order_by(Lower("name")).values_list("name", flat=True), current])
+        choices = (same or [("", DEFAULT_MODEL)]) + [(one, one) for one in names if one]
+        return forms.TypedChoiceField(choices=choices, empty_value=None, **common)
+    if schema["type"] == "array":
+        return LinesField(widget=forms.Textarea({"rows": 3}), **common)
+    if schema["type"] == "string" and "enum" not in schema:
+        longest = schema["maxLength"]
+        widget = forms.Textarea({"rows": 3}) if longest > LONGEST_ON_ONE_LINE else None
+        return TextField(max_length=longest, empty_value=None, widget=widget, **common)
+    common["required"] = not may_inherit
+    if "enum" in schema:
+        modes = [(mode, words) for mode, (words, _) in MODES.items() if mode in schema["enum"]]
+        return forms.TypedChoiceField(choices=same + modes, empty_value=None, **common)
+    if schema["type"] == "boolean":
+        answers = [*same, ("yes", "Yes"), ("no", "No")]
+        return forms.TypedChoiceField(choices=answers, coerce="yes".__eq__, empty_value=None, **common)
+    return _number(schema, {"placeholder": as_typed(schema, inherited)} if may_inherit else {}, common)
+
+
+def _number(schema: Json, attributes: Json, common: Json) -> forms.Field:
+    least, most = as_typed(schema, schema["minimum"]), as_typed(schema, schema["maximum"])
+    shape: type[forms.IntegerField]
+    if is_share(schema):
+        shape, what, common = ShareField, "percentage", common | {"label": f"{schema['title']} (%)"}
+    else:
+        shape, what = (forms.IntegerField, "whole number") if schema["type"] == "integer" else (NumberField, "number")
+    wanted = f"Enter a {what} from {least:,} to {most:,}."
+    return shape(
+        min_value=least,
+        max_value=most,
+        widget=forms.NumberInput(attributes),
+        error_messages=dict.fromkeys(("required", "invalid", "min_value", "max_value"), wanted),
+        **common,
+    )
+
+
+def _plain(number: float) -> float:
+    return int(number) if number % 1 == 0 else number
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`emptied` is the tick box with which a workflow does without a text or list that it would inherit."""
+
+    field: forms.BoundField
+    emptied: forms.BoundField | None
+    inherited: str
+    is_own: bool
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    kind: Kind
+    settings: list[Setting]
+    has_mode: bool
+
+    @property
+    def has_own(self) -> bool:
+        return any(one.is_own for one in self.settings)
+
+    @property
+    def has_errors(self) -> bool:
+        return any(one.field.errors for one in self.settings)
+
+
+class PolicyForm(forms.Form):
+    """One layer of a policy, over `inherited`. With `may_inherit`, a field that is left empty inherits."""
+
+    def __init__(
+        self, data: Mapping[str, Any] | None, own: dict[str, Json], inherited: Policy, *, may_inherit: bool
+    ) -> None:
+        super().__init__(data, label_suffix="")
+        self.own, self.inherited, self.may_inherit = own, inherited, may_inherit
+        for kind, settings in inherited.items():
+            for name, schema in schemas(kind).items():
+                key, above = _key(kind, name), getattr(settings, name)
+                value = own.get(kind, {}).get(name, None if may_inherit else above)
+                self.fields[key] = field_for(name, schema, value, above, may_inherit=may_inherit)
+                self.initial[key] = as_typed(schema, value)
+                is_emptied = value in ("", [])
+                if may_inherit and _may_be_empty(schema) and (above or is_emptied):
+                    label = f"{DEFAULT_MODEL if name == 'model' else 'None'} for this workflow"
+                    self.fields[f"{key}-none"] = forms.BooleanField(label=label, required=False)
+                    self.initial[f"{key}-none"] = is_emptied
+
+    def full_clean(self) -> None:
+        super().full_clean()
+        if self.errors:
+            # The first mistake may be below the fold.
+            self.fields[next(key for key in self.fields if key in self.errors)].widget.attrs["autofocus"] = True
+
+    def clean(self) -> None:
+        for kind, changes in self.layer().items():
+            try:
+                changed(self.inherited[kind], changes)
+            except ValidationError as error:
+                for mistake in error.errors()[:5]:
+                    self.add_error(_key(kind, str((*mistake["loc"], *changes)[0])), _sentence(mistake))
+
+    def layer(self) -> dict[str, Json]:
+        """The default holds only what differs from the built-in policy, so that it gains from better defaults."""
+        layer: dict[str, Json] = {}
+        for kind, settings in self.inherited.items():
+            for name, schema in schemas(kind).items():
+                value = self.cleaned_data.get(key := _key(kind, name))
+                is_emptied = self.cleaned_data.get(f"{key}-none", not self.may_inherit)
+                if value is None and is_emptied and _may_be_empty(schema):
+                    value = [] if schema["type"] == "array" else ""
+                if value is not None and (self.may_inherit or value != getattr(settings, name)):
+                    layer.setdefault(kind, {})[name] = value
+        return layer
+
+    def typed_with(self, values: Mapping[str, Json]) -> dict[str, Any]:
+        """What is in the form, with these values typed over it. Those that a workflow would inherit are left empty."""
+        typed = {key: self[key].value() for key in self.fields}
+        for kind, changes in values.items():
+            for name, value in changes.items():
+                is_inherited = self.may_inherit and value == getattr(self.inherited[kind], name)
+                typed[_key(kind, name)] = "" if is_inherited else as_typed(schemas(kind)[name], value)
+        return typed
+
+    def sections(self) -> list[Section]:
+        return [
+            Section(kind, KINDS[kind], [self._setting(kind, name) for name in schemas(kind)], "mode" in schemas(kind))
+            for kind in self.inherited
+        ]
+
+    def _setting(self, kind: str, name: str) -> Setting:
+        key = _key(kind, name)
+        emptied = self[f"{key}-none"] if f"{key}-none" in self.fields else None
+        inherited = shown(kind, name, getattr(self.inherited[kind], name))
+        return Setting(self[key], emptied, inherited, name in self.own.get(kind, {}))
+
+
+def form_for(workflow: Workflow | None, typed: Mapping[str, Any] | None) -> PolicyForm:
+    inherited = policy_for(None) if workflow else BUILT_IN
+    return PolicyForm(typed, own_policy(workflow), inherited, may_inherit=workflow is not None)
+
+
+def _key(kind: str, name: str) -> str:
+    return f"{kind}-{name}"
+
+
+def _may_be_empty(schema: Json) -> bool:
+    return schema["type"] in ("array", "string") and "enum" not in schema
+
+
+def _sentence(mistake: ErrorDetails) -> str:
+    line = next((part + 1 for part in mistake["loc"] if isinstance(part, int)), None)
+    if mistake["type"] == "value_error":
+        words = f"Line {line}: " * bool(line) + complaint(mistake)
+    elif mistake["type"] == "too_long":
+        words = f"Enter at most {mistake['ctx']['max_length']} lines"
+    else:
+        words = f"{f'Line {line}' if line else 'This'} {complaint(mistake)}"
+    return f"{words[:1].upper()}{words[1:].removesuffix('.')}."

@@ -1,0 +1,154 @@
+"""The stored policies: one default, and each workflow's own changes to it."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import lru_cache
+
+from django.db import connection, transaction
+from django.db.models import F, Max, Q, QuerySet
+
+from accounts import audit
+from accounts.models import User
+from accounts.refusal import Conflict
+from monitor.models import StoredPolicy, StoredScore
+from monitor.rules.rule import Settings
+from monitor.watcher.policy import BadPolicy, Policy, layered, read_layer
+from workflows.lib.values import Json
+from workflows.models import Workflow
+
+Versions = tuple[tuple[int, datetime], ...]
+
+
+class InForce(dict[str, Settings]):
+    """A policy that knows the stored versions that it is made of."""
+
+    default: int | None = None
+    own: int | None = None
+
+
+class Stale(Conflict):
+    """The settings have changed since the version from which the admin started."""
+
+
+def set_policy(
+    workflow: Workflow | None, data: object, *, by: User | None, keep_score: bool = False, based_on: int | None = None
+) -> bool:
+    """Replaces the workflow's own settings, or the default ones, and with them its risk score.
+
+    Returns whether that changed anything. Raises BadPolicy, and Stale if `based_on`, a version's number, is outdated.
+    """
+    content = read_layer(data)
+    score = content.get("risk", {}).pop("score", None)
+    if score and workflow is None:
+        raise BadPolicy("A risk score says nothing of other workflows, so it cannot be part of the default.")
+
+    def score_after(latest: StoredPolicy | None) -> int | None:
+        kept = latest.score_id if latest else None
+        if score and not (latest and latest.score and latest.score.content == score):
+            return StoredScore.objects.create(content=score).pk
+        return kept if score or keep_score else None
+
+    return _add_version(workflow, {kind: one for kind, one in content.items() if one}, score_after, by, based_on)
+
+
+def restore_policy(version: StoredPolicy, *, by: User, based_on: int | None = None) -> bool:
+    """Its settings and its score become the newest version."""
+    return _add_version(version.workflow, version.content, lambda _: version.score_id, by, based_on)
+
+
+def versions_of(workflow: Workflow | None) -> QuerySet[StoredPolicy]:
+    """The latest first."""
+    return StoredPolicy.objects.filter(workflow=workflow).order_by("-id")
+
+
+def _add_version(
+    workflow: Workflow | None,
+    content: dict[str, Json],
+    score_after: Callable[[StoredPolicy | None], int | None],
+    by: User | None,
+    based_on: int | None,
+) -> bool:
+    with transaction.atomic():
+        wait_for_turn(workflow)
+        latest = versions_of(workflow).first()
+        score = score_after(latest)
+        if (content, score) == ((latest.content, latest.score_id) if latest else ({}, None)):
+            return False
+        if latest and based_on is not None:
+            seen = versions_of(workflow).filter(number=based_on).first() or StoredPolicy(content={})
+            # A score that was fitted meanwhile is no obstacle to a save that keeps it.
+            if seen.content != latest.content or latest.score_id not in (score, seen.score_id):
+                raise Stale("These settings were changed after you opened the page.")
+        number = latest.number + 1 if latest else 1
+        StoredPolicy.objects.create(workflow=workflow, number=number, content=content, score_id=score, set_by=by)
+        audit.record(
+            by, "policy.set", workflow or "the default", workflow=workflow and workflow.pk, policy=content, score=score
+        )
+    return True
+
+
+def wait_for_turn(workflow: Workflow | None) -> None:
+    """The default has no row to lock. SQLite has one writer anyway."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [f"policy {workflow and workflow.pk}"])
+
+
+def copy_policy(original: Workflow, copy: Workflow, by: User, **_: object) -> None:
+    if own := own_policy(original):
+        set_policy(copy, own, by=by)
+
+
+def own_policy(workflow: Workflow | None) -> dict[str, Json]:
+    """Only what was set here, without what is inherited and without a score."""
+    stored = versions_of(workflow).first()
+    return stored.content if stored else {}
+
+
+def policy_file(workflow: Workflow) -> dict[str, Json]:
+    """What was set here, with its score: all that `set_policy` would need to set it again."""
+    stored = versions_of(workflow).first()
+    return _layer(stored) if stored else {}
+
+
+def policy_for(workflow_id: int | None) -> Policy:
+    """The policy in force, in one query once it has been read. With None, the default."""
+    return policy_of(versions_in_force(workflow_id))
+
+
+def versions_in_force(workflow_id: int | None) -> Versions:
+    """The default's first. Rows never change, and the time keeps apart those of a database that was replaced."""
+    stored = _latest(Q(workflow=None) | Q(workflow=workflow_id)).order_by(F("workflow").asc(nulls_first=True))
+    return tuple(stored.values_list("pk", "set_at"))
+
+
+@lru_cache(maxsize=128)
+def policy_of(versions: Versions) -> Policy:
+    stored = [StoredPolicy.objects.select_related("score").get(pk=pk) for pk, _ in versions]
+    policy = InForce(layered(*map(_layer, stored)))
+    policy.default = next((one.pk for one in stored if one.workflow_id is None), None)
+    policy.own = next((one.pk for one in stored if one.workflow_id is not None), None)
+    return policy
+
+
+def own_policies() -> dict[int | None, dict[str, Json]]:
+    """By workflow id, for the workflows that have settings of their own."""
+    stored = _latest(Q(workflow__isnull=False)).values_list("workflow", "content")
+    return {workflow_id: content for workflow_id, content in stored if content}
+
+
+def _latest(wanted: Q) -> QuerySet[StoredPolicy]:
+    ids = StoredPolicy.objects.filter(wanted).values("workflow").annotate(latest=Max("id")).values("latest")
+    return StoredPolicy.objects.filter(id__in=ids)
+
+
+def _layer(stored: StoredPolicy) -> dict[str, Json]:
+    content: dict[str, Json] = stored.content
+    return content | {"risk": content.get("risk", {}) | {"score": stored.score.content}} if stored.score else content
+
+
+def policy_with(workflow: Workflow | None, layer: dict[str, Json]) -> Policy:
+    """What would be in force if this were saved in place of the workflow's own settings, or the default ones."""
+    if workflow is None:
+        return layered(layer)
+    return layered(own_policy(None), layer, {"risk": {"score": dict(policy_for(workflow.pk)["risk"])["score"]}})

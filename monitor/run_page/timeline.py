@@ -1,0 +1,293 @@
+"""A run's journal as steps that a person can read."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from monitor.rules.wording import tokens_and_money
+from monitor.run_page.calls import IN_PROGRESS, Call
+from monitor.run_page.step import Detail, Step, details_of
+from monitor.run_page.takeover import TAKEN_OVER
+from monitor.watcher.kinds import WHAT_CAME_OF_IT, evidence_of, kind_of
+from workflows.agent.skills.catalogue import SKILLS
+from workflows.blocks import BLOCKS, label_of, settings_of
+from workflows.engine import events
+from workflows.engine.context_events import ContextCompacted, FocusChanged, MessageShortened
+from workflows.engine.journal import Line
+from workflows.engine.spending import Judged, ModelConsulted, spending_in
+from workflows.graph.file import WorkflowFile
+from workflows.lib.values import in_words
+
+_QUIET_BLOCKS = ("start", "end")
+_SHOW_OUTPUT = ("extract", "classify", "calculate")  # no other step shows what these found
+_DECISIONS = {
+    "resume": "told it to carry on",
+    "approve": "approved the call",
+    "reject": "rejected the call",
+    "supply": "gave the call’s result",
+    "finish": "gave the answer",
+    "cancel": "cancelled the run",
+}
+_DECISIONS_WITH_NO_CALL = _DECISIONS | {"approve": "approved", "reject": "rejected"}
+_SKILLS = {kind.name: kind for kind in SKILLS}
+_VERDICTS = {False: "kept", True: "broken", None: "no judgement came"}
+_ENDINGS = {
+    "succeeded": ("Finished", "circle-check", "good"),
+    "failed": ("Failed", "circle-x", "bad"),
+    "cancelled": ("Cancelled", "ban", ""),
+}
+
+
+class Timeline:
+    """Feed it lines in order, in batches of any size. Once a step exists, only a call's step ever changes."""
+
+    def __init__(self, file: WorkflowFile) -> None:
+        self.file = file
+        self.steps: dict[int, Step] = {}
+        self.last_seq = 0
+        self.fired: Counter[str] = Counter()
+        self.is_thinking = False
+        self.used_practice_model = False
+        self._busy_since: datetime | None = None
+        self._open: dict[str, tuple[int, Call]] = {}
+        self._touched: set[int] = set()
+        self._block = ""
+        self._focused = ""
+        self._held = ""
+        self._is_paused = False
+        self._is_taken_over = False
+        # The calls behind a dropped one are dropped with it, and must not look as if they had begun.
+        self._is_dropping = False
+        self._in_agent = False
+        self._unlabelled_practice = False
+        self._model_failures = 0
+        self._turns = 0
+        self._reasons: set[str] = set()  # of the alarms since the last pause
+        self._was_told = False  # the line before has a step that already says what failed
+
+    def feed(self, lines: Iterable[Line]) -> tuple[list[Step], list[Step]]:
+        """Returns the steps that these lines added, and the earlier steps that they changed."""
+        known, self._touched = self.last_seq, set()
+        for line in lines:
+            self._follow_calls(line.event)
+            is_turn = isinstance(line.event, events.ModelReplied | events.ModelFailed)
+            self._turns += is_turn
+            if step := self._step_for(line):
+                is_models_call = self._in_agent and step.call is not None and not step.call.planned.within
+                self._put(replace(step, turn=self._turns) if is_turn or is_models_call else step)
+            self._follow_activity(line)
+            self._was_told = isinstance(line.event, events.ModelFailed | events.CallFinished)
+            self.last_seq = line.seq
+        touched = [self.steps[seq] for seq in sorted(self._touched)]
+        return [step for step in touched if step.seq > known], [step for step in touched if step.seq <= known]
+
+    @property
+    def waiting_since(self) -> datetime | None:
+        """When the wait for the model or tool that is being asked now began."""
+        is_calling = any(call.standing == IN_PROGRESS for _, call in self._open.values())
+        return self._busy_since if self.is_thinking or is_calling else None
+
+    @property
+    def _speaker(self) -> str:
+        return "The agent" if self.file.block[self._block].type == "agent" else "The model"
+
+    def _put(self, step: Step) -> None:
+        if self.steps.get(step.seq) != step:
+            self.steps[step.seq] = step
+            self._touched.add(step.seq)
+
+    def _follow_activity(self, line: Line) -> None:
+        match line.event:
+            case events.AgentBriefed():
+                self._in_agent = True
+            case events.BlockFinished() | events.RunEnded():
+                self._in_agent = False
+            case events.Paused() | events.Decided():
+                self._is_paused = isinstance(line.event, events.Paused)
+        has_replied = isinstance(line.event, events.ModelReplied)
+        self.is_thinking = self._in_agent and not (self._open or self._is_paused or has_replied)
+        if not (isinstance(line.event, events.Alarm) and line.event.mode == "watch"):
+            self._busy_since = line.at
+        if self._open and not (self._is_paused or self._is_dropping):
+            _, first = next(iter(self._open.values()))
+            if not first.first_in_line:
+                self._keep(replace(first, first_in_line=True))
+
+    def _follow_calls(self, event: events.Event) -> None:
+        match event:
+            case events.CallPlanned():
+                self._is_dropping = False
+            case events.Paused():
+                self._held, self._is_taken_over = event.call, bool(event.asked_by)
+                self._tell(event.call, event)
+            case events.Decided():
+                self._is_dropping = event.action not in ("approve", "supply")
+                self._tell(self._held, event)
+            case events.RunEnded() | events.BlockFinished():
+                for name in list(self._open):
+                    self._tell(name, events.CallFinished(name, "skipped"))
+            case events.CallFinished() if event.call in self._open:
+                was_nudged = self._open[event.call][1].held
+                self._is_dropping |= event.outcome in ("skipped", "unknown") and not was_nudged
+                self._tell(event.call, event)
+            case events.WriteStarted() | events.CallAbandoned() | events.Alarm():
+                self._tell(event.call, event)
+
+    def _tell(self, name: str, event: events.Event) -> None:
+        if name in self._open:
+            self._keep(self._open[name][1].after(event))
+
+    def _keep(self, call: Call) -> None:
+        seq, _ = self._open[call.planned.call]
+        if call.outcome:
+            del self._open[call.planned.call]
+        else:
+            self._open[call.planned.call] = seq, call
+        self._put(replace(self.steps[seq], call=call, details=details_of(call)))
+
+    def _step_for(self, line: Line) -> Step | None:
+        def step(kind: str, icon: str, title: str, **more: Any) -> Step:
+            return Step(line.seq, line.at, kind, icon, title, **more)
+
+        match event := line.event:
+            case events.RunStarted():
+                title = f"Item {event.input['number']} begun" if event.inside else "Request received"
+                earlier = (Detail("Earlier in the chat", event.history),) if event.history else ()
+                return step("request", "inbox", title, details=(Detail("Request", event.input), *earlier))
+            case events.BlockStarted():
+                self._block, self._unlabelled_practice, self._model_failures = event.block, False, 0
+                block = self.file.block[event.block]
+                if block.type not in _QUIET_BLOCKS:
+                    return step("block", BLOCKS[block.type].icon, label_of(block))
+            case events.BlockFinished():
+                block = self.file.block[event.block]
+                ways = {port.name: port.label for port in settings_of(block).ports()}
+                shown = event.output if block.type in _SHOW_OUTPUT else ""
+                if len(ways) > 1 and event.port in ways:
+                    return step("way", "corner-down-right", f"Went the “{ways[event.port]}” way", shown=shown)
+                if shown:
+                    return step("way", "corner-down-right", "It gave", shown=shown)
+            case events.BlockFailed() if not self._was_told:
+                return step("failure", "circle-x", "The block failed", tone="bad", shown=event.reason)
+            case events.ModelCorrected():
+                return step("failure", "undo-2", "That did not fit, and the model was told", shown=event.note)
+            case events.LessonGiven():
+                return step("lesson", "lightbulb", "The agent was given a lesson", shown=event.text)
+            case events.SkillUsed():
+                skill = _SKILLS[event.skill]
+                parts = (Detail("Details", event.facts), Detail("What the agent was told", event.told))
+                loaded = Detail("What was loaded", event.loaded)
+                details = tuple(part for part in (*parts, loaded) if part.data)
+                return step("skill", skill.icon, f"{skill.label}: {event.title}", details=details)
+            case MessageShortened():
+                told = (Detail("What the agent was told", event.note),)
+                return step("skill", "layers", "Context management: kept a long text by reference", details=told)
+            case ContextCompacted():
+                told = (Detail("The note that took their place", event.note),)
+                return step("skill", "layers", "Context management: compacted the earlier turns", details=told)
+            case FocusChanged() if event.cue and self._focused != self._block:
+                self._focused = self._block  # it changes with each step of a plan, and every turn's page shows it
+                told = (Detail("The first reminder. Later ones are in what the agent saw", event.cue),)
+                return step("skill", "focus", "Attention filter: set what stays in view", details=told)
+            case ModelConsulted():
+                skill = _SKILLS[event.skill]
+                title = f"{skill.label}: the model was asked {event.purpose}"
+                if event.failure:
+                    return step("skill", "cloud-off", title, tone="warn", shown=event.failure)
+                return step("skill", skill.icon, title, details=(Detail("Its reply", event.text),))
+            case events.TimerSet():
+                return step(
+                    "timer", "clock", f"Waiting until {datetime.fromisoformat(event.until):%d %B %Y, %H:%M} UTC"
+                )
+            case events.ChildrenStarted() if not event.call:
+                return step("parts", "repeat-2", f"{event.count:,} item{'s' * (event.count != 1)} begun")
+            case events.AgentBriefed():
+                briefing = (Detail("Instructions", event.instructions), Detail("Task", event.task))
+                return step("briefing", "clipboard-list", f"{self._speaker} was briefed", details=briefing)
+            case events.ModelReplied():
+                self._model_failures = 0
+                self.used_practice_model |= event.practice
+                has_words = bool(event.text.strip() or event.reasoning or not event.calls)
+                self._unlabelled_practice = event.practice and not has_words
+                if has_words:
+                    title, words = f"{self._speaker} {_verb_of(event)}", event.text.strip()
+                    reasoning = (Detail("Its reasoning", event.reasoning),) if event.reasoning else ()
+                    if self.file.block[self._block].type in _SHOW_OUTPUT:  # its words are data, shown once checked
+                        said = (Detail("Its reply", words), *reasoning)
+                        return step("reply", "bot", title, details=said, practice=event.practice)
+                    return step("words", "bot", title, shown=words, details=reasoning, practice=event.practice)
+            case events.ModelFailed():
+                self._model_failures += 1
+                again = f" again (try {self._model_failures})" if self._model_failures > 1 else ""
+                return step("failure", "cloud-off", f"The model failed{again}", tone="bad", shown=event.reason)
+            case events.CallPlanned():
+                action = self.file.action.get(event.tool)
+                tool_kind = action.kind if action else ""
+                call = Call(
+                    event, simulated=tool_kind == "simulated", tool_kind=tool_kind, first_in_line=bool(event.within)
+                )
+                self._open[event.call] = line.seq, call
+                icon = "pencil" if call.writes else "search"
+                title = _title_of_call(event.tool, self._in_agent or action is not None)
+                return step(
+                    "call", icon, title, call=call, details=details_of(call), practice=self._unlabelled_practice
+                )
+            case events.Alarm() if event.reason != TAKEN_OVER:
+                kind = kind_of(event.kind)
+                self._reasons.add(event.reason)
+                self.fired[event.kind] += 1
+                advice = (Detail("What the agent was told", event.advice),) if event.mode == "nudge" else ()
+                title = kind.label if event.kind == "asked" else f"{kind.label}: {WHAT_CAME_OF_IT[event.mode]}"
+                tone = "" if event.mode == "watch" else "warn"
+                evidence = evidence_of(event)
+                return step("alarm", kind.icon, title, tone=tone, shown=event.reason, details=advice, evidence=evidence)
+            case events.Paused() if event.reason == TAKEN_OVER:
+                return step("handoff", "hand", f"{event.asked_by} took it over", tone="warn")
+            case events.Paused():
+                reason = "" if event.reason in self._reasons else event.reason
+                self._reasons.clear()
+                return step("handoff", "hand", "Handed to a person", tone="warn", shown=reason)
+            case events.Said():
+                title = f"{event.by} wrote to the requester" if event.by else "The requester wrote"
+                return step("said", "message-circle", title, shown=event.text)
+            case events.Decided():
+                edits = (Detail("Their edits", event.arguments),) if event.arguments is not None else ()
+                words = event.guidance if event.output is None else event.output
+                title = f"{event.by} {(_DECISIONS if self._held else _DECISIONS_WITH_NO_CALL)[event.action]}"
+                if self._is_taken_over and event.action == "resume":
+                    title = f"{event.by} handed it back"
+                return step("decision", "user-check", title, tone="accent", shown=words, details=edits)
+            case Judged():
+                cost = tokens_and_money(spending_in(event)) if event.tokens else ""
+                facts = {name: words for name, words in (("judged_by", event.model), ("used", cost)) if words}
+                why = (Detail("Why", event.reason),) if event.reason else ()
+                title = f"Checked against the admin’s rule: {_VERDICTS[event.breaks]}"
+                return step("judgement", "scale", title, details=why, evidence=facts)
+            case events.RunRecovered():
+                return step("recovery", "life-buoy", "The worker stopped, and another took the run over")
+            case events.RunRestored():
+                title = f"Restored from a backup of {datetime.fromisoformat(event.taken_at):%d %B %Y, %H:%M} UTC"
+                return step("recovery", "life-buoy", title, tone="warn", shown="What it did after that is not known.")
+            case events.RunEnded():
+                title, icon, tone = _ENDINGS[event.status]
+                result = (Detail("Result", event.output),) if event.status == "succeeded" else ()
+                return step("end", icon, title, tone=tone, shown=event.reason, details=result)
+        return None
+
+
+def steps_of(lines: Iterable[Line], file: WorkflowFile) -> list[Step]:
+    return Timeline(file).feed(lines)[0]
+
+
+def _verb_of(reply: events.ModelReplied) -> str:
+    if reply.text.strip():
+        return "said" if reply.calls else "answered"
+    return "thought it over" if reply.calls else "gave an empty answer"
+
+
+def _title_of_call(tool: str, is_agents: bool) -> str:
+    """A block's own call bears the block's name, which a person wrote."""
+    words = (in_words(tool[:120]) if is_agents else tool) or "A tool with no name"
+    return words[0].upper() + words[1:]

@@ -1,6 +1,0 @@
-from django import template
-
-from monitor.operations import workers
-
-register = template.Library()
-register.simple_tag(workers.outage)

@@ -1,0 +1,138 @@
+"""The admin's rules for high stakes, such as "refund: amount over 200". What cannot be shown to be safe is held."""
+
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from monitor.triggers.complexity.topics import folded
+from workflows.engine.events import CallPlanned
+from workflows.lib.grounds.leaves import Path, name_words, nodes
+from workflows.lib.values import as_text, in_words, shorten
+
+_COMPARISONS: dict[str, Callable[[Decimal, Decimal], bool]] = {
+    **dict.fromkeys(("at least", ">="), operator.ge),
+    **dict.fromkeys(("at most", "<="), operator.le),
+    **dict.fromkeys(("over", "above", "more than", "greater than", "exceeds", ">"), operator.gt),
+    **dict.fromkeys(("under", "below", "less than", "<"), operator.lt),
+}
+_WORDS = "|".join(word for word in _COMPARISONS if word[0].isalpha())
+_TEST = re.compile(rf" (?:is )?({_WORDS})(?: |$)| (is not|is|contains)(?: |$)| ?(>=|<=|!=|[<>=]) ?", re.IGNORECASE)
+_NAME = re.compile(r"\w[\w .-]*")
+_CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|NOK|SEK|DKK|CHF|CAD|AUD|JPY|INR|kr)"
+_NUMBER = re.compile(
+    rf"(?:{_CURRENCY} ?)?([-+]?(?:[1-9]\d{{0,2}}(?:,\d{{3}})+|\d+)(?:\.\d+)?)(?: ?{_CURRENCY})?",
+    re.ASCII | re.IGNORECASE,
+)
+_EXAMPLE = "Write it like “amount over 200”, “refund: amount at least 200” or “country is NO”"
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A comparison has a `limit`; any other test has `values`, of which one is enough."""
+
+    argument: Path
+    test: str
+    limit: Decimal | None = None
+    values: tuple[str, ...] = ()
+
+    def met_by(self, call: CallPlanned, *, is_expected: bool) -> str:
+        """How the call meets it, as part of a sentence, or nothing."""
+        is_given = False
+        for path, value in nodes(call.arguments):
+            if not self._names(path) or (isinstance(value, list) and value):
+                continue
+            is_given, name = True, shorten(in_words(path[-1]), 40)
+            shown = shorten(as_text(value), 40)
+            if self.limit is None:
+                if self._matches(value):
+                    return f"“{name}” is “{shown}”"
+            elif (number := number_in(value)) is None:
+                return f"“{name}” is “{shown}”, which cannot be read as a number" if shown else f"“{name}” is empty"
+            # Another system may well take a refund of -900 as one of 900.
+            elif any(_COMPARISONS[self.test](one, self.limit) for one in (number, number.copy_abs())[: self._signs]):
+                return f"“{name}” is {shown}"
+        is_missed = is_expected and not is_given and (self.limit is not None or self.test == "is not")
+        return f"no “{' '.join(self.argument)}” was given" if is_missed else ""
+
+    @property
+    def _signs(self) -> int:
+        is_ceiling = _COMPARISONS[self.test] in (operator.gt, operator.ge) and (self.limit or 0) > 0
+        return 2 if is_ceiling else 1
+
+    def _names(self, path: Path) -> bool:
+        """ "amount" names refund_amount too, and "payment amount" the amount inside payment."""
+        words = tuple(word for key in path[-len(self.argument) :] for word in name_words(key))
+        return words[-len(self.argument) :] == self.argument
+
+    def _matches(self, value: Any) -> bool:
+        text, number = folded(as_text(value)), number_in(value)
+        if self.test == "contains":
+            return any(folded(one) in text for one in self.values)
+        is_one = any(folded(one) == text or (number is not None and number == number_in(one)) for one in self.values)
+        return is_one == (self.test == "is")
+
+
+@dataclass(frozen=True)
+class StakesRule:
+    tool: str
+    conditions: tuple[Condition, ...]
+
+    def met_by(self, call: CallPlanned) -> str:
+        """With no tool, a rule is about every change, and about no look-up."""
+        if not (is_named(call.tool, self.tool) if self.tool else call.effect != "read"):
+            return ""
+        found = [one.met_by(call, is_expected=bool(self.tool)) for one in self.conditions]
+        return " and ".join(found) if all(found) else ""
+
+
+def is_named(tool: str, name: str) -> bool:
+    """A name may leave out the server or group before a tool's own."""
+    return name_words(name) in (name_words(tool), name_words(re.split(r"[./:]|__", tool)[-1]))
+
+
+def number_in(value: Any) -> Decimal | None:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return Decimal(str(value))
+    found = _NUMBER.fullmatch(value.strip()) if isinstance(value, str) and len(value) < 100 else None
+    return Decimal(found[1].replace(",", "")) if found else None
+
+
+@lru_cache(maxsize=1024)
+def parse_rule(line: str) -> StakesRule:
+    """Raises ValueError with a sentence for the admin."""
+    text = " ".join(line.split())
+    try:
+        test = _TEST.search(text)
+        tool, colon, _ = text[: test.start() if test else 0].rpartition(":")
+        if colon and not name_words(tool):
+            raise ValueError(f"names no tool before the colon. {_EXAMPLE}")
+        rest = text[len(tool + colon) :].strip()
+        parts = re.split(" and ", rest, flags=re.IGNORECASE)
+        is_several = all(_TEST.search(part) for part in parts)  # or else it is "Trinidad and Tobago"
+        return StakesRule(tool.strip(), tuple(map(_condition, parts if is_several else [rest])))
+    except ValueError as error:
+        raise ValueError(f"“{shorten(line, 60)}” {error}") from None
+
+
+def _condition(text: str) -> Condition:
+    found = _TEST.search(text)
+    if found is None or not _NAME.fullmatch(name := text[: found.start()]) or not name_words(name):
+        raise ValueError(f"is not a rule. {_EXAMPLE}")
+    test, value = (found[1] or found[2] or found[3]).lower(), text[found.end() :]
+    if test in _COMPARISONS:
+        if (limit := number_in(value)) is None:
+            raise ValueError(f"needs a plain number after “{test}”, such as 200 or 99.50")
+        return Condition(name_words(name), test, limit)
+    if len(value) > 2 and value[0] in '"“' and value[-1] in '"”' and not re.search('["“”]', value[1:-1]):
+        values = [value[1:-1]]
+    elif _TEST.search(f" {value}"):
+        raise ValueError("has two tests in one. Give each its own line, or put the value in double quotes")
+    else:
+        values = [one.strip('"“”') for one in re.split(" or ", value, flags=re.IGNORECASE)]
+    if not all(map(folded, values)):
+        raise ValueError(f"needs a value after “{test}”")
+    return Condition(name_words(name), {"=": "is", "!=": "is not"}.get(test, test), values=tuple(values))

@@ -1,0 +1,147 @@
+import re
+from dataclasses import replace
+
+from monitor.rules.emptiness import is_nothing
+from monitor.rules.rule import Finding, ModeSetting, Reading, Rule, Settings
+from monitor.rules.tool_calls import OpenCalls, is_silent, tool_words
+from monitor.rules.wording import counted
+from workflows.engine.events import (
+    Alarm,
+    BlockStarted,
+    CallFinished,
+    CallPlanned,
+    Event,
+    Mode,
+    ModelReplied,
+    RunStarted,
+)
+from workflows.engine.guard import Calling, Intent, Thinking
+from workflows.lib.values import as_text, in_words, shorten
+
+_UNKNOWN_TOOL = re.compile(
+    r"\b(?:no (?:such )?(?:tool|function)|(?:unknown|unrecogni[sz]ed|invalid) (?:tool|function)(?! (?:arg|input|param))"
+    r"|not an? (?:valid|known|available) (?:tool|function)"
+    r"|(?:tool|function) (?:\S{1,80} )?(?:is |was )?(?:not found|does not exist|not available))\b",
+    re.IGNORECASE,
+)
+_BAD_ARGUMENTS = re.compile(
+    r"\b(?:(?:invalid|missing|unexpected|unknown|required) (?:\w+ ){0,3}(?:argument|param|input|field|propert|detail)"
+    r"|validation ?error|is (?:a )?required|not provided|must be (?:one of|an? )|not (?:a )?valid|422 Unprocessable)",
+    re.IGNORECASE,
+)
+# Making what was not found, or telling someone that it was not, is what an empty look-up is for.
+_MAKES = frozenset(("book", "create", "insert", "make", "new", "open", "register", "schedule", "upsert"))
+_TELLS = frozenset(("escalate", "handoff", "human", "log", "notify", "report", "ticket"))
+_AN_ID = re.compile(r"(?:^|[_ ])id$|[a-z]I[dD]$|^order$")
+
+
+class ToolMisuseSettings(Settings):
+    mode: ModeSetting = "watch"
+
+
+class ToolMisuse(Rule[ToolMisuseSettings]):
+    """A call that could not be made is raised before the model's next turn; a blind write before it is made."""
+
+    kind = "tool_misuse"
+    label = "Misused tool"
+    icon = "wrench"
+    explanation = (
+        "The agent calls a tool that does not exist, gives one details that do not fit, or makes a change straight "
+        "after a look-up that failed or found nothing."
+    )
+    defaults = ToolMisuseSettings()
+    rank = 60
+    judges = (Thinking, Calling)
+    judges_reads = False
+    mistake: Finding | None
+    was_nudged: bool
+    look_up: tuple[str, str, str] | None  # the tool, how it went, and what it said
+
+    def __init__(self) -> None:
+        self.calls = OpenCalls()
+        self.count = 0
+        self._begin()
+
+    def observe(self, event: Event) -> None:
+        made = self.calls.follow(event)
+        match event:
+            case CallFinished() if made:
+                self._read(made, event)
+            case ModelReplied():
+                self.mistake = None
+            case RunStarted() | BlockStarted():
+                self._begin()  # what follows a look-up in another block is the builder's choice
+            case Alarm(evidence={"look_up": _}):
+                self.raised_on_look_up |= {event.mode}
+            case Alarm():
+                self.mistake, self.was_nudged = None, self.was_nudged or event.mode == "nudge"
+
+    def forgive(self, alarm: Alarm) -> None:
+        if "look_up" in alarm.evidence:
+            self.look_up = None
+        self.was_nudged = False
+
+    def check(self, intent: Intent, settings: ToolMisuseSettings) -> Finding | None:
+        if isinstance(intent, Thinking) and self.mistake:
+            return replace(self.mistake, raised=frozenset({"nudge"} if self.was_nudged else ()))
+        if not isinstance(intent, Calling) or self.look_up is None:
+            return None
+        call, (tool, how, said) = intent.call, self.look_up
+        if _needs_nothing_found(call, how):
+            return None
+        return Finding(
+            reason=f"“{in_words(call.tool)}” would change something straight after “{in_words(tool)}” {how}.",
+            advice=f"Your last look-up, {tool}, {how}, so this call of {call.tool} was not made. Find the facts "
+            "that it needs first, or say that you cannot.",
+            call=call.call,
+            evidence={"tool": call.tool, "look_up": tool, "its_result": said},
+            raised=self.raised_on_look_up,
+        )
+
+    def readings(self, settings: ToolMisuseSettings, waiting_seconds: float) -> list[Reading]:
+        return [Reading(1, 1, f"{counted(self.count, 'call')} that did not fit a tool")] if self.count else []
+
+    def _begin(self) -> None:
+        self.mistake = None
+        self.was_nudged = False
+        self.look_up = None
+        self.raised_on_look_up: frozenset[Mode] = frozenset()
+
+    def _read(self, call: CallPlanned, end: CallFinished) -> None:
+        has_failed = end.outcome == "error"
+        said = shorten(call.fault or as_text(end.result), 200) if has_failed else ""
+        is_unknown = has_failed and bool(_UNKNOWN_TOOL.search(said))
+        if is_unknown or call.fault or _BAD_ARGUMENTS.search(said):
+            self.count += 1
+            self.mistake = self.mistake or _mistake(shorten(call.tool, 80), said, is_unknown)
+        if is_unknown or (call.fault and call.effect != "read"):
+            return
+        self.look_up, self.raised_on_look_up = None, frozenset()
+        if call.effect == "read" and has_failed:
+            self.look_up = call.tool, "found nothing" if "not found" in said.lower() else "failed", said
+        elif call.effect == "read" and end.outcome == "ok" and not is_silent(call.tool) and is_nothing(end.result):
+            self.look_up = call.tool, "found nothing", shorten(as_text(end.result), 200)
+
+
+def _mistake(tool: str, said: str, is_unknown: bool) -> Finding:
+    name = f"“{in_words(tool)}”"
+    return Finding(
+        reason=f"The agent called {name}, which is not one of its tools."
+        if is_unknown
+        else f"The agent gave {name} details that it does not accept.",
+        advice=f"Your call of {tool} could not be made. Use only the tools that you were given, with the inputs that "
+        "each describes. After another such call a person will take over.",
+        evidence={"tool": tool, "error": said},
+    )
+
+
+def _needs_nothing_found(call: CallPlanned, how: str) -> bool:
+    words = set(tool_words(call.tool))
+    if words & _TELLS:
+        return True
+    # "Add customer" makes a record; "add note" with an order's ID needs the order.
+    adds_anew = "add" in words and not any(_AN_ID.search(name) for name in call.arguments)
+    return how == "found nothing" and (adds_anew or bool(words & _MAKES))
+
+
+RULE = ToolMisuse

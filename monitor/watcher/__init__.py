@@ -1,0 +1,1 @@
+"""All triggers together: the policy that sets them, and the watcher that asks them. Nothing here needs Django."""
