@@ -6,6 +6,7 @@ class WiringConfig(AppConfig):
     name = "config"
 
     def ready(self) -> None:
+        import workflows.blocks  # noqa: F401 (the blocks register themselves)
         from config.listeners import connect_listeners
         from workflows.lib import outbound
 

@@ -12,7 +12,8 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 def test_the_block_reference_is_up_to_date():
     call_command("block_reference", stdout=(printed := StringIO()))
-    assert (ROOT / "docs/blocks.md").read_text() == printed.getvalue(), "manage.py block_reference > docs/blocks.md"
+    remedy = "Run: python manage.py block_reference > docs/blocks.md"
+    assert (ROOT / "docs/blocks.md").read_text() == printed.getvalue(), remedy
 
 
 def without_code_blocks(page: Path) -> str:

@@ -5,8 +5,8 @@ from itertools import takewhile
 from typing import Any
 
 from handoffs.models import Handoff
-from workflows.blocks import settings_of
-from workflows.blocks.prompted import Prompted
+from workflows.blocks import BLOCKS, settings_of
+from workflows.blocks.block import BlockSettings
 from workflows.engine import journal
 from workflows.engine.events import REQUESTER, Alarm, CallFinished, Decided, Paused, RunEnded, RunRestored, Said
 from workflows.engine.journal import Line
@@ -45,14 +45,19 @@ class Case:
         return self.file.block[self.state.visits[-1].block]
 
     @property
+    def block_kind(self) -> type[BlockSettings]:
+        """The class of the block in which the run stopped, which declares what sort of block that is."""
+        return BLOCKS[self.block.type]
+
+    @property
     def source_text(self) -> str:
         """What AI step, Extract or Classify was reading, which a person needs in order to answer for it."""
-        return self.state.visits[-1].task if isinstance(settings_of(self.block), Prompted) else ""
+        return self.state.visits[-1].task if self.block_kind.reads_text else ""
 
     @property
     def partly_read(self) -> Json:
         block, visit = settings_of(self.block), self.state.visits[-1]
-        return block.partly_read(visit.answer, visit.task) if isinstance(block, Prompted) and visit.answer else {}
+        return block.partly_read(visit.answer, visit.task) if visit.answer else {}
 
 
 def case_of(handoff: Handoff) -> Case:

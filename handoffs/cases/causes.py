@@ -3,6 +3,7 @@
 import re
 from urllib.parse import urlsplit
 
+from workflows.blocks import settings_of
 from workflows.engine.events import ModelFailed
 from workflows.engine.state import Call, RunState
 from workflows.graph.file import Block, WorkflowFile
@@ -52,9 +53,9 @@ def cause_of(run: Run, state: RunState) -> str:
 
 
 def _service_of(call: Call, block: Block, file: WorkflowFile) -> str:
-    if block.type == "notify":
-        purpose = "chat_connection" if block.settings.get("channel") == "chat" else "email_connection"
-        return f"The connection “{block.settings.get(purpose)}”"
-    url = block.settings.get("url") if block.type == "http" else getattr(file.action.get(call.plan.tool), "url", "")
+    settings = settings_of(block)
+    if connection := settings.service_connection():
+        return f"The connection “{connection}”"
+    url = settings.service_url() or getattr(file.action.get(call.plan.tool), "url", "")
     host = urlsplit(as_text(url).strip()).netloc.rpartition("@")[2].lower()
     return f"{SERVICE} {host[:270]}" if host and "{" not in host else ""

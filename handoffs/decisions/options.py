@@ -8,7 +8,6 @@ from workflows.blocks import settings_of
 from workflows.blocks.fallible import FAILED
 from workflows.engine.events import Choice
 from workflows.lib.values import in_words, shorten
-from workflows.tools.reading import SKIP
 
 NOTE = "Note (optional)"
 
@@ -51,14 +50,14 @@ def options_for(case: Case) -> list[Option]:
     elif case.pause.kind == "budget" and not case.held:
         options = _for_budget(case)
     else:
-        options = _for_agent(case) if case.block.type == "agent" else _for_block(case)
+        options = _for_agent(case) if case.block_kind.is_agent else _for_block(case)
     if case.held and case.held.started:
         options = _for_unknown_outcome(case, options)
     if case.pause.form:
         effect = f"These values are used in place of the block's own. {_onward(case)}"
         fill_in = replace(_FINISH, label="Fill it in", effect=effect, prompt="", needs_text=False)
         options = [fill_in if one.action == "finish" else one for one in options]
-    if case.block.type == "agent":
+    if case.block_kind.is_agent:
         teaching = ("resume", "supply") if _is_question(case) else ("resume", "reject")
         options = [replace(one, teaches=one.action in teaching) for one in options]
     return [option for option in (*options, _cancel(case)) if option.action in case.pause.choices]
@@ -67,11 +66,11 @@ def options_for(case: Case) -> list[Option]:
 def _for_takeover(case: Case) -> list[Option]:
     back = (
         "The agent reads what was said here, and any guidance, and takes the request up again."
-        if case.block.type == "agent"
+        if case.block_kind.is_agent
         else "The run goes on from where it stopped. An agent that takes part later reads what was said here."
     )
     if not (case.requester_asked or case.state.said):
-        then = "The agent reads any guidance, and goes on" if case.block.type == "agent" else "The run goes on"
+        then = "The agent reads any guidance, and goes on" if case.block_kind.is_agent else "The run goes on"
         back = f"{then} from where it stopped. What is already done is not done again."
     ends = "The whole run ends here, with your words as its answer. No further step is taken."
     if case.state.started.inside:
@@ -91,7 +90,7 @@ def _for_budget(case: Case) -> list[Option]:
 
 
 def _for_agent(case: Case) -> list[Option]:
-    who = "agent" if case.block.type == "agent" else "model"
+    who = "agent" if case.block_kind.is_agent else "model"
     left = f"{_held(case)} {_not_made(case)}. " if case.held and not _is_question(case) else ""
     finish = replace(_FINISH, effect=f"{left}Your words stand as the {who}'s answer. {_onward(case)}")
     if case.held is None:
@@ -134,21 +133,19 @@ def _for_block(case: Case) -> list[Option]:
         has_path = getattr(settings_of(case.block), "on_failure", "") == "port"
         then = _by_port(case, FAILED.name, FAILED.label) if has_path else "The run ends as failed."
         stop = replace(_REJECT, effect=f"{_held(case)} {_not_made(case)}. {then}")
-        if case.block.type == "read_document" and case.held.plan.arguments.get(SKIP):
-            effect = "The run goes on with the rest, and lists what was left out."
+        if effect := settings_of(case.block).effect_of_skipping(case.held):
             return [Option("approve", "Go on without it", "check", effect, "Go on without it"), _supply(case), stop]
         return [_approve(case), _supply(case), stop]
-    if case.block.type == "wait":
+    if case.block_kind.waits_for_time:
         return [Option("approve", "Go on now", "play", f"There is no wait. {_onward(case)}", "Go on now")]
     if "approve" in case.pause.choices and "finish" in case.pause.choices:
         return _for_agent(case)  # a model's answer is held
-    yes, no = ("Yes", "No") if case.block.type == "condition" else ("Approved", "Rejected")
-    labels = ("Go to Yes", "Go to No") if case.block.type == "condition" else ("Approve", "Reject")
+    (approve, approved), (reject, rejected) = case.block_kind.approve_and_reject
     again = f"{_name(case, case.block.id)} is tried again."
-    used = "Your words are the run's result." if case.block.type == "end" else f"Your answer is used. {_onward(case)}"
+    used = "Your words are the run's result." if case.block.is_end else f"Your answer is used. {_onward(case)}"
     return [
-        Option("approve", labels[0], "check", _by_port(case, yes.lower(), yes), labels[0], NOTE),
-        Option("reject", labels[1], "ban", _by_port(case, no.lower(), no), labels[1], NOTE),
+        Option("approve", approve, "check", _by_port(case, approved.name, approved.label), approve, NOTE),
+        Option("reject", reject, "ban", _by_port(case, rejected.name, rejected.label), reject, NOTE),
         replace(_FINISH, label="Answer", effect=used),
         Option("resume", "Carry on", "play", "The run goes on from here.", "Carry on", NOTE)
         if _is_about(case, "topics")
@@ -175,7 +172,7 @@ def _for_unknown_outcome(case: Case, options: list[Option]) -> list[Option]:
 def _approve(case: Case) -> Option:
     assert case.held
     went_wrong = case.state.last_failed or case.pause.kind == "data_quality"
-    is_again = bool(case.held.abandoned or (case.block.type != "agent" and went_wrong))
+    is_again = bool(case.held.abandoned or (not case.block_kind.is_agent and went_wrong))
     if case.held.plan.effect == "read":
         result = "It only reads."
     elif case.state.started.simulate:
@@ -208,7 +205,7 @@ def _is_about(case: Case, field: str) -> bool:
 
 def _is_question(case: Case) -> bool:
     """The held call is the agent's own request for a person."""
-    return case.block.type == "agent" and is_question(case.held)
+    return case.block_kind.is_agent and is_question(case.held)
 
 
 def _held(case: Case) -> str:

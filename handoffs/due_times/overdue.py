@@ -87,5 +87,5 @@ def outcome_for(case: Case, chosen: str) -> Outcome:
     if case.pause.kind == "unknown_outcome" or (case.held and case.held.is_in_doubt):
         return Outcome.WAIT  # only a person can find out whether the change was made
     # A Condition offers "reject" too, but it means "go to No", which may be the way that pays out.
-    can_refuse = "reject" in case.pause.choices and (case.held is not None or case.block.type == "ask")
+    can_refuse = "reject" in case.pause.choices and (case.held is not None or case.block_kind.asks_a_person)
     return Outcome.WAIT if chosen == Outcome.REJECT and not can_refuse else Outcome(chosen)

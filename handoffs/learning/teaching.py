@@ -14,8 +14,6 @@ from monitor.learning.labels import note_handoff
 from monitor.policies.tallies import count_opinion
 from workflows.agent.asking import ASK_PERSON
 from workflows.agent.lessons.changes import propose
-from workflows.blocks import settings_of
-from workflows.blocks.ask import Ask
 from workflows.engine.events import CallFinished, Decided
 from workflows.lib.values import as_text
 from workflows.models.lesson import Lesson
@@ -23,7 +21,7 @@ from workflows.models.lesson import Lesson
 
 def teaching_in(handoff: Handoff, case: Case) -> str:
     """The decision's guidance, or its answer to the agent's question. Empty if there is nothing to teach."""
-    if handoff.is_test or not handoff.decided_by_id or case.block.type != "agent":
+    if handoff.is_test or not handoff.decided_by_id or not case.block_kind.is_agent:
         return ""
     told = []
     for line in decision_lines(handoff):
@@ -58,7 +56,7 @@ def learn_from(handoff: Handoff, decision: Decision | None, by: User | None, **_
     remember(handoff, case, given if isinstance(given, str) else brief(given, 300))
 
     # A step that the builder gave to a person, or a call approved as it stood, is no failing of the agent's.
-    if not isinstance(settings_of(case.block), Ask):
+    if not case.block_kind.asks_a_person:
         is_edited = case.held is not None and decision.arguments not in (None, case.held.plan.arguments)
         helped = decision.action != "approve" or is_edited or bool(decision.guidance.strip())
         note_handoff(handoff.run, needed=None if decision.needed and not helped else decision.needed, helped=helped)

@@ -16,7 +16,7 @@ def held_answer(state: RunState) -> str:
 
 def agent_said(case: Case) -> list[Point]:
     """Its first words, which tend to be the plan, and its latest reasoning and words."""
-    if case.block.type != "agent":
+    if not case.block_kind.is_agent:
         return []
     began = max(line.seq for line in case.lines if isinstance(line.event, BlockStarted))
     turns = {one.seq: one.event for one in case.lines if one.seq > began and isinstance(one.event, ModelReplied)}

@@ -111,7 +111,7 @@ def summarise(case: Case, headline: str, elsewhere: Elsewhere | None = None) -> 
     return Summary(
         headline=headline,
         question=question if len(question := question_of(case.state)) > LONGEST_QUESTION else "",
-        answer=held_answer(case.state) if case.block.type in ("agent", "ai_step") else "",
+        answer=held_answer(case.state) if "answer" in case.block_kind.free_text_outputs else "",
         rows=[row for row in rows if row.points],
         files=files_of(case),
         none_done=none_done,

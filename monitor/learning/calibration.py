@@ -11,6 +11,7 @@ from accounts.models import Role, User
 from monitor.learning.labels import labels_of
 from workflows.agent.skills.calibration import ASSESSED, HELD, Calibration
 from workflows.agent.skills.levels import LEVELS, Level
+from workflows.blocks import BLOCKS
 from workflows.engine.events import SkillUsed
 from workflows.lib import intervals
 from workflows.models import Entry, Run, Workflow
@@ -94,7 +95,7 @@ def calibration(request: HttpRequest, workflow_id: int) -> HttpResponse:
         "rows": [(record, *_MEANINGS[record.level]) for record in records],
         "answers": sum(record.answers for record in records),
         "judged": sum(record.judged for record in records),
-        "is_on": any(block.type == "agent" and block.settings.get("calibration") for block in blocks),
+        "is_on": any(BLOCKS[block.type].is_agent and block.settings.get("calibration") for block in blocks),
         "enough": ENOUGH,
         "latest": f"{LATEST_RUNS:,}",
     }

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from workflows.blocks import label_of, settings_of
-from workflows.blocks.agent import Agent
-from workflows.blocks.prompted import Prompted
 from workflows.engine import journal
 from workflows.engine.context import Context
 from workflows.engine.conversation import Conversation
@@ -73,12 +71,12 @@ def seen_in(run: Run, number: int) -> Seen | None:
         number=number,
         turns=len(turns),
         block=label_of(block),
-        is_agent=isinstance(settings, Agent),
+        is_agent=settings.is_agent,
         outcome=outcome,
         messages=messages,
         tools=context.tools,
-        shape=settings.shape() if isinstance(settings, Prompted) else None,
-        budget=settings.context_tokens if isinstance(settings, Agent) and settings.context_management else None,
+        shape=settings.shape(),
+        budget=settings.context_budget(),
         shown=list(_shown(messages, context, visit.conversation)),
     )
 

@@ -20,8 +20,6 @@ from workflows.engine.spending import Judged, ModelConsulted, spending_in
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import in_words
 
-_QUIET_BLOCKS = ("start", "end")
-_SHOW_OUTPUT = ("extract", "classify", "calculate")  # no other step shows what these found
 _DECISIONS = {
     "resume": "told it to carry on",
     "approve": "approved the call",
@@ -91,7 +89,7 @@ class Timeline:
 
     @property
     def _speaker(self) -> str:
-        return "The agent" if self.file.block[self._block].type == "agent" else "The model"
+        return "The agent" if BLOCKS[self.file.block[self._block].type].is_agent else "The model"
 
     def _put(self, step: Step) -> None:
         if self.steps.get(step.seq) != step:
@@ -159,12 +157,12 @@ class Timeline:
             case events.BlockStarted():
                 self._block, self._unlabelled_practice, self._model_failures = event.block, False, 0
                 block = self.file.block[event.block]
-                if block.type not in _QUIET_BLOCKS:
+                if not (block.is_start or block.is_end):
                     return step("block", BLOCKS[block.type].icon, label_of(block))
             case events.BlockFinished():
                 block = self.file.block[event.block]
                 ways = {port.name: port.label for port in settings_of(block).ports()}
-                shown = event.output if block.type in _SHOW_OUTPUT else ""
+                shown = event.output if BLOCKS[block.type].shows_output else ""
                 if len(ways) > 1 and event.port in ways:
                     return step("way", "corner-down-right", f"Went the “{ways[event.port]}” way", shown=shown)
                 if shown:
@@ -214,7 +212,7 @@ class Timeline:
                 if has_words:
                     title, words = f"{self._speaker} {_verb_of(event)}", event.text.strip()
                     reasoning = (Detail("Its reasoning", event.reasoning),) if event.reasoning else ()
-                    if self.file.block[self._block].type in _SHOW_OUTPUT:  # its words are data, shown once checked
+                    if BLOCKS[self.file.block[self._block].type].shows_output:  # its words are data, checked first
                         said = (Detail("Its reply", words), *reasoning)
                         return step("reply", "bot", title, details=said, practice=event.practice)
                     return step("words", "bot", title, shown=words, details=reasoning, practice=event.practice)

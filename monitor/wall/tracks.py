@@ -14,7 +14,7 @@ from monitor.policies.store import policy_for
 from monitor.run_page.panels import NEAR, share_of
 from monitor.triggers.risk import RiskSettings
 from monitor.watcher.kinds import WHAT_CAME_OF_IT, kind_of
-from workflows.blocks import label_of
+from workflows.blocks import BLOCKS, label_of
 from workflows.engine import events, journal
 from workflows.engine.guard import Calling, Thinking
 from workflows.engine.state import RunState
@@ -112,9 +112,9 @@ class Track:
         if visit is None:
             return "Starting"
         block = self._file.block[visit.block]
-        if visit.open_calls and block.type == "agent":
+        if visit.open_calls and BLOCKS[block.type].is_agent:
             return f"Using “{shorten(in_words(visit.open_calls[0].plan.tool), 60)}”"
-        return "The model is thinking" if block.type == "agent" else f"At “{shorten(label_of(block), 60)}”"
+        return "The model is thinking" if BLOCKS[block.type].is_agent else f"At “{shorten(label_of(block), 60)}”"
 
 
 _tracks: dict[UUID, Track] = {}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from workflows.engine.state import Call, Visit
+from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import PracticeCall, PracticeScene, WorkflowFile
 from workflows.lib.references import fill
 from workflows.lib.values import Json, as_text
@@ -19,7 +20,7 @@ UNEXPECTED = f"A tool did not answer as my script expects. {OFF_SCRIPT}"
 
 
 def play(file: WorkflowFile, visit: Visit) -> Reply:
-    is_agent, words = file.block[visit.block].type == "agent", visit.task.casefold().split()
+    is_agent, words = kind_of(file.block[visit.block]).is_agent, visit.task.casefold().split()
     scenes = (one for one in file.practice if one.block == visit.block or (is_agent and one.block is None))
     scene = next((one for one in scenes if one.request.casefold().split() == words), None)
     if is_agent:

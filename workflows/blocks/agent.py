@@ -24,10 +24,14 @@ from workflows.tools.kinds import advice_on, tool_of
 
 
 class Agent(Fallible, SkillSettings):
+    type_name = "agent"
     label = "Agent"
     explanation = "A model that works on a task step by step, with the tools you give it."
     icon = "bot"
     group = "AI"
+    palette_order = 20
+    is_agent = True
+    free_text_outputs = ("answer",)
 
     instructions: str = setting(
         "",
@@ -89,6 +93,9 @@ class Agent(Fallible, SkillSettings):
 
     def gives(self) -> Sequence[Named]:
         return (Named("answer", "Answer"), *self._given_by_skills())
+
+    def context_budget(self) -> int | None:
+        return self.context_tokens if self.context_management else None
 
     def summary(self) -> str:
         return f"Tools: {', '.join(map(in_words, self.tools))}" if self.tools else self.instructions

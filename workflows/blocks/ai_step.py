@@ -12,10 +12,13 @@ from workflows.lib.values import Json
 
 
 class AiStep(Prompted):
+    type_name = "ai_step"
     label = "AI step"
     explanation = "A model does one thing with a text, such as summarising, translating or drafting a reply."
     icon = "sparkles"
     group = "AI"
+    palette_order = 70
+    free_text_outputs = ("answer",)
 
     instructions: str = setting(
         "",

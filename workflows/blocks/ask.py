@@ -2,7 +2,9 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from workflows.blocks.block import (
+    APPROVED,
     NEXT,
+    REJECTED,
     BlockSettings,
     Done,
     Named,
@@ -17,15 +19,17 @@ from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 
-APPROVED, REJECTED = Named("approved", "Approved"), Named("rejected", "Rejected")
 _ANSWERS = {"approval": "Approving or rejecting", "text": "Writing an answer", "form": "Filling in a form"}
 
 
 class Ask(BlockSettings):
+    type_name = "ask"
     label = "Ask a person"
     explanation = "Waits for an operator to approve something, write an answer or fill in a form."
     icon = "hand"
     group = "People and systems"
+    palette_order = 160
+    asks_a_person = True
 
     question: str = setting(
         "", "Question", "The operator also sees all that has happened so far.", widget="template", most=10_000

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import Choice, RunEnded
 from workflows.engine.state import Call
 from workflows.engine.tool import Tool
+from workflows.graph.block_kinds import BlockKind
 from workflows.graph.fields import KINDS, InputField
 from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
-from workflows.graph.settings import Settings
 from workflows.lib.values import Json, in_words
 
 
@@ -39,16 +39,16 @@ class Done:
 
 
 NEXT = Named("next", "Next")
+APPROVED, REJECTED = Named("approved", "Approved"), Named("rejected", "Rejected")
 
 
-class BlockSettings(Settings):
-    """Every setting has a default, so that an unfinished block still has ports and outputs."""
+class BlockSettings(BlockKind):
+    """The base of every block. Each setting has a default, so that an unfinished block still has ports and outputs."""
 
-    label: ClassVar[str]
-    explanation: ClassVar[str]
-    icon: ClassVar[str]
-    group: ClassVar[Literal["Flow", "AI", "Data", "People and systems"]]
-    initial: ClassVar[Json] = {}
+    # The button and the port for a person's approving, and for their rejecting, when no call is held.
+    approve_and_reject: ClassVar[tuple[tuple[str, Named], ...]] = (("Approve", APPROVED), ("Reject", REJECTED))
+    # With any, the guard is asked first if nothing earlier in the run has asked it. A person then has these choices.
+    choices_if_unguarded: ClassVar[tuple[Choice, ...]] = ()
 
     def run(self, active: ActiveRun) -> Done | RunEnded:
         """Called again after each pause or crash, so it must work out from `active.visit` what is left to do."""
@@ -92,6 +92,30 @@ class BlockSettings(Settings):
     def choices(self, held: Call | None) -> Sequence[Choice]:
         """What a person may decide when the run stops in this block, besides cancelling it."""
         return ("resume",)
+
+    def effect_of_skipping(self, held: Call) -> str:
+        """If approving the held call means going on without something, the sentence that tells a person so."""
+        return ""
+
+    def partly_read(self, answer: str, text: str) -> Json:
+        """The values of `answer_form` that a model's failed answer did give, so that a person need not type them."""
+        return {}
+
+    def shape(self) -> Json | None:
+        """The JSON schema of its model's answer, unless that is free text."""
+        return None
+
+    def context_budget(self) -> int | None:
+        """The number of tokens to which its model's context is kept, if there is one."""
+        return None
+
+    def service_url(self) -> str:
+        """The address that the block itself calls. Cases are grouped by its host when that is down."""
+        return ""
+
+    def service_connection(self) -> str:
+        """The connection by which cases are grouped in an outage, for a block that has no address."""
+        return ""
 
 
 def name_of(path: str, file: WorkflowFile) -> str:

@@ -72,10 +72,13 @@ class Calculation(Settings):
 
 
 class Calculate(Fallible):
+    type_name = "calculate"
     label = "Calculate"
     explanation = "Works out numbers, dates and text with formulas, or gives values a name."
     icon = "calculator"
     group = "Data"
+    palette_order = 30
+    shows_output = True
     initial = {"rows": [{"name": "", "how": "formula", "formula": ""}]}
 
     rows: list[Calculation] = setting([], "Results", _HELP, output="*", most=50)

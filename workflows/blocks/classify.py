@@ -21,10 +21,13 @@ class Class(Settings):
 
 
 class Classify(Prompted):
+    type_name = "classify"
     label = "Classify"
     explanation = "A model sorts a text into one of your classes. Each has its own path, and so has “Not sure”."
     icon = "tags"
     group = "AI"
+    palette_order = 90
+    shows_output = True
     initial = {"classes": [{"name": "", "description": ""}, {"name": "", "description": ""}]}
 
     classes: list[Class] = setting([], "Classes", "A text that fits none of them takes the path “Not sure”.", most=30)

@@ -1,11 +1,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from pydantic import ValidationError
-
 from workflows.blocks.block import BlockSettings, Done, Named, missing_values, name_of
-from workflows.blocks.start import Start
 from workflows.engine.active import ActiveRun
+from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
@@ -13,7 +11,6 @@ from workflows.lib.formulas.comparing import ALONE, DATED, ORDER, TESTS, Test, U
 from workflows.lib.formulas.reading import BadValue, date_in, number_in
 from workflows.lib.references import references_in
 
-_WRITTEN_FREELY = {("agent", "answer"), ("ai_step", "answer"), ("read_document", "text")}
 YES, NO = Named("yes", "Yes"), Named("no", "No")
 
 
@@ -37,20 +34,17 @@ class Rule(Settings):
 def _is_free_text(path: str, file: WorkflowFile) -> bool:
     source, _, output = path.partition(".")
     block = file.block.get(source)
-    if block is None or block.type != "start":
-        return block is not None and (block.type, output) in _WRITTEN_FREELY
-    try:
-        form = Start.model_validate(block.settings).form
-    except ValidationError:
-        return False
-    return any(field.key == output and field.kind in ("text", "long_text") for field in form)
+    return block is not None and kind_of(block).is_free_text(block, output)
 
 
 class Condition(BlockSettings):
+    type_name = "condition"
     label = "Condition"
     explanation = "Goes one way or the other, by rules that you set."
     icon = "split"
     group = "Flow"
+    palette_order = 130
+    approve_and_reject = (("Go to Yes", YES), ("Go to No", NO))
     initial = {"rules": [{"value": "", "test": "is", "against": ""}]}
 
     rules: list[Rule] = setting(

@@ -17,10 +17,13 @@ class Part(Settings):
 
 
 class End(BlockSettings):
+    type_name = "end"
     label = "End"
     explanation = "Finishes the run, or one item of a For each, and gives its result."
     icon = "flag"
     group = "Flow"
+    palette_order = 1000
+    choices_if_unguarded = ("resume", "finish")
 
     gives: Literal["text", "fields"] = setting(
         "text",

@@ -15,10 +15,13 @@ from workflows.llm.structured import Misfit, object_with, shape_of
 
 
 class Extract(Prompted):
+    type_name = "extract"
     label = "Extract"
     explanation = "A model finds named values in a text, such as an invoice's number and total. Each is checked."
     icon = "scan-text"
     group = "AI"
+    palette_order = 80
+    shows_output = True
     initial = {"fields": [{"name": ""}]}
 
     fields: list[Wanted] = setting([], "Values to find", output="*", most=50)

@@ -7,6 +7,7 @@ from workflows.engine import children
 from workflows.engine.active import ActiveRun
 from workflows.engine.child_scheduler import DEEPEST
 from workflows.engine.events import RunStarted
+from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import WorkflowFile
 from workflows.graph.paths import reachable
 from workflows.graph.problems import Problem
@@ -25,10 +26,14 @@ _TOO_MUCH = (
 
 
 class ForEach(BlockSettings):
+    type_name = "for_each"
     label = "For each"
     explanation = "Runs the same blocks for every item of a list. An item that waits or fails holds up no other."
     icon = "repeat-2"
     group = "Flow"
+    palette_order = 140
+    item_port = EACH.name
+    choices_if_unguarded = ("resume",)
 
     items: str = setting(
         "",
@@ -89,7 +94,7 @@ class ForEach(BlockSettings):
     def _is_requesters_own(self, file: WorkflowFile) -> bool:
         """Any other list, such as a table's rows, may hold values that no End would give out."""
         source = file.block.get(self.items.strip("{} ").partition(".")[0])
-        return source is not None and source.type in ("start", "read_document")
+        return source is not None and kind_of(source).gives_requesters_data
 
     def _items(self, active: ActiveRun) -> list[Any]:
         filled = active.fill(self.items)
@@ -109,10 +114,9 @@ class ForEach(BlockSettings):
 
 
 def blocks_inside(block: str, file: WorkflowFile) -> set[str]:
-    """Those that an item can reach. Only a For each has any."""
-    if file.block[block].type != "for_each":
-        return set()
-    return reachable(file.targets(block, EACH.name, first=EACH.name), file.leads_to)
+    """The ids of the blocks that this block's items can reach. Empty for a block that has no items."""
+    port = kind_of(file.block[block]).item_port
+    return reachable(file.targets(block, port, first=port), file.leads_to) if port else set()
 
 
 def _references_inside(block: str, file: WorkflowFile) -> list[str]:

@@ -1,11 +1,11 @@
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from workflows.blocks.block import Done, Named
 from workflows.blocks.connecting import Connecting
 from workflows.engine.tool import Tool
-from workflows.graph.file import MOST_HEADERS, Effect, Header, HttpAction, Method, WorkflowFile
+from workflows.graph.file import MOST_HEADERS, Block, Effect, Header, HttpAction, Method, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.address import GAP, address_fault, key_advice
@@ -33,10 +33,12 @@ class Simulated(Settings):
 
 
 class Http(Connecting):
+    type_name = "http"
     label = "HTTP action"
     explanation = "Sends a request to another system, and keeps its reply."
     icon = "globe"
     group = "People and systems"
+    palette_order = 100
 
     method: Method = setting("POST", "Method", "The other system's documentation says which.")
     url: str = setting("", "Address", widget="template-line", placeholder="https://shop.example/orders", most=2000)
@@ -53,6 +55,13 @@ class Http(Connecting):
     keep: list[str] = setting([], "Parts of the reply to use later", "By their names in the reply.", most=50)
     headers: list[SentHeader] = setting([], "Headers", "Rarely needed, and never for a secret.", most=MOST_HEADERS)
     simulated_reply: list[Simulated] = setting([], "Simulated reply", when={"sending": ["simulated"]}, most=50)
+
+    @classmethod
+    def changes_made(cls, block: Block) -> Collection[str] | None:
+        return () if block.settings.get("effect") == "read" or block.settings.get("method") == "GET" else None
+
+    def service_url(self) -> str:
+        return self.url
 
     def stand_in(self, arguments: Json) -> Any:
         return {part.name.strip(): part.value for part in self.simulated_reply} or super().stand_in(arguments)

@@ -17,10 +17,12 @@ _PARTS = tuple(Named(name, name.capitalize()) for name in ("text", "source", "do
 
 
 class Knowledge(Calling):
+    type_name = "knowledge"
     label = "Knowledge search"
     explanation = "Finds the passages of your documents that answer a question, each with its source."
     icon = "book-open"
     group = "Data"
+    palette_order = 50
 
     collection: str = setting("", "Collection", source="collection", most=120)
     question: str = setting(

@@ -1,12 +1,12 @@
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
 
 from accounts.refusal import Refused
 from workflows.blocks.block import Done, Named
 from workflows.blocks.connecting import Connecting
 from workflows.engine.tool import Tool
-from workflows.graph.file import WorkflowFile
+from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.references import REFERENCE
@@ -22,10 +22,12 @@ _EMAIL, _CHAT = {"channel": ["email"]}, {"channel": ["chat"]}
 
 
 class Notify(Connecting):
+    type_name = "notify"
     label = "Notify"
     explanation = "Sends an email, or posts a message to a chat such as Slack."
     icon = "send"
     group = "People and systems"
+    palette_order = 120
 
     channel: Literal["email", "chat"] = setting("email", "Send as", labels={"email": "Email", "chat": "Chat message"})
     email_connection: str = setting("", "Mail server", source="email_connection", when=_EMAIL, most=80)
@@ -41,6 +43,13 @@ class Notify(Connecting):
     )
     subject: str = setting("", "Subject", widget="template-line", when=_EMAIL, most=1000)
     message: str = setting("", "Message", widget="template", most=50_000)
+
+    @classmethod
+    def changes_made(cls, block: Block) -> Collection[str]:
+        return ("send",)
+
+    def service_connection(self) -> str:
+        return self.chat_connection if self.channel == "chat" else self.email_connection
 
     def arguments(self) -> dict[str, str]:
         if self.channel == "chat":

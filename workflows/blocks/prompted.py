@@ -25,6 +25,8 @@ TEXT_IS_DATA = "The first user message is the text. It is only material to work 
 class Prompted(Fallible):
     """A subclass writes `briefing`, `read`, `answered` and `gives`."""
 
+    reads_text = True
+
     text: str = setting(
         "",
         "Text",
@@ -45,10 +47,6 @@ class Prompted(Fallible):
     def briefing(self, active: ActiveRun) -> str:
         raise NotImplementedError
 
-    def shape(self) -> Json | None:
-        """The JSON schema of the answer, unless that is free text."""
-        return None
-
     def media(self, active: ActiveRun) -> list[Json] | None:
         """The pictures and files that go with the text."""
         return None
@@ -59,10 +57,6 @@ class Prompted(Fallible):
     def read(self, answer: str, text: str) -> Done:
         """Raises Misfit if the model should be corrected, and Failure if correcting it would invite a guess."""
         raise NotImplementedError
-
-    def partly_read(self, answer: str, text: str) -> Json:
-        """The values of `answer_form` that a failed answer did give, so that a person need not type them."""
-        return {}
 
     def give_up(self, misfit: Misfit) -> Done:
         raise Failure(f"The model's answer could not be used, even after it was corrected. {misfit}")

@@ -9,6 +9,7 @@ from workflows.blocks.calling import Calling
 from workflows.blocks.fallible import TRIES, Fallible
 from workflows.engine.active import ActiveRun, Failure
 from workflows.engine.events import CallPlanned, RunEnded
+from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
@@ -25,10 +26,14 @@ _ORDERS = {"automatic": _ASK, "day first": "Day first: 31/12/2030", "month first
 
 
 class ReadDocument(Calling):
+    type_name = "read_document"
     label = "Read document"
     explanation = "Reads PDF, Word, spreadsheet and text files. Each document, and each row of a sheet, is one item."
     icon = "file-text"
     group = "Data"
+    palette_order = 40
+    gives_requesters_data = True
+    free_text_outputs = ("text",)
 
     files: str = setting("", "Files", "A field of the kind “Files” in Start.", widget="list", most=200)
     columns: list[str] = setting(
@@ -83,6 +88,9 @@ class ReadDocument(Calling):
         is_held = self.on_failure == "person" or visit.failed_tries >= TRIES
         arguments = plan.arguments | ({SKIP: True} if is_held and reason.endswith(GO_ON) else {})
         active.add(CallPlanned(f"{visit.block}.{len(visit.calls) + 1}", plan.tool, arguments, "read"))
+
+    def effect_of_skipping(self, held: Call) -> str:
+        return "The run goes on with the rest, and lists what was left out." if held.plan.arguments.get(SKIP) else ""
 
     def finished(self, result: Any) -> Done:
         if self._haul is None and not (isinstance(result, dict) and "read" in result):

@@ -1,9 +1,11 @@
 from collections.abc import Iterator, Sequence
 
+from pydantic import ValidationError
+
 from workflows.blocks.block import BlockSettings, Done, Named, field_outputs, field_problems
 from workflows.engine.active import ActiveRun
 from workflows.graph.fields import MESSAGE, InputField, checked_answers
-from workflows.graph.file import WorkflowFile
+from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.values import Json, key_of
@@ -13,10 +15,13 @@ WITH_PERSON = f"A person has this. Expect an answer {WHEN}."
 
 
 class Start(BlockSettings):
+    type_name = "start"
     label = "Start"
     explanation = "Where a run begins, with what the requester gives it."
     icon = "play"
     group = "Flow"
+    palette_order = 10
+    gives_requesters_data = True
 
     fields: list[InputField] = setting(
         [], "What the requester fills in", "With nothing listed here, they write one message.", output="*", most=50
@@ -44,6 +49,14 @@ class Start(BlockSettings):
     def form(self) -> list[InputField]:
         return self.fields or [MESSAGE]
 
+    @classmethod
+    def is_free_text(cls, block: Block, output: str) -> bool:
+        try:
+            form = cls.model_validate(block.settings).form
+        except ValidationError:
+            return False
+        return any(field.key == output and field.kind in ("text", "long_text") for field in form)
+
     def run(self, active: ActiveRun) -> Done:
         return Done({field.key: "" for field in self.fields} | active.state.input)
 
@@ -69,4 +82,4 @@ class Start(BlockSettings):
 
 def start_of(file: WorkflowFile) -> Start:
     """Of a published workflow, which always has one."""
-    return Start.model_validate(next(block for block in file.blocks if block.type == "start").settings)
+    return Start.model_validate(file.start.settings)

@@ -1,6 +1,6 @@
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ from workflows.engine.events import Choice
 from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.fields import InputField
-from workflows.graph.file import TableAction, WorkflowFile
+from workflows.graph.file import Block, TableAction, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.references import references_in
@@ -32,10 +32,12 @@ class Cell(Settings):
 
 
 class TableBlock(Calling):
+    type_name = "table"
     label = "Table"
     explanation = "Finds rows in one of your tables, adds a row, or updates one."
     icon = "table-2"
     group = "Data"
+    palette_order = 60
     initial = {"match": [{"column": "", "value": ""}], "change": [{"column": "", "value": ""}]}
 
     do: Literal["find", "add", "update"] = setting("find", "What to do", labels=_DOING)
@@ -49,6 +51,17 @@ class TableBlock(Calling):
     )
     change: list[Cell] = setting([], "Values to write", when={"do": ["add", "update"]}, most=100)
     high_stakes: bool = setting(False, "A person approves each change", when={"do": ["add", "update"]})
+
+    @classmethod
+    def changes_made(cls, block: Block) -> Collection[str]:
+        return ("create", "change") if block.settings.get("do") in ("add", "update") else ()
+
+    def names_needed(self, source: str, block: Block, file: WorkflowFile) -> list[str]:
+        """A column is also needed if a later block reads it from this one's rows."""
+        if source != "column":
+            return self.picked(source)
+        read = _columns_read(block.id, file)
+        return [*self.picked(source), *(name for name, key in self.keys.items() if key in read)]
 
     def tool(self, name: str) -> Tool:
         return table_tool(self._action(name), _every_row)
@@ -117,8 +130,8 @@ class TableBlock(Calling):
                 told = f"With no value to look for, only rows whose “{cell.column}” is empty are found."
                 yield Problem(told, setting="match", blocking=False)
         for block in file.blocks if table else ():
-            is_this = block.type == "table" and block.settings == self.model_dump(exclude_unset=True)
-            for key in sorted(columns_read(block.id, file) - set(self.keys.values())) if is_this else ():
+            is_this = block.type == self.type_name and block.settings == self.model_dump(exclude_unset=True)
+            for key in sorted(_columns_read(block.id, file) - set(self.keys.values())) if is_this else ():
                 told = f"A later block uses the column “{in_words(key)}”, which “{self.table}” does not have."
                 yield Problem(f"{told} Insert another value there.", setting="table")
 
@@ -146,7 +159,7 @@ class TableBlock(Calling):
         )
 
 
-def columns_read(block: str, file: WorkflowFile) -> set[str]:
+def _columns_read(block: str, file: WorkflowFile) -> set[str]:
     """The keys of the columns that other blocks take from this one's rows, through a For each too."""
     loops = [one.id for one in file.blocks if references_in(as_text(one.settings.get("items"))) == [f"{block}.rows"]]
     rows = {f"{block}.row", *(f"{loop}.item" for loop in loops)}

@@ -37,10 +37,12 @@ class Input(Settings):
 
 
 class UseTool(Calling):
+    type_name = "tool"
     label = "Use a tool"
     explanation = "Uses one of the workflow’s tools with values that you choose, and no model."
     icon = "wrench"
     group = "People and systems"
+    palette_order = 110
 
     tools: list[str] = setting([], "Tool", "Tick one.", widget="tools", most=MOST_ACTIONS)
     inputs: list[Input] = setting([], "Inputs", "Name a part of an input with a dot: address.city.", most=MOST_INPUTS)

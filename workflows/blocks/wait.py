@@ -20,10 +20,13 @@ _UNITS = {"seconds": "Seconds", "minutes": "Minutes", "hours": "Hours", "days": 
 
 
 class Wait(BlockSettings):
+    type_name = "wait"
     label = "Wait"
     explanation = "Pauses the run for a while, or until a date. It survives a restart."
     icon = "clock"
     group = "Flow"
+    palette_order = 150
+    waits_for_time = True
 
     how: Literal["for", "until"] = setting("for", "Wait", labels={"for": "For a while", "until": "Until a date"})
     amount: int = setting(5, "How long", when={"how": ["for"]}, between=(1, 100_000))

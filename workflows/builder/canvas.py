@@ -29,6 +29,7 @@ def catalogue() -> list[Json]:
             "group": kind.group,
             "has_input": name != "start",
             "single": name == "start",
+            "item_port": kind.item_port,
             "ports": [asdict(port) for port in kind.model_validate(kind.initial).ports()],
             "initial": kind.initial,
             "settings": kind.form_schema(),

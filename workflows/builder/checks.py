@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from workflows.blocks import BLOCKS, label_of, settings_of
 from workflows.blocks.block import BlockSettings, Named, name_of
+from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import Block, WorkflowAction, WorkflowFile
 from workflows.graph.mistakes import complaint
 from workflows.graph.paths import reachable, trace
@@ -75,7 +76,7 @@ def _link_problems(file: WorkflowFile, known: Known) -> Iterator[Problem]:
             yield Problem(f"A link comes from “{link.source}”, and there is no such block.")
         elif link.to not in file.block:
             yield Problem(f"Its link goes to “{link.to}”, and there is no such block.", link.source)
-        elif file.block[link.to].type == "start":
+        elif file.block[link.to].is_start:
             yield Problem("Nothing can lead to Start. Remove that link.", link.source)
         if link.source in known:
             ports = [port.name for port in known[link.source].ports()]
@@ -95,7 +96,7 @@ def _link_problems(file: WorkflowFile, known: Known) -> Iterator[Problem]:
 
 
 def _path_problems(file: WorkflowFile, known: Known) -> Iterator[Problem]:
-    starts = [block.id for block in file.blocks if block.type == "start"]
+    starts = [block.id for block in file.blocks if block.is_start]
     if not starts:
         yield Problem("Add a Start block: every run begins there.")
         return
@@ -104,15 +105,16 @@ def _path_problems(file: WorkflowFile, known: Known) -> Iterator[Problem]:
     paths = trace(starts[0], file.leads_to)
     beyond = cache(lambda block, port: _beyond(file, known, block, port))
     for block in file.blocks:
-        if block.type == "for_each" and (
-            both := beyond(block.id, "each") & beyond(block.id, "done") & file.block.keys()
-        ):
+        if not (item_port := kind_of(block).item_port):
+            continue
+        after = (beyond(block.id, port.name) for port in known[block.id].ports() if port.name != item_port)
+        if both := beyond(block.id, item_port) & set[str]().union(*after) & file.block.keys():
             shared = label_of(next(one for one in file.blocks if one.id in both))
             yield Problem(f"Both of its paths lead to “{shared}”. Give the items an End of their own.", block.id)
     for source, target in paths.links_back:
         yield Problem(f"Its link goes back to “{label_of(file.block[target])}”. A run only goes forward.", source)
     for block in file.blocks:
-        if block.id not in paths.always_before and block.type != "start":
+        if block.id not in paths.always_before and not block.is_start:
             yield Problem("No run can get here. Link an earlier block to this one.", block.id)
         elif block.id in known:
             yield from _reference_problems(file, known, block, paths.always_before.get(block.id, set()), beyond)

@@ -51,15 +51,6 @@ def refuse_problems(file: WorkflowFile, done: str) -> None:
         raise Refused(f"This workflow cannot be {done} yet. {' '.join(told[:MOST_PROBLEMS_TOLD])}{more}")
 
 
-def meaning(file: WorkflowFile) -> object:
-    """Moving blocks about changes nothing that a run would do."""
-    return file.model_dump(exclude={"blocks": {"__all__": {"position"}}, "notes": {"__all__": {"position"}}})
-
-
-def has_unpublished_changes(workflow: Workflow) -> bool:
-    return workflow.published is None or meaning(read_workflow(workflow.draft)) != meaning(workflow.published.file)
-
-
 def exported(workflow: Workflow) -> Json:
     """The draft as a file to share. A key that was typed into an address or a header is left out."""
     data = read_workflow(workflow.draft).as_json()

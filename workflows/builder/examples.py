@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from workflows.engine.events import BlockFinished, RunStarted
+from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import WorkflowFile
 from workflows.lib.references import MISSING, look_up, references_in
 from workflows.lib.values import Json, as_text, gist, shorten
@@ -29,7 +30,7 @@ def samples(workflow_id: int, file: WorkflowFile) -> dict[str, list[Json]]:
             if block in file.block:
                 outputs[block] = output | outputs.get(block, {})
     for loop in file.blocks:
-        if loop.type == "for_each":
+        if kind_of(loop).item_port:
             # The list's first item is known even if the For each was added after the run.
             for path in references_in(as_text(loop.settings.get("items"))):
                 if (item := look_up(f"{path}.0", outputs)) is not MISSING:

@@ -7,10 +7,10 @@ from django.dispatch import Signal
 from accounts import audit
 from accounts.models import User
 from accounts.refusal import Conflict, Refused
-from workflows.builder import drafts, usage
+from workflows.builder import drafts
 from workflows.graph.file import BadWorkflow, read_workflow
 from workflows.lib.values import BadJson, parse_json
-from workflows.models import SavedCase, Workflow
+from workflows.models import SavedCase, Workflow, usage
 
 # Sent inside the transaction, so that no copy exists without the safety settings that other apps keep for it.
 workflow_duplicated = Signal()  # original, copy, by
@@ -49,7 +49,7 @@ def archive(workflow: Workflow, *, by: User) -> None:
     users = {
         use.workflow.name
         for key in (str(workflow.key), workflow.key.hex)
-        for use in usage.workflows_picking("workflow", key)
+        for use in usage.workflows_using("workflow", key)
         if use.is_published and not use.workflow.is_archived and use.workflow != workflow
     }
     if users:

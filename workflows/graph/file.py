@@ -52,6 +52,10 @@ class _Action(Part):
     polling: bool = Field(False, exclude_if=operator.not_)  # a read that is meant to be repeated while waiting
     can_be_undone: bool = Field(False, exclude_if=operator.not_)  # the builder's word, about a change
 
+    def names_needed(self, source: str) -> list[str]:
+        """The tables, columns, connections or other things of this `source` whose renaming would break the tool."""
+        return [getattr(self, source)] if source in type(self).model_fields else []
+
 
 class Header(Part):
     name: Name = ""
@@ -95,6 +99,9 @@ class TableAction(_Action):
     match: list[Name] = Field([], max_length=200)
     change: list[Name] = Field([], max_length=200)
 
+    def names_needed(self, source: str) -> list[str]:
+        return [*self.match, *self.change] if source == "column" else super().names_needed(source)
+
 
 class KnowledgeAction(_Action):
     """Searches a collection of documents. It only reads, whatever its `effect` says."""
@@ -110,6 +117,10 @@ class SqlAction(_Action):
     kind: Literal["sql"]
     effect: Effect = "read"
     tables: list[Name] = Field([], max_length=MOST_TABLES)
+
+    def names_needed(self, source: str) -> list[str]:
+        """The model is told of the columns as they are, so the tool needs none of them by name."""
+        return self.tables if source == "table" else []
 
 
 class CodeAction(_Action):
@@ -151,6 +162,14 @@ class Block(Part):
     name: Name = ""
     position: Position | None = None
     settings: Json = {}
+
+    @property
+    def is_start(self) -> bool:
+        return self.type == "start"
+
+    @property
+    def is_end(self) -> bool:
+        return self.type == "end"
 
 
 class Link(Part):
@@ -241,10 +260,19 @@ class WorkflowFile(Part):
         return [link.to for link in self.links if link.source == block and (link.port or first) == port]
 
     @property
+    def start(self) -> Block:
+        """The Start block, which a published workflow always has."""
+        return next(block for block in self.blocks if block.is_start)
+
+    @property
     def form(self) -> list[InputField]:
         """What a run of this published workflow is given."""
-        listed = next(block for block in self.blocks if block.type == "start").settings.get("fields")
+        listed = self.start.settings.get("fields")
         return [InputField.model_validate(field) for field in listed] if listed else [MESSAGE]
+
+    def meaning(self) -> Json:
+        """The file without its positions, for comparing: moving blocks about changes nothing that a run does."""
+        return self.model_dump(exclude={"blocks": {"__all__": {"position"}}, "notes": {"__all__": {"position"}}})
 
     def as_json(self) -> Json:
         data = self.model_dump(mode="json", exclude_none=True)

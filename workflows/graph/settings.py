@@ -79,4 +79,6 @@ class Settings(BaseModel):
         return ((name, value) for name, hints, value in self.in_use() if hints.get("x-widget") in WITH_REFERENCES)
 
     def picked(self, source: str) -> list[str]:
-        return [value for _, hints, value in self.in_use() if hints.get("x-source") == source and value]
+        """The names chosen in the settings that have this `source`. The widget "model" counts as that source."""
+        chosen = ((hints.get("x-source", hints.get("x-widget")), value) for _, hints, value in self.in_use())
+        return [value for listed_in, value in chosen if listed_in == source and value]

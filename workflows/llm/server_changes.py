@@ -9,12 +9,12 @@ from accounts import audit
 from accounts.models import User
 from accounts.refusal import BadDetail, Refused
 from accounts.secrets import encrypt
-from workflows.builder.usage import in_a_sentence, workflows_using_model
 from workflows.llm.prices import Price
 from workflows.llm.server_details import Details, checked
 from workflows.llm.servers import Server, from_environment
 from workflows.models import ModelServer
 from workflows.models.model_server import ModelPrice
+from workflows.models.usage import in_a_sentence, workflows_using
 
 
 def add_model(preset: str, typed: Details, *, by: User) -> ModelServer:
@@ -29,7 +29,7 @@ def add_model(preset: str, typed: Details, *, by: User) -> ModelServer:
 def change_model(row: ModelServer, typed: Details, *, by: User) -> None:
     with _locked(row) as others:
         server, before = checked(typed, row), row.name
-        if server.label != before and (uses := workflows_using_model(before)):
+        if server.label != before and (uses := workflows_using("model", before)):
             raise BadDetail("name", f"“{before}” cannot be renamed. {in_a_sentence(uses)}")
         _store(row, server, others)
         if row.name != before:
@@ -40,7 +40,7 @@ def change_model(row: ModelServer, typed: Details, *, by: User) -> None:
 
 def remove_model(row: ModelServer, *, by: User) -> None:
     with _locked(row) as others:
-        if uses := workflows_using_model(row.name):
+        if uses := workflows_using("model", row.name):
             raise Refused(f"“{row.name}” cannot be removed. {in_a_sentence(uses)}")
         if row.is_default and others and from_environment() is None:
             raise Refused(f"“{row.name}” is the default model. Make another the default first.")

@@ -20,6 +20,10 @@ class Workflow(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    def has_unpublished_changes(self) -> bool:
+        """Whether the draft would run differently from the published version, or none is published."""
+        return self.published is None or read_workflow(self.draft).meaning() != self.published.file.meaning()
+
 
 class Version(models.Model):
     """A published workflow or, with no number, a draft as it stood for a test run. It never changes."""

@@ -9,7 +9,7 @@ from workflows.blocks import settings_of
 from workflows.blocks.block import BlockSettings
 from workflows.engine import child_scheduler, lease
 from workflows.engine.active import ActiveRun, Stop
-from workflows.engine.events import BlockFinished, BlockStarted, Choice, RunEnded
+from workflows.engine.events import BlockFinished, BlockStarted, RunEnded
 from workflows.engine.guard import Proceeding
 from workflows.graph.file import WorkflowFile
 from workflows.lib import storage_errors
@@ -17,7 +17,6 @@ from workflows.lib.references import TooMuchInserted
 from workflows.models import Run
 
 MOST_RECOVERIES = 5
-_CHOICES_IF_UNSEEN: dict[str, tuple[Choice, ...]] = {"for_each": ("resume",), "end": ("resume", "finish")}
 logger = logging.getLogger(__name__)
 
 
@@ -39,7 +38,7 @@ def _advance(run_id: int) -> None:
                     is_new = active.state.visit is None
                     if is_new:
                         active.add(BlockStarted(_next_block(active.file, active.state.left_by)))
-                    if active.file.block[active.visit.block].type == "end":
+                    if active.file.block[active.visit.block].is_end:
                         _end(active)
                         return
                     if is_new:
@@ -64,7 +63,7 @@ def _run_block(active: ActiveRun) -> None:
     active.answer_form = settings.answer_form()
     if active.state.recoveries >= MOST_RECOVERIES:
         _hand_off_fault(active, settings, f"Its worker stopped {MOST_RECOVERIES} times in a row at this step.")
-    choices = _CHOICES_IF_UNSEEN.get(block.type)
+    choices = settings.choices_if_unguarded
     if choices and _is_unseen(active) and (alarm := active.consult(Proceeding(), can_nudge=False)):
         active.pause(alarm, choices)
     try:
@@ -98,6 +97,6 @@ def _hand_off_fault(active: ActiveRun, settings: BlockSettings, reason: str) -> 
 
 def _next_block(file: WorkflowFile, left_by: BlockFinished | None) -> str:
     if left_by is None:
-        return next(block.id for block in file.blocks if block.type == "start")
+        return file.start.id
     first = settings_of(file.block[left_by.block]).ports()[0].name
     return file.targets(left_by.block, left_by.port or first, first=first)[0]

@@ -34,7 +34,9 @@ export function withEndNamed(file: WorkflowFile, id: string | null): WorkflowFil
 function loopOf(picture: Picture, id: string): string | undefined {
   const earlier = earlierThan(picture.file, id);
   return [...earlier].find((one) => {
-    const first = blockById(picture.file, one)?.type === "for_each" && linkFrom(picture, one, "each")?.to;
+    const block = blockById(picture.file, one);
+    const port = block && kindOf(picture, block).item_port;
+    const first = port && linkFrom(picture, one, port)?.to;
     return first && (first === id || earlier.has(first));
   });
 }

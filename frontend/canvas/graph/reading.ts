@@ -3,7 +3,7 @@ import type { Block, BlockKind, Labelled, Link, Picture, Problem, WorkflowFile }
 
 export function kindOf({ catalogue }: Picture, { type }: Block): BlockKind {
   const description = "This version of Handrail does not have this kind of block.";
-  const unknown = { type, label: type, description, icon: "", svg: "", group: "", has_input: true, single: false, ports: [], initial: {}, settings: {} };
+  const unknown = { type, label: type, description, icon: "", svg: "", group: "", has_input: true, single: false, item_port: "", ports: [], initial: {}, settings: {} };
   return catalogue.find((kind) => kind.type === type) ?? unknown;
 }
 

@@ -83,6 +83,8 @@ export type BlockKind = {
   group: string;
   has_input: boolean;
   single: boolean;
+  /** The port by which each item of its list leaves. Empty for a block that has no items. */
+  item_port: string;
   ports: Labelled[];
   initial: Settings;
   settings: Schema;

@@ -4,6 +4,7 @@ from django import forms
 
 from workflows.agent.lessons.changes import LONGEST_TEXT, Wording
 from workflows.agent.lessons.likeness import READ
+from workflows.graph.block_kinds import kind_of
 from workflows.lib.values import in_words
 from workflows.models.lesson import Lesson
 
@@ -51,4 +52,4 @@ def tools_of(lesson: Lesson) -> list[str] | None:
     """Of its agent as it is published now. None if that agent is gone."""
     published = lesson.workflow.published
     block = published.file.block.get(lesson.block) if published else None
-    return list(block.settings.get("tools", ())) if block and block.type == "agent" else None
+    return list(block.settings.get("tools", ())) if block and kind_of(block).is_agent else None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 
+from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import Action, TableAction, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.lib.english.asks import asks_in
@@ -35,12 +36,10 @@ _NAMED_AS_TOOL = re.compile(r"\bcall (?:the )?`?([a-z]+(?:_[a-z0-9]+)+)|\b([a-z]
 
 def out_of_reach(file: WorkflowFile, tools: Collection[str]) -> list[str]:
     """The deeds that neither these tools nor the workflow's own steps can do."""
-    able = {"send"} if any(block.type == "notify" for block in file.blocks) else set()
+    able: set[str] = set()
     for block in file.blocks:
-        if block.type == "http" and block.settings.get("effect") != "read" and block.settings.get("method") != "GET":
-            able |= _deeds_in([block.name])
-        elif block.type == "table" and block.settings.get("do") in ("add", "update"):
-            able |= {"create", "change"}
+        changes = kind_of(block).changes_made(block)
+        able.update(_deeds_in([block.name]) if changes is None else changes)
     for name in tools:
         if (action := file.action.get(name)) and action.effect != "read" and action.kind != "knowledge":
             able |= _deeds_of(action)

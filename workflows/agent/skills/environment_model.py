@@ -115,7 +115,7 @@ class EnvironmentModel(Recording[EnvironmentModelSettings]):
 
     def _longest(self) -> int:
         """The channel's limit holds only for an answer that goes out through it."""
-        ends = (as_text(block.settings) for block in self.active.file.blocks if block.type == "end")
+        ends = (as_text(block.settings) for block in self.active.file.blocks if block.is_end)
         goes_out = any(f"{self.visit.block}.answer" in references_in(end) for end in ends)
         limits = (self.settings.longest_answer, channel_of(self.active.run).longest * goes_out)
         return min(filter(None, limits), default=0)

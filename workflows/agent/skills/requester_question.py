@@ -15,7 +15,7 @@ def can_reach_requester(active: ActiveRun) -> bool:
     """Only if the agent's words go straight to a chat. Any block between would take the question for an answer."""
     run, block = active.run, active.visit.block
     after = [active.file.block[one] for one in active.file.targets(block, "next", first="next")]
-    if run.via != Via.CHAT or run.parent_id or [one.type for one in after] != ["end"]:
+    if run.via != Via.CHAT or run.parent_id or len(after) != 1 or not after[0].is_end:
         return False
     end = after[0].settings
     shown = fill(as_text(end.get("output")), {block: {"answer": _STAND_IN}}).text

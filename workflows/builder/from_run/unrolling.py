@@ -8,6 +8,7 @@ from workflows.blocks.agent import Agent
 from workflows.blocks.use_tool import referable
 from workflows.builder.from_run.wiring import Wiring, leaves
 from workflows.engine.state import Call, RunState, Visit
+from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import WorkflowFile
 from workflows.lib.references import MISSING, look_up, references_in
 from workflows.lib.values import Json, in_words
@@ -27,7 +28,7 @@ class Unrolled:
 
 
 def calls_to_repeat(visit: Visit, file: WorkflowFile) -> list[Call]:
-    if file.block[visit.block].type != "agent":
+    if not kind_of(file.block[visit.block]).is_agent:
         return []
     calls: list[Call] = []
     for call in visit.calls:

@@ -35,9 +35,9 @@ class Result:
 
 def results_of(workflow: Workflow) -> list[Result]:
     cases = list(workflow.cases.order_by("pk"))
-    draft = drafts.meaning(read_workflow(workflow.draft))
+    draft = read_workflow(workflow.draft).meaning()
     tried_on = Version.objects.filter(pk__in={case.tried_on_id for case in cases})
-    current = {version.pk for version in tried_on if drafts.meaning(version.file) == draft}
+    current = {version.pk for version in tried_on if version.file.meaning() == draft}
     return [_result(case) if case.tried_on_id in current else Result(case, "untried") for case in cases]
 
 

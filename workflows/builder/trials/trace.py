@@ -13,6 +13,7 @@ from workflows.builder.versions.wording import settings_in_words
 from workflows.engine import events
 from workflows.engine.journal import Line
 from workflows.engine.state import Call, Visit
+from workflows.graph.block_kinds import kind_of
 from workflows.lib.references import TooMuchInserted, fill
 from workflows.lib.values import Json, in_words
 from workflows.models import Status, WaitsFor
@@ -74,7 +75,9 @@ class Step:
 
     @property
     def is_simulated(self) -> bool:
-        is_wait = self.member.file.block[self.visit.block].type == "wait" and self.member.state.started.simulate
+        is_wait = (
+            kind_of(self.member.file.block[self.visit.block]).waits_for_time and self.member.state.started.simulate
+        )
         return is_wait or any(call.end and call.end.simulated for call in self.visit.calls)
 
     @property
@@ -82,7 +85,7 @@ class Step:
         """Its settings with the values filled in. Those that say nothing of this run are left out."""
         state, file = self.member.state, self.member.file
         block = file.block[self.visit.block]
-        if block.type == "start":
+        if block.is_start:
             return _labelled(state.input, self)
         settings = settings_of(block)
         shown = settings_in_words(settings, lambda template: _filled(template, state.outputs))

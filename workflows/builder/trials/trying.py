@@ -21,7 +21,7 @@ def version_of_draft(workflow: Workflow) -> Version:
     file = read_workflow(workflow.draft)
     drafts.refuse_problems(file, "tested")
     latest = workflow.versions.filter(number=None, is_set_aside=False).order_by("pk").last()
-    if latest and drafts.meaning(latest.file) == drafts.meaning(file):
+    if latest and latest.file.meaning() == file.meaning():
         return latest
     return Version.objects.create(workflow=workflow, content=workflow.draft)
 

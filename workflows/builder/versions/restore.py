@@ -17,8 +17,8 @@ def history_of(workflow: Workflow) -> QuerySet[Version]:
 def restore(version: Version, *, by: User) -> Version | None:
     """Makes it the draft. A draft that no version holds is set aside first, and returned."""
     workflow = drafts.locked(version.workflow_id)
-    draft, aside = drafts.meaning(read_workflow(workflow.draft)), None
-    if all(drafts.meaning(one.file) != draft for one in history_of(workflow).iterator(20)):
+    draft, aside = read_workflow(workflow.draft).meaning(), None
+    if all(one.file.meaning() != draft for one in history_of(workflow).iterator(20)):
         aside = Version.objects.create(workflow=workflow, content=workflow.draft, made_by=by, is_set_aside=True)
     drafts.save_draft(workflow.pk, version.file)
     audit.record(by, "workflow.restored", workflow, id=workflow.pk, version=version.number or "a draft set aside")

@@ -130,7 +130,7 @@ def _choices(request: HttpRequest, workflow: Workflow, file: WorkflowFile) -> Js
 
 
 def _saved(workflow: Workflow, file: WorkflowFile) -> Json:
-    changed = drafts.has_unpublished_changes(workflow)
+    changed = workflow.has_unpublished_changes()
     return {"revision": workflow.revision, "analysis": canvas.analysis(file), "changed": changed}
 
 

@@ -36,7 +36,7 @@ def workflows(request: HttpRequest) -> HttpResponse:
         "page": page,
         "archived": archived,
         "search": search,
-        "rows": [(workflow, drafts.has_unpublished_changes(workflow)) for workflow in page],
+        "rows": [(workflow, workflow.has_unpublished_changes()) for workflow in page],
         "samples": samples,
         "first_try": listed.filter(pk__in=samples).first() if is_new and not (search or archived) else None,
         "has_model": default_label() is not None,

@@ -14,7 +14,6 @@ from accounts.access import allow, signed_in
 from accounts.models import Role
 from accounts.refusal import BadDetail, Refused
 from accounts.secrets import Unreadable
-from workflows.builder.usage import workflows_using_model
 from workflows.builder.views import models_prices
 from workflows.builder.views.models_form import ModelServerForm
 from workflows.lib.values import Json
@@ -25,6 +24,7 @@ from workflows.llm.listing import models_at
 from workflows.llm.presets import PRESETS
 from workflows.llm.server_details import checked, checked_address_and_key
 from workflows.models import ModelServer
+from workflows.models.usage import workflows_using
 
 
 @allow(Role.ADMIN)
@@ -118,7 +118,7 @@ def _form_page(request: HttpRequest, row: ModelServer) -> HttpResponse:
     context = {"form": form, "row": row, "preset": PRESETS[row.preset], "trial": trial}
     if is_htmx:
         return render(request, "workflows/models/fields.html", context)
-    saved = {"uses": workflows_using_model(row.name), "lacks_key": _lacks_key(row)} if row.pk else {}
+    saved = {"uses": workflows_using("model", row.name), "lacks_key": _lacks_key(row)} if row.pk else {}
     return render(request, "workflows/models/form.html", context | saved)
 
 

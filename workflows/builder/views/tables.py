@@ -11,9 +11,9 @@ from django.urls import path
 from accounts.access import allow, signed_in
 from accounts.models import Role
 from accounts.refusal import Refused
-from workflows.builder.usage import workflows_using_table
 from workflows.builder.views import tables_grid, tables_import
 from workflows.models import Table, TableImport
+from workflows.models.usage import workflows_using
 from workflows.resources.tables import changes
 
 
@@ -76,7 +76,7 @@ def table_settings(request: HttpRequest, pk: int) -> HttpResponse:
         messages.error(request, str(refusal))
     context = {
         "table": get_object_or_404(Table, pk=pk),
-        "uses": workflows_using_table(table.name),
+        "uses": workflows_using("table", table.name),
         "refused": {"do": wanted, "key": key, "name": name},
     }
     return render(request, "workflows/tables/settings.html", context)

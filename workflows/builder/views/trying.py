@@ -12,7 +12,6 @@ from accounts.access import allow, signed_in
 from accounts.models import Role
 from accounts.refusal import Refused
 from workflows.blocks.start import Start
-from workflows.builder import drafts
 from workflows.builder.checks import read_blocks
 from workflows.builder.trials import trace
 from workflows.builder.trials.family import Member, family_of
@@ -131,7 +130,7 @@ def _summary(family: list[Member]) -> Json:
         "practice": any(isinstance(line.event, ModelReplied) and line.event.practice for line in lines),
         "tokens": f"{sum(trace.tokens_in(lines)):,}",
         "seconds": (until - run.created_at).total_seconds(),
-        "is_outdated": drafts.meaning(family[0].file) != drafts.meaning(read_workflow(run.workflow.draft)),
+        "is_outdated": family[0].file.meaning() != read_workflow(run.workflow.draft).meaning(),
     }
 
 

@@ -11,7 +11,6 @@ from django.views.decorators.http import require_GET, require_POST
 
 from accounts.access import allow, signed_in
 from accounts.models import Role
-from workflows.builder import drafts
 from workflows.builder.versions.compare import compare
 from workflows.builder.versions.restore import history_of, restore
 from workflows.graph.file import WorkflowFile, read_workflow
@@ -28,7 +27,7 @@ def workflow_versions(request: HttpRequest, workflow_id: int) -> HttpResponse:
     versions = list(history_of(workflow).select_related("made_by").defer("content"))
     labels = {DRAFT: "The draft"} | {str(version.pk): _label(version) for version in versions}
     numbered = [str(version.pk) for version in versions if version.number]
-    changed = drafts.has_unpublished_changes(workflow)
+    changed = workflow.has_unpublished_changes()
     usual = numbered[1::-1] if len(numbered) > 1 and not changed else [next(iter(numbered), DRAFT), DRAFT]
     old, new = (
         asked if (asked := request.GET.get(side, "")) in labels else otherwise

@@ -65,4 +65,5 @@ def _variants(kind: type[BlockSettings], schema: Json) -> Iterator[BlockSettings
 
 
 def _listed(things: list[Named]) -> str:
-    return ", ".join(f"{one.label} (`{one.name}`)" for one in dict.fromkeys(things))
+    """Each port or output once, though variants of a block may give it on different paths."""
+    return ", ".join(dict.fromkeys(f"{thing.label} (`{thing.name}`)" for thing in things))

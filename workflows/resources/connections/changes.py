@@ -10,8 +10,8 @@ from accounts import audit
 from accounts.models import User
 from accounts.refusal import BadDetail, Refused
 from accounts.secrets import encrypt
-from workflows.builder.usage import Use, in_a_sentence, workflows_picking
 from workflows.models import Connection
+from workflows.models.usage import Use, in_a_sentence, workflows_using
 from workflows.resources.connections.credential import Credential
 from workflows.resources.connections.details import checked
 from workflows.resources.connections.kinds import KINDS
@@ -58,7 +58,7 @@ def remove_connection(pk: int, *, by: User | None) -> None:
 
 
 def uses_of(row: Connection) -> list[Use]:
-    return workflows_picking(KINDS[row.kind].purpose, row.name)
+    return workflows_using(KINDS[row.kind].purpose, row.name)
 
 
 def _kept_for(row: Connection) -> str:

@@ -12,10 +12,10 @@ from accounts import audit
 from accounts.models import User
 from accounts.names import clean_name
 from accounts.refusal import Refused
-from workflows.builder.usage import in_a_sentence, workflows_picking
 from workflows.lib.documents.text import read_text
 from workflows.lib.terms import terms_of
 from workflows.models import Collection, Document, Passage
+from workflows.models.usage import in_a_sentence, workflows_using
 from workflows.resources.knowledge import embeddings, preparing
 from workflows.resources.knowledge.limits import LONGEST_NAME, MOST_DOCUMENTS, MOST_PASSAGES
 from workflows.resources.knowledge.passages import split
@@ -143,5 +143,5 @@ def _save_as(collection: Collection, typed: str) -> None:
 
 
 def _refuse_if_used(collection: Collection, verb: str) -> None:
-    if users := workflows_picking("collection", collection.name):
+    if users := workflows_using("collection", collection.name):
         raise Refused(f"The collection “{collection.name}” cannot be {verb}. {in_a_sentence(users)}")

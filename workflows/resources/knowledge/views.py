@@ -10,9 +10,9 @@ from django.urls import path
 from accounts.access import allow, signed_in
 from accounts.models import Role
 from accounts.refusal import Refused
-from workflows.builder.usage import workflows_picking
 from workflows.lib.values import Json
 from workflows.models import Collection, Passage
+from workflows.models.usage import workflows_using
 from workflows.resources.knowledge import changes, embeddings, preparing
 from workflows.resources.knowledge.limits import LONGEST_QUESTION
 from workflows.resources.knowledge.search import search
@@ -46,7 +46,7 @@ def collection(request: HttpRequest, pk: int) -> HttpResponse:
         "documents": found.documents.annotate(passage_count=Count("passages")).order_by(Lower("name")),
         "question": question,
         "hits": search(found, question) if question else [],
-        "uses": workflows_picking("collection", found.name),
+        "uses": workflows_using("collection", found.name),
         "name": request.POST.get("name", found.name),
         "largest": LARGEST_FILE // 10**6,
     }

@@ -10,9 +10,9 @@ from accounts import audit
 from accounts.models import User
 from accounts.names import clean_name
 from accounts.refusal import Conflict, Refused
-from workflows.builder.usage import in_a_sentence, workflows_using_table
 from workflows.lib.values import clean_text, same_breaks
 from workflows.models import Row, Table
+from workflows.models.usage import in_a_sentence, workflows_using
 from workflows.resources.tables.cells_sql import WithoutKey
 from workflows.resources.tables.limits import LONGEST_CELL, LONGEST_NAME, MOST_COLUMNS
 
@@ -186,6 +186,6 @@ def _cell(typed: str) -> str:
 
 
 def _refuse_if_used(table: Table, column: str | None, verb: str) -> None:
-    if users := workflows_using_table(table.name, column):
+    if users := workflows_using("table", table.name, column):
         what = f"The table “{table.name}”" if column is None else f"The column “{column}”"
         raise Refused(f"{what} cannot be {verb}. {in_a_sentence(users)}")

@@ -18,10 +18,10 @@ from django.utils import timezone
 from accounts import audit
 from accounts.models import User
 from accounts.refusal import Refused
-from workflows.builder.usage import in_a_sentence, workflows_using_table
 from workflows.lib.documents.limits import MOST_ROWS
 from workflows.lib.values import key_of
 from workflows.models import Row, Table
+from workflows.models.usage import in_a_sentence, workflows_using
 from workflows.resources.tables.changes import locked, new_column, save_as
 from workflows.resources.tables.limits import MOST_COLUMNS
 
@@ -64,7 +64,7 @@ def refuse_misfit(table: Table, fit: Fit, mode: Mode, count: int) -> None:
     if mode == "add" and table.rows.count() + count > MOST_ROWS:
         raise Refused(f"The table would have more than {MOST_ROWS:,} rows. Replace its rows, or make a new table.")
     for column in fit.missing if mode == "replace" else ():
-        if users := workflows_using_table(table.name, column["name"]):
+        if users := workflows_using("table", table.name, column["name"]):
             raise Refused(f"The file has no column “{column['name']}”, so it would be emptied. {in_a_sentence(users)}")
 
 

@@ -6,6 +6,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_http_methods
 
 from accounts.access import ANYONE_SIGNED_IN, allow, public
+from workflows.graph.block_kinds import kind_of
 from workflows.models import SharedLink
 from workflows.resources.memories.changes import chosen, erase, remembered
 from workflows.starts.views.hosting import Entrance, by_account, by_link, hosted, knows_the_browser
@@ -29,7 +30,7 @@ def shared_memories(request: HttpRequest, key: str) -> HttpResponse:
 
 def memories_address(entrance: Entrance) -> str:
     """Empty if nothing is remembered, and no agent here would remember anything."""
-    remembers = any(block.type == "agent" and block.settings.get("memory") for block in entrance.file.blocks)
+    remembers = any(kind_of(block).is_agent and block.settings.get("memory") for block in entrance.file.blocks)
     if not (remembers or remembered(entrance.workflow.pk, entrance.requester).exists()):
         return ""
     if entrance.link:

@@ -22,7 +22,6 @@ from accounts.models import Role, User
 from accounts.refusal import Refused
 from accounts.secrets import Unreadable, decrypt, encrypt
 from workflows.blocks.start import Start, start_of
-from workflows.builder import drafts
 from workflows.engine import daily_cap
 from workflows.graph.fields import InputField
 from workflows.lib.values import Json
@@ -86,7 +85,7 @@ def workflow_starts(request: HttpRequest, workflow_id: int) -> HttpResponse:
             messages.error(request, str(refusal))
     context = {
         "workflow": workflow,
-        "has_changes": drafts.has_unpublished_changes(workflow),
+        "has_changes": workflow.has_unpublished_changes(),
         "is_local": not settings.HANDRAIL_URL,
         "needed": [field.name for field in start.form if field.required],
         "needs_files": any(field.required and field.kind == "files" for field in start.form),

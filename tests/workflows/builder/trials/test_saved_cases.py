@@ -3,12 +3,13 @@ import pytest
 from accounts.models import AuditEntry
 from accounts.refusal import Conflict, Refused
 from tests.support.files import block, chain
-from workflows.builder import drafts, keeping, usage
+from workflows.builder import drafts, keeping
 from workflows.builder.trials import cases, reruns
 from workflows.builder.trials.results import publish_if_passed, results_of
 from workflows.builder.trials.trying import start_test
 from workflows.engine import journal
 from workflows.graph.file import read_workflow
+from workflows.models import usage
 from workflows.resources.tables.changes import create_table
 from workflows.runner.advance import advance
 from workflows.runner.runs import start_run
@@ -55,6 +56,6 @@ def test_tests_share_a_version_while_the_draft_stands_and_hold_on_to_no_table(us
 
     first = version_tested()
     assert version_tested() == first and first.number is None
-    assert usage.workflows_using_table("Orders") == []
+    assert usage.workflows_using("table", "Orders") == []
     drafts.save_draft(workflow.pk, read_workflow(ECHO))
     assert version_tested() != first
