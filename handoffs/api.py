@@ -10,8 +10,9 @@ from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff, Priority
 from handoffs.summary.bundle import bundle_of
 from handoffs.summary.summary import summary_of
-from workflows.api.conventions import Page, TokenOf, read_body
+from workflows.api.conventions import Page, TokenOf
 from workflows.lib.values import Json
+from workflows.resources.request_body import read_body
 
 router = Router(auth=TokenOf(Role.OPERATOR))
 

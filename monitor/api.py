@@ -5,9 +5,10 @@ from ninja import Router
 from accounts.access import signed_in
 from accounts.models import Role
 from monitor.policies.store import policy_file, set_policy
-from workflows.api.conventions import TokenOf, json_body
+from workflows.api.conventions import TokenOf
 from workflows.lib.values import Json
 from workflows.models import Workflow
+from workflows.resources.request_body import json_body
 
 router = Router(auth=TokenOf(Role.ADMIN))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from console.dashboard.figures import as_money
 from monitor.rules.wording import money
 from monitor.watcher.kinds import KINDS
-from workflows.templatetags.durations import duration
+from workflows.lib.values import duration
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
 from accounts.access import signed_in
 from accounts.models import Role
 from console.privacy.erasure import Whose, all_of, erase
-from workflows.api.conventions import TokenOf, read_body
+from workflows.api.conventions import TokenOf
 from workflows.models import Run, requesters
+from workflows.resources.request_body import read_body
 
 router = Router(auth=TokenOf(Role.ADMIN))
 

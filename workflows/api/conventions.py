@@ -1,23 +1,19 @@
-"""What every API route shares: tokens and roles, JSON bodies, and paged lists."""
+"""What every API route shares: tokens and roles, and paged lists."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
-from django.http.request import RawPostDataException
 from ninja import Schema
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field
 
 from accounts.models import Role, User
-from accounts.refusal import Refused
 from accounts.tokens import user_for_token
-from workflows.graph.mistakes import explain
-from workflows.lib.values import BadJson, Json, parse_json
+from workflows.lib.values import Json
 
-B = TypeVar("B", bound=BaseModel)
 M = TypeVar("M", bound=Model)
 
 
@@ -43,19 +39,3 @@ class Page(Schema):
 
     def of(self, rows: QuerySet[M], describe: Callable[[M], Json]) -> Json:
         return {"items": [describe(row) for row in rows[self.offset : self.offset + self.limit]]}
-
-
-def json_body(request: HttpRequest) -> Any:
-    try:
-        return parse_json(request.body)
-    except RawPostDataException:
-        raise Refused("The request's body is a form. Send JSON instead.") from None
-    except BadJson as error:
-        raise Refused(f"The request's body {error}.") from None
-
-
-def read_body(request: HttpRequest, shape: type[B]) -> B:
-    try:
-        return shape.model_validate(json_body(request))
-    except ValidationError as error:
-        raise Refused(f"The request's body is not valid: {explain(error)}.") from None

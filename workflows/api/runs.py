@@ -8,11 +8,12 @@ from accounts import audit
 from accounts.access import ANYONE_SIGNED_IN, signed_in
 from accounts.models import Role
 from accounts.refusal import Conflict
-from workflows.api.conventions import Page, TokenOf, read_body
+from workflows.api.conventions import Page, TokenOf
 from workflows.engine import journal
 from workflows.engine.events import RunEnded
 from workflows.lib.values import Json
 from workflows.models import Run, Via, Workflow
+from workflows.resources.request_body import read_body
 from workflows.runner.runs import cancel_run, start_run
 
 router = Router(auth=TokenOf(*ANYONE_SIGNED_IN))

@@ -4,12 +4,13 @@ from ninja import Query, Router, Status
 
 from accounts.access import signed_in
 from accounts.models import Role
-from workflows.api.conventions import Page, TokenOf, json_body
+from workflows.api.conventions import Page, TokenOf
 from workflows.builder import drafts
 from workflows.builder.trials.results import publish_if_passed, run_and_wait
 from workflows.graph.file import read_workflow
 from workflows.lib.values import Json
 from workflows.models import Workflow
+from workflows.resources.request_body import json_body
 
 router = Router(auth=TokenOf(Role.BUILDER))
 

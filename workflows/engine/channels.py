@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from workflows.lib.values import MAX_SHOWN_CHARACTERS
 from workflows.models import Run, Via
-from workflows.templatetags.values import MOST_CHARACTERS
 
 LONGEST_CHAT_MESSAGE = 10_000
 
@@ -20,13 +20,13 @@ class Channel:
 _ONE_WAY = "Nobody can answer a question in your reply."
 _CHANNELS: dict[str, Channel] = {
     Via.CHAT: Channel("a chat", "The requester is waiting, and can reply.", LONGEST_CHAT_MESSAGE),
-    Via.FORM: Channel("a form", f"The requester gets one answer. {_ONE_WAY}", MOST_CHARACTERS),
+    Via.FORM: Channel("a form", f"The requester gets one answer. {_ONE_WAY}", MAX_SHOWN_CHARACTERS),
     Via.API: Channel("the API", f"A program gets the answer. {_ONE_WAY}"),
     Via.WEBHOOK: Channel("a webhook", f"A program sent the request. {_ONE_WAY}"),
     Via.SCHEDULE: Channel("a schedule", f"There is no requester. {_ONE_WAY}"),
 }
 _PART = Channel("another run", f"Your answer is a part of its work. {_ONE_WAY}")
-_BY_HAND = Channel("Handrail's own pages", f"A colleague reads the answer there. {_ONE_WAY}", MOST_CHARACTERS)
+_BY_HAND = Channel("Handrail's own pages", f"A colleague reads the answer there. {_ONE_WAY}", MAX_SHOWN_CHARACTERS)
 
 
 def channel_of(run: Run) -> Channel:

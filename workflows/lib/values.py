@@ -8,6 +8,8 @@ from typing import Any, NoReturn
 
 Json = dict[str, Any]
 DEEPEST = 40
+# How much of one value a page shows.
+MAX_SHOWN_ITEMS, MAX_SHOWN_COLUMNS, MAX_SHOWN_CHARACTERS = 50, 8, 20_000
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 _as_sorted_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
@@ -112,3 +114,17 @@ def _clean(value: Any, depth: int) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         raise BadJson("holds a number that is too large")
     return value
+
+
+def duration(seconds: float) -> str:
+    """A length of time, as exact as a person cares about."""
+    if seconds < 0.05:
+        return "under 0.1 s"
+    if seconds < 9.95:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days or hours:
+        return f"{days} d {hours} h" if days else f"{hours} h {minutes} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"

@@ -14,9 +14,9 @@ from pydantic import BaseModel, Field
 
 from accounts import rates
 from accounts.refusal import Refused
-from workflows.api.conventions import json_body
 from workflows.lib.values import Json, clean_text
 from workflows.models import Receipt, Via, Webhook
+from workflows.resources.request_body import json_body
 from workflows.starts import webhooks
 from workflows.starts.addresses import absolute
 from workflows.starts.standing import standing_of

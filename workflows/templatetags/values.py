@@ -10,14 +10,11 @@ from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from workflows.lib.values import clean_text, in_words, shorten
+from workflows.lib.values import MAX_SHOWN_CHARACTERS, MAX_SHOWN_COLUMNS, MAX_SHOWN_ITEMS, clean_text, in_words, shorten
 
 register = template.Library()
 
-MOST_ITEMS = 50
-MOST_COLUMNS = 8
 MOST_PARTS = 600
-MOST_CHARACTERS = 20_000
 MOST_RAW_CHARACTERS = 100_000
 DEEPEST = 6
 FOLD_AFTER = 1200
@@ -30,7 +27,7 @@ class _Room:
     """What one value may still put on the page."""
 
     parts: int = MOST_PARTS
-    characters: int = MOST_CHARACTERS
+    characters: int = MAX_SHOWN_CHARACTERS
     left_out: bool = False
 
 
@@ -66,7 +63,7 @@ def _show(data: Any, room: _Room, depth: int) -> SafeString:
         return _left_out(len(data), "field" if isinstance(data, dict) else "item", room)
     if isinstance(data, dict):
         return _fields(data, room, depth)
-    columns = _columns(data[:MOST_ITEMS])
+    columns = _columns(data[:MAX_SHOWN_ITEMS])
     return _table(data, columns, room, depth) if columns else _items(data, room, depth)
 
 
@@ -96,7 +93,7 @@ def _fields(data: dict[str, Any], room: _Room, depth: int) -> SafeString:
     # The outermost fields are always listed, however much room the first of them takes.
     rows = [
         (_label(key), _show(item, room, depth + 1))
-        for key, item in list(data.items())[:MOST_ITEMS]
+        for key, item in list(data.items())[:MAX_SHOWN_ITEMS]
         if room.parts > 0 or depth == 0
     ]
     fields = format_html_join("", "<dt>{}</dt><dd>{}</dd>", rows)
@@ -104,7 +101,7 @@ def _fields(data: dict[str, Any], room: _Room, depth: int) -> SafeString:
 
 
 def _items(data: list[Any], room: _Room, depth: int) -> SafeString:
-    rows = [(_show(item, room, depth + 1),) for item in data[:MOST_ITEMS] if room.parts > 0]
+    rows = [(_show(item, room, depth + 1),) for item in data[:MAX_SHOWN_ITEMS] if room.parts > 0]
     items = format_html_join("", "<li>{}</li>", rows)
     return format_html("<ul>{}</ul>{}", items, _left_out(len(data) - len(rows), "more item", room))
 
@@ -113,10 +110,10 @@ def _columns(rows: list[Any]) -> list[str]:
     if any(map(_is_upload, rows)):
         return []
     """The columns of a list of like objects, or none if it would not read well as a table."""
-    if len(rows) < 2 or not all(isinstance(row, dict) and len(row) <= MOST_COLUMNS for row in rows):
+    if len(rows) < 2 or not all(isinstance(row, dict) and len(row) <= MAX_SHOWN_COLUMNS for row in rows):
         return []
     columns = list(dict.fromkeys(key for row in rows for key in row))
-    is_alike = len(columns) <= MOST_COLUMNS and all(len(row) * 2 > len(columns) for row in rows)
+    is_alike = len(columns) <= MAX_SHOWN_COLUMNS and all(len(row) * 2 > len(columns) for row in rows)
     return columns if is_alike else []
 
 
@@ -125,7 +122,7 @@ def _table(data: list[Any], columns: list[str], room: _Room, depth: int) -> Safe
         shown = ((_show(row[key], room, depth + 1) if key in row else "",) for key in columns)
         return format_html_join("", "<td>{}</td>", shown)
 
-    rows = [(cells(row),) for row in data[:MOST_ITEMS] if room.parts > 0]
+    rows = [(cells(row),) for row in data[:MAX_SHOWN_ITEMS] if room.parts > 0]
     return format_html(
         '<div class="value-table" tabindex="0"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>{}',
         format_html_join("", '<th scope="col">{}</th>', ((_label(key),) for key in columns)),

@@ -6,8 +6,8 @@ from django.utils.html import strip_tags
 from hypothesis import given
 from hypothesis import strategies as st
 
+from workflows.lib.values import duration
 from workflows.models import Status, WaitsFor
-from workflows.templatetags.durations import duration
 
 TEXT = st.text(st.characters(), max_size=8) | st.sampled_from(["<b>", '"><img src=x>', "\x00", "\ud800"])
 JSON = st.recursive(

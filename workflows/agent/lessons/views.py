@@ -40,7 +40,7 @@ def lessons(request: HttpRequest) -> HttpResponse:
         "shown": shown,
         "tabs": [(status, label, counts.get(status, 0)) for status, label in Lesson.Status.choices],
     }
-    return render(request, "workflows/lessons/list.html", context)
+    return render(request, "workflows/agent/lessons/list.html", context)
 
 
 @allow(Role.BUILDER)
@@ -77,7 +77,7 @@ def lesson_page(request: HttpRequest, lesson_id: int) -> HttpResponse:
         and bool(lesson.source and lesson.source.limiting_teams()),
         "lacks": "agent" if tools is None else "tool" if lesson.tool and lesson.tool not in tools else "",
     }
-    return render(request, "workflows/lessons/lesson.html", context, status=422 if form.errors else 200)
+    return render(request, "workflows/agent/lessons/lesson.html", context, status=422 if form.errors else 200)
 
 
 @allow(Role.BUILDER)

@@ -13,7 +13,6 @@ from pydantic import BaseModel
 from accounts.access import allow, signed_in
 from accounts.models import Role
 from accounts.refusal import Conflict, Refused
-from workflows.api.conventions import read_body
 from workflows.builder import canvas, drafts, examples
 from workflows.builder.trials import reruns
 from workflows.builder.trials.results import publish_if_passed
@@ -21,6 +20,7 @@ from workflows.graph.file import BadWorkflow, WorkflowFile, read_workflow
 from workflows.lib.values import Json
 from workflows.llm.servers import default_label
 from workflows.models import Table, Workflow
+from workflows.resources.request_body import read_body
 from workflows.resources.sources import offered
 
 
@@ -76,7 +76,7 @@ def builder(request: HttpRequest, workflow_id: int) -> HttpResponse:
             "models": reverse("models") if is_admin else None,
         },
     }
-    return render(request, "workflows/builder.html", {"workflow": workflow, "boot": boot})
+    return render(request, "workflows/builder/canvas.html", {"workflow": workflow, "boot": boot})
 
 
 @allow(Role.BUILDER)

@@ -12,10 +12,10 @@ from pydantic import BaseModel, Field, ValidationError
 from accounts.access import allow, signed_in
 from accounts.models import Role
 from accounts.refusal import Refused
-from workflows.api.conventions import read_body
 from workflows.lib.address import origin_of
 from workflows.lib.values import Json
 from workflows.resources.connections.changes import add_connection
+from workflows.resources.request_body import read_body
 from workflows.tools.importers.curl import read_curl
 from workflows.tools.importers.document import LARGEST_FILE
 from workflows.tools.importers.mcp import read_server

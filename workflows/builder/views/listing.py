@@ -41,7 +41,7 @@ def workflows(request: HttpRequest) -> HttpResponse:
         "first_try": listed.filter(pk__in=samples).first() if is_new and not (search or archived) else None,
         "has_model": default_label() is not None,
     }
-    return render(request, "workflows/list.html", context)
+    return render(request, "workflows/builder/list.html", context)
 
 
 @allow(Role.BUILDER)
@@ -68,7 +68,7 @@ def workflow_import(request: HttpRequest) -> HttpResponse:
             todo = " Its problems list what is still missing here." if has_problems else ""
             messages.success(request, f"“{workflow.name}” is imported as a draft.{todo}")
             return redirect("builder", workflow.pk)
-    return render(request, "workflows/import.html", {"error": error}, status=422 if error else 200)
+    return render(request, "workflows/builder/import.html", {"error": error}, status=422 if error else 200)
 
 
 @allow(Role.BUILDER)

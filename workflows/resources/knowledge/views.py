@@ -28,7 +28,9 @@ def knowledge(request: HttpRequest) -> HttpResponse:
         except Refused as error:
             refusal = str(error)
     listed = Collection.objects.annotate(document_count=Count("documents")).order_by(Lower("name"))
-    return render(request, "workflows/knowledge/list.html", {"collections": listed, "name": name, "refusal": refusal})
+    return render(
+        request, "workflows/resources/knowledge/list.html", {"collections": listed, "name": name, "refusal": refusal}
+    )
 
 
 @allow(Role.BUILDER)
@@ -50,12 +52,12 @@ def collection(request: HttpRequest, pk: int) -> HttpResponse:
         "name": request.POST.get("name", found.name),
         "largest": LARGEST_FILE // 10**6,
     }
-    return render(request, "workflows/knowledge/collection.html", context | _meaning(found))
+    return render(request, "workflows/resources/knowledge/collection.html", context | _meaning(found))
 
 
 @allow(Role.BUILDER)
 def collection_meaning(request: HttpRequest, pk: int) -> HttpResponse:
-    return render(request, "workflows/knowledge/meaning.html", _meaning(get_object_or_404(Collection, pk=pk)))
+    return render(request, "workflows/resources/knowledge/meaning.html", _meaning(get_object_or_404(Collection, pk=pk)))
 
 
 def _meaning(found: Collection) -> Json:

@@ -39,7 +39,7 @@ def workflow_memories(request: HttpRequest, workflow_id: int) -> HttpResponse:
         audit.record_seen(user, f"the memories of “{workflow.name}”")
     rows = [(requester, requesters.label_of(requester), listed) for requester, listed in theirs.items()]
     context = {"workflow": workflow, "page": page, "rows": rows, "wanted": wanted}
-    return render(request, "workflows/memories.html", context)
+    return render(request, "workflows/resources/memories/list.html", context)
 
 
 urlpatterns = [path("workflows/<int:workflow_id>/memories/", workflow_memories, name="workflow_memories")]

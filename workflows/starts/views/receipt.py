@@ -10,14 +10,13 @@ from django.views.decorators.http import require_POST, require_safe
 from accounts import rates
 from accounts.access import public, signed_in
 from accounts.refusal import Refused
-from workflows.lib.values import Json
+from workflows.lib.values import MAX_SHOWN_COLUMNS, MAX_SHOWN_ITEMS, Json
 from workflows.models import Receipt, Run, Via
 from workflows.resources.downloads import is_table, table_response
 from workflows.starts.chats import ASKING
 from workflows.starts.ratings import rate_answer
 from workflows.starts.standing import standing_of
 from workflows.starts.views.hosting import Closed, hosted, requesters_at, status_for
-from workflows.templatetags.values import MOST_COLUMNS, MOST_ITEMS
 
 
 @public
@@ -84,8 +83,8 @@ def _evened(output: Any) -> Any:
     """Rows show as a table only if they are alike, which that of an unfinished item is not."""
     if not (isinstance(output, list) and all(isinstance(row, dict) for row in output)):
         return output
-    first, blank = output[:MOST_ITEMS], {key: " " for row in output[:MOST_ITEMS] for key in row}
-    return [blank | row for row in first] + output[MOST_ITEMS:] if len(blank) <= MOST_COLUMNS else output
+    first, blank = output[:MAX_SHOWN_ITEMS], {key: " " for row in output[:MAX_SHOWN_ITEMS] for key in row}
+    return [blank | row for row in first] + output[MAX_SHOWN_ITEMS:] if len(blank) <= MAX_SHOWN_COLUMNS else output
 
 
 def _readable(request: HttpRequest, key: str) -> Receipt:

@@ -1,0 +1,139 @@
+"""The builder's test panel: the form that starts a test run, and that run as it goes."""
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404, render
+from django.template.loader import render_to_string
+from django.urls import path, reverse
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_http_methods
+
+from accounts.access import allow, signed_in
+from accounts.models import Role
+from accounts.refusal import Refused
+from workflows.blocks.start import Start
+from workflows.builder.checks import read_blocks
+from workflows.builder.trials import trace
+from workflows.builder.trials.family import Member, family_of
+from workflows.builder.trials.reruns import is_at_work
+from workflows.builder.trials.trying import input_of, start_test, tests_by
+from workflows.engine.events import ModelReplied
+from workflows.graph.file import read_workflow
+from workflows.lib.values import Json, duration, gist, shorten
+from workflows.models import Run, Workflow
+from workflows.resources.forms import FieldsForm
+from workflows.resources.uploads import takes_files
+
+
+@allow(Role.BUILDER)
+@require_http_methods(["GET", "POST"])
+@never_cache
+@takes_files
+def workflow_test(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    workflow, builder = get_object_or_404(Workflow, pk=workflow_id), signed_in(request)
+    known = read_blocks(read_workflow(workflow.draft))[0]
+    start = next((one for one in known.values() if isinstance(one, Start)), Start())
+    latest = tests_by(workflow, builder).last()
+    last = input_of(latest)
+    form = FieldsForm.of(request, start.form)
+    form.auto_id = "test_%s"  # the panel may show a case's form too
+    remembered = {one.key: last[one.key] for one in start.form if last.get(one.key) and one.accepts(last[one.key])}
+    files = {one.key: remembered[one.key] for one in start.form if one.kind == "files" and one.key in remembered}
+    form.initial = {key: value for key, value in remembered.items() if key not in files}
+    for key, kept in files.items():
+        form.fields[key].required = False
+        form.fields[key].help_text = f"Choose nothing to use the same again: {gist(kept)}"
+    if form.is_valid():
+        given = form.answers()
+        given |= {key: kept for key, kept in files.items() if not given[key]}
+        try:
+            run = start_test(workflow.pk, given, by=builder, simulate="really" not in request.POST)
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            return JsonResponse({"run": run.pk})
+    first_text = next((form[field.key] for field in start.form if field.kind.endswith("text")), None)
+    context = {
+        "form": form,
+        "really": "really" in request.POST,
+        "examples": [text for text in start.examples if text.strip()] if first_text is not None else [],
+        "first_text": first_text,
+        "latest": latest,
+    }
+    return render(request, "workflows/builder/trials/form.html", context)
+
+
+@allow(Role.BUILDER)
+@require_GET
+@never_cache
+def workflow_test_run(request: HttpRequest, workflow_id: int, run_id: int) -> HttpResponse:
+    run = get_object_or_404(Run, pk=run_id, workflow=workflow_id, is_test=True, parent=None)
+    family = family_of(run)
+    chosen = {member.run.pk for member in family if str(member.run.pk) in request.GET.getlist("item")}
+    steps = trace.steps_of(family, chosen)
+    shown = {step.member.run.pk for step in steps}
+    waiting = sorted((one for one in family if one.state.pause), key=lambda one: one.run.pk not in shown)
+    asked = request.GET.get("block", "")
+    step = next((one for one in steps if one.visit.block == asked), None) if asked else next(reversed(steps), None)
+    detail = {"step": step, "asked": asked, "family": family, "run": run}
+    return JsonResponse(
+        {
+            "run": run.pk,
+            "ended": run.has_ended,
+            "busy": not run.has_ended and (not waiting or any(is_at_work(member.run) for member in family)),
+            "steps": [_step(one) for one in steps],
+            "links": trace.links_taken(steps),
+            "waiting": _case(waiting) if waiting else None,
+            "summary": render_to_string("workflows/builder/trials/summary.html", _summary(family)),
+            "detail": render_to_string("workflows/builder/trials/step.html", detail),
+        }
+    )
+
+
+def _step(step: trace.Step) -> Json:
+    tokens = f"{sum(step.tokens):,} tokens" if any(step.tokens) else ""
+    choices = [
+        {"run": one.run.pk, "label": f"{one.run.place}. {shorten(one.run.request, 40)} · {trace.standing_of(one)}"}
+        for one in step.items
+    ]
+    return {
+        "block": step.visit.block,
+        "name": step.name,
+        "mark": step.mark,
+        "status": step.status,
+        "facts": " · ".join(filter(None, [tokens, duration(step.seconds)])),
+        "depth": step.depth,
+        "simulated": step.is_simulated,
+        "items": step.chosen and {"chosen": step.chosen.run.pk, "choices": choices},
+    }
+
+
+def _case(waiting: list[Member]) -> Json:
+    first = waiting[0].run
+    return {
+        "url": reverse("case_of_run", args=[first.pk]),
+        "key": f"{first.pk}.{first.last_seq}",
+        "count": len(waiting),
+    }
+
+
+def _summary(family: list[Member]) -> Json:
+    run, lines = family[0].run, [line for member in family for line in member.lines]
+    is_busy = any(is_at_work(member.run) for member in family)
+    until = timezone.now() if is_busy else max(line.at for line in lines)
+    return {
+        "run": run,
+        "status": "running" if is_busy else run.status,
+        "is_busy": is_busy,
+        "simulated": family[0].state.started.simulate,
+        "practice": any(isinstance(line.event, ModelReplied) and line.event.practice for line in lines),
+        "tokens": f"{sum(trace.tokens_in(lines)):,}",
+        "seconds": (until - run.created_at).total_seconds(),
+        "is_outdated": family[0].file.meaning() != read_workflow(run.workflow.draft).meaning(),
+    }
+
+
+urlpatterns = [
+    path("workflows/<int:workflow_id>/test/", workflow_test, name="workflow_test"),
+    path("workflows/<int:workflow_id>/test/<int:run_id>/", workflow_test_run, name="workflow_test_run"),
+]

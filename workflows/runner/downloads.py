@@ -1,0 +1,39 @@
+"""Downloading a run's result, and the files that it was given."""
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import path
+
+from accounts import audit
+from accounts.access import ANYONE_SIGNED_IN, allow, signed_in
+from accounts.refusal import Refused
+from workflows.models import Run, Status
+from workflows.resources.downloads import attachment, table_response
+from workflows.resources.uploads import upload_named
+from workflows.runner.limits import may_open
+
+
+@allow(*ANYONE_SIGNED_IN)
+def run_download(request: HttpRequest, run_id: int, extension: str) -> HttpResponse:
+    run = get_object_or_404(Run.objects.followed_by(signed_in(request)), pk=run_id, status=Status.SUCCEEDED)
+    audit.record_seen(signed_in(request), run)
+    return table_response(run.output, f"{run.workflow.name} {run.pk}", extension)
+
+
+@allow(*ANYONE_SIGNED_IN)
+def upload(request: HttpRequest, key: str) -> HttpResponse:
+    """Never shown in the browser: a stranger may have sent it, and it could be a page with a script."""
+    try:
+        found = upload_named({"file": key})
+    except Refused:
+        raise Http404 from None
+    if not may_open(found, signed_in(request)):
+        raise Http404
+    audit.record_seen(signed_in(request), found.as_audited)
+    return attachment(bytes(found.content), found.name)
+
+
+urlpatterns = [
+    path("runs/<int:run_id>/results.<slug:extension>", run_download, name="run_download"),
+    path("files/<slug:key>/", upload, name="upload"),
+]
