@@ -1,4 +1,4 @@
-"""The list of tables, and a table's name and columns."""
+"""The pages of tables: their list, and one table's rows, settings and download."""
 
 import json
 from dataclasses import dataclass
