@@ -6,7 +6,7 @@ from benchmarks.experiment.tasks import Json
 from monitor.watcher.policy import BUILT_IN
 
 # The budget has no mode: a run always has a limit of turns.
-_ALL_OFF = {kind: {"mode": "off"} for kind in BUILT_IN if kind != "budget"}
+_ALL_OFF = {kind: {"mode": "off"} for kind, settings in BUILT_IN.items() if hasattr(settings, "mode")}
 # An approval needs a person, and this arm has none.
 _NUDGES = {kind: {"mode": "nudge"} for kind in ("repetition", "latency", "errors")} | {"complexity": {"mode": "off"}}
 

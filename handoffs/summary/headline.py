@@ -4,6 +4,7 @@ from itertools import takewhile
 
 from handoffs.summary.said import held_answer
 from handoffs.summary.words import call_words, is_short, quoted, times, tool_name
+from monitor.triggers import RULES
 from workflows.agent.asking import is_question
 from workflows.blocks import label_of
 from workflows.engine import daily_cap
@@ -14,15 +15,6 @@ from workflows.lib.values import as_text, shorten
 
 LONGEST_QUESTION = 200
 LONGEST_REASON = 160
-# These triggers' own sentences say the rest.
-_TROUBLES = {
-    "repetition": "is stuck",
-    "unsupported_claim": "has an answer that the run does not back",
-    "ungrounded_argument": "may have made up a detail",
-    "tool_misuse": "is misusing a tool",
-    "data_quality": "was given bad data",
-    "own_rule": "is held by the admin's rule",
-}
 
 
 def headline(file: WorkflowFile, state: RunState) -> str:
@@ -84,9 +76,9 @@ def _trouble(file: WorkflowFile, state: RunState) -> str:
             return _errors(failed)
     # Any other trigger, known here or not, is told in its own words.
     reason = shorten(pause.reason, LONGEST_REASON)
-    if trouble := _TROUBLES.get(pause.kind):
-        is_about_a_change = held and pause.kind in ("ungrounded_argument", "own_rule")
-        return f"{trouble}{f', before “{tool_name(held)}”' if held and is_about_a_change else ''}. {reason}".strip()
+    if (rule := RULES.get(pause.kind)) and rule.headline:
+        before = f", before “{tool_name(held)}”" if held and rule.headline_names_tool else ""
+        return f"{rule.headline}{before}. {reason}".strip()
     if held:
         return f"was stopped before {call_words(held, quote=True, room=70)}. {reason}".strip()
     if held_answer(state):

@@ -1,7 +1,7 @@
 """What a trigger is made of."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Generic, Literal, TypeVar
 
@@ -17,7 +17,10 @@ ModeSetting = Annotated[ModeOrOff, Field(title="When it fires")]
 
 
 class Settings(BaseModel):
-    """A trigger's part of the policy. Validation and the admin's form both come from its fields."""
+    """A trigger's part of the policy. Validation and the admin's form both come from its fields.
+
+    Give each field a default and a `title`, a number `ge` and `le` too, and a text `max_length`.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
@@ -60,13 +63,22 @@ class Rule(ABC, Generic[S]):
     Settings reach only the methods that change nothing, so the policy can change in the middle of a run.
     """
 
-    kind: ClassVar[str]
+    kind: ClassVar[str]  # its stored name in policies, alarms and cases: at most 32 characters, and never changed
     label: ClassVar[str]
-    icon: ClassVar[str]
+    icon: ClassVar[str]  # the name of a Lucide icon
     explanation: ClassVar[str]
     defaults: ClassVar[Settings]
-    # Of triggers that fire together, the lowest rank names the case.
+    # Triggers are asked and listed from the lowest rank. Of those that fire together, the first names the case.
     rank: ClassVar[int]
+
+    # What the "relaxed" and "careful" presets set in place of `defaults`, and the settings that no preset touches.
+    presets: ClassVar[Mapping[str, Json]] = {}
+    left_to_admin: ClassVar[tuple[str, ...]] = ()
+    # Follows the workflow's name in a case's headline, as "is stuck". Without it, the headline says what was held.
+    headline: ClassVar[str] = ""
+    headline_names_tool: ClassVar[bool] = False
+    # Clearer names on screen for fields of its evidence, by their stored names.
+    evidence_labels: ClassVar[Mapping[str, str]] = {}
     has_meter: ClassVar[bool] = True
     # The calls of a skill's own tools, such as setting a plan. They find nothing out, and often echo the agent.
     sees_bookkeeping: ClassVar[bool] = False
@@ -85,7 +97,9 @@ class Rule(ABC, Generic[S]):
         """A person has decided on this alarm, so its evidence must not fire again."""
 
     @abstractmethod
-    def check(self, intent: Intent, settings: S) -> Finding | Sequence[Finding] | None: ...
+    def check(self, intent: Intent, settings: S) -> Finding | Sequence[Finding] | None:
+        """Say what is wrong with the step that the run is about to take, if anything. It must change nothing."""
 
     def readings(self, settings: S, waiting_seconds: float) -> list[Reading]:
+        """How near the trigger is to each of its limits, for the meters on the run's page."""
         return []

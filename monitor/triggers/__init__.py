@@ -1,4 +1,7 @@
-"""One module per trigger. Each names its rule as `RULE`, and needs to be listed nowhere else."""
+"""One module per trigger. Each names its `Rule` as `RULE`, and is listed nowhere else. Nothing here needs Django.
+
+`errors.py` is a small one to copy. `monitor/rules/rule.py` says what a trigger can declare.
+"""
 
 from importlib import import_module
 from pkgutil import iter_modules

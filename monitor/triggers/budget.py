@@ -40,6 +40,8 @@ class Budget(Rule[BudgetSettings]):
     explanation = "The run has used all its turns, tokens or money without finishing; a turn is one reply from a model."
     defaults = BudgetSettings()
     rank = 50
+    presets = {"relaxed": {"turns": 80}, "careful": {"turns": 25}}
+    left_to_admin = ("tokens", "money")
     judges = (Thinking, Answering)
 
     def __init__(self) -> None:

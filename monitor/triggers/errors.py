@@ -22,6 +22,7 @@ class Errors(Rule[ErrorsSettings]):
     explanation = "The agent's tools answer with one error after another."
     defaults = ErrorsSettings()
     rank = 40
+    presets = {"relaxed": {"limit": 5}, "careful": {"mode": "handoff"}}
     judges = (Thinking,)
 
     def __init__(self) -> None:

@@ -40,6 +40,10 @@ class Latency(Rule[LatencySettings]):
     explanation = "A tool or the model keeps the run waiting, or the run as a whole has worked for too long."
     defaults = LatencySettings()
     rank = 30
+    presets = {
+        "relaxed": {"call_seconds": 180, "run_seconds": 3600},
+        "careful": {"call_seconds": 30, "run_seconds": 600},
+    }
 
     def __init__(self) -> None:
         self.spent = 0.0

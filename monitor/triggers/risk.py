@@ -37,6 +37,8 @@ class Risk(Rule[RiskSettings]):
     explanation = "The run looks like this workflow's earlier runs that failed. It is learned from labelled runs."
     defaults = RiskSettings()
     rank = 90
+    presets = {"relaxed": {"false_alarms": 0.02}, "careful": {"false_alarms": 0.1}}
+    left_to_admin = ("mode", "score")
 
     def __init__(self) -> None:
         self._unread: list[Event] = []

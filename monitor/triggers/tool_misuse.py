@@ -51,6 +51,8 @@ class ToolMisuse(Rule[ToolMisuseSettings]):
     )
     defaults = ToolMisuseSettings()
     rank = 60
+    presets = {"careful": {"mode": "handoff"}}
+    headline = "is misusing a tool"
     judges = (Thinking, Calling)
     judges_reads = False
     mistake: Finding | None

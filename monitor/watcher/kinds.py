@@ -34,11 +34,6 @@ ALWAYS_ON = (
 MOST_PARTS = 6
 DEEPEST = 3
 _NAMES_OF_TOOLS = ("tool", "look_up")
-# Fields whose stored names do not say what is wrong with them.
-_LABELS = {
-    "unsupported_claim": {"claims": "not_backed", "figures": "figures_with_no_source"},
-    "ungrounded_argument": {"inputs": "given_as", "values": "with_no_source"},
-}
 WHAT_CAME_OF_IT = {"watch": "noted only", "nudge": "the agent was told", "handoff": "needs a person"}
 
 
@@ -55,7 +50,8 @@ def evidence_of(alarm: Alarm) -> Json:
     fields.pop("scope", None)  # which of a trigger's limits it was; the sentence says that
     fields |= {name: in_words(fields[name]) for name in _NAMES_OF_TOOLS if isinstance(fields.get(name), str)}
     fields |= {name: int(item) for name, item in fields.items() if isinstance(item, float) and item.is_integer()}
-    fields = {_LABELS.get(alarm.kind, {}).get(name, name): item for name, item in fields.items()}
+    labels = RULES[alarm.kind].evidence_labels if alarm.kind in RULES else {}
+    fields = {labels.get(name, name): item for name, item in fields.items()}
     return {name: item[0] if isinstance(item, list) and len(item) == 1 else item for name, item in fields.items()}
 
 

@@ -1,25 +1,17 @@
 """Starting points for a policy. Each sets the same settings, and leaves alone those that only an admin can know."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
-from monitor.watcher.policy import BUILT_IN, Policy
+from monitor.triggers import RULES
+from monitor.watcher.policy import Policy
 from workflows.lib.values import Json
-
-# Texts and lists are the admin's too. So is whether a fitted score acts.
-_THE_ADMINS = {"budget": ("tokens", "money"), "risk": ("mode", "score")}
-_THE_ADMINS_TRIGGER = "own_rule"
 
 
 @dataclass(frozen=True)
 class Preset:
     label: str
     sentence: str
-    changes: dict[str, Json]
-
-    @cached_property
-    def values(self) -> dict[str, Json]:
-        return {kind: _governed(kind) | self.changes.get(kind, {}) for kind in BUILT_IN if kind != _THE_ADMINS_TRIGGER}
+    values: dict[str, Json]
 
     def matches(self, policy: Policy) -> bool:
         return all(
@@ -27,42 +19,23 @@ class Preset:
         )
 
 
-def _governed(kind: str) -> Json:
-    return {
-        name: value
-        for name, value in BUILT_IN[kind]
-        if name not in _THE_ADMINS.get(kind, ()) and (isinstance(value, int | float) or name.endswith("mode"))
-    }
+def _values_of(preset: str) -> dict[str, Json]:
+    """Each trigger's numbers, switches and modes, as it declares them for `preset`. Texts and lists are the admin's."""
+    values = {}
+    for kind, rule in RULES.items():
+        governed = {
+            name: value
+            for name, value in rule.defaults
+            if name not in rule.left_to_admin and (isinstance(value, int | float) or name.endswith("mode"))
+        }
+        if settings := governed | rule.presets.get(preset, {}):
+            values[kind] = settings
+    return values
 
 
-PRESETS = {
-    "relaxed": Preset(
-        "Relaxed",
-        "Gives the agent more room, and calls a person only for high stakes or a run that is plainly stuck.",
-        {
-            "repetition": {"mode": "nudge", "limit": 5},
-            "latency": {"call_seconds": 180, "run_seconds": 3600},
-            "errors": {"limit": 5},
-            "budget": {"turns": 80},
-            "risk": {"false_alarms": 0.02},
-        },
-    ),
-    "balanced": Preset(
-        "Balanced", "Stops loops, repeated errors and long waits, and only records weaker signs of trouble.", {}
-    ),
-    "careful": Preset(
-        "Careful",
-        "Acts on weaker signs too, so it catches more failures and interrupts more good runs.",
-        {
-            "repetition": {"limit": 2, "similar_mode": "nudge"},
-            "ungrounded_argument": {"mode": "handoff"},
-            "unsupported_claim": {"mode": "handoff"},
-            "tool_misuse": {"mode": "handoff"},
-            "data_quality": {"mode": "nudge"},
-            "latency": {"call_seconds": 30, "run_seconds": 600},
-            "errors": {"mode": "handoff"},
-            "budget": {"turns": 25},
-            "risk": {"false_alarms": 0.1},
-        },
-    ),
+_SENTENCES = {
+    "relaxed": "Gives the agent more room, and calls a person only for high stakes or a run that is plainly stuck.",
+    "balanced": "Stops loops, repeated errors and long waits, and only records weaker signs of trouble.",
+    "careful": "Acts on weaker signs too, so it catches more failures and interrupts more good runs.",
 }
+PRESETS = {name: Preset(name.capitalize(), sentence, _values_of(name)) for name, sentence in _SENTENCES.items()}

@@ -28,6 +28,8 @@ class DataQuality(Rule[DataQualitySettings]):
     explanation = "A tool's result is empty, cut off, malformed or not what it usually gives, such as a sign-in page."
     defaults = DataQualitySettings()
     rank = 55
+    presets = {"careful": {"mode": "nudge"}}
+    headline = "was given bad data"
     judges = (Thinking, Passing)
     unused: Finding | None
     was_nudged: bool

@@ -39,6 +39,9 @@ class OwnRule(Rule[OwnRuleSettings]):
     explanation = "A model that you choose finds that a change or an answer would break a rule that you wrote."
     defaults = OwnRuleSettings()
     rank = 80
+    left_to_admin = ("mode",)
+    headline = "is held by the admin's rule"
+    headline_names_tool = True
     judges = (Calling, Answering)
     judges_reads = False
 

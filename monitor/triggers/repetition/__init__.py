@@ -32,6 +32,8 @@ class Repetition(Rule[RepetitionSettings]):
     explanation = "The agent keeps making the same calls or giving the same answer, and learns nothing new."
     defaults = RepetitionSettings()
     rank = 20
+    presets = {"relaxed": {"mode": "nudge", "limit": 5}, "careful": {"limit": 2, "similar_mode": "nudge"}}
+    headline = "is stuck"
     judges = (Calling, Answering)
     sees_bookkeeping = True
 

@@ -20,6 +20,10 @@ class UngroundedArgument(Rule[UngroundedArgumentSettings]):
     explanation = "A change is about to use an ID, address or amount that nobody gave and no tool returned."
     defaults = UngroundedArgumentSettings()
     rank = 15
+    presets = {"careful": {"mode": "handoff"}}
+    headline = "may have made up a detail"
+    headline_names_tool = True
+    evidence_labels = {"inputs": "given_as", "values": "with_no_source"}
     judges = (Calling,)
     judges_reads = False
     has_meter = False

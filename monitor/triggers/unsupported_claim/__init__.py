@@ -27,6 +27,9 @@ class UnsupportedClaim(Rule[UnsupportedClaimSettings]):
     explanation = "The answer says that something was done, or gives a figure, and nothing in the run backs it."
     defaults = UnsupportedClaimSettings()
     rank = 16
+    presets = {"careful": {"mode": "handoff"}}
+    headline = "has an answer that the run does not back"
+    evidence_labels = {"claims": "not_backed", "figures": "figures_with_no_source"}
     judges = (Answering,)
     has_meter = False
 

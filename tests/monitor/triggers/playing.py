@@ -5,6 +5,21 @@ from monitor.watcher.watcher import Watcher
 from workflows.engine.events import CallFinished, CallPlanned, Decided, ModelReplied, Paused
 from workflows.engine.guard import Answering, Calling, Thinking
 
+# In their order. A test that names every trigger names these, so that it passes unchanged when another is added.
+FIRST_TRIGGERS = (
+    "complexity",
+    "ungrounded_argument",
+    "unsupported_claim",
+    "repetition",
+    "latency",
+    "errors",
+    "budget",
+    "data_quality",
+    "tool_misuse",
+    "own_rule",
+    "risk",
+)
+
 
 class Play:
     def __init__(self, **policy):

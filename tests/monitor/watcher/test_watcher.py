@@ -2,15 +2,20 @@ import gc
 import json
 import pickle
 import sys
+from pkgutil import iter_modules
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from accounts.templatetags.screens import icon
+from handoffs.models import Handoff
+from monitor import triggers
+from monitor.triggers import RULES
 from monitor.watcher.kinds import ALWAYS_ON, KINDS
 from monitor.watcher.policy import layered
+from monitor.watcher.presets import PRESETS
 from monitor.watcher.watcher import Watcher
-from tests.monitor.triggers.playing import Play
+from tests.monitor.triggers.playing import FIRST_TRIGGERS, Play
 from workflows.engine.events import TYPES, CallFinished, CallPlanned, ModelFailed, Paused
 from workflows.engine.guard import Calling, Thinking, Waiting
 
@@ -132,7 +137,8 @@ def test_meters_say_how_near_each_trigger_is():
     play = Play(complexity={"mode": "off"})
     play.think(seconds=3)
     play.calls(2, outcome="error")
-    assert [(meter.kind, meter.mode, meter.value, meter.limit, meter.text) for meter in play.watcher.meters(7)] == [
+    meters = [meter for meter in play.watcher.meters(7) if meter.kind in FIRST_TRIGGERS]
+    assert [(meter.kind, meter.mode, meter.value, meter.limit, meter.text) for meter in meters] == [
         ("complexity", "off", 0, 1, "No high-stakes calls so far"),
         ("repetition", "handoff", 2, 3, "2 of 3 identical calls"),
         ("latency", "handoff", 7, 60, "7 of 60 seconds for this call"),
@@ -140,6 +146,19 @@ def test_meters_say_how_near_each_trigger_is():
         ("errors", "nudge", 2, 3, "2 of 3 errors in a row"),
         ("budget", "handoff", 1, 40, "1 of 40 turns"),
     ]
+
+
+def test_triggers_keep_their_order():
+    assert tuple(kind for kind in RULES if kind in FIRST_TRIGGERS) == FIRST_TRIGGERS
+
+
+def test_each_module_is_a_trigger_with_a_kind_of_its_own_that_can_be_stored():
+    assert len(RULES) == len(list(iter_modules(triggers.__path__))), "two triggers have the same kind"
+    assert all(len(kind) <= Handoff._meta.get_field("kind").max_length for kind in RULES)
+
+
+def test_a_trigger_declares_only_presets_that_exist():
+    assert {name for rule in RULES.values() for name in rule.presets} <= PRESETS.keys()
 
 
 def test_every_kind_has_an_icon_that_exists():
