@@ -15,8 +15,9 @@ from console.dashboard.figures import COST_PLACES, WAITS, Counts
 from handoffs.models import Handoff
 from monitor.models.policy import JudgedBy
 from workflows.engine import events, spending
-from workflows.graph.file import WorkflowAction, WorkflowFile
+from workflows.graph.file import WorkflowFile
 from workflows.models import Entry, Run, Status, Version
+from workflows.tools.kinds import tool_kind_of
 
 # PartsSpent is left out, since the parts are read themselves.
 _SPENDING = (events.ModelReplied, events.ModelFailed, spending.Charged, spending.Judged, spending.ModelConsulted)
@@ -165,5 +166,5 @@ def _calling_place(run: Run, members: Mapping[int, Run], file: WorkflowFile) -> 
     if called is None:
         return None
     key = str(called.workflow.key)
-    names = (one.name for one in file.actions if isinstance(one, WorkflowAction) and one.workflow == key)
+    names = (action.name for action in file.actions if tool_kind_of(action).child_workflow(action) == key)
     return called.step.partition(" ")[0], next(names, "")

@@ -11,26 +11,19 @@ from accounts.refusal import Refused
 from handoffs.cases.case import Case
 from handoffs.models import Handoff
 from workflows.engine.tool import Tool
-from workflows.graph.file import Action, CodeAction, HttpAction, TableAction, WorkflowAction, WorkflowFile
+from workflows.graph.file import Action, WorkflowFile
 from workflows.lib import event_loop
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, shorten
-from workflows.tools.kinds import tool_of
+from workflows.tools.kinds import tool_kind_of, tool_of
 
 DEADLINE_SECONDS = 20
 
 
 def read_actions(file: WorkflowFile) -> dict[str, Action]:
-    return {action.name: action for action in file.actions if _only_reads(action)}
-
-
-def _only_reads(action: Action) -> bool:
-    """A workflow, or a method that changes things, may write whatever its builder has marked it as."""
-    if isinstance(action, WorkflowAction) or (isinstance(action, HttpAction) and action.method not in ("GET", "POST")):
-        return False
-    if isinstance(action, CodeAction):  # it has nothing to look up
-        return False
-    return (not isinstance(action, TableAction) or action.kind == "table_find") and tool_of(action).effect == "read"
+    """The actions that an operator may call, by name."""
+    allowed = (action for action in file.actions if tool_kind_of(action).can_look_up(action))
+    return {action.name: action for action in allowed if tool_of(action).effect == "read"}
 
 
 def last_arguments(case: Case, name: str) -> Json:

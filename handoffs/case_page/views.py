@@ -30,7 +30,7 @@ from monitor.watcher.kinds import KINDS
 from workflows.agent.skills.checklist import plan_of
 from workflows.lib.values import Json, as_text, canonical, in_words
 from workflows.resources.uploads import takes_files
-from workflows.tools.kinds import tool_of
+from workflows.tools.kinds import tool_kind_of, tool_of
 
 
 @allow(Role.OPERATOR, Role.BUILDER)
@@ -128,6 +128,7 @@ def case_lookup(request: HttpRequest, handoff_id: int) -> HttpResponse:
     arguments = last_arguments(case, name)
     form = form_for(tool_of(action).parameters, arguments, request.POST, "lookup")
     context: Json = {"handoff": handoff, "action": action, "name": in_words(name), "form": form}
+    context["kind"] = tool_kind_of(action)
     if request.method == "POST":
         try:
             context["result"] = result = look_up(

@@ -35,7 +35,8 @@ _SETTLED = {"ok": DONE, "error": FAILED, "supplied": SUPPLIED, "unknown": UNKNOW
 class Call:
     planned: events.CallPlanned
     simulated: bool = False
-    tool_kind: str = ""  # of its action
+    code_argument: str = ""  # this and `gives_rows` are as its ToolKind declares
+    gives_rows: bool = False
     pretended: bool = False  # a write in a test run
     # Calls are made one at a time, so a call that is not first in line has not begun.
     first_in_line: bool = False

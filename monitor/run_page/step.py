@@ -11,7 +11,6 @@ from workflows.lib.values import Json, as_text, in_words, shorten
 
 # Details larger than this are fetched when they are opened, so that a long run stays a small page.
 LARGE_DETAIL = 2000
-_WRITTEN = {"sql": "query", "code": "code"}  # the argument that holds it
 
 
 @dataclass(frozen=True)
@@ -51,13 +50,13 @@ class Step:
 
 
 def details_of(call: Call) -> tuple[Detail, ...]:
-    details, written = [Detail("Planned with", given := call.planned.arguments)], _WRITTEN.get(call.tool_kind)
+    details, written = [Detail("Planned with", given := call.planned.arguments)], call.code_argument
     if written and not call.planned.fault:
         details = [Detail(f"The {written} that the agent wrote", given.get(written), "code")]
         details += [Detail("Inputs", given["inputs"])] if given.get("inputs") else []
     if call.edits is not None:
         details.append(Detail(f"As {call.edited_by} edited it", call.edits))
-    if call.tool_kind == "sql" and isinstance(found := call.result, dict) and isinstance(found.get("rows"), list):
+    if call.gives_rows and isinstance(found := call.result, dict) and isinstance(found.get("rows"), list):
         details.append(Detail("Rows", found["rows"], "rows"))
         details += [Detail(in_words(name).capitalize(), part) for name, part in found.items() if name != "rows"]
     elif call.outcome in ("ok", "supplied", "error"):

@@ -10,7 +10,7 @@ from monitor.rules.wording import tokens_and_money
 from monitor.run_page.calls import IN_PROGRESS, Call
 from monitor.run_page.step import Detail, Step, details_of
 from monitor.run_page.takeover import TAKEN_OVER
-from monitor.watcher.kinds import WHAT_CAME_OF_IT, evidence_of, kind_of
+from monitor.watcher.kinds import WHAT_CAME_OF_IT, evidence_of, tool_kind_of
 from workflows.agent.skills.catalogue import SKILLS
 from workflows.blocks import BLOCKS, label_of, settings_of
 from workflows.engine import events
@@ -19,6 +19,7 @@ from workflows.engine.journal import Line
 from workflows.engine.spending import Judged, ModelConsulted, spending_in
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import in_words
+from workflows.tools.kinds import tool_kind_of
 
 _DECISIONS = {
     "resume": "told it to carry on",
@@ -221,11 +222,12 @@ class Timeline:
                 again = f" again (try {self._model_failures})" if self._model_failures > 1 else ""
                 return step("failure", "cloud-off", f"The model failed{again}", tone="bad", shown=event.reason)
             case events.CallPlanned():
-                action = self.file.action.get(event.tool)
-                tool_kind = action.kind if action else ""
-                call = Call(
-                    event, simulated=tool_kind == "simulated", tool_kind=tool_kind, first_in_line=bool(event.within)
-                )
+                call = Call(event, first_in_line=bool(event.within))
+                if action := self.file.action.get(event.tool):
+                    kind = tool_kind_of(action)
+                    call = replace(
+                        call, simulated=kind.is_simulation, code_argument=kind.code_argument, gives_rows=kind.gives_rows
+                    )
                 self._open[event.call] = line.seq, call
                 icon = "pencil" if call.writes else "search"
                 title = _title_of_call(event.tool, self._in_agent or action is not None)
@@ -233,7 +235,7 @@ class Timeline:
                     "call", icon, title, call=call, details=details_of(call), practice=self._unlabelled_practice
                 )
             case events.Alarm() if event.reason != TAKEN_OVER:
-                kind = kind_of(event.kind)
+                kind = tool_kind_of(event.kind)
                 self._reasons.add(event.reason)
                 self.fired[event.kind] += 1
                 advice = (Detail("What the agent was told", event.advice),) if event.mode == "nudge" else ()

@@ -19,8 +19,7 @@ from workflows.graph.file import MOST_ACTIONS, Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.values import Json, in_words
-from workflows.tools.faults import any_fault_of
-from workflows.tools.kinds import advice_on, tool_of
+from workflows.tools.kinds import advice_on, any_fault_of, tool_of
 
 
 class Agent(Fallible, SkillSettings):

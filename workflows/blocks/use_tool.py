@@ -11,8 +11,7 @@ from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.formulas.reading import BadValue, number_in
 from workflows.lib.values import Json, as_text, in_words, key_of
-from workflows.tools.faults import any_fault_of
-from workflows.tools.kinds import tool_of
+from workflows.tools.kinds import any_fault_of, tool_of
 
 MOST_INPUTS = 100
 _YES_NO = {"yes": True, "true": True, "no": False, "false": False}

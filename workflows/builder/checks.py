@@ -10,14 +10,14 @@ from pydantic import ValidationError
 from workflows.blocks import BLOCKS, label_of, settings_of
 from workflows.blocks.block import BlockSettings, Named, name_of
 from workflows.graph.block_kinds import kind_of
-from workflows.graph.file import Block, WorkflowAction, WorkflowFile
+from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.mistakes import complaint
 from workflows.graph.paths import reachable, trace
 from workflows.graph.problems import Problem
 from workflows.lib.references import REFERENCE, references_in
 from workflows.lib.values import in_words
 from workflows.models.workflow import published
-from workflows.tools.faults import checking_one_file
+from workflows.tools.kinds import checking_one_file, tool_kind_of
 
 Known = dict[str, BlockSettings]
 
@@ -57,7 +57,7 @@ def problems_in(file: WorkflowFile) -> list[Problem]:
 def _hidden_writes(file: WorkflowFile, known: Known) -> Iterator[Problem]:
     """A case would say that nothing had been changed."""
     for action in file.actions:
-        version = isinstance(action, WorkflowAction) and action.effect == "read" and published(action.workflow)
+        version = action.effect == "read" and published(tool_kind_of(action).child_workflow(action))
         if version and _writes(version.file):
             message = f"The tool “{in_words(action.name)}” runs a workflow that changes things. Mark it so."
             users = (name for name, settings in known.items() if action.name in getattr(settings, "tools", ()))

@@ -7,7 +7,6 @@ from typing import Any
 from workflows.engine.tool import Tool
 from workflows.graph.file import Action
 from workflows.lib.values import Json, as_text, in_words, shorten
-from workflows.tools.kinds import tool_of
 
 
 def why_approval_is_needed(action: Action | None, tool: Tool, arguments: Json) -> str:
@@ -26,9 +25,9 @@ def why_approval_is_needed(action: Action | None, tool: Tool, arguments: Json) -
     return f"“{in_words(tool.name)}” needs approval when “{in_words(limit.input)}” is over {limit.amount}, and {found}."
 
 
-def approval_fault(action: Action) -> str:
+def approval_fault(action: Action, tool: Tool) -> str:
     """Of an action that has no other fault, worded to follow "The tool “name” …"."""
-    if (limit := action.approve_over) is None or (tool := tool_of(action)).effect != "write":
+    if (limit := action.approve_over) is None or tool.effect != "write":
         return ""
     if not limit.input:
         return "needs approval above a limit. Choose the input that the limit is for"

@@ -11,6 +11,7 @@ from workflows.graph.file import CodeAction
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, clean_text, shorten
 from workflows.tools.code_value import LONGEST_VALUE, TooLarge, as_json
+from workflows.tools.kind import ToolKind
 
 if TYPE_CHECKING:
     from pydantic_monty import MontyError
@@ -120,3 +121,13 @@ def _explained(error: "MontyError") -> str:
         return f"The code was stopped{where}. {_SEALED}"
     advice = f"There are {_MODULES}. {_SEALED}" if isinstance(cause, ImportError) else "Correct it and try again."
     return f"The code failed{where}. {said}. {advice}"
+
+
+CODE = ToolKind(
+    code_tool,
+    only_reads=True,
+    can_look_up=lambda _: False,  # it has nothing to look up
+    reworded=lambda _: {"kind": "Work things out"},
+    code_argument="code",
+    gives_choices=False,
+)

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 from functools import partial
+from urllib.parse import urlsplit
 
 import httpx2
 
 from accounts.refusal import Refused
 from workflows.engine.tool import Tool
-from workflows.graph.file import Header, HttpAction
+from workflows.graph.file import Header, HttpAction, McpAction
 from workflows.lib import outbound
 from workflows.lib.address import (
     GAP,
@@ -18,6 +19,7 @@ from workflows.lib.address import (
     fill_address,
     header_name_fault,
     is_secret_name,
+    key_advice,
 )
 from workflows.lib.exchange import exchange
 from workflows.lib.result import Result
@@ -26,6 +28,7 @@ from workflows.lib.values import Json
 from workflows.resources.connections import oauth
 from workflows.resources.connections.credential import connection_fault, credential_for
 from workflows.resources.connections.signing import sign
+from workflows.tools.kind import ToolKind
 
 
 def http_tool(action: HttpAction) -> Tool:
@@ -90,3 +93,17 @@ def headers_fault(headers: Iterable[Header]) -> str:
         if not re.fullmatch(r"[ -~]*", header.value):
             return f"has a line break or a special character in the header “{header.name}”. Take it out"
     return ""
+
+
+def service_of(action: HttpAction | McpAction) -> str:
+    """The name of the action's connection, or else its host."""
+    return action.connection or urlsplit(action.url.strip()).netloc.rpartition("@")[2]
+
+
+HTTP = ToolKind(
+    http_tool,
+    fault=http_fault,
+    advice=lambda action: key_advice(action.url),
+    can_look_up=lambda action: action.method in ("GET", "POST"),  # another method may write, however it is marked
+    service=service_of,
+)

@@ -1,70 +1,65 @@
-"""From an action in the workflow file to its tool."""
+"""The kinds of tool, and the way from an action in the workflow file to its tool and its faults."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
 
 from workflows.engine.tool import Tool
-from workflows.graph.file import (
-    Action,
-    CodeAction,
-    HttpAction,
-    KnowledgeAction,
-    McpAction,
-    SimulatedAction,
-    SqlAction,
-    TableAction,
-    WorkflowAction,
-)
-from workflows.lib.address import key_advice
-from workflows.lib.schema import schema_fault
-from workflows.tools.code import code_tool
-from workflows.tools.http import http_fault, http_tool
-from workflows.tools.knowledge import knowledge_fault, knowledge_tool
-from workflows.tools.mcp import mcp_fault, mcp_tool
-from workflows.tools.simulated import simulated_tool
-from workflows.tools.sql.tool import sql_fault, sql_tool
-from workflows.tools.table import table_fault, table_of, table_tool
-from workflows.tools.workflow import workflow_fault, workflow_tool
+from workflows.graph.file import Action
+from workflows.tools import code, http, knowledge, mcp, simulated, table, workflow
+from workflows.tools.approval import approval_fault
+from workflows.tools.kind import ToolKind
+from workflows.tools.sql.tool import SQL
+
+TOOL_KINDS: dict[str, ToolKind[Any]] = {
+    "http": http.HTTP,
+    "mcp": mcp.MCP,
+    "table_find": table.TABLE_FIND,
+    "table_update": table.TABLE_WRITE,
+    "table_add": table.TABLE_WRITE,
+    "knowledge": knowledge.KNOWLEDGE,
+    "sql": SQL,
+    "code": code.CODE,
+    "simulated": simulated.SIMULATED,
+    "workflow": workflow.WORKFLOW,
+}
+_found: ContextVar[dict[str, str]] = ContextVar("found")
+
+
+def tool_kind_of(action: Action) -> ToolKind[Action]:
+    return TOOL_KINDS[action.kind]
 
 
 def tool_of(action: Action) -> Tool:
-    match action:
-        case HttpAction():
-            return http_tool(action)
-        case McpAction():
-            return mcp_tool(action)
-        case TableAction():
-            return table_tool(action)
-        case KnowledgeAction():
-            return knowledge_tool(action)
-        case SqlAction():
-            return sql_tool(action)
-        case CodeAction():
-            return code_tool(action)
-        case SimulatedAction():
-            return simulated_tool(action)
-        case WorkflowAction():
-            return workflow_tool(action)
+    return tool_kind_of(action).tool(action)
 
 
 def fault_of(action: Action) -> str:
     """What stops the action from working, worded to follow "The tool “name” …"."""
-    match action:
-        case HttpAction():
-            return http_fault(action)
-        case McpAction():
-            return mcp_fault(action)
-        case TableAction():
-            return table_fault(action, table_of(action))
-        case KnowledgeAction():
-            return knowledge_fault(action)
-        case SqlAction():
-            return sql_fault(action)
-        case CodeAction():
-            return ""
-        case SimulatedAction():
-            return schema_fault(action.parameters)
-        case WorkflowAction():
-            return workflow_fault(action)
+    return tool_kind_of(action).fault(action)
 
 
 def advice_on(action: Action) -> str:
     """What should be changed, though the action works."""
-    return key_advice(action.url) if isinstance(action, HttpAction | McpAction) else ""
+    return tool_kind_of(action).advice(action)
+
+
+@contextmanager
+def checking_one_file() -> Iterator[None]:
+    """Faults are remembered no longer than this, since they depend on tables and connections."""
+    token = _found.set({})
+    try:
+        yield
+    finally:
+        _found.reset(token)
+
+
+def any_fault_of(action: Action) -> str:
+    """The action's own fault, or that of its limit for approval. It is found once, however many blocks use it."""
+    found = _found.get({})
+    if action.name not in found:
+        found[action.name] = fault_of(action) or (
+            approval_fault(action, tool_of(action)) if action.approve_over else ""
+        )
+    return found[action.name]

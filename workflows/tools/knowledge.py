@@ -10,6 +10,7 @@ from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text
 from workflows.resources.knowledge.limits import USUAL_HITS
 from workflows.resources.knowledge.search import Hit, collection_named, search
+from workflows.tools.kind import ToolKind
 
 NOTHING_FOUND = "Nothing was found. Try other words, or say that the documents do not cover it."
 _CITE = "Answer only from the passages it gives, and cite the source of each one that you use."
@@ -52,3 +53,8 @@ def _search(action: KnowledgeAction, question: str, most: int) -> Result:
 def cited(hit: Hit) -> Json:
     parts = {"source": hit.source, "document": hit.document, "heading": hit.heading, "page": hit.page, "text": hit.text}
     return {name: part for name, part in parts.items() if part}
+
+
+KNOWLEDGE = ToolKind(
+    knowledge_tool, fault=knowledge_fault, only_reads=True, is_search=True, gives_passages=True, gives_choices=False
+)

@@ -7,11 +7,13 @@ from functools import partial
 from accounts.refusal import Refused
 from workflows.engine.tool import Tool
 from workflows.graph.file import McpAction
-from workflows.lib.address import address_fault
+from workflows.lib.address import address_fault, key_advice
 from workflows.lib.result import Result
 from workflows.lib.schema import schema_fault
 from workflows.lib.values import Json
 from workflows.resources.connections.credential import connection_fault, credential_for
+from workflows.tools.http import service_of
+from workflows.tools.kind import ToolKind
 from workflows.tools.mcp_line import Line
 
 
@@ -51,3 +53,12 @@ async def _line(url: str, connection: str, call_headers: dict[str, str]) -> Line
     # In a thread, or every other call on the shared loop would stand still meanwhile.
     await asyncio.to_thread(importlib.import_module, "workflows.tools.mcp_session")
     return Line(url, await credential_for(connection, url=url) if connection else None, call_headers)
+
+
+MCP = ToolKind(
+    mcp_tool,
+    fault=mcp_fault,
+    advice=lambda action: key_advice(action.url),
+    can_be_drafted=False,  # a model would have to make up the server's tools
+    service=service_of,
+)

@@ -5,7 +5,9 @@ import asyncio
 from workflows.engine.tool import Tool
 from workflows.graph.file import SimulatedAction
 from workflows.lib.result import Result, read_result
+from workflows.lib.schema import schema_fault
 from workflows.lib.values import Json
+from workflows.tools.kind import ToolKind
 
 
 def simulated_tool(action: SimulatedAction) -> Tool:
@@ -14,3 +16,11 @@ def simulated_tool(action: SimulatedAction) -> Tool:
         return Result("ok", read_result(action.reply))
 
     return Tool(action.name, action.description, action.effect, action.parameters, send)
+
+
+SIMULATED = ToolKind(
+    simulated_tool,
+    fault=lambda action: schema_fault(action.parameters),
+    is_simulation=True,
+    can_be_drafted=False,  # a model would have to make up the replies
+)

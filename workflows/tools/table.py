@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from django.db import connection, transaction
@@ -13,6 +14,7 @@ from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text
 from workflows.models import Table
 from workflows.resources.tables.limits import LONGEST_CELL
+from workflows.tools.kind import ToolKind
 from workflows.tools.table_lookup import index_if_large, rows_matching
 
 MOST_ROWS = 20
@@ -147,3 +149,12 @@ def _pretend(action: TableAction, arguments: Json) -> Json:
     wanted, changes = _cells(action, table, arguments)
     found = rows_matching(table, wanted, 1) if wanted else []
     return {done: by_name(table, (found[0].cells if found else wanted) | changes)}
+
+
+TABLE_WRITE = ToolKind(
+    table_tool,
+    fault=lambda action: table_fault(action, table_of(action)),
+    change_words=lambda action: ["add" if action.kind == "table_add" else "update", *action.change],
+    sources=lambda action, _: [action.table],
+)
+TABLE_FIND = replace(TABLE_WRITE, only_reads=True, is_search=True)

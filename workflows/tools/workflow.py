@@ -5,6 +5,7 @@ from workflows.graph.fields import InputField
 from workflows.graph.file import WorkflowAction
 from workflows.lib.values import Json
 from workflows.models.workflow import published
+from workflows.tools.kind import ToolKind
 
 _TYPES = {"number": "number", "yes_no": "boolean"}
 
@@ -33,3 +34,17 @@ def workflow_fault(action: WorkflowAction) -> str:
 def _schema(field: InputField) -> Json:
     choices = {"enum": field.choices} if field.kind == "choice" else {}
     return {"type": _TYPES.get(field.kind, "string"), "description": f"{field.name}: {field.expected}", **choices}
+
+
+def _with_name(action: WorkflowAction) -> Json:
+    version = published(action.workflow)
+    return {"workflow": version.file.name if version else f"One that is not here ({action.workflow[:8]})"}
+
+
+WORKFLOW = ToolKind(
+    workflow_tool,
+    fault=workflow_fault,
+    child_workflow=lambda action: action.workflow,
+    can_look_up=lambda _: False,  # it may write, however it is marked
+    reworded=_with_name,
+)

@@ -11,15 +11,14 @@ from workflows.builder.describe.fitting import Fitting
 from workflows.builder.describe.near import nearest, plain, with_known_keys
 from workflows.graph.file import Action
 from workflows.lib.values import Json
+from workflows.tools.kinds import TOOL_KINDS
 
-# A model would have to make up a simulation's replies, and the tools of an MCP server.
 KINDS = {
     kind: action
     for action in get_args(Action)
     for kind in get_args(action.model_fields["kind"].annotation)
-    if kind not in ("simulated", "mcp")
+    if TOOL_KINDS[kind].can_be_drafted
 }
-_ONLY_READ = ("table_find", "knowledge", "sql", "code")
 
 
 def repaired_action(given: Json, name: str, existing: Existing) -> tuple[Json, list[str]]:
@@ -28,7 +27,7 @@ def repaired_action(given: Json, name: str, existing: Existing) -> tuple[Json, l
     fitting = Fitting(KINDS[kind].model_json_schema(), existing)
     action = fitting.of({key: value for key, value in given.items() if plain(key) not in ("kind", "type", "name")})
     action |= {"kind": kind, "name": name}
-    action["effect"] = "read" if kind in _ONLY_READ else cautious_effect(action)
+    action["effect"] = "read" if TOOL_KINDS[kind].only_reads else cautious_effect(action)
     return without_mistakes(KINDS[kind], action, fitting.lost), fitting.lost
 
 

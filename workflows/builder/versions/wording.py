@@ -8,10 +8,9 @@ from workflows.graph.file import Action, WorkflowFile
 from workflows.graph.settings import WITH_REFERENCES, Settings
 from workflows.lib.references import REFERENCE
 from workflows.lib.values import Json, as_text, in_words
-from workflows.models.workflow import published
+from workflows.tools.kinds import tool_kind_of
 
 _EFFECTS = {"read": "Only reads", "write": "Makes a change", "high_stakes": "Needs approval"}
-_KINDS = {"sql": "Ask about tables", "code": "Work things out"}
 _TOOL_LABELS = {"url": "Address", "parameters": "Inputs", "match": "Finds rows by", "change": "Columns it changes"}
 
 
@@ -35,10 +34,7 @@ def settings_in_words(settings: Settings, template: Callable[[str], Any]) -> Jso
 
 def tool_in_words(action: Action) -> Json:
     shown = action.model_dump(mode="json", exclude={"name"})
-    shown |= {"effect": _EFFECTS[action.effect], "kind": _KINDS.get(action.kind) or in_words(action.kind)}
-    if "workflow" in shown:
-        version = published(shown["workflow"])
-        shown["workflow"] = version.file.name if version else f"One that is not here ({shown['workflow'][:8]})"
+    shown |= {"effect": _EFFECTS[action.effect], "kind": in_words(action.kind)} | tool_kind_of(action).reworded(action)
     if isinstance(inputs := shown.get("parameters"), dict) and isinstance(inputs.get("properties"), dict):
         rest = {name: value for name, value in inputs.items() if name not in ("type", "properties")}
         shown["parameters"] = inputs["properties"] | rest

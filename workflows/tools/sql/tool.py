@@ -3,8 +3,9 @@
 from workflows.engine.tool import Tool
 from workflows.graph.file import SqlAction
 from workflows.lib.result import Result
-from workflows.lib.values import Json, as_text
+from workflows.lib.values import Json, as_text, key_of
 from workflows.models import Table
+from workflows.tools.kind import ToolKind
 from workflows.tools.sql import limits
 from workflows.tools.sql.asking import ask
 from workflows.tools.sql.schema import described
@@ -48,3 +49,19 @@ def _tables(action: SqlAction) -> list[Table]:
 
 def _table(name: str) -> Table | None:
     return Table.objects.filter(name__iexact=name).first()
+
+
+def _tables_queried(action: SqlAction, arguments: Json) -> list[str]:
+    query = f"_{key_of(as_text(arguments.get('query')))}_"
+    return [name for name in action.tables if f"_{key_of(name)}_" in query]
+
+
+SQL = ToolKind(
+    sql_tool,
+    fault=sql_fault,
+    only_reads=True,
+    reworded=lambda _: {"kind": "Ask about tables"},
+    code_argument="query",
+    gives_rows=True,
+    sources=_tables_queried,
+)
