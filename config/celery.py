@@ -19,7 +19,6 @@ app.conf.update(
     broker_connection_max_retries=None,
     imports=[
         "workflows.tasks",
-        "workflows.resources.tables.tasks",
         "monitor.learning.fits",
         "handoffs.summary.briefing",
     ],

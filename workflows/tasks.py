@@ -5,6 +5,7 @@ from django.db import connection
 
 from workflows.engine import log, queue
 from workflows.resources.knowledge import preparing
+from workflows.resources.tables import imports
 from workflows.runner import advance
 
 logger = logging.getLogger(__name__)
@@ -25,5 +26,13 @@ def advance_run(run_id: int) -> None:
 def prepare_collection(collection: int) -> None:
     try:
         preparing.prepare(collection)
+    finally:
+        connection.close()
+
+
+@shared_task(name=imports.WORK)
+def work_on_import(job_id: int) -> None:
+    try:
+        imports.work_on(job_id)
     finally:
         connection.close()

@@ -12,7 +12,7 @@ MUTANTS = {
     # journal's primary key would still refuse them.
     "lease": [
         (
-            "workflows/engine/entries.py",
+            "workflows/engine/journal.py",
             "last_seq, stored_time = run.last_seq +",
             "stored = Run.objects.select_for_update(no_key=True).get(pk=run.pk)\n"
             "    run.last_seq, run.lease = stored.last_seq, stored.lease\n"

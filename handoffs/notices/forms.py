@@ -7,7 +7,7 @@ from handoffs.models.notice import Kind, Subscription
 from handoffs.notices.telling import WEBHOOK_KINDS
 from workflows.lib.address import address_fault
 from workflows.models import Connection
-from workflows.resources.connections.mailboxes import mailbox
+from workflows.resources.connections.mail import mailbox
 
 
 class EmailForm(forms.Form):

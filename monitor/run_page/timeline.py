@@ -10,11 +10,11 @@ from monitor.rules.wording import tokens_and_money
 from monitor.run_page.calls import IN_PROGRESS, Call
 from monitor.run_page.step import Detail, Step, details_of
 from monitor.run_page.takeover import TAKEN_OVER
-from monitor.watcher.kinds import WHAT_CAME_OF_IT, evidence_of, tool_kind_of
+from monitor.watcher.kinds import WHAT_CAME_OF_IT, evidence_of, kind_of
 from workflows.agent.skills.catalogue import SKILLS
 from workflows.blocks import BLOCKS, label_of, settings_of
 from workflows.engine import events
-from workflows.engine.context_events import ContextCompacted, FocusChanged, MessageShortened
+from workflows.engine.events import ContextCompacted, FocusChanged, MessageShortened
 from workflows.engine.journal import Line
 from workflows.engine.spending import Judged, ModelConsulted, spending_in
 from workflows.graph.file import WorkflowFile
@@ -224,9 +224,9 @@ class Timeline:
             case events.CallPlanned():
                 call = Call(event, first_in_line=bool(event.within))
                 if action := self.file.action.get(event.tool):
-                    kind = tool_kind_of(action)
+                    tool = tool_kind_of(action)
                     call = replace(
-                        call, simulated=kind.is_simulation, code_argument=kind.code_argument, gives_rows=kind.gives_rows
+                        call, simulated=tool.is_simulation, code_argument=tool.code_argument, gives_rows=tool.gives_rows
                     )
                 self._open[event.call] = line.seq, call
                 icon = "pencil" if call.writes else "search"
@@ -235,7 +235,7 @@ class Timeline:
                     "call", icon, title, call=call, details=details_of(call), practice=self._unlabelled_practice
                 )
             case events.Alarm() if event.reason != TAKEN_OVER:
-                kind = tool_kind_of(event.kind)
+                kind = kind_of(event.kind)
                 self._reasons.add(event.reason)
                 self.fired[event.kind] += 1
                 advice = (Detail("What the agent was told", event.advice),) if event.mode == "nudge" else ()

@@ -13,8 +13,7 @@ from workflows.lib.formulas.evaluate import Scope, check, evaluate
 from workflows.lib.formulas.exact import FormulaError, as_json, check_length, rounded
 from workflows.lib.formulas.functions import FUNCTIONS
 from workflows.lib.formulas.kinds import Kind, number
-from workflows.lib.formulas.parse import LONGEST, parse
-from workflows.lib.formulas.tree import Applied
+from workflows.lib.formulas.parse import LONGEST, Applied, parse
 from workflows.lib.references import fill
 from workflows.lib.values import key_of
 

@@ -14,8 +14,7 @@ from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, shorten
 from workflows.resources.connections.chat import post_message
 from workflows.resources.connections.credential import connection_fault, credential_for
-from workflows.resources.connections.mail import send_mail
-from workflows.resources.connections.mailboxes import mailbox
+from workflows.resources.connections.mail import mailbox, send_mail
 
 MOST_RECIPIENTS = 50
 _EMAIL, _CHAT = {"channel": ["email"]}, {"channel": ["chat"]}

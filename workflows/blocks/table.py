@@ -18,8 +18,8 @@ from workflows.lib.references import references_in
 from workflows.lib.result import Result
 from workflows.lib.values import as_text, in_words, key_of
 from workflows.models import Table
+from workflows.resources.tables.search import rows_matching
 from workflows.tools.table import NOT_FOUND, by_name, change_arguments, table_fault, table_of, table_tool
-from workflows.tools.table_lookup import rows_matching
 
 MOST_TEXT = 5_000_000
 FOUND, NONE_FOUND = Named("found", "Found"), Named("not_found", "Not found")

@@ -14,12 +14,22 @@ from workflows.engine.active import ActiveRun, Overdue
 from workflows.engine.child_scheduler import DEEPEST
 from workflows.engine.events import Alarm, CallAbandoned, CallFinished, Choice, Outcome, RunStarted, WriteStarted
 from workflows.engine.guard import Calling
-from workflows.engine.inner import dropped
 from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.fields import checked_answers
 from workflows.lib.result import Result
+from workflows.lib.values import Json, as_text, shorten
 from workflows.models.workflow import published
+
+LONGEST_PART = 2000
+_WORDS = {
+    "ok": "done",
+    "supplied": "done, with a result from a person",
+    "error": "failed",
+    "skipped": "not made",
+    "rejected": "refused by a person; do not try it again",
+    "unknown": "sent, with an unknown outcome; do not send it again",
+}
 
 
 def is_cleared(active: ActiveRun, call: Call, choices: Sequence[Choice], *, can_nudge: bool) -> bool:
@@ -154,3 +164,27 @@ def _give_up_waiting(
 def _hand_off_unknown(active: ActiveRun, call: Call, choices: Sequence[Choice]) -> NoReturn:
     reason = "A change that may have gone through is never sent again unless a person says so."
     active.hand_off("unknown_outcome", reason, choices, call.plan.call)
+
+
+def account_of(call: Call) -> list[Json]:
+    """The calls made within this one, which the agent does not see otherwise. Only the last result is given whole."""
+    parts = []
+    for one in call.inner:
+        if end := one.end:
+            text = as_text(end.result)
+            is_whole = one is call.inner[-1] or len(text) <= LONGEST_PART
+            result = end.result if is_whole else shorten(text, LONGEST_PART)
+            parts.append({"tool": one.plan.tool, "outcome": _WORDS[end.outcome], "result": result})
+    return parts
+
+
+def stopped(call: Call, why: str) -> str:
+    so_far = as_text(account_of(call))
+    return f"It stopped part-way. {why} What is done stays done, so do not repeat it. So far: {so_far}"
+
+
+def dropped(call: Call, outcome: Outcome, why: str) -> CallFinished:
+    """To say that a call with inner ones was "not made" would invite the agent to make them again."""
+    if call.inner:
+        return CallFinished(call.plan.call, "error", stopped(call, why))
+    return CallFinished(call.plan.call, outcome, why)

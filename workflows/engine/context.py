@@ -2,9 +2,16 @@
 
 from dataclasses import dataclass, field, replace
 
-from workflows.engine.context_events import ContextCompacted, FocusChanged, MessageShortened
 from workflows.engine.conversation import Conversation
-from workflows.engine.events import AgentBriefed, Event, ModelReplied, ToolsOffered
+from workflows.engine.events import (
+    AgentBriefed,
+    ContextCompacted,
+    Event,
+    FocusChanged,
+    MessageShortened,
+    ModelReplied,
+    ToolsOffered,
+)
 from workflows.engine.tokens import tokens_of
 from workflows.lib.values import Json, as_text
 from workflows.llm.messages import Message, Text, ToolCall, user

@@ -4,7 +4,6 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from workflows.engine.context_events import PassagesRead
 from workflows.engine.events import (
     AgentBriefed,
     Alarm,
@@ -15,6 +14,7 @@ from workflows.engine.events import (
     LessonGiven,
     ModelCorrected,
     ModelReplied,
+    PassagesRead,
     Said,
     SkillUsed,
 )

@@ -6,15 +6,20 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
-from workflows.engine import broadcast, child_scheduler, daily_cap, entries, ledger, log, queue, signals
+from workflows.engine import broadcast, child_scheduler, daily_cap, ledger, log, queue, signals
 from workflows.engine.events import TYPES, Alarm, Event, Paused, Said, TimerSet, Woke
+from workflows.engine.lease import LeaseLost
 from workflows.engine.spending import NOTHING, PartsSpent, Tally
 from workflows.engine.state import RunState
+from workflows.fields import as_stored
 from workflows.models import Entry, Run, Status, WaitsFor
 from workflows.models.starts import PauseRequest, Remark
+
+_CLAIM = "UPDATE workflows_run SET last_seq = %s WHERE id = %s AND lease = %s AND last_seq = %s"
+_INSERT = "INSERT INTO workflows_entry (run_id, seq, at, type, data) VALUES (%s, %s, %s, %s, %s)"
 
 
 @dataclass(frozen=True)
@@ -110,7 +115,7 @@ class Journal:
         with transaction.atomic():
             if "status" in head or self._owed is not NOTHING:
                 child_scheduler.lock_family(run.root_id)
-            entries.append(run, self._unsaved, head)
+            _append_entries(run, self._unsaved, head)
             if self._owed is not NOTHING:
                 ledger.pass_up(run, self._owed)
                 self._owed = NOTHING
@@ -194,3 +199,20 @@ def locked(run_id: int) -> Iterator[Journal]:
         child_scheduler.lock_family(Run.objects.values_list("root_id", flat=True).get(pk=run_id))
         run = Run.objects.select_for_update(no_key=True).get(pk=run_id)
         yield Journal(run, read(run_id))
+
+
+def _append_entries(run: Run, events: Sequence[tuple[datetime, Event]], head: dict[str, Any]) -> None:
+    """Store the events and the changes to the run's `head`, inside a transaction, if its lease still holds.
+
+    Each step of a run does this, so it is plain SQL.
+    """
+    last_seq, stored_time = run.last_seq + len(events), connection.ops.adapt_datetimefield_value
+    with connection.cursor() as cursor:
+        cursor.execute(_CLAIM, (last_seq, run.pk, run.lease, run.last_seq))
+        if not cursor.rowcount:
+            raise LeaseLost
+        for seq, (at, event) in enumerate(events, run.last_seq + 1):
+            cursor.execute(_INSERT, (run.pk, seq, stored_time(at), event.type, as_stored(event.as_json())))
+    if head:
+        Run.objects.filter(pk=run.pk).update(**head)
+    vars(run).update(head, last_seq=last_seq)

@@ -14,7 +14,7 @@ from workflows.engine.events import Alarm
 from workflows.engine.spending import NOTHING, PartsSpent, Spending, spending_in
 from workflows.lib.values import Json
 from workflows.models import Run
-from workflows.models.ledger import Ledger
+from workflows.models.run import Ledger
 from workflows.models.starts import PauseRequest
 
 BY_THE_BUDGET = ""  # in place of the name of a person who asks for a pause

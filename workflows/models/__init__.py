@@ -1,4 +1,3 @@
-from workflows.models import ledger as ledger
 from workflows.models import lesson as lesson
 from workflows.models.connection import Connection as Connection
 from workflows.models.knowledge import Collection as Collection
@@ -20,7 +19,7 @@ from workflows.models.starts import SharedLink as SharedLink
 from workflows.models.starts import Webhook as Webhook
 from workflows.models.table import Row as Row
 from workflows.models.table import Table as Table
-from workflows.models.table_import import TableImport as TableImport
+from workflows.models.table import TableImport as TableImport
 from workflows.models.upload import Upload as Upload
 from workflows.models.workflow import InstalledSample as InstalledSample
 from workflows.models.workflow import Version as Version

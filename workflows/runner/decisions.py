@@ -8,8 +8,8 @@ from django.utils import timezone
 from accounts.refusal import Refused
 from workflows.blocks import settings_of
 from workflows.engine import child_scheduler, ledger
+from workflows.engine.calls import dropped
 from workflows.engine.events import CallFinished, Decided, Outcome, RunEnded
-from workflows.engine.inner import dropped
 from workflows.engine.journal import Journal, locked
 from workflows.engine.state import Call, RunState
 from workflows.engine.tool import Tool

@@ -9,13 +9,13 @@ from django.db import connection, transaction
 
 from workflows.engine.tool import Tool
 from workflows.graph.file import Effect, TableAction
+from workflows.lib.documents.limits import LONGEST_CELL
 from workflows.lib.documents.limits import MOST_ROWS as LARGEST_TABLE
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text
 from workflows.models import Table
-from workflows.resources.tables.limits import LONGEST_CELL
+from workflows.resources.tables.search import index_if_large, rows_matching
 from workflows.tools.kind import ToolKind
-from workflows.tools.table_lookup import index_if_large, rows_matching
 
 MOST_ROWS = 20
 NOT_FOUND = "not found"

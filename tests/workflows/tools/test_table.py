@@ -5,8 +5,8 @@ from django.test.utils import CaptureQueriesContext
 from workflows.graph.file import TableAction
 from workflows.lib import event_loop
 from workflows.resources.tables.changes import create_table
+from workflows.resources.tables.search import INDEXED_FROM, rows_matching
 from workflows.tools.table import MOST_ROWS, table_tool
-from workflows.tools.table_lookup import INDEXED_FROM, rows_matching
 
 pytestmark = pytest.mark.django_db(transaction=True)
 ROWS = [["00123", "open"], ["123", "open"], ["A_1", "paid"], ["null", "paid"], ["Ärmel", "paid"]]

@@ -6,7 +6,7 @@ from functools import cached_property
 from workflows.agent.lessons.situation import request_of
 from workflows.agent.skills.checkpoint import quoted
 from workflows.agent.skills.skill import Skill
-from workflows.engine.context_events import FocusChanged
+from workflows.engine.events import FocusChanged
 from workflows.engine.state import Visit
 from workflows.engine.tokens import cut, fair_share, tokens_in
 from workflows.graph.settings import Settings

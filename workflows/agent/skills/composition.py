@@ -7,7 +7,7 @@ from workflows.agent.asking import ASK_PERSON
 from workflows.agent.skills.chains import faults_in, filled
 from workflows.agent.skills.skill import Skill
 from workflows.agent.turn import planned
-from workflows.engine.inner import account_of, stopped
+from workflows.engine.calls import account_of, stopped
 from workflows.engine.state import Call
 from workflows.engine.tool import Tool, never_sent
 from workflows.graph.settings import Settings, setting

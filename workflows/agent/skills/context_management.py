@@ -12,8 +12,7 @@ from workflows.agent.skills.window import Room
 from workflows.agent.turn import ATTEMPTS, Overflow
 from workflows.engine.active import Failure
 from workflows.engine.context import as_shortened
-from workflows.engine.context_events import ContextCompacted, PassagesRead
-from workflows.engine.events import ToolsOffered
+from workflows.engine.events import ContextCompacted, PassagesRead, ToolsOffered
 from workflows.engine.state import Call
 from workflows.engine.tokens import fair_share, tokens_of
 from workflows.engine.tool import Tool

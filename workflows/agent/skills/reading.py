@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from workflows.engine.context import as_shortened
-from workflows.engine.context_events import MessageShortened
 from workflows.engine.conversation import Conversation, text_of
+from workflows.engine.events import MessageShortened
 from workflows.engine.tokens import characters_in, cut, tokens_in, tokens_of
 from workflows.engine.tool import Tool, never_sent
 from workflows.lib.result import Result

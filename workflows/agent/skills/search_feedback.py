@@ -23,8 +23,8 @@ from workflows.lib.result import Result
 from workflows.lib.terms import plain
 from workflows.lib.values import Json
 from workflows.models import Table, Via
+from workflows.resources.tables.search import rows_matching
 from workflows.tools.table import MOST_ROWS, NOT_FOUND, by_name, table_tool
-from workflows.tools.table_lookup import rows_matching
 
 ROWS_READ = 2000
 NAMES_KEPT = 50

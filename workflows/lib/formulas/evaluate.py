@@ -10,8 +10,8 @@ from typing import Any
 from workflows.lib.formulas.exact import FormulaError, as_json, bounded, check_length
 from workflows.lib.formulas.functions import FUNCTIONS, OPERATORS, divisor
 from workflows.lib.formulas.kinds import READERS, Kind, number
+from workflows.lib.formulas.parse import Applied, Constant, Earlier, Inserted, Node
 from workflows.lib.formulas.reading import BadValue, quoted
-from workflows.lib.formulas.tree import Applied, Constant, Earlier, Inserted, Node
 from workflows.lib.references import MISSING, look_up
 from workflows.lib.values import key_of
 

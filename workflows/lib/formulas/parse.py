@@ -10,8 +10,37 @@ from fractions import Fraction
 from workflows.lib.formulas.exact import FormulaError, fraction_of
 from workflows.lib.formulas.functions import FUNCTIONS, OPERATORS, Function
 from workflows.lib.formulas.reading import quoted
-from workflows.lib.formulas.tree import Applied, Constant, Earlier, Inserted, Node
 from workflows.lib.references import REFERENCE
+
+
+@dataclass(frozen=True)
+class Constant:
+    value: Fraction | str | bool
+
+
+@dataclass(frozen=True)
+class Inserted:
+    """A value from an earlier block."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The result of an earlier row of the same block."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Applied:
+    function: Function
+    values: tuple["Node", ...]
+    depth: int
+
+
+Node = Constant | Inserted | Earlier | Applied
+
 
 LONGEST = 2000
 DEEPEST = 60

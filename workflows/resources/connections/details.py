@@ -11,7 +11,7 @@ from workflows.lib.address import address_fault, header_name_fault, origin_of, p
 from workflows.models import Connection
 from workflows.resources.connections.credential import Credential, opened
 from workflows.resources.connections.kinds import KINDS, Detail
-from workflows.resources.connections.mailboxes import mailbox
+from workflows.resources.connections.mail import mailbox
 
 LONGEST_NAME = 80
 LONGEST_DETAIL = 400

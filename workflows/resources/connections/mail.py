@@ -1,8 +1,10 @@
 """Email through a connection. A message goes to all of its recipients or to none."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from email.charset import QP, Charset
 from email.header import Header
 from email.message import Message
@@ -18,7 +20,30 @@ from workflows.lib.redaction import hider, in_base64
 from workflows.lib.result import Result
 from workflows.lib.values import clean_text, shorten
 from workflows.resources.connections.credential import Credential
-from workflows.resources.connections.mailboxes import Mailbox, mailbox
+
+_NAMED = re.compile(r"([^<>@,;]*)<([^<>]*)>")
+_ADDRESS = re.compile(r"[\w!#$&'*+/=^`{|}~-]+(\.[\w!#$&'*+/=^`{|}~-]+)*@[a-z0-9-]+(\.[a-z0-9-]+)*", re.A | re.I)
+
+
+@dataclass(frozen=True)
+class Mailbox:
+    name: str
+    address: str
+
+
+def mailbox(text: str) -> Mailbox | None:
+    """Exactly one address, alone or as `Name <address>`. The standard library would make a guess at anything."""
+    text = text.strip()
+    if len(text) > 400 or not text.isprintable() or "=?" in text:
+        return None
+    name, address = named.groups() if (named := _NAMED.fullmatch(text)) else ("", text)
+    person, _, domain = address.strip().rpartition("@")
+    try:
+        address = f"{person}@{domain.encode('idna').decode()}"
+    except UnicodeError:
+        return None
+    return Mailbox(name.strip(' "'), address) if _ADDRESS.fullmatch(address) else None
+
 
 LONGEST_SUBJECT = 250
 REPLY_SECONDS = 120

@@ -3,18 +3,22 @@
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from django.db import IntegrityError, transaction
+from django.db.models import Func, JSONField, TextField, Value
+from django.db.models.functions import Cast
 
 from accounts import audit
 from accounts.models import User
 from accounts.names import clean_name
 from accounts.refusal import Conflict, Refused
+from workflows.lib.documents.limits import LONGEST_CELL, MOST_COLUMNS
 from workflows.lib.values import clean_text, same_breaks
 from workflows.models import Row, Table
 from workflows.models.usage import in_a_sentence, workflows_using
-from workflows.resources.tables.cells_sql import WithoutKey
-from workflows.resources.tables.limits import LONGEST_CELL, LONGEST_NAME, MOST_COLUMNS
+
+LONGEST_NAME = 120
 
 
 class CellChanged(Refused):
@@ -189,3 +193,17 @@ def _refuse_if_used(table: Table, column: str | None, verb: str) -> None:
     if users := workflows_using("table", table.name, column):
         what = f"The table “{table.name}”" if column is None else f"The column “{column}”"
         raise Refused(f"{what} cannot be {verb}. {in_a_sentence(users)}")
+
+
+class WithoutKey(Func):
+    """The cells without one column, so that deleting a column is one statement however many rows there are."""
+
+    template = "(%(expressions)s)"
+    arg_joiner = " - "
+    output_field = JSONField()
+
+    def __init__(self, field: str, key: str) -> None:
+        super().__init__(field, Cast(Value(key), TextField()))
+
+    def as_sqlite(self, compiler: Any, connection: Any, **_: Any) -> Any:
+        return self.as_sql(compiler, connection, template="JSON_REMOVE(%(expressions)s)", arg_joiner=", '$.' || ")

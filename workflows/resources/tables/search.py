@@ -1,10 +1,121 @@
-import re
+"""Finding rows, in any letter case: by whole cells without their outer spaces, or by words in any cell.
 
+For whole cells, the database narrows the rows down and Python has the last word, so both databases find the same ones.
+A large table gets an index on that narrowing the first time it is searched by those columns. The database keeps it up
+to date, and only speed depends on it.
+"""
+
+import hashlib
+import logging
+import re
+from collections.abc import Iterable, Mapping
+from itertools import islice, product
+
+from django.db import DatabaseError, connection, transaction
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Cast
 
 from workflows.models import Row, Table
+
+INDEXED_FROM = 2000  # rows
+_SPACES = " \t\r\n\u00a0"
+_START = 100  # characters; with _MOST_COLUMNS it keeps an entry within the size that PostgreSQL can index
+_MOST_COLUMNS = 4
+_MOST_SPELLINGS = 32
+_PREFIX = "row_lookup_"
+log = logging.getLogger(__name__)
+
+
+def rows_matching(table: Table, wanted: Mapping[str, str], most: int) -> list[Row]:
+    """The first rows, in order, that hold the `wanted` text under each column's key."""
+    if not wanted:
+        return list(table.rows.order_by("pk")[:most])
+    tests = [_narrowing(key, wanted[key]) for key in _narrowed_by(wanted)]
+    where = " AND ".join([f"table_id = {table.pk:d}", *(sql for sql, _ in tests)])
+    with connection.cursor() as cursor:
+        # Sorted here, since ORDER BY would tempt the planner to walk the whole table in order.
+        cursor.execute(
+            f"SELECT id FROM {Row._meta.db_table} WHERE {where}", [one for _, given in tests for one in given]
+        )
+        candidates = sorted(pk for (pk,) in cursor.fetchall())
+    batches = (candidates[at : at + 500] for at in range(0, len(candidates), 500))
+    rows = (row for batch in batches for row in Row.objects.filter(pk__in=batch).order_by("pk"))
+    return list(islice((row for row in rows if _holds(row, wanted)), most))
+
+
+def _holds(row: Row, wanted: Mapping[str, str]) -> bool:
+    return all(_plain(row.cells.get(key, "")) == _plain(text) for key, text in wanted.items())
+
+
+def index_if_large(table: Table, keys: Iterable[str]) -> None:
+    cells = ", ".join(f"({_cell(key)})" for key in _narrowed_by(keys))
+    if not cells or not table.rows.all()[INDEXED_FROM:].exists():
+        return
+    name, existing = f"{_PREFIX}{table.pk}_{hashlib.sha256(cells.encode()).hexdigest()[:16]}", _indexes()
+    if name in existing:
+        return
+    tables = {str(pk) for pk in Table.objects.values_list("pk", flat=True)}
+    try:
+        with transaction.atomic(), connection.cursor() as cursor:
+            if connection.vendor == "postgresql":
+                cursor.execute("SET LOCAL lock_timeout = '200ms'")  # never queue behind an import
+            for other in existing:
+                if other.split("_")[2] not in tables:
+                    cursor.execute(f"DROP INDEX IF EXISTS {connection.ops.quote_name(other)}")
+            cursor.execute(
+                f"CREATE INDEX IF NOT EXISTS {name} ON {Row._meta.db_table} (table_id, {cells}) "
+                f"WHERE table_id = {table.pk:d}"
+            )
+    except DatabaseError as error:
+        log.info("Table %s is searched without an index this time: %s", table.pk, error)
+
+
+def _indexes() -> list[str]:
+    is_sqlite = connection.vendor == "sqlite"
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT name FROM sqlite_master" if is_sqlite else "SELECT indexname FROM pg_indexes")
+        return [name for (name,) in cursor.fetchall() if name.startswith(_PREFIX)]
+
+
+def _narrowed_by(keys: Iterable[str]) -> list[str]:
+    return sorted(keys)[:_MOST_COLUMNS]
+
+
+def _cell(key: str) -> str:
+    """The start of a cell, with A to Z in lower case. An index is used only if the query spells out the same text."""
+    if not re.fullmatch(r"[\w-]+", key):
+        raise ValueError(f"{key!r} is not a column's key")
+    text = (
+        f"json_extract(cells, '$.\"{key}\"')" if connection.vendor == "sqlite" else f"(cells ->> '{key}') COLLATE \"C\""
+    )
+    return f"lower(substr(trim(coalesce({text}, ''), '{_SPACES}'), 1, {_START}))"
+
+
+def _narrowing(key: str, text: str) -> tuple[str, list[str]]:
+    """The databases agree on the case of A to Z only, so each case of any other letter is asked for."""
+    start, count = text.strip(_SPACES)[:_START], 1
+    letters: list[list[str]] = []
+    for cases in map(_cases, start):
+        if (count := count * len(cases)) > _MOST_SPELLINGS:
+            break
+        letters.append(cases)
+    spellings = ["".join(one) for one in product(*letters)]
+    if len(letters) == len(start):
+        return f"{_cell(key)} IN ({', '.join(['%s'] * len(spellings))})", spellings
+    begins_so = " OR ".join([f"{_cell(key)} BETWEEN %s AND %s"] * len(spellings))
+    return f"({begins_so})", [bound for one in spellings for bound in (one, one + "\U0010ffff")]
+
+
+def _cases(letter: str) -> list[str]:
+    if letter.isascii():
+        return [letter.lower()]
+    cases = {letter, letter.lower(), letter.upper(), *("σς" if letter.upper() == "Σ" else "")}
+    return sorted(case for case in cases if len(case) == 1)
+
+
+def _plain(text: str) -> str:
+    return text.strip(_SPACES).casefold()
 
 
 def rows_containing(table: Table, words: str) -> QuerySet[Row]:

@@ -18,12 +18,11 @@ from django.utils import timezone
 from accounts import audit
 from accounts.models import User
 from accounts.refusal import Refused
-from workflows.lib.documents.limits import MOST_ROWS
+from workflows.lib.documents.limits import MOST_COLUMNS, MOST_ROWS
 from workflows.lib.values import key_of
 from workflows.models import Row, Table
 from workflows.models.usage import in_a_sentence, workflows_using
 from workflows.resources.tables.changes import locked, new_column, save_as
-from workflows.resources.tables.limits import MOST_COLUMNS
 
 Mode = Literal["new", "add", "replace"]
 Column = dict[str, str]

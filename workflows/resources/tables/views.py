@@ -21,10 +21,12 @@ from workflows.models import Row, Table, TableImport
 from workflows.models.usage import workflows_using
 from workflows.resources.downloads import rows_response
 from workflows.resources.tables import changes, import_views
-from workflows.resources.tables.limits import LONGEST_SEARCH, MOST_CELLS_PER_PAGE, ROWS_PER_PAGE
 from workflows.resources.tables.search import rows_containing
 
 LONGEST_ON_ONE_LINE = 40
+LONGEST_SEARCH = 200
+ROWS_PER_PAGE = 50
+MOST_CELLS_PER_PAGE = 1000  # each cell is a form, so a wide table shows fewer rows at a time
 
 
 @dataclass(frozen=True)

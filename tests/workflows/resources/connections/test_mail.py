@@ -14,8 +14,7 @@ from accounts.refusal import Refused
 from tests.support.smtp import MailServer
 from workflows.lib import event_loop
 from workflows.resources.connections.credential import Credential
-from workflows.resources.connections.mail import send_mail
-from workflows.resources.connections.mailboxes import mailbox
+from workflows.resources.connections.mail import mailbox, send_mail
 
 pytestmark = pytest.mark.one_mode
 HEADERS = [

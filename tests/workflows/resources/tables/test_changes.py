@@ -5,9 +5,9 @@ from tests.support.files import agent_file
 from workflows.builder.drafts import create_workflow, publish, save_draft
 from workflows.graph.file import TableAction, read_workflow
 from workflows.lib import event_loop
+from workflows.lib.documents.limits import LONGEST_CELL, MOST_COLUMNS
 from workflows.models import Row, Run, Table
 from workflows.resources.tables import changes
-from workflows.resources.tables.limits import LONGEST_CELL, MOST_COLUMNS
 from workflows.resources.tables.search import rows_containing
 from workflows.tools.table import table_tool
 

@@ -2,9 +2,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible, assert_fits
+from workflows.lib.documents.limits import LONGEST_CELL, MOST_COLUMNS
 from workflows.models import Table
 from workflows.resources.tables.changes import create_table
-from workflows.resources.tables.limits import LONGEST_CELL, MOST_COLUMNS
 
 
 @pytest.fixture
