@@ -87,8 +87,15 @@ def test_a_crash_leaves_nothing_half_made_and_the_page_says_so(signed_in, me, or
     assert "Handrail was stopped" in signed_in("builder").get(f"/tables/imports/{job.pk}/").text
 
 
-@pytest.mark.parametrize("meanwhile", ["cancelled", "presumed dead", "a column is added"])
-def test_an_import_that_is_overtaken_changes_nothing(me, orders, monkeypatch, meanwhile):
+@pytest.mark.parametrize(
+    ("meanwhile", "ending"),
+    [
+        ("cancelled", None),
+        ("presumed dead", ("failed", imports.INTERRUPTED)),
+        ("a column is added", ("failed", "Someone changed the table's columns during the import. Try again.")),
+    ],
+)
+def test_an_import_that_is_overtaken_changes_nothing(me, orders, monkeypatch, meanwhile, ending):
     job = confirmed(LONG, orders, "add", me)
     events = {
         "cancelled": lambda: imports.cancel_import(job),
@@ -98,6 +105,6 @@ def test_an_import_that_is_overtaken_changes_nothing(me, orders, monkeypatch, me
     due = [events[meanwhile]]
     monkeypatch.setattr(staging, "_let_others_write", lambda: due and due.pop()())
     ended = carried_out(job)
-    assert ended is None or ended.stage == "failed"
+    assert (ended and (ended.stage, ended.fault)) == ending
     a_while_later()
     assert Row.objects.count() == orders.rows.count() == 1

@@ -1,4 +1,4 @@
-"""Whatever is imported, a tool that is offered can be stored in a draft and checked."""
+"""Whatever is imported, a tool that is offered can be stored in a draft. Only its address or name can be at fault."""
 
 import json
 from contextlib import suppress
@@ -12,6 +12,7 @@ from accounts.refusal import Refused
 from tests.support.files import block, chain
 from tests.support.strategies import any_json, any_text, awkward, mutated, spliced
 from workflows.graph.file import read_workflow
+from workflows.lib.address import address_fault
 from workflows.lib.schema import schema_fault
 from workflows.lib.values import clean_text, parse_json
 from workflows.tools.importers.curl import read_curl
@@ -47,24 +48,26 @@ POINTERS = st.sampled_from(
 PARTS = awkward | POINTERS | POINTERS.map(lambda pointer: {"$ref": pointer})
 
 
-def check(tool):
+def check(tool, fault):
     sent = tool.model_dump(mode="json", exclude_none=True)
     [action] = read_workflow(parse_json(json.dumps(chain(block("end"), actions=[sent])))).actions
     assert schema_fault(action.parameters) == ""
-    assert isinstance(fault_of(action), str)
+    assert fault_of(action) == fault
 
 
 @given(spliced(st.sampled_from(COMMANDS), PIECES | any_text))
 def test_a_damaged_curl_command(command):
     with suppress(Refused):
-        check(read_curl(clean_text(command)).tool)
+        tool = read_curl(clean_text(command)).tool
+        check(tool, address_fault(tool.url))
 
 
 @given(mutated(st.just(SHOP), most=6))
 def test_a_damaged_openapi_file(document):
     with suppress(Refused):
         for offer in read_openapi(json.dumps(document).encode()).offers:
-            check(offer.tool)
+            url = f"https://shop.example{offer.tool.url}"  # as the dialog joins them
+            check(offer.tool.model_copy(update={"url": url}), address_fault(url))
 
 
 @given(any_text, awkward, mutated(st.just(SCHEMA), PARTS))
@@ -72,7 +75,7 @@ def test_a_damaged_list_of_mcp_tools(name, description, schema):
     listed = parse_json(json.dumps([{"name": name, "description": description, "inputSchema": schema}] * 2))
     one, other = offers_of(listed, "https://shop.example/mcp", "")
     assert one.tool.name != other.tool.name
-    check(one.tool)
+    check(one.tool, "" if name else "names no tool of the MCP server. Remove it, and add it again")
 
 
 @given(mutated(st.just(SCHEMA), PARTS), mutated(st.just({"id": "A1", "lines": [{"sum": 1}], "how": "a"})), any_json)
