@@ -2,7 +2,8 @@ import { inWords } from "../graph/reading";
 import type { Effect } from "../graph/types";
 import { Choice } from "../panel/Choice";
 import { Field, Group } from "../parts/Field";
-import { effectOf, type FormPart, inputNames, type Mistakes, onlyReads } from "./form";
+import { effectOf, type FormPart, inputNames, type Mistakes } from "./form";
+import { KINDS } from "./kinds";
 import { mistakeNote } from "./SourceField";
 import { EFFECTS } from "./words";
 
@@ -15,13 +16,14 @@ function Polling({ form, set }: FormPart) {
 }
 
 export function EffectFields({ form, set, mistakes }: FormPart & { mistakes: Mistakes }) {
-  if (onlyReads(form.kind)) return form.kind === "knowledge" || form.kind === "code" ? null : <Polling {...{ form, set }} />;
+  const kind = KINDS[form.kind];
+  if (kind.onlyReads) return kind.isNeverPolled ? null : <Polling {...{ form, set }} />;
   const options = [{ value: "", label: "Never" }, ...inputNames(form).map((name) => ({ value: name, label: inWords(name) }))];
   return (
     <>
       <Group label="Effect">
         <div className="row ticks">
-          {Object.entries(EFFECTS).filter(([effect]) => effect !== "read" || !form.kind.startsWith("table")).map(([effect, { label }]) => (
+          {Object.entries(EFFECTS).filter(([effect]) => effect !== "read" || !kind.onlyWrites).map(([effect, { label }]) => (
             <label key={effect} className="tick">
               <input type="radio" name="effect" checked={effectOf(form) === effect} onChange={() => set({ effect: effect as Effect })} /> {label}
             </label>
@@ -38,7 +40,7 @@ export function EffectFields({ form, set, mistakes }: FormPart & { mistakes: Mis
         <div className="halves">
           <Field label="Needs approval when" notes={mistakeNote(mistakes.limited)} invalid={!!mistakes.limited}>
             {(wiring) =>
-              form.kind === "workflow" ? (
+              kind.hasUnknownInputs ? (
                 <input {...wiring} maxLength={120} placeholder="A field of that workflow, or empty for never" value={form.limited} onChange={({ target }) => set({ limited: target.value })} />
               ) : (
                 <Choice {...{ wiring, options }} value={form.limited} onChange={(name) => set({ limited: String(name) })} />

@@ -1,11 +1,13 @@
 /** The fields that only some kinds of tool have. */
 import type { ReactNode } from "react";
 
+import { useDraft } from "../draft/store";
+import { MoreLink } from "../panel/SourceControls";
 import { Field, Group } from "../parts/Field";
 import { Rows } from "../parts/Rows";
-import type { FormPart } from "./form";
+import type { FormPart, Mistakes } from "./form";
 import { type Input, INPUT_TYPES } from "./inputs";
-import { SourceField } from "./SourceField";
+import { mistakeNote, SourceField } from "./SourceField";
 
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 const NEW_INPUT: Input = { name: "", type: "string", description: "", required: true };
@@ -101,5 +103,53 @@ export function HttpExtras({ form, set }: FormPart) {
         </Field>
       )}
     </details>
+  );
+}
+
+export function TableFields({ form, set, mistakes }: FormPart & { mistakes: Mistakes }) {
+  const table = useDraft((now) => now.tables.find(({ name }) => name.toLowerCase() === form.table.toLowerCase()));
+
+  const columns = (key: "match" | "change", label: string, hint?: string) => (
+    <Group {...{ label, hint }} notes={mistakeNote(mistakes[key])}>
+      <div className="row ticks">
+        {[...new Set([...(table?.columns ?? []), ...form[key]])].map((column) => (
+          <label key={column} className="tick">
+            <input type="checkbox" aria-invalid={!!mistakes[key]} checked={form[key].includes(column)} onChange={({ target }) => set({ [key]: target.checked ? [...form[key], column] : form[key].filter((one) => one !== column) })} />
+            {column}{!table?.columns.includes(column) && " (no longer there)"}
+          </label>
+        ))}
+      </div>
+    </Group>
+  );
+
+  return (
+    <>
+      <SourceField label="Table" source="table" value={table?.name ?? form.table} mistake={mistakes.source} onChange={(name) => set({ table: name })} />
+      {table && form.kind !== "table_add" && columns("match", "Find rows by", "The agent gives a value for each column that you tick.")}
+      {table && form.kind === "table_update" && columns("change", "Columns it may change")}
+      {table && form.kind === "table_add" && columns("change", "Columns it fills in")}
+    </>
+  );
+}
+
+const same = (one: string, other: string) => one.toLowerCase() === other.toLowerCase();
+
+export function SqlFields({ form, set, mistakes }: FormPart & { mistakes: Mistakes }) {
+  const { tables, sources } = useDraft();
+  const gone = [...new Set(form.tables)].filter((one) => !tables.some(({ name }) => same(name, one)));
+  const names = [...tables.map(({ name }) => name), ...gone];
+  const about = names.length ? "The agent can read every row and column of these, and no other table. It cannot change them." : "There are no tables yet.";
+  const tick = (name: string, isOn: boolean) => set({ tables: isOn ? [...form.tables, name] : form.tables.filter((one) => !same(one, name)) });
+  return (
+    <Group label="Tables it may read" hint={<>{about} <MoreLink url={sources.table?.url ?? null} link={sources.table?.link ?? ""} /></>} notes={mistakeNote(mistakes.source)}>
+      <div className="row ticks">
+        {names.map((name) => (
+          <label key={name} className="tick">
+            <input type="checkbox" aria-invalid={!!mistakes.source} checked={form.tables.some((one) => same(one, name))} onChange={({ target }) => tick(name, target.checked)} />
+            {name}{gone.includes(name) && " (no longer there)"}
+          </label>
+        ))}
+      </div>
+    </Group>
   );
 }

@@ -13,9 +13,10 @@ import { Frame } from "./Frame";
 import { FromCurl } from "./FromCurl";
 import { FromMcp } from "./FromMcp";
 import { FromOpenApi } from "./FromOpenApi";
+import { KINDS, type Way } from "./kinds";
 import { withSuggestions } from "./suggest";
 import { ToolFields } from "./ToolFields";
-import { KINDS, unusedName, type Way } from "./words";
+import { unusedName } from "./words";
 
 const WORDED = ["name", "description", "effect"];
 

@@ -4,7 +4,8 @@ import { setDraft, useDraft } from "../draft/store";
 import { inWords } from "../graph/reading";
 import { IconButton } from "../parts/IconButton";
 import { effectOf } from "./form";
-import { EFFECTS, KINDS, MOST_TOOLS } from "./words";
+import { KINDS } from "./kinds";
+import { EFFECTS, MOST_TOOLS } from "./words";
 
 /** The workflow's tools; for an agent, each with a tick that says whether it may use it. */
 export function ToolList({ agent, ticked = [], onChange }: { agent?: string; ticked?: string[]; onChange?: (names: string[]) => void }) {

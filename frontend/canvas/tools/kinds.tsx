@@ -1,0 +1,107 @@
+/** What the tool dialog needs to know of each kind of tool. The server's side is in workflows/tools/. */
+import { BookOpen, Calculator, FileCode, FlaskConical, Globe, ListPlus, type LucideIcon, Server, Sigma, SquareTerminal, TableProperties, TextSearch, Workflow } from "lucide-react";
+import type { ComponentType } from "react";
+
+import { draft } from "../draft/store";
+import type { Action, ActionKind } from "../graph/types";
+import type { Check, FormPart, Mistakes, ToolForm } from "./form";
+import { toParameters } from "./inputs";
+import { ConnectionField, HttpExtras, HttpFields, McpFields, SimulationFields, SqlFields, TableFields } from "./KindFields";
+import { SourceField } from "./SourceField";
+import { MOST_TABLES } from "./words";
+
+/** A curl command and an OpenAPI file are ways to make tools of the kind "http". */
+export type Way = ActionKind | "curl" | "openapi";
+type Fields = ComponentType<FormPart & { mistakes: Mistakes }>;
+type Kind = {
+  icon: LucideIcon;
+  label: string;
+  about: string;
+  onlyReads?: true;
+  onlyWrites?: true;
+  isNeverPolled?: true;
+  hasOwnInputs?: true; // which the builder lists in the dialog
+  hasUnknownInputs?: true; // so the one with a limit for approval is typed, not chosen
+  Source?: Fields; // above the tool's name
+  Details?: Fields; // below its description
+  Extras?: Fields; // at the end
+  saved?: (form: ToolForm) => Partial<Action>; // its own fields in the workflow file
+  wording?: (form: ToolForm) => [name: string, description: string] | false; // as suggested
+  inputNames?: (form: ToolForm) => string[]; // as the server names them
+  checks?: (form: ToolForm) => Check[];
+};
+
+/** The fields of every kind, before any is filled in. */
+export const BLANK = {
+  ...{ description: "", method: "GET", url: "", connection: "", headers: [], query: [], body: "json", tool: "" },
+  ...{ table: "", tables: [], match: [], change: [], collection: "", workflow: "", reply: "", polling: false, can_be_undone: false, parameters: { type: "object" } },
+};
+
+const foundBy = (match: string[]) => (match.length ? ` by ${match.join(" and ")}` : "");
+const needsMatch = ({ table, match }: ToolForm): Check => ["match", table && !match.length, "Tick at least one column to find rows by."];
+const needsChange = ({ table, change }: ToolForm): Check => ["change", table && !change.length, "Tick at least one column."];
+
+/** In the order in which they are offered. */
+export const KINDS: Record<Way, Kind> = {
+  table_find: {
+    icon: TextSearch, label: "Look up in a table", about: "Finds rows, such as an order.", onlyReads: true, Source: TableFields,
+    saved: ({ table, match }) => ({ table, match, change: [] }),
+    wording: ({ table, match }) => !!table && [`Find in ${table}`, `Finds rows in the table “${table}”${foundBy(match)}.`],
+    checks: (form) => [needsMatch(form)],
+  },
+  knowledge: {
+    icon: BookOpen, label: "Search documents", about: "Finds passages, such as in your policies.", onlyReads: true, isNeverPolled: true,
+    Source: ({ form, set, mistakes }) => <SourceField label="Documents" source="collection" value={form.collection} mistake={mistakes.source} onChange={(collection) => set({ collection })} />,
+    saved: ({ collection }) => ({ collection }),
+    wording: ({ collection }) => !!collection && [`Search ${collection}`, `Searches the documents in “${collection}”, and gives passages to cite.`],
+  },
+  table_add: {
+    icon: ListPlus, label: "Add to a table", about: "Adds a row, such as a refund or a lead.", onlyWrites: true, Source: TableFields,
+    saved: ({ table, change }) => ({ table, match: [], change }),
+    wording: ({ table }) => !!table && [`Add to ${table}`, `Adds a row to the table “${table}”.`],
+    inputNames: ({ change }) => change,
+    checks: (form) => [needsChange(form)],
+  },
+  table_update: {
+    icon: TableProperties, label: "Update a table", about: "Changes one row that is already there.", onlyWrites: true, Source: TableFields,
+    saved: ({ table, match, change }) => ({ table, match, change }),
+    wording: ({ table, match, change }) => !!table && [`Update ${table}`, `Finds one row in the table “${table}”${foundBy(match)}, and changes ${change.join(", ") || "it"}.`],
+    inputNames: ({ match, change }) => [...change.map((column) => (match.includes(column) ? `new ${column}` : column)), ...match],
+    checks: (form) => [needsMatch(form), needsChange(form)],
+  },
+  sql: {
+    icon: Sigma, label: "Ask about tables", about: "Counts, adds up, filters and compares rows.", onlyReads: true, Source: SqlFields,
+    saved: ({ tables }) => ({ tables }),
+    wording: ({ tables }) => tables.length > 0 && [`Ask about ${tables.length === 1 ? tables[0] : "tables"}`, `Answers questions about ${tables.map((name) => `“${name}”`).join(", ")}.`],
+    checks: ({ tables }) => [["source", !tables.length, "Tick at least one table."], ["source", tables.length > MOST_TABLES, `Tick at most ${MOST_TABLES} tables.`]],
+  },
+  code: {
+    icon: Calculator, label: "Work things out", about: "Does sums and dates with a short program.", onlyReads: true, isNeverPolled: true,
+    Source: () => <p className="hint">The agent writes a short program each time, and you can read it on the run’s page. The program cannot reach files, tables or the internet, and changes nothing.</p>,
+    wording: () => ["Work out", "Works out sums, dates and comparisons exactly."],
+  },
+  http: {
+    icon: Globe, label: "Call another system", about: "Sends a request to a web address.", hasOwnInputs: true, Extras: HttpExtras,
+    Details: ({ form, set }) => <><HttpFields {...{ form, set }} /><ConnectionField value={form.connection} onChange={(connection) => set({ connection })} /></>,
+    saved: ({ method, url, inputs, parameters, connection, headers, query, body }) => ({ method, url: url.trim(), parameters: toParameters(inputs, parameters), connection, headers, query, body }),
+  },
+  workflow: {
+    icon: Workflow, label: "Run a workflow", about: "Hands a job to a published one.", hasUnknownInputs: true,
+    Source: ({ form, set, mistakes }) => <SourceField label="Workflow" source="workflow" value={form.workflow} mistake={mistakes.source} onChange={(workflow) => set({ workflow })} />,
+    saved: ({ workflow }) => ({ workflow }),
+    wording: ({ workflow }) => {
+      const name = draft().sources.workflow?.choices.find(({ value }) => value === workflow)?.label;
+      return !!name && [name, `Runs the workflow “${name}”, and gives its result.`];
+    },
+  },
+  curl: { icon: SquareTerminal, label: "From a curl command", about: "Paste an example from a manual." },
+  openapi: { icon: FileCode, label: "From an OpenAPI file", about: "Tick from a service’s own list." },
+  mcp: {
+    icon: Server, label: "From an MCP server", about: "Tick from the server’s tools.", Details: McpFields,
+    saved: ({ url, tool, parameters, connection }) => ({ url: url.trim(), tool, parameters, connection }),
+  },
+  simulated: {
+    icon: FlaskConical, label: "Simulation", about: "A stand-in that gives a fixed reply.", hasOwnInputs: true, Details: SimulationFields,
+    saved: ({ reply, seconds, inputs, parameters }) => ({ reply, seconds: Number(seconds), parameters: toParameters(inputs, parameters) }),
+  },
+};
