@@ -13,7 +13,7 @@ from statistics import quantiles
 
 from monitor.replay.recordings import Message, Recording, read_recording
 from monitor.replay.steps import steps_of
-from workflows.agent.skills.drift import STRAYS, Drift
+from workflows.agent.skills.shared.drift import STRAYS_PER_DRIFT, DriftDetector
 from workflows.engine.events import CallFinished, CallPlanned
 from workflows.engine.tokens import tokens_in
 
@@ -22,16 +22,16 @@ def drifts(messages: Sequence[Message]) -> bool:
     """As in a chat, each message of the requester begins a run that knows the earlier words, but no earlier result."""
     asked = [place for place, message in enumerate(messages) if message.role == "user"]
     planned: dict[str, CallPlanned] = {}
-    drift, began = Drift("", []), -1
+    drift, began = DriftDetector("", []), -1
     for place, step in steps_of(messages):
         if (latest := max((one for one in asked if one <= place), default=-1)) != began:
-            drift, began = Drift(messages[latest].text, []), latest
+            drift, began = DriftDetector(messages[latest].text, []), latest
             for earlier in messages[:latest]:
                 drift.allow("" if earlier.role == "tool" else earlier.text)
         if isinstance(step, CallPlanned):
             planned[step.call] = step
         elif isinstance(step, CallFinished):
-            if len(drift.strays) + 1 >= STRAYS and drift.is_stray(planned[step.call]):
+            if len(drift.strays) + 1 >= STRAYS_PER_DRIFT and drift.is_stray(planned[step.call]):
                 return True
             drift.observe(planned[step.call], step)
     return False

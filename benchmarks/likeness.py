@@ -12,7 +12,7 @@ import sys
 from itertools import combinations
 from pathlib import Path
 
-from workflows.agent.lessons.likeness import LIKE_REQUEST, are_like_requests, request_terms
+from workflows.agent.lessons.similarity import REQUEST_THRESHOLD, are_similar_requests, request_terms
 
 LABELLED = Path(__file__).parents[1] / "tests/workflows/agent/lessons/requests.json"
 Request = tuple[str, str, str]  # its workflow, its topic, its words
@@ -39,9 +39,9 @@ def main() -> None:
     print(f"{len(requests):,} requests, {like:,} like pairs, {len(pairs) - like:,} unlike pairs")
     print("threshold  like pairs found  unlike pairs taken for like")
     for threshold in (0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7):
-        taken = [is_like for is_like, one, other in pairs if are_like_requests(one, other, threshold)]
+        taken = [is_like for is_like, one, other in pairs if are_similar_requests(one, other, threshold)]
         found, wrong = sum(taken) / like, (len(taken) - sum(taken)) / (len(pairs) - like)
-        print(f"{threshold:9.2f}  {found:16.1%}  {wrong:27.1%}{'  in use' if threshold == LIKE_REQUEST else ''}")
+        print(f"{threshold:9.2f}  {found:16.1%}  {wrong:27.1%}{'  in use' if threshold == REQUEST_THRESHOLD else ''}")
 
 
 if __name__ == "__main__":

@@ -23,8 +23,8 @@ def heading_of(passage):
 
 def measure(policy, base_url, model, counts):
     """For each question: its kind, its labels, and the headings that each way of searching gave."""
-    from workflows.agent.skills.found import items_in
-    from workflows.agent.skills.grading import corrected
+    from workflows.agent.skills.corrective_retrieval import graded_searches
+    from workflows.agent.skills.shared.search_results import items_in
     from workflows.graph.file import KnowledgeAction
     from workflows.llm import client
     from workflows.llm.failures import ModelError
@@ -57,7 +57,7 @@ def measure(policy, base_url, model, counts):
 
         for one, wanted in zip(questions, labels, strict=True):
             plain = search(one["question"])
-            searches = list(corrected(one["question"], plain, search, ask))
+            searches = list(graded_searches(one["question"], plain, search, ask))
             counts["second searches"] += len(searches) - 1
             counts["passages left without a grade"] += sum(graded.ungraded for graded in searches)
             given = [list(map(heading_of, passages)) for passages in (plain, searches[-1].kept)]

@@ -27,7 +27,7 @@ from handoffs.summary.summary import summary_of
 from handoffs.summary.words import tool_name
 from monitor.run_page.timeline import steps_of
 from monitor.watcher.kinds import KINDS
-from workflows.agent.skills.checklist import plan_of
+from workflows.agent.skills.decomposition import plan_of
 from workflows.lib.values import Json, as_text, canonical, in_words
 from workflows.resources.uploads import takes_files
 from workflows.tools.kinds import tool_kind_of, tool_of

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from handoffs.cases.case import Case, cause_of_stop
-from workflows.agent.asking import is_question
+from workflows.agent.ask_person import is_question
 from workflows.blocks import settings_of
 from workflows.blocks.fallible import FAILED
 from workflows.engine.events import Choice

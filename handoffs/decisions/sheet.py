@@ -12,7 +12,7 @@ from handoffs.decisions.call_form.field import Field
 from handoffs.decisions.decide import LONGEST_TEXT, Decision
 from handoffs.decisions.options import Option, options_for
 from handoffs.decisions.outcome import Difference, differences, held_schema
-from workflows.agent.asking import best_guess_of
+from workflows.agent.ask_person import best_guess_of
 from workflows.graph.fields import InputField
 from workflows.lib.values import BadJson, Json, as_text, canonical, clean_text, parse_json
 from workflows.resources.forms import FieldsForm

@@ -7,15 +7,15 @@ from accounts.models import User
 from handoffs.cases.case import Case
 from handoffs.models import Handoff
 from handoffs.models.situation import Situation
-from workflows.agent.lessons.likeness import (
+from workflows.agent.lessons.similarity import (
     Terms,
-    are_like_replies,
-    are_like_requests,
-    likeness,
+    are_similar_replies,
+    are_similar_requests,
     reply_terms,
     request_terms,
+    similarity,
 )
-from workflows.agent.lessons.situation import reply_of, request_of, trouble_in
+from workflows.agent.lessons.situation import call_behind_pause, reply_text, request_text
 from workflows.lib.values import canonical, gist, shorten
 
 SHOWN = 3
@@ -49,9 +49,9 @@ def similar_to(handoff: Handoff, case: Case, user: User) -> list[Handoff]:
     alike = []
     for pk, request, reply in latest.values_list("pk", "request_terms", "reply_terms")[:COMPARED]:
         asked, said = frozenset(request.split()), frozenset(reply.split())
-        is_like = are_like_replies(marks.reply, said) if marks.reply else are_like_requests(marks.request, asked)
+        is_like = are_similar_replies(marks.reply, said) if marks.reply else are_similar_requests(marks.request, asked)
         if is_like and pk != handoff.pk:
-            alike.append((likeness(marks.request, asked), pk))
+            alike.append((similarity(marks.request, asked), pk))
     ranked = [pk for _, pk in sorted(alike, reverse=True)]
     visible = Handoff.objects.visible_to(user)
     allowed = set(visible.filter(pk__in=[handoff.pk, *ranked]).values_list("pk", flat=True))
@@ -61,10 +61,10 @@ def similar_to(handoff: Handoff, case: Case, user: User) -> list[Handoff]:
 
 
 def _marks_of(handoff: Handoff, case: Case) -> _Marks:
-    visit, trouble = case.state.visits[-1], trouble_in(case.state)
+    visit, trouble = case.state.visits[-1], call_behind_pause(case.state)
     call = trouble or case.held
     if trouble:
-        reply = reply_of(trouble)
+        reply = reply_text(trouble)
     elif call and call.abandoned:
         reply = call.abandoned
     else:
@@ -72,6 +72,6 @@ def _marks_of(handoff: Handoff, case: Case) -> _Marks:
     cause = canonical([handoff.workflow_id, visit.block, handoff.kind, call.plan.tool if call else "", bool(reply)])
     return _Marks(
         hashlib.sha256(cause.encode()).hexdigest()[:32],
-        request_terms(request_of(case.file, visit) or gist(case.state.input)),
+        request_terms(request_text(case.file, visit) or gist(case.state.input)),
         reply_terms(reply),
     )

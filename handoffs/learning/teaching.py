@@ -12,7 +12,7 @@ from handoffs.models.situation import Situation
 from handoffs.summary.words import brief
 from monitor.learning.labels import note_handoff
 from monitor.policies.tallies import count_opinion
-from workflows.agent.asking import ASK_PERSON
+from workflows.agent.ask_person import ASK_PERSON
 from workflows.agent.lessons.changes import propose
 from workflows.engine.events import CallFinished, Decided
 from workflows.lib.values import as_text

@@ -1,7 +1,7 @@
 from dataclasses import asdict
 
 from handoffs.cases.case import Case
-from workflows.agent.skills.checklist import plan_of
+from workflows.agent.skills.decomposition import plan_of
 from workflows.engine.state import Call
 from workflows.lib.values import Json
 

@@ -5,7 +5,7 @@ from itertools import takewhile
 from handoffs.summary.said import held_answer
 from handoffs.summary.words import call_words, is_short, quoted, times, tool_name
 from monitor.triggers import RULES
-from workflows.agent.asking import is_question
+from workflows.agent.ask_person import is_question
 from workflows.blocks import label_of
 from workflows.engine import daily_cap
 from workflows.engine.events import REQUESTER

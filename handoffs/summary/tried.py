@@ -7,7 +7,7 @@ from handoffs.cases.case import Case
 from handoffs.decisions.decide import DID
 from handoffs.summary.words import Point, brief, call_words, differing, is_short, planned_at, quoted, tool_name
 from monitor.rules.wording import counted
-from workflows.agent.asking import ASK_PERSON
+from workflows.agent.ask_person import ASK_PERSON
 from workflows.engine.events import CallFinished, Decided
 from workflows.engine.state import Call
 from workflows.lib.values import canonical, in_words, shorten

@@ -9,8 +9,7 @@ from django.views.decorators.http import require_safe
 from accounts.access import allow, signed_in
 from accounts.models import Role, User
 from monitor.learning.labels import labels_of
-from workflows.agent.skills.calibration import ASSESSED, HELD, Calibration
-from workflows.agent.skills.levels import LEVELS, Level
+from workflows.agent.skills.calibration import ASSESSED, HELD, LEVELS, Calibration, Level
 from workflows.blocks import BLOCKS
 from workflows.engine.events import SkillUsed
 from workflows.lib import intervals

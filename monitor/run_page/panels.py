@@ -12,7 +12,7 @@ from monitor.run_page.progress import Progress
 from monitor.run_page.takeover import may_take_over
 from monitor.watcher.kinds import KINDS, Kind
 from monitor.watcher.watcher import Meter
-from workflows.agent.skills.checklist import plan_of
+from workflows.agent.skills.decomposition import plan_of
 from workflows.builder.from_run.saving import can_be_saved
 
 PANELS = ("badges", "actions", "standing", "outcome", "plan", "parts", "path", "activity", "near", "calm", "judged")

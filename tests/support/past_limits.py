@@ -41,7 +41,7 @@ def cases():
     from monitor.watcher.policy import read_layer
     from tests.support.documents import docx, pdf, xlsx
     from tests.support.files import block, chain
-    from workflows.agent.skills.chains import filled
+    from workflows.agent.skills.composition import fill_step_references
     from workflows.builder.keeping import import_file
     from workflows.graph.file import read_workflow
     from workflows.lib.documents.sheet import Reading, grids_of, read_sheet
@@ -128,7 +128,10 @@ def cases():
         "workflow: inputs": ("50,000 values", lambda: workflow(actions=[{"name": "a", "parameters": wide}])),
         "workflow: scripted calls": ("at most 200", lambda: workflow(practice=[{"calls": [{}] * 600_000}])),
         "references: in a text": ("20,000,000", lambda: fill("{{a.b}}" * 7000, {"a": {"b": "a" * 200_000}})),
-        "references: in a chain": ("20,000,000", lambda: filled(["{{step1.result}}"] * 9000, ["a" * 10**6])),
+        "references: in a chain": (
+            "20,000,000",
+            lambda: fill_step_references(["{{step1.result}}"] * 9000, ["a" * 10**6]),
+        ),
         "inputs: references": ("over 2 seconds", doubling_references),
         "inputs: pattern": ("does not match", lambda: checked("word " * 9000 + "!", pattern=r"^(\w+ ?)*$")),
         "inputs: back-reference": ("checked quickly", lambda: schema_fault({"pattern": r"(a*)*\1b"})),

@@ -37,65 +37,72 @@ class Wanted(InputField):
     hint: str = setting("", "Hint", widget="line", placeholder="Optional: where to look", most=500)
 
 
-def described(field: Wanted) -> str:
+def prompt_line(field: Wanted) -> str:
+    """The line of the prompt that tells the model which value to find, and in what form."""
     return f'- "{field.key}" ({_ASKED_AS.get(field.kind, field.expected)}): {field.name}. {field.hint}'.strip()
 
 
 def schema_of(field: Wanted) -> Json:
-    """Numbers are asked for as text, so that it is Handrail and not the model that reads 1.234,50."""
+    """The JSON schema of the field's value. A number is text, so that Handrail, not the model, reads 1.234,50."""
     shape: Json = {"type": "boolean" if field.kind == "yes_no" else "string"}
     return {"anyOf": [shape | {"enum": field.choices} if field.kind == "choice" else shape, {"type": "null"}]}
 
 
-def value_of(field: Wanted, given: Any, text: str, mark: Mark | None = None, order: Order | None = None) -> Any:
-    """Empty if the model says that the text has none. Raises Misfit, or Failure if the text itself is unclear."""
-    said = as_text(given).strip()
-    if field.kind == "choice" and (choice := _choice(field, said)):
+def checked_value(field: Wanted, given: Any, text: str, mark: Mark | None = None, order: Order | None = None) -> Any:
+    """The value that the model gave for a field, checked against its kind and against the source `text`.
+
+    Empty if the model says that the text has none. Raises Misfit, or Failure if the text itself is unclear.
+    """
+    answer = as_text(given).strip()
+    if field.kind == "choice" and (choice := _matching_choice(field, answer)):
         return choice
-    if said.casefold() in _NOT_THERE:
+    if answer.casefold() in _NOT_THERE:
         return ""
-    value: Any = said
+    value: Any = answer
     if isinstance(given, dict | list) or (isinstance(given, bool) and field.kind != "yes_no"):
         value = None
     elif field.kind == "yes_no":
-        value = _YES_NO.get(said.casefold())
+        value = _YES_NO.get(answer.casefold())
     elif field.kind in ("number", "date"):
         try:
-            value = _number(field, said, text, mark) if field.kind == "number" else _date(said, text, order)
+            is_number = field.kind == "number"
+            value = _parse_number(field, answer, text, mark) if is_number else _parse_date(answer, text, order)
         except Ambiguous as unclear:
             raise Failure(f"“{field.name}” is not clear. {str(unclear).rpartition(' Say ')[0] or unclear}") from None
         except Unreadable:
             value = None
     if not field.accepts(value):
-        raise Misfit(f"“{field.key}” should be {field.expected}, and is “{shorten(said, 60)}”.")
-    if field.kind == "email" and said.casefold() not in text.casefold():
+        raise Misfit(f"“{field.key}” should be {field.expected}, and is “{shorten(answer, 60)}”.")
+    if field.kind == "email" and answer.casefold() not in text.casefold():
         raise Misfit(f"The address given for “{field.key}” is not in the text. If there is none, the value is null.")
     return value
 
 
-def _choice(field: Wanted, said: str) -> str | None:
-    near = [choice for choice in field.choices if choice.casefold() == said.casefold()]
-    return said if said in near else near[0] if len(near) == 1 else None
+def _matching_choice(field: Wanted, answer: str) -> str | None:
+    """The field's choice that the answer names, ignoring case unless that leaves several."""
+    near = [choice for choice in field.choices if choice.casefold() == answer.casefold()]
+    return answer if answer in near else near[0] if len(near) == 1 else None
 
 
-def _as_written(said: str, text: str, pattern: re.Pattern[str], readings: Callable[[str], set[Any]]) -> str:
-    """A model that tidies 03/04/2030 or 1.250 has guessed, so go back to what the text has."""
+def _as_written(answer: str, text: str, pattern: re.Pattern[str], readings: Callable[[str], set[Any]]) -> str:
+    """The ambiguous form in `text` that the answer came from, if any: a model that tidies 1.250 has guessed."""
     written = pattern.findall(text)
-    if said in written:
-        return said
-    meant = readings(said)
-    unclear = (one for one in dict.fromkeys(written) if len(found := readings(one)) > 1 and found & meant)
-    return next(unclear, said)
+    if answer in written:
+        return answer
+    meant = readings(answer)
+    unclear = (form for form in dict.fromkeys(written) if len(found := readings(form)) > 1 and found & meant)
+    return next(unclear, answer)
 
 
-def _number(field: Wanted, said: str, text: str, mark: Mark | None) -> int | float:
-    said = _as_written(said, text, _NUMBERS, lambda one: set(map(Decimal, number_readings(one).values())))
-    number = read_number(said, mark)
+def _parse_number(field: Wanted, answer: str, text: str, mark: Mark | None) -> int | float:
+    answer = _as_written(answer, text, _NUMBERS, lambda form: set(map(Decimal, number_readings(form).values())))
+    number = read_number(answer, mark)
     plain = int(number) if number == number.to_integral_value() else float(number)
     if Decimal(str(plain)) != number or abs(number) >= 10**EXACT_DIGITS:
-        raise Failure(f"“{field.name}” is {said}, which has too many digits to stay exact as a number.")
+        raise Failure(f"“{field.name}” is {answer}, which has too many digits to stay exact as a number.")
     return plain
 
 
-def _date(said: str, text: str, order: Order | None) -> str:
-    return read_date(_as_written(said, text, _DATES, lambda one: set(date_readings(one).values())), order).isoformat()
+def _parse_date(answer: str, text: str, order: Order | None) -> str:
+    written = _as_written(answer, text, _DATES, lambda form: set(date_readings(form).values()))
+    return read_date(written, order).isoformat()

@@ -16,40 +16,40 @@ MAX_FILES = 20
 MAX_BYTES = 14_000_000  # in Base64, that is within the 20 MB of a request to Gemini
 
 
-def described(given: Any) -> list[Json]:
-    """For AgentBriefed, from the value of a field of the kind “Files”. Raises Refused if they cannot be sent."""
+def describe_uploads(given: Any) -> list[Json]:
+    """The journal's entries for the value of a “Files” field. Raises Refused if a model cannot be sent them."""
     files = [given] if isinstance(given, dict) else given or []
     if not isinstance(files, list) or not all(isinstance(file, dict) and "file" in file for file in files):
         raise Refused(f"A model can look only at uploaded files, and got “{shorten(as_text(given), 80)}”.")
     if len(files) > MAX_FILES:
         raise Refused(f"There are {len(files):,} files, and a model can look at {MAX_FILES} at a time.")
     found, size = [], 0
-    for part in map(_load, files):
+    for part in map(_load_upload, files):
         if (size := size + len(part.data)) > MAX_BYTES:
             raise Refused(f"The files come to more than the {MAX_BYTES // 10**6} MB that a model can be sent at once.")
         found.append({"name": part.name, "media_type": part.media_type, "upload": part.upload})
     return found
 
 
-def with_data(messages: Sequence[Message]) -> list[Message]:
-    """Raises Refused if a file has been removed."""
-    return [_with_data(message) if message.media else message for message in messages]
+def with_file_contents(messages: Sequence[Message]) -> list[Message]:
+    """The messages with the bytes of their files loaded. Raises Refused if a file has been removed."""
+    return [_load_files(message) if message.media else message for message in messages]
 
 
-def _with_data(message: Message) -> Message:
-    parts = (_load({"file": p.upload, "name": p.name}) if isinstance(p, Media) else p for p in message.parts)
+def _load_files(message: Message) -> Message:
+    parts = (_load_upload({"file": p.upload, "name": p.name}) if isinstance(p, Media) else p for p in message.parts)
     return replace(message, parts=tuple(parts))
 
 
-def _load(file: Json) -> Media:
+def _load_upload(file: Json) -> Media:
     upload = upload_named(file)
     content = bytes(upload.content)
     if is_pdf(upload.name, content):
         return Media(upload.name, "application/pdf", upload.key.hex, content)
-    return Media(upload.name, "image/jpeg", upload.key.hex, _picture(upload.key.hex, upload.name))
+    return Media(upload.name, "image/jpeg", upload.key.hex, _scaled_jpeg(upload.key.hex, upload.name))
 
 
 @lru_cache(maxsize=2 * MAX_FILES)
-def _picture(key: str, name: str) -> bytes:
-    """Every turn sends it again, and scaling a photo takes a good part of a second. An upload never changes."""
+def _scaled_jpeg(key: str, name: str) -> bytes:
+    """An uploaded picture as a JPEG. It is cached, because every turn sends it and scaling it is slow."""
     return as_jpeg(name, bytes(upload_named({"file": key, "name": name}).content))

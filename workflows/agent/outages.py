@@ -17,20 +17,20 @@ from workflows.lib.outbound import CONNECT_SECONDS
 from workflows.models import Status
 from workflows.models.model_server import ModelOutage
 
-FIRST_LOOK = 0.5
-RAREST_LOOK = 4
-GRACE = CONNECT_SECONDS + 5  # a request that has not failed by then has reached the server
-KEPT = timedelta(hours=1)
+FIRST_POLL_SECONDS = 0.5
+MAX_POLL_SECONDS = 4
+GRACE_SECONDS = CONNECT_SECONDS + 5  # a request that has not failed by then has reached the server
+RETENTION = timedelta(hours=1)
 _IS_BEING_TRIED = Q(is_down=False, until__gt=Now(), scout__status=Status.RUNNING)
 
 
 def wait_to_retry(active: ActiveRun, model: str, pause: float) -> bool:
-    """Waits at least `pause`, unless another run finds that the model stays down: then it returns False."""
-    began, outage = time.monotonic(), _join(active.run.pk, model, pause)
-    look = FIRST_LOOK
+    """Wait at least `pause` seconds to retry the model. False if another run finds meanwhile that it stays down."""
+    began, outage = time.monotonic(), _join_outage(active.run.pk, model, pause)
+    interval = FIRST_POLL_SECONDS
     while outage and outage.scout_id != active.run.pk:
-        active.sleep(look * random.uniform(0.5, 1))  # so that they do not all come back at once
-        look = min(look * 2, RAREST_LOOK)
+        active.sleep(interval * random.uniform(0.5, 1))  # so that they do not all come back at once
+        interval = min(interval * 2, MAX_POLL_SECONDS)
         outage = ModelOutage.objects.filter(_IS_BEING_TRIED | Q(is_down=True), pk=outage.pk).first()
         if outage and outage.is_down:
             return False
@@ -39,25 +39,26 @@ def wait_to_retry(active: ActiveRun, model: str, pause: float) -> bool:
 
 
 def give_up(active: ActiveRun, retries: int) -> None:
-    """The waiting runs give up too, but only on the word of a run that made all its `retries` for them."""
+    """Stop retrying. The waiting runs give up too, but only if this run made all its `retries` for them."""
     if not _scouted_by(active.run.pk).filter(retries__gte=retries).update(is_down=True):
-        stand_down(active)
+        release(active)
 
 
-def stand_down(active: ActiveRun) -> None:
-    """The waiting runs try again for themselves."""
+def release(active: ActiveRun) -> None:
+    """Stop trying the model on behalf of other runs, so that they try again for themselves."""
     _scouted_by(active.run.pk).delete()
 
 
-def _join(run: int, model: str, pause: float) -> ModelOutage | None:
-    until = Now() + timedelta(seconds=pause + GRACE)
+def _join_outage(run: int, model: str, pause: float) -> ModelOutage | None:
+    """The model's outage, started with this run as its scout if there is none. None if this run already scouts it."""
+    until = Now() + timedelta(seconds=pause + GRACE_SECONDS)
     outages = ModelOutage.objects.filter(model=model)
     if _scouted_by(run).filter(model=model).update(until=until, retries=F("retries") + 1):
         return None
     if current := outages.filter(_IS_BEING_TRIED).first():
         return current
     is_abandoned = Q(is_down=False) & (Q(until__lte=Now()) | ~Q(scout__status=Status.RUNNING))
-    outages.filter(is_abandoned | Q(until__lt=Now() - KEPT)).delete()
+    outages.filter(is_abandoned | Q(until__lt=Now() - RETENTION)).delete()
     try:
         with transaction.atomic():
             return ModelOutage.objects.create(model=model, scout_id=run, until=until)
@@ -66,4 +67,5 @@ def _join(run: int, model: str, pause: float) -> ModelOutage | None:
 
 
 def _scouted_by(run: int) -> QuerySet[ModelOutage]:
+    """The open outages in which this run is the scout: the one that tries the model for all."""
     return ModelOutage.objects.filter(scout=run, is_down=False)

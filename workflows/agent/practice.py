@@ -19,43 +19,48 @@ OFF_SCRIPT = f"I am the practice model, and I can only play this workflow's sugg
 UNEXPECTED = f"A tool did not answer as my script expects. {OFF_SCRIPT}"
 
 
-def play(file: WorkflowFile, visit: Visit) -> Reply:
+def scripted_reply(file: WorkflowFile, visit: Visit) -> Reply:
+    """The next reply in the script for this block and request. Raises ModelError if only a real model can answer."""
     is_agent, words = kind_of(file.block[visit.block]).is_agent, visit.task.casefold().split()
-    scenes = (one for one in file.practice if one.block == visit.block or (is_agent and one.block is None))
-    scene = next((one for one in scenes if one.request.casefold().split() == words), None)
+    scenes = (scene for scene in file.practice if scene.block == visit.block or (is_agent and scene.block is None))
+    scene = next((scripted for scripted in scenes if scripted.request.casefold().split() == words), None)
     if is_agent:
-        return _act(scene, visit) if scene else Reply(OFF_SCRIPT)
+        return _agent_reply(scene, visit) if scene else Reply(OFF_SCRIPT)
     # Later blocks would take any answer of these for a fact.
     if scene is None:
         raise ModelError(f"The practice model can only play this workflow's sample requests. {_ADVICE}")
     return Reply(scene.answer)
 
 
-def _act(scene: PracticeScene, visit: Visit) -> Reply:
+def _agent_reply(scene: PracticeScene, visit: Visit) -> Reply:
+    """The agent's next step in the scene, which branches on what a person has supplied or decided."""
     last, decision = visit.calls[-1].end if visit.calls else None, visit.decision
     if last and last.outcome == "supplied":
-        return _pass_on(scene, as_text(last.result))
-    if scene.calls_after_help and _is_told(scene, visit):
+        return _relay_reply(scene, as_text(last.result))
+    if scene.calls_after_help and _has_expected_guidance(scene, visit):
         since, person = visit.calls[visit.calls_before_guidance :], {"person": {"words": visit.guidance}}
-        return _go_through(scene.calls_after_help, since, scene.answer_after_help, person)
+        return _next_in_script(scene.calls_after_help, since, scene.answer_after_help, person)
     if decision and decision.action in ("resume", "reject"):
-        return _pass_on(scene, decision.guidance or "They will be in touch.")
-    return _go_through(scene.calls, visit.calls, scene.answer, {})
+        return _relay_reply(scene, decision.guidance or "They will be in touch.")
+    return _next_in_script(scene.calls, visit.calls, scene.answer, {})
 
 
-def _is_told(scene: PracticeScene, visit: Visit) -> bool:
+def _has_expected_guidance(scene: PracticeScene, visit: Visit) -> bool:
+    """Whether a person resumed the run with guidance that has the scene's cue, if it has one."""
     if not visit.guidance or (visit.decision and visit.decision.action == "reject"):
         return False
     cue = re.escape(scene.when_told or "")
     return not cue or bool(re.search(rf"(?<!\w){cue}(?!\w)", visit.guidance, re.IGNORECASE))
 
 
-def _pass_on(scene: PracticeScene, words: str) -> Reply:
+def _relay_reply(scene: PracticeScene, words: str) -> Reply:
+    """An answer that passes a person's words on to the requester."""
     answer = scene.answer_if_not_told or ("{{person.words}}" if scene.calls_after_help else scene.answer_after_help)
     return Reply(fill(answer, {"person": {"words": words}}).text)
 
 
-def _go_through(script: Sequence[PracticeCall], calls: Sequence[Call], template: str, known: Json) -> Reply:
+def _next_in_script(script: Sequence[PracticeCall], calls: Sequence[Call], template: str, known: Json) -> Reply:
+    """The first call of the script that is yet to be made, or else the answer, filled in from the results."""
     made = [call for call in calls if call.end and call.end.outcome != "skipped"]
     given = {call.plan.tool: call.end.result for call in made if call.end and call.end.outcome == "ok"}
     results = {tool: {"text": result} if isinstance(result, str) else result for tool, result in given.items()}
@@ -63,16 +68,16 @@ def _go_through(script: Sequence[PracticeCall], calls: Sequence[Call], template:
         if number == len(made) or call.repeat:
             if fill(as_text(call.arguments), results | known).missing:
                 return Reply(UNEXPECTED)
-            return Reply(calls=(ToolCall("", call.tool, _filled(call.arguments, results | known)),))
+            return Reply(calls=(ToolCall("", call.tool, _fill_references(call.arguments, results | known)),))
     answer = fill(template, results | known)
     if answer.missing or any(call.plan.tool not in results for call in made):
         return Reply(UNEXPECTED)
     return Reply(answer.text)
 
 
-def _filled(value: Any, known: Json) -> Any:
+def _fill_references(value: Any, known: Json) -> Any:
     if isinstance(value, dict):
-        return {name: _filled(inner, known) for name, inner in value.items()}
+        return {name: _fill_references(inner, known) for name, inner in value.items()}
     if isinstance(value, list):
-        return [_filled(inner, known) for inner in value]
+        return [_fill_references(inner, known) for inner in value]
     return fill(value, known).value if isinstance(value, str) else value

@@ -2,11 +2,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
-from workflows.agent import loop
-from workflows.agent.asking import ASK_PERSON, choices
+from workflows.agent.ask_person import ASK_PERSON, decision_choices
+from workflows.agent.loop import run_agent
+from workflows.agent.skills.base import AgentDraft, RunningAgent, Section
 from workflows.agent.skills.catalogue import SKILLS, SkillSettings
-from workflows.agent.skills.pipeline import Skills
-from workflows.agent.skills.skill import Section
 from workflows.blocks.block import Done, Named, missing_values
 from workflows.blocks.fallible import Fallible
 from workflows.blocks.looking import look_at_setting, media_for, sight_problems
@@ -59,36 +58,37 @@ class Agent(Fallible, SkillSettings):
         schema = super().form_schema()
         settings = schema["properties"]
         for section in get_args(Section):
-            for name in (name for kind in SKILLS if kind.section == section for name in kind.declares.model_fields):
+            classes = (kind.settings_class for kind in SKILLS if kind.section == section)
+            for name in (name for declared in classes for name in declared.model_fields):
                 settings[name] = settings.pop(name) | {"x-section": section}
         return schema
 
     def run(self, active: ActiveRun) -> Done | RunEnded:
         done = super().run(active)
         if isinstance(done, Done) and "answer" in done.output and self._given_by_skills():
-            return Done(done.output | self._skills(active).outputs(), done.port)
+            return Done(done.output | self._running(active).outputs(), done.port)
         return done
 
     def answered(self, output: Any) -> Done:
         return Done({"answer": output})
 
     def attempt(self, active: ActiveRun) -> Done:
-        visit, skills = active.visit, self._skills(active)
+        visit, agent = active.visit, self._running(active)
         if not visit.conversation.messages:
             instructions, task = active.fill(self.instructions), active.fill(self.task)
             if (missing := instructions.missing + task.missing) and not visit.decision:
                 active.hand_off("errors", missing_values(missing, active.file), self.choices(None))
-            history, guidance = active.state.started.history, self.standing_guidance()
-            tools = [tool.definition() for tool in skills.tools.values() if not tool.skill]
+            history, guidance = active.state.started.history, self.system_prompt()
+            tools = [tool.definition() for tool in agent.tools.values() if not tool.skill]
             media = media_for(self.look_at, active)
             active.add(AgentBriefed(instructions.text, task.text, history, guidance, tools or None, media))
-        return Done({"answer": loop.work(active, skills)})
+        return Done({"answer": run_agent(agent)})
 
     def toolbox(self, block: Block, file: WorkflowFile) -> dict[str, Tool]:
         return {name: tool_of(file.action[name]) for name in self.tools} | self._built_in_tools()
 
     def choices(self, held: Call | None) -> Sequence[Choice]:
-        return choices(held)
+        return decision_choices(held)
 
     def gives(self) -> Sequence[Named]:
         return (Named("answer", "Answer"), *self._given_by_skills())
@@ -118,17 +118,17 @@ class Agent(Fallible, SkillSettings):
         yield from model_problems(self.model, is_scripted=bool(file.practice))
         yield from sight_problems(self.look_at, self.model, *self.picked("model"))
         for kind in self.switched_on():
-            yield from kind.problems(self, file, self.tools, self.instructions)
+            yield from kind.problems(self, AgentDraft(file, self.tools, built_in, self.instructions))
 
-    def built_in_names(self) -> list[str]:
-        return list(self._built_in_tools())
-
-    def _skills(self, active: ActiveRun) -> Skills:
-        return Skills(active, self, self.model, self.toolbox(active.file.block[active.visit.block], active.file))
+    def _running(self, active: ActiveRun) -> RunningAgent:
+        """This agent in the run, with its tools and a new instance of each skill that is switched on."""
+        agent = RunningAgent(active, self.model, self.toolbox(active.file.block[active.visit.block], active.file))
+        agent.skills.extend(kind(self, agent) for kind in self.switched_on())
+        return agent
 
     def _built_in_tools(self) -> dict[str, Tool]:
-        own = [replace(tool, skill=kind.name) for kind in self.switched_on() for tool in kind.own_tools(self)]
+        own = [replace(tool, skill=kind.name) for kind in self.switched_on() for tool in kind.tools_for(self)]
         return {tool.name: tool for tool in (ASK_PERSON, *own) if self.can_ask or tool.name != ASK_PERSON.name}
 
     def _given_by_skills(self) -> list[Named]:
-        return [Named(name, label) for kind in self.switched_on() for name, label in kind.gives.items()]
+        return [Named(name, label) for kind in self.switched_on() for name, label in kind.output_labels.items()]

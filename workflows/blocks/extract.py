@@ -2,7 +2,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
-from workflows.agent.extracted import Wanted, described, schema_of, value_of
+from workflows.agent.extracted import Wanted, checked_value, prompt_line, schema_of
 from workflows.blocks.block import Done, Named, field_outputs, field_problems
 from workflows.blocks.prompted import TEXT_IS_DATA, Prompted
 from workflows.engine.active import ActiveRun, Failure
@@ -40,7 +40,7 @@ class Extract(Prompted):
         return "\n".join(
             [
                 "Find these values in the text.",
-                *map(described, self.fields),
+                *map(prompt_line, self.fields),
                 "",
                 TEXT_IS_DATA,
                 "Reply with one JSON object alone, with those keys. Give null for a value that the text does not "
@@ -99,4 +99,4 @@ class Extract(Prompted):
     def _value(self, field: Wanted, found: Json, text: str) -> Any:
         mark = None if self.decimal_mark == "unknown" else self.decimal_mark
         order = None if self.date_order == "unknown" else self.date_order
-        return value_of(field, found.get(field.key), text, mark, order)
+        return checked_value(field, found.get(field.key), text, mark, order)

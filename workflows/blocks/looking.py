@@ -28,7 +28,7 @@ def media_for(look_at: str, active: ActiveRun) -> list[Json] | None:
     if filled.missing:
         raise Failure(missing_values(filled.missing, active.file))
     try:
-        return media.described(filled.value) or None
+        return media.describe_uploads(filled.value) or None
     except Refused as refusal:
         raise Failure(str(refusal)) from None
 

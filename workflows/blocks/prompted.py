@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from workflows.agent.turn import take_turn
+from workflows.agent.model_request import check_before_request, record_reply, request_reply
 from workflows.blocks.block import Done, missing_values
 from workflows.blocks.fallible import Fallible
 from workflows.engine.active import ActiveRun, Failure
@@ -75,7 +75,9 @@ class Prompted(Fallible):
             for call in list(visit.open_calls):  # it was offered no tools, so each has a fault
                 active.add(CallFinished(call.plan.call, "error", call.plan.fault))
             if visit.answer is None:
-                take_turn(active, self.model, {}, choices, self.shape())
+                check_before_request(active, choices)
+                if reply := request_reply(active, self.model, choices, self.shape()):
+                    record_reply(active, reply, {})
                 continue
             try:
                 done = self.read(visit.answer, visit.task)

@@ -15,7 +15,7 @@ from handoffs.models.notice import Notice
 from tests.support.deadlines import APPROVAL, assign, due_times_form, open_case, run_out, team_of
 from tests.support.files import agent_file, block, chain
 from tests.support.mock import KEY, Http, call, say
-from workflows.agent.asking import ASK_PERSON
+from workflows.agent.ask_person import ASK_PERSON
 from workflows.engine import journal
 from workflows.engine.events import RunStarted
 from workflows.models import Run

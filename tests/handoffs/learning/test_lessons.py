@@ -7,7 +7,7 @@ from handoffs.models import Handoff
 from tests.support.learning import ASKS, given
 from tests.support.mock import Http, at_once, call
 from workflows.agent.lessons import changes
-from workflows.agent.lessons.giving import MOST_FOR_THE_REQUEST, MOST_GIVEN
+from workflows.agent.lessons.provider import MAX_LESSONS_GIVEN, MAX_REQUEST_LESSONS
 from workflows.engine.events import RunStarted
 from workflows.models.lesson import Lesson
 from workflows.runner.advance import advance
@@ -85,7 +85,7 @@ def test_lessons_are_bounded_even_across_a_pause_and_cost_one_query_however_many
     assert sum('FROM "workflows_lesson"' in query["sql"] for query in queries) == 1
     assert len(mock.requests) - asked == 6
     before = given(case.run)
-    assert (len(before), sum(text.startswith("Rule") for text in before)) == (MOST_GIVEN, MOST_FOR_THE_REQUEST)
+    assert (len(before), sum(text.startswith("Rule") for text in before)) == (MAX_LESSONS_GIVEN, MAX_REQUEST_LESSONS)
     desk.decide(case, then=[call("search", n=9)])
     assert given(case.run) == before
 
@@ -134,7 +134,7 @@ def test_a_lesson_that_could_not_work_is_refused(desk, change, told):
 
 
 def test_an_agent_has_only_so_many_lessons(desk, monkeypatch):
-    monkeypatch.setattr(changes, "MOST_IN_USE", 1)
+    monkeypatch.setattr(changes, "MAX_ACCEPTED_LESSONS", 1)
     desk.lesson(BROKEN, PHOTO)
     second = desk.proposal("I forgot my password.", "Send the reset link.")
     assert "Retire one first" in desk.send(second, accept="").text

@@ -1,0 +1,1 @@
+"""One module for each skill, named as its switch. base.py has the hooks, catalogue.py the order."""

@@ -1,36 +1,40 @@
 """The agent chains its tools in one turn. Each link is a call like any other: guarded, approved and journalled."""
 
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
-from workflows.agent.asking import ASK_PERSON
-from workflows.agent.skills.chains import faults_in, filled
-from workflows.agent.skills.skill import Skill
-from workflows.agent.turn import planned
+from workflows.agent.ask_person import ASK_PERSON
+from workflows.agent.model_request import plan_call
+from workflows.agent.skills.base import Skill, results_of, skill_tool
 from workflows.engine.calls import account_of, stopped
 from workflows.engine.state import Call
-from workflows.engine.tool import Tool, never_sent
+from workflows.engine.tool import Tool
 from workflows.graph.settings import Settings, setting
+from workflows.lib.references import MOST_INSERTED, REFERENCE, Filled, TooMuchInserted, fill, references_in
 from workflows.lib.result import Result
-from workflows.lib.values import in_words
+from workflows.lib.values import Json, in_words
 from workflows.llm.messages import ToolCall
 
-MOST_LINKS = 10
+MAX_CHAIN_STEPS = 10
 _STEP = {
     "type": "object",
     "properties": {"tool": {"type": "string"}, "arguments": {"type": "object"}},
     "required": ["tool", "arguments"],
 }
-RUN_CHAIN = Tool(
+RUN_CHAIN = skill_tool(
     "run_chain",
     "Call several tools in order. An argument may use an earlier result: {{step1.result}}, {{step1.result.rows.0.id}}.",
-    "read",
     {
-        "properties": {"steps": {"type": "array", "items": _STEP, "minItems": 1, "maxItems": MOST_LINKS}},
+        "properties": {"steps": {"type": "array", "items": _STEP, "minItems": 1, "maxItems": MAX_CHAIN_STEPS}},
         "required": ["steps"],
     },
-    never_sent,
 )
+_TO_A_STEP = re.compile(r"step([0-9]{1,3})\.result(\..+)?")
+# Keywords that can be checked while some values are still unknown.
+_PER_INPUT = ("$schema", "$defs", "definitions", "required", "additionalProperties", "patternProperties")
 
 
 class CompositionSettings(Settings):
@@ -44,46 +48,106 @@ class CompositionSettings(Settings):
 
 class Composition(Skill[CompositionSettings]):
     name = "composition"
-    label = "Composition"
     icon = "link"
     section = "Planning"
-    declares = CompositionSettings
+    own_tools = (RUN_CHAIN,)
 
-    @classmethod
-    def own_tools(cls, settings: CompositionSettings) -> tuple[Tool, ...]:
-        return (RUN_CHAIN,)
+    def offer_tools(self, tools: list[Tool]) -> list[Tool]:
+        """Hide run_chain if there is no tool to chain."""
+        return tools if any(map(_can_be_chained, tools)) else [tool for tool in tools if tool.name != RUN_CHAIN.name]
 
-    def offer(self, tools: list[Tool]) -> list[Tool]:
-        return tools if any(map(_can_be_chained, tools)) else [one for one in tools if one.name != RUN_CHAIN.name]
-
-    def carry_out(self, call: Call) -> Result | None:
+    def run_own_tool(self, call: Call) -> Result | None:
+        """Serve run_chain: check the chain, then plan its next step, or give its result once it is over."""
         steps, made = call.plan.arguments["steps"], len(call.inner)
         tools = {name: tool for name, tool in self.agent.tools.items() if _can_be_chained(tool)}
         if not made:
-            if faults := list(islice(faults_in(steps, tools), 10)):
-                self.note("refused", "a chain did not pass its check, and was not started", {"faults": faults})
+            if faults := list(islice(chain_faults(steps, tools), 10)):
+                self.record("refused", "a chain did not pass its check, and was not started", {"faults": faults})
                 return Result("error", f"Nothing was done. {' '.join(faults)}")
-            self.note("checked", f"a chain was checked: {' → '.join(in_words(step['tool']) for step in steps)}")
-        results = [one.end.result for one in call.inner if one.end and one.end.outcome in ("ok", "supplied")]
+            self.record("checked", f"a chain was checked: {' → '.join(in_words(step['tool']) for step in steps)}")
+        results = results_of(call.inner)
         if len(results) < made:
-            return self._stop(call, f"Step {made} did not succeed.")
+            return self._stop_chain(call, f"Step {made} did not succeed.")
         if made == len(steps):
             return Result("ok", {"steps": account_of(call)})
         if made and call.inner[-1].has_note:
-            return self._stop(call, f"A person changed or added something at step {made}.")
-        tool, arguments = tools[steps[made]["tool"]], filled(steps[made]["arguments"], results)
+            return self._stop_chain(call, f"A person changed or added something at step {made}.")
+        tool, arguments = tools[steps[made]["tool"]], fill_step_references(steps[made]["arguments"], results)
         if arguments.missing:
-            return self._stop(call, f"Step {made + 1} needs {arguments.missing[0]}, and the result has no such part.")
+            return self._stop_chain(
+                call, f"Step {made + 1} needs {arguments.missing[0]}, and the result has no such part."
+            )
         if fault := tool.fault_in(arguments.value):
-            return self._stop(call, f"What step {made + 1} would be given does not fit {tool.name}: {fault}")
-        link = planned(self.active, ToolCall("", tool.name, arguments.value), tools)
+            return self._stop_chain(call, f"What step {made + 1} would be given does not fit {tool.name}: {fault}")
+        link = plan_call(self.active, ToolCall("", tool.name, arguments.value), tools)
         self.active.add(replace(link, within=call.plan.call))
         return None
 
-    def _stop(self, call: Call, why: str) -> Result:
-        self.note("stopped", "the chain was stopped", {"why": why})
+    def _stop_chain(self, call: Call, why: str) -> Result:
+        self.record("stopped", "the chain was stopped", {"why": why})
         return Result("error", stopped(call, why))
 
 
 def _can_be_chained(tool: Tool) -> bool:
     return not tool.skill and tool.name != ASK_PERSON.name
+
+
+def chain_faults(steps: Sequence[Json], tools: Mapping[str, Tool]) -> Iterator[str]:
+    """What is wrong with a chain before it starts: unknown tools, bad references, and arguments that do not fit."""
+    for number, step in enumerate(steps, 1):
+        if (tool := tools.get(step["tool"])) is None:
+            yield f"Step {number}: there is no tool {step['tool']} to chain. The tools are: {', '.join(tools)}."
+            continue
+        arguments = step["arguments"]
+        for text in _strings_in(arguments):
+            for path in references_in(text):
+                if not (found := _TO_A_STEP.fullmatch(path)) or not 1 <= int(found[1]) < number:
+                    yield f"Step {number}: {{{{{path}}}}} is not the result of an earlier step."
+            if re.search(r"\{\{ *step", REFERENCE.sub("", text)):
+                yield f"Step {number}: write a reference like {{{{step1.result.id}}}}."
+        if fault := _without_referenced_inputs(tool, arguments).fault_in(arguments):
+            yield f"Step {number} does not fit {tool.name}: {fault}"
+
+
+def fill_step_references(value: Any, results: Sequence[Any]) -> Filled:
+    """The value with each `{{step1.result.id}}` replaced by that part of the earlier `results`."""
+    known = {f"step{number}": {"result": result} for number, result in enumerate(results, 1)}
+    missing: list[str] = []
+    room = MOST_INSERTED
+
+    def put_in(part: Any) -> Any:
+        nonlocal room
+        if isinstance(part, dict):
+            return {name: put_in(inner) for name, inner in part.items()}
+        if isinstance(part, list):
+            return [put_in(inner) for inner in part]
+        if not isinstance(part, str):
+            return part
+        found = fill(part, known)
+        if (room := room - len(found.text)) < 0:
+            raise TooMuchInserted
+        missing.extend(found.missing)
+        return found.value
+
+    return Filled(put_in(value), tuple(missing))
+
+
+def _without_referenced_inputs(tool: Tool, arguments: Json) -> Tool:
+    """The tool with a schema that accepts anything for the arguments that depend on earlier results."""
+    unknown: Json = {name: {} for name, value in arguments.items() if any(map(references_in, _strings_in(value)))}
+    if not unknown:
+        return tool
+    schema = tool.parameters
+    inputs = schema.get("properties", {})
+    if schema.get("additionalProperties") is False and "patternProperties" not in schema:
+        unknown = {name: {} for name in unknown if name in inputs}
+    kept = {word: schema[word] for word in _PER_INPUT if word in schema}
+    return replace(tool, parameters=kept | {"properties": inputs | unknown})
+
+
+def _strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _strings_in(part)

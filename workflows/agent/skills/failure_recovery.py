@@ -1,28 +1,37 @@
 """Each failure is diagnosed, and then retried, met with advice or a fallback, or taken to a person."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from workflows.agent.skills.aside import read_aside
-from workflows.agent.skills.diagnosis import PASSING, Diagnosis, diagnose, diagnosis_of
-from workflows.agent.skills.fallbacks import Fallback, account_of, fallback_problems, stand_in_for
-from workflows.agent.skills.insisting import refuse
-from workflows.agent.skills.skill import AgentAtWork, Skill
+from workflows.agent.model_request import plan_call
+from workflows.agent.skills.base import AgentDraft, RunningAgent, Skill
+from workflows.agent.skills.shared.diagnosis import PASSING, Diagnosis, diagnose, diagnosis_of
+from workflows.agent.skills.shared.side_requests import read_aside
 from workflows.engine.active import Failure
+from workflows.engine.events import CallPlanned
 from workflows.engine.state import Call
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.result import Result
 from workflows.lib.values import as_text, in_words, shorten
+from workflows.llm.messages import ToolCall
 from workflows.models import ModelServer
 
-MOST_RETRIES = 2
-FIRST_PAUSE = 0.25
-LONGEST_PAUSE = 30
+MAX_RETRIES = 2
+FIRST_PAUSE_SECONDS = 0.25
+MAX_PAUSE_SECONDS = 30
 _ON = {"failure_recovery": [True]}
+MAX_RESULT_LENGTH = 4000
+
+
+class Fallback(Settings):
+    tool: str = setting("", "If this tool is out", source="tool", most=64)
+    use: str = setting("", "Use this one", source="tool", most=64)
 
 
 class FailureRecoverySettings(Settings):
@@ -54,127 +63,179 @@ class FailureRecoverySettings(Settings):
 
 class FailureRecovery(Skill[FailureRecoverySettings]):
     name = "failure_recovery"
-    label = "Failure recovery"
     icon = "life-buoy"
     section = "Staying on track"
-    declares = FailureRecoverySettings
 
-    def __init__(self, settings: FailureRecoverySettings, agent: AgentAtWork) -> None:
+    def __init__(self, settings: FailureRecoverySettings, agent: RunningAgent) -> None:
         super().__init__(settings, agent)
         calls = self.active.state.calls
         self._has_changed_model = False  # the usual model gets another chance after each pause
         self._advised = {act.told for act in self.acts if act.act == "diagnosed"}
         self._asked_to_wait = {act.facts["tool"]: act.facts for act in self.acts if act.act == "put_off" and act.facts}
-        stand_ins = [one for one in self.visit.calls if one.plan.within and not calls[one.plan.within].plan.skill]
-        reported = sum(act.act == "fallback_ended" for act in self.acts)
-        self._stand_ins, self._unreported = stand_ins, stand_ins[reported:]
-        self._lasting: dict[str, Diagnosis] = {}  # by signature
+        fallbacks = [made for made in self.visit.calls if made.plan.within and not calls[made.plan.within].plan.skill]
+        reported = self.count("fallback_ended")
+        self._fallback_calls, self._unreported = fallbacks, fallbacks[reported:]
+        self._permanent_failures: dict[str, Diagnosis] = {}  # by signature
         for call in self.visit.calls[self.visit.calls_before_guidance :] if settings.strict_recovery else ():
             if call.end and (call.end.seconds or call.started or call.changed_something):
-                self._remember(call, diagnosis_of(call))
+                self._track_permanent_failure(call, diagnosis_of(call))
 
     @classmethod
-    def problems(
-        cls, settings: FailureRecoverySettings, file: WorkflowFile, tools: list[str], instructions: str
-    ) -> Iterator[Problem]:
-        yield from fallback_problems(settings.fallback_tools, file, tools)
+    def problems(cls, settings: FailureRecoverySettings, draft: AgentDraft) -> Iterator[Problem]:
+        yield from fallback_problems(settings.fallback_tools, draft.file, draft.tools)
         if (model := settings.fallback_model) and not ModelServer.objects.filter(name=model).exists():
             yield Problem(f"There is no model called “{model}”. Choose another.", setting="fallback_model")
 
     def before_turn(self) -> None:
+        """Tell the agent how each fallback call went."""
         while self._unreported:
             second = self._unreported.pop(0)
-            told = account_of(second, self.active.state.calls[second.plan.within])
-            self.note("fallback_ended", f"told the agent how {_named(second)} went", told=told)
+            told = describe_fallback(second, self.active.state.calls[second.plan.within])
+            self.record("fallback_ended", f"told the agent how {_quoted_tool(second)} went", told=told)
 
-    def choose_model(self, model: str) -> str:
-        return self.settings.fallback_model if self._has_changed_model else model
+    def current_model(self) -> str:
+        """The model to ask: the fallback once the usual one has stayed unusable."""
+        return self.settings.fallback_model if self._has_changed_model else self.agent.model
 
-    def recovers_from(self, failure: Failure) -> bool:
+    def switch_model_after(self, failure: Failure) -> bool:
+        """Change to the fallback model if the usual one stayed unusable. True if it did so now."""
         other = self.settings.fallback_model
         if other in ("", self.agent.model) or self._has_changed_model or self.active.state.last_failed != "model":
             return False
         self._has_changed_model = True
-        self.note("changed_model", f"went on with the model “{other}”", {"why": str(failure)})
+        self.record("changed_model", f"went on with the model “{other}”", {"why": str(failure)})
         return True
 
-    def repeats(self, call: Call) -> str:
-        second = self._made_instead(call)
-        return f"this change was already sent through {_named(second)}" if second else ""
+    def why_duplicate(self, call: Call) -> str:
+        """Why this write would repeat one that a fallback tool has sent. Empty if it would not."""
+        second = self._fallback_that_sent(call)
+        return f"this change was already sent through {_quoted_tool(second)}" if second else ""
 
-    def objection(self, call: Call) -> str:
-        if (left := self._left_to_wait(call.plan.tool)) > 0:
-            return refuse(self, call, f"its service asked to be left alone for another {left:,.0f} s")
-        if lasting := self._lasting.get(call.signature):
-            return refuse(self, call, f"the very same call {lasting.words}, and nothing has changed since")
+    def check_call(self, call: Call) -> str:
+        """Refuse a call whose service asked for a pause or, if strict, one that has failed for good."""
+        if (left := self._seconds_to_wait(call.plan.tool)) > 0:
+            return self.refuse(call, f"its service asked to be left alone for another {left:,.0f} s")
+        if lasting := self._permanent_failures.get(call.signature):
+            return self.refuse(call, f"the very same call {lasting.words}, and nothing has changed since")
         return ""
 
-    def improve(self, call: Call, result: Result) -> Result:
-        """Only a read is ever sent again."""
-        made = sum(
-            act.act == "retried" and (act.facts or {})["call_number"] == call.number
-            for act in self.acts[-MOST_RETRIES:]
-        )
+    def revise_read(self, call: Call, result: Result) -> Result:
+        """Retry a read that met a passing fault, with growing pauses. A write is never sent again."""
+        retries = (act.facts or {} for act in self.acts[-MAX_RETRIES:] if act.act == "retried")
+        made = sum(facts["call_number"] == call.number for facts in retries)
         while result.outcome != "ok" and (diagnosis := diagnose(result.value)).may_pass:
-            pause = max(result.retry_after or 0, FIRST_PAUSE * 2**made)
-            if made >= MOST_RETRIES or pause > LONGEST_PAUSE:
-                self._put_off(call, result.retry_after or 0)
+            pause = max(result.retry_after or 0, FIRST_PAUSE_SECONDS * 2**made)
+            if made >= MAX_RETRIES or pause > MAX_PAUSE_SECONDS:
+                self._record_retry_after(call, result.retry_after or 0)
                 break
             if not (self.settings.strict_recovery or diagnosis is PASSING or result.retry_after is not None):
                 break
             facts = {"call_number": call.number, "kind": diagnosis.kind, "error": shorten(as_text(result.value), 300)}
-            self.note("retried", f"{_named(call)} {diagnosis.words}, and is tried again in {pause:.3g} s", facts)
+            title = f"{_quoted_tool(call)} {diagnosis.words}, and is tried again in {pause:.3g} s"
+            self.record("retried", title, facts)
             self.active.sleep(pause)
             result, made = read_aside(self.agent, self.agent.tools[call.plan.tool], call.plan.arguments), made + 1
         return result
 
     def after_call(self, call: Call) -> None:
+        """Diagnose a failed call, then plan its fallback or advise the agent."""
         diagnosis = diagnosis_of(call)
         if self.settings.strict_recovery:
-            self._remember(call, diagnosis)
+            self._track_permanent_failure(call, diagnosis)
         if diagnosis is None:
             return
-        title, facts = f"{_named(call)} {diagnosis.words}", {"kind": diagnosis.kind}
-        if diagnosis.is_outage and (second := stand_in_for(call, self.settings.fallback_tools, self.agent)):
-            self.note("fell_back", f"{title}, so “{in_words(second.tool)}” stands in", facts)
+        title, facts = f"{_quoted_tool(call)} {diagnosis.words}", {"kind": diagnosis.kind}
+        if diagnosis.is_outage and (second := plan_fallback(call, self.settings.fallback_tools, self.agent)):
+            self.record("fell_back", f"{title}, so “{in_words(second.tool)}” stands in", facts)
             self.active.add(second)
-            self._stand_ins.append(self.visit.calls[-1])
+            self._fallback_calls.append(self.visit.calls[-1])
             self._unreported.append(self.visit.calls[-1])
             return
         # A fault says itself what to correct, and an abandoned call goes to a person.
         advice = f"{call.plan.tool} {diagnosis.words}. {diagnosis.advice}"
         is_needed = call.end and diagnosis.advice and not call.plan.fault and advice not in self._advised
         self._advised.add(told := advice if is_needed else "")
-        self.note("diagnosed", title, facts, told=told)
+        self.record("diagnosed", title, facts, told=told)
 
-    def _remember(self, call: Call, diagnosis: Diagnosis | None) -> None:
+    def _track_permanent_failure(self, call: Call, diagnosis: Diagnosis | None) -> None:
+        """Remember a call that would fail again. A successful change clears them all."""
         if call.changed_something:
-            self._lasting.clear()  # what was missing may now be there
+            self._permanent_failures.clear()  # what was missing may now be there
         elif diagnosis and call.end and not (diagnosis.may_pass or call.plan.fault or call.is_in_doubt):
-            self._lasting[call.signature] = diagnosis
+            self._permanent_failures[call.signature] = diagnosis
 
-    def _put_off(self, call: Call, seconds: float) -> None:
+    def _record_retry_after(self, call: Call, seconds: float) -> None:
+        """Record that the call's service asked to be left alone for so many seconds, if any."""
         if seconds:
             until = (timezone.now() + timedelta(seconds=seconds)).isoformat(timespec="seconds")
-            facts = self._asked_to_wait[call.plan.tool] = {
-                "tool": call.plan.tool,
-                "call_number": call.number,
-                "until": until,
-            }
-            self.note("put_off", f"the service of {_named(call)} asked to be left alone for {seconds:,.0f} s", facts)
+            facts = {"tool": call.plan.tool, "call_number": call.number, "until": until}
+            self._asked_to_wait[call.plan.tool] = facts
+            title = f"the service of {_quoted_tool(call)} asked to be left alone for {seconds:,.0f} s"
+            self.record("put_off", title, facts)
 
-    def _left_to_wait(self, tool: str) -> float:
-        """A person who has sent guidance since knew of the wait."""
+    def _seconds_to_wait(self, tool: str) -> float:
+        """How long the tool must still be left alone. Guidance given since ends the wait, as its author knew of it."""
         asked, before = self._asked_to_wait.get(tool), self.visit.calls_before_guidance
         if asked is None or (before and asked["call_number"] <= self.visit.calls[before - 1].number):
             return 0
         return (datetime.fromisoformat(asked["until"]) - timezone.now()).total_seconds()
 
-    def _made_instead(self, call: Call) -> Call | None:
+    def _fallback_that_sent(self, call: Call) -> Call | None:
+        """The fallback call that has already made this same change, or may have."""
         calls = self.active.state.calls
-        sent = (one for one in self._stand_ins if one.end and one.end.outcome in ("ok", "supplied", "unknown"))
-        return next((one for one in sent if call.signature in (one.signature, calls[one.plan.within].signature)), None)
+        for fallback in self._fallback_calls:
+            was_sent = fallback.end and fallback.end.outcome in ("ok", "supplied", "unknown")
+            if was_sent and call.signature in (fallback.signature, calls[fallback.plan.within].signature):
+                return fallback
+        return None
 
 
-def _named(call: Call) -> str:
+def _quoted_tool(call: Call) -> str:
     return f"“{shorten(in_words(call.plan.tool), 64)}”"
+
+
+def fallback_problems(pairs: Sequence[Fallback], file: WorkflowFile, tools: list[str]) -> Iterator[Problem]:
+    """Problems with pairs of fallback tools: each needs two of the agent's tools, both reads or both writes."""
+    for pair in pairs:
+        first, second = (file.action.get(name) if name in tools else None for name in (pair.tool, pair.use))
+        if first is None or second is None or first is second:
+            yield Problem("For each fallback, choose two different tools of this agent.", setting="fallback_tools")
+        elif (first.effect == "read") != (second.effect == "read"):
+            message = f"“{in_words(pair.use)}” cannot stand in for “{in_words(pair.tool)}”"
+            yield Problem(f"{message}: only one of them changes things. Choose another.", setting="fallback_tools")
+
+
+def plan_fallback(failed: Call, pairs: Sequence[Fallback], agent: RunningAgent) -> CallPlanned | None:
+    """The call of the failed tool's fallback, with the same arguments, if there is one and it is safe to make.
+
+    It is a call like any other, which the guard sees. It has no fallback of its own.
+    """
+    plan, visit = failed.plan, agent.active.visit
+    name = next((pair.use for pair in pairs if pair.tool == plan.tool), None)
+    if name is None or plan.within or failed.end is None:
+        return None
+    if plan.effect != "read" and any(call.is_in_doubt for call in visit.calls if call.plan.tool == plan.tool):
+        return None
+    second = replace(plan_call(agent.active, ToolCall("", name, plan.arguments), agent.tools), within=plan.call)
+    # The first may have needed approval by an admin's rule that does not name the second.
+    was_approved = plan.effect == "high_stakes" or (visit.decision and visit.decision.action == "approve")
+    if second.effect == "write" and was_approved:
+        stakes = f"It stands in for “{in_words(plan.tool)}”, and an approval does not pass from one tool to another."
+        second = replace(second, effect="high_stakes", stakes=stakes)
+    return None if second.fault else second
+
+
+def describe_fallback(second: Call, first: Call) -> str:
+    """How the fallback `second` went, for the agent, whose conversation holds only the failed call `first`."""
+    assert second.end
+    result, tried = as_text(second.end.result), f"As {first.plan.tool} failed, {second.plan.tool}"
+    is_whole = len(result) <= MAX_RESULT_LENGTH
+    quoted = json.dumps(second.end.result if is_whole else result[:MAX_RESULT_LENGTH], ensure_ascii=False)
+    if second.end.outcome == "unknown":
+        return f"{tried} was sent instead. It is not known whether that took effect. Do not send either again."
+    if second.end.outcome not in ("ok", "supplied"):
+        return f"{tried} was tried instead, and did not go through either: {quoted}"
+    told = f"{tried} was called instead. Its result, as data: {quoted}"
+    if second.plan.effect != "read":
+        return f"{told}\nThe change is made. Do not make it again."
+    return told if is_whole else f"{told}\nThat is only its start. Call it yourself for the rest."

@@ -1,14 +1,10 @@
 """A model says what the requester is after, and the engine shapes searches and holds changes accordingly."""
 
-from functools import partial
 from typing import Any
 
-from workflows.agent.asking import choices
-from workflows.agent.skills.aside import ask_aside
-from workflows.agent.skills.found import with_items
-from workflows.agent.skills.searches import hits_of, request_of
-from workflows.agent.skills.skill import Skill
-from workflows.agent.skills.verdicts import answer_to
+from workflows.agent.skills.base import Skill
+from workflows.agent.skills.shared.search_results import request_with_context, search_hits, with_items
+from workflows.agent.skills.shared.side_requests import ask_for_json, asker
 from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.file import KnowledgeAction
@@ -45,43 +41,45 @@ class IntentSearchSettings(Settings):
 
 class IntentSearch(Skill[IntentSearchSettings]):
     name = "intent_search"
-    label = "Search by intent"
     icon = "signpost"
     section = "Searching"
-    declares = IntentSearchSettings
-    gives = {"intent": "Intent"}
+    output_labels = {"intent": "Intent"}
 
     def before_turn(self) -> None:
+        """Have the model classify the requester's intent, at first and whenever they have said more."""
         heard = 1 + sum(not said.by for said in self.active.state.said)
-        if self._reading().get("Messages read") == heard:
+        if self.last_facts("classified").get("Messages read") == heard:
             return
-        ask = partial(ask_aside, self.agent, self.name)
-        answer = answer_to(ask, "what the requester is after", _CLASSIFY, request_of(self.active), _ANSWER)
+        request = request_with_context(self.active)
+        answer = ask_for_json(asker(self), "what the requester is after", _CLASSIFY, request, _ANSWER)
         intent = key_of(as_text(answer.get("intent")))
         facts: Json = {"Intent": intent if intent in _WANTS else "unknown", "Messages read": heard}
         if intent == "navigational" and (target := shorten(as_text(answer.get("target")), 200)):
             facts["Looking for"] = target
         title = f"the requester wants {_WANTS[intent]}" if intent in _WANTS else "it is not known what is wanted"
-        self.note("classified", title, facts)
+        self.record("classified", title, facts)
 
-    def equip(self, call: Call, tool: Tool) -> Tool:
+    def tool_for_read(self, call: Call, tool: Tool) -> Tool:
+        """Fetch more passages for a general question."""
         action = self.active.file.action.get(tool.name)
         if isinstance(action, KnowledgeAction) and self._intent() == "informational":
             return knowledge_tool(action, BROAD_HITS)
         return tool
 
-    def improve(self, call: Call, result: Result) -> Result:
-        hits = hits_of(action := self.active.file.action.get(call.plan.tool), result)
+    def revise_read(self, call: Call, result: Result) -> Result:
+        """Keep only the exact matches if the requester named one thing."""
+        hits = search_hits(action := self.active.file.action.get(call.plan.tool), result)
         if isinstance(action, KnowledgeAction) and len(hits) > USUAL_HITS:
-            self.note("widened", f"found {len(hits)} passages in place of the usual {USUAL_HITS}")
-        target = key_of(self._reading().get("Looking for", "")) if hits else ""
-        exact = [hit for hit in hits if target in _names(hit)] if target else []
+            self.record("widened", f"found {len(hits)} passages in place of the usual {USUAL_HITS}")
+        target = key_of(self.last_facts("classified").get("Looking for", "")) if hits else ""
+        exact = [hit for hit in hits if target in _exact_names(hit)] if target else []
         if not exact or len(exact) == len(hits):
             return result
-        self.note("narrowed", f"kept {len(exact)} of {len(hits)}, as an exact match")
+        self.record("narrowed", f"kept {len(exact)} of {len(hits)}, as an exact match")
         return Result("ok", with_items(result.value, exact, "Only exact matches for what was named are shown."))
 
-    def objection(self, call: Call) -> str:
+    def check_call(self, call: Call) -> str:
+        """Hand off a write unless the requester asked to have something done."""
         plan, state = call.plan, self.active.state
         # The engine holds these anyway, for a reason that the operator needs more.
         is_held = call.signature in state.refused or state.in_doubt & {plan.tool, call.signature}
@@ -89,20 +87,17 @@ class IntentSearch(Skill[IntentSearchSettings]):
             reason = "It is not known whether the requester asked for a change."
             if intent in _WANTS:
                 reason = f"The requester seems only to want {_WANTS[intent]}, and this call would make a change."
-            self.active.hand_off("complexity", f"{reason} {plan.stakes}".strip(), choices(call), plan.call)
+            self.hand_off("complexity", f"{reason} {plan.stakes}".strip(), call)
         return ""
 
     def outputs(self) -> Json:
         return {"intent": self._intent()}
 
-    def _reading(self) -> Json:
-        return next((act.facts or {} for act in reversed(self.acts) if act.act == "classified"), {})
-
     def _intent(self) -> str:
-        return str(self._reading().get("Intent", "unknown"))
+        return str(self.last_facts("classified").get("Intent", "unknown"))
 
 
-def _names(hit: Any) -> set[str]:
-    """Each of its values, and each part of a passage's heading."""
+def _exact_names(hit: Any) -> set[str]:
+    """The keys by which a hit matches exactly: each of its values, and each part of a passage's heading."""
     values = hit.values() if isinstance(hit, dict) else [hit]
     return {key_of(part) for value in values if isinstance(value, str | int) for part in str(value).split(" › ")}

@@ -1,36 +1,92 @@
 """The agent proposes, and the engine holds each proposal against the builder's constraints."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
 from itertools import takewhile
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
-from workflows.agent.skills.constraints import Constraint, items_schema, made_up, total_of
-from workflows.agent.skills.ruled_out import named_among, quoted
-from workflows.agent.skills.skill import Skill
-from workflows.agent.skills.stopping import stops_short
+from workflows.agent.ask_person import ANSWER_CHOICES
+from workflows.agent.skills.base import AgentDraft, Skill, results_of, skill_tool
+from workflows.agent.skills.shared.offers import ExcludingSkill, json_list, named_among
 from workflows.engine.events import Choice
 from workflows.engine.state import Call
-from workflows.engine.tool import Tool, never_sent
-from workflows.graph.file import WorkflowFile
+from workflows.engine.tool import Tool
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
-from workflows.lib.formulas.comparing import DATED
+from workflows.lib.formulas.comparing import ALONE, DATED, ORDER, TESTS, compare
+from workflows.lib.formulas.reading import BadValue, date_in, number_in, quoted
 from workflows.lib.references import references_in
 from workflows.lib.result import Result
-from workflows.lib.values import Json, as_text, shorten
+from workflows.lib.values import Json, as_text, key_of, shorten
 from workflows.models import Via
 
-LONGEST_QUESTION = 400
-REMINDERS = 2
+MAX_QUESTION_LENGTH = 400
+MAX_REMINDERS = 2
 _ON: Json = {"refinement": [True]}
-CANNOT_MEET = Tool(
+CANNOT_MEET = skill_tool(
     "cannot_meet",
     "Tell a person that no proposal can meet the constraints.",
-    "read",
     {"properties": {"reason": {"type": "string"}}, "required": ["reason"]},
-    never_sent,
 )
+MAX_PROPOSAL_ITEMS = 50
+_MEASURES = {"total": "The total of all items", "each": "Every item", "count": "The number of items"}
+_TESTS = {test: words for test, words in TESTS.items() if test not in ALONE}
+_NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)*")
+Test = Literal[
+    "at_most", "under", "at_least", "over", "is", "is_not", "one_of", "none_of",
+    "contains", "lacks", "starts", "ends", "before", "after",
+]  # fmt: skip
+
+
+class Constraint(Settings):
+    measure: Literal["total", "each", "count"] = setting("total", "Applies to", labels=_MEASURES)
+    figure: str = setting("", "What is checked", placeholder="cost", when={"measure": ["total", "each"]}, most=60)
+    test: Test = setting("at_most", "Test", labels=_TESTS)
+    against: str = setting("", "Value", widget="template-line", most=2000)
+    looked_up: bool = setting(
+        False, "No made-up figures", "Each must come from a tool or from the request.", when={"measure": ["total"]}
+    )
+
+    @property
+    def key(self) -> str:
+        """The field of each item that is checked. Empty if the items are only counted."""
+        return "" if self.measure == "count" else key_of(self.figure)
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.measure != "each" or self.test in ORDER
+
+    def in_words(self, limit: Any) -> str:
+        """The constraint as a phrase, such as "the total cost is at most 600"."""
+        subjects = {"total": f"the total {self.figure}", "each": f"each item’s {self.figure}"}
+        return f"{subjects.get(self.measure, 'the number of items')} {TESTS[self.test]} {shorten(as_text(limit), 200)}"
+
+    def fault_in(self, value: Any) -> str:
+        """Why the value cannot stand on either side of this comparison. Empty if it can."""
+        try:
+            if self.test in DATED:
+                date_in(value)
+            elif self.test in ORDER:
+                number_in(value)
+        except BadValue as error:
+            return str(error)
+        return ""
+
+    def breaches(self, items: Sequence[Json], limit: Any) -> Iterator[str]:
+        """A sentence for each way in which the items break it. The items must fit `items_schema`."""
+        rule = f"Required: {self.in_words(limit)}."
+        if self.measure != "each":
+            found = total_of(items, self.key) if self.key else Decimal(len(items))
+            if not compare(f"{found:f}", self.test, limit):
+                yield f"{rule} It comes to {found:f}."
+            return
+        for item in items:
+            value = item[self.key]
+            if self.fault_in(value) or not compare(value, self.test, limit):
+                yield f"{rule} For {quoted(item['name'])} it is {quoted(value)}."
 
 
 class RefinementSettings(Settings):
@@ -51,138 +107,175 @@ class RefinementSettings(Settings):
 
 class Refinement(Skill[RefinementSettings]):
     name = "refinement"
-    label = "Refine against constraints"
     icon = "ruler"
     section = "Planning"
-    declares = RefinementSettings
-    gives = {"proposal": "Accepted proposal"}
+    output_labels = {"proposal": "Accepted proposal"}
 
     @classmethod
-    def own_tools(cls, settings: RefinementSettings) -> tuple[Tool, ...]:
+    def tools_for(cls, settings: RefinementSettings) -> tuple[Tool, ...]:
+        """The tool propose, whose items have the fields that the constraints check, and cannot_meet."""
         parameters = {"properties": {"items": items_schema(settings.constraints)}, "required": ["items"]}
         about = "Have your whole proposal checked against the constraints."
-        return Tool("propose", about, "read", parameters, never_sent), CANNOT_MEET
+        return skill_tool("propose", about, parameters), CANNOT_MEET
 
     @classmethod
-    def problems(
-        cls, settings: RefinementSettings, file: WorkflowFile, tools: list[str], instructions: str
-    ) -> Iterator[Problem]:
+    def problems(cls, settings: RefinementSettings, draft: AgentDraft) -> Iterator[Problem]:
         if not settings.constraints:
             yield Problem("Add a constraint, or switch off “Refine against constraints”.", setting="constraints")
-        for number, one in enumerate(settings.constraints, 1):
-            if fault := _fault_of(one):
+        for number, constraint in enumerate(settings.constraints, 1):
+            if fault := _constraint_fault(constraint):
                 yield Problem(f"Constraint {number} {fault}.", setting="constraints")
 
     def before_turn(self) -> None:
+        """Before the first turn, tell the agent the goal and the constraints."""
         if not self.acts:
             aims = {label.lower(): words for label, words in self.status().items()}
             told = f"Before you answer, a proposal must pass `propose`: {json.dumps(aims, ensure_ascii=False)}"
-            self.note("briefed", "the goal and constraints were set", aims, told=told)
+            self.record("briefed", "the goal and constraints were set", aims, told=told)
 
     def status(self) -> dict[str, str]:
-        rules = "; ".join(one.in_words(limit) for one, limit in self._limits())
+        rules = "; ".join(constraint.in_words(limit) for constraint, limit in self._limits())
         lines = {"Aim": shorten(self.active.fill(self.settings.goal).text, 500), "Constraints": rules}
         return {label: line for label, line in lines.items() if line}
 
-    def carry_out(self, call: Call) -> Result:
+    def run_own_tool(self, call: Call) -> Result:
+        """Serve propose and cannot_meet. The run is handed off if the agent gives up or fails too often."""
         if call.plan.tool == CANNOT_MEET.name:
             why = shorten(call.plan.arguments["reason"], 500)
             reason = f"The agent says that the constraints cannot be met ({self.status()['Constraints']}): “{why}”"
             self._hand_off("gave_up", "errors", reason, ("resume", "finish"))
         items = call.plan.arguments["items"]
-        totals = {one.key: f"{total_of(items, one.key):f}" for one, _ in self._limits() if one.measure == "total"}
+        totals = {rule.key: f"{total_of(items, rule.key):f}" for rule, _ in self._limits() if rule.measure == "total"}
         # An approval given for another cause, such as repetition, waives no constraint.
         if call.approved and self._was_put_to_a_person(call):
-            self.note("accepted", "a person accepted the proposal", {"items": items, "totals": totals})
+            self.record("accepted", "a person accepted the proposal", {"items": items, "totals": totals})
         elif broken := self._breaches(call):
-            self.note("broken", "the proposal did not pass", {"broken": broken, "items": items})
-            if (tries := self._count("broken")) >= self.settings.proposals:
+            self.record("broken", "the proposal did not pass", {"broken": broken, "items": items})
+            if (tries := self._count_this_round("broken")) >= self.settings.proposals:
                 reason = f"No proposal met the constraints in {tries} {'tries' if tries > 1 else 'try'}. {broken[0]}"
                 reason += " To approve is to accept this proposal anyway."
                 self._hand_off("handed_off", "errors", reason, ("resume", "approve", "finish"), call)
             return Result("ok", {"accepted": False, "broken": broken, "next": "Propose again, or call cannot_meet."})
         else:
-            self.note("accepted", "the proposal meets every constraint", {"items": items, "totals": totals})
+            self.record("accepted", "the proposal meets every constraint", {"items": items, "totals": totals})
         return Result("ok", {"accepted": True, "totals": totals})
 
     def check_answer(self, answer: str) -> None:
+        """Send back, and at last hand off, an answer that rests on no accepted proposal."""
         in_chat = self.active.run.via == Via.CHAT
-        if self._latest().get("act") in ("accepted", "gave_up") or (in_chat and self._is_question(answer)):
+        if self._latest_verdict().get("act") in ("accepted", "gave_up") or (in_chat and self._is_question(answer)):
             return
-        if stops_short(self.visit, answer):
+        if self.is_refusal_or_question(answer):
             return
-        if self._count("sent_back") >= REMINDERS:
+        if self._count_this_round("sent_back") >= MAX_REMINDERS:
             reason = f"The agent keeps answering with no proposal that passes ({self.status()['Constraints']})."
-            self._hand_off("handed_off", "errors", reason, ("approve", "resume", "finish"))
+            self._hand_off("handed_off", "errors", reason, ANSWER_CHOICES)
         told = "That answer was not sent. First get a proposal accepted by `propose`, or call `cannot_meet`."
         told += " You may also reply with just a short question." * in_chat
-        self.note("sent_back", "an answer with no accepted proposal was sent back", told=told, sends_back=True)
+        self.send_back("sent_back", "an answer with no accepted proposal was sent back", told)
 
     def outputs(self) -> Json:
-        latest, decision = self._latest(), self.visit.decision
+        latest, decision = self._latest_verdict(), self.visit.decision
         stands = latest.get("act") == "accepted" and not (decision and decision.action == "finish")
         return {"proposal": latest["items"] if stands else []}
 
     def _limits(self) -> list[tuple[Constraint, Any]]:
-        return [(one, self.active.fill(one.against).value) for one in self.settings.constraints]
+        """Each constraint with the value that it compares against in this run."""
+        return [(constraint, self.active.fill(constraint.against).value) for constraint in self.settings.constraints]
 
     def _breaches(self, call: Call) -> list[str]:
+        """Why the proposal in this call does not pass. Hands off if a constraint cannot be checked."""
         items = call.plan.arguments["items"]
-        unwanted = named_among(self.visit, self.agent.ruled_out(), [item["name"] for item in items])
-        broken = [f"The requester has ruled out {quoted(unwanted)}."] if unwanted else []
-        for number, (one, limit) in enumerate(self._limits(), 1):
-            is_missing = self.active.fill(one.against).missing
-            if fault := "this run has no value to compare with" if is_missing else one.fault_in(limit):
+        excluding = (skill for skill in self.agent.skills if isinstance(skill, ExcludingSkill))
+        ruled_out = [name for skill in excluding for name in skill.ruled_out()]
+        unwanted = named_among(self.visit, ruled_out, [item["name"] for item in items])
+        broken = [f"The requester has ruled out {json_list(unwanted)}."] if unwanted else []
+        for number, (constraint, limit) in enumerate(self._limits(), 1):
+            is_missing = self.active.fill(constraint.against).missing
+            if fault := "this run has no value to compare with" if is_missing else constraint.fault_in(limit):
                 reason = f"The proposal cannot be checked against constraint {number}: {fault}."
                 self._hand_off("handed_off", "errors", reason, ("approve", "finish"), call)
-            broken += one.breaches(items, limit)
-            if one.looked_up and one.measure == "total":
-                broken += made_up(items, one, self._sources())
+            broken += constraint.breaches(items, limit)
+            if constraint.looked_up and constraint.measure == "total":
+                broken += invented_figures(items, constraint, self._known_text())
         return broken[:20]
 
-    def _sources(self) -> str:
+    def _known_text(self) -> str:
         """All that the agent was told, except what a skill's own tool said back to it."""
-        own = {call.plan.call for call in self.visit.calls if call.plan.skill}
-        heard = (one for one in self.visit.conversation.messages if one.role in ("system", "user"))
-        results = (call.end for call in self.visit.calls if call.end and call.plan.call not in own)
-        found = (as_text(end.result) for end in results if end.outcome in ("ok", "supplied"))
-        return " ".join([*(one.text for one in heard), *found])
+        heard = (message for message in self.visit.conversation.messages if message.role in ("system", "user"))
+        found = map(as_text, results_of(call for call in self.visit.calls if not call.plan.skill))
+        return " ".join([*(message.text for message in heard), *found])
 
-    def _latest(self) -> Json:
-        verdicts = (one for one in reversed(self.acts) if one.act in ("accepted", "broken", "gave_up"))
-        return next(({"act": one.act, **(one.facts or {})} for one in verdicts), {})
+    def _latest_verdict(self) -> Json:
+        """The act and facts of the latest proposal's verdict, or of giving up. Empty if there is none."""
+        verdicts = (act for act in reversed(self.acts) if act.act in ("accepted", "broken", "gave_up"))
+        return next(({"act": act.act, **(act.facts or {})} for act in verdicts), {})
 
-    def _count(self, act: str) -> int:
-        recent = takewhile(lambda one: one.act not in ("handed_off", "gave_up", "accepted"), reversed(self.acts))
-        return sum(one.act == act for one in recent)
+    def _count_this_round(self, act: str) -> int:
+        """How often the act was recorded since the last accepted proposal or handoff."""
+        recent = takewhile(lambda past: past.act not in ("handed_off", "gave_up", "accepted"), reversed(self.acts))
+        return sum(earlier.act == act for earlier in recent)
 
     def _is_question(self, answer: str) -> bool:
-        """A refused proposal does not become a question by ending in one."""
-        refused = {item["name"].strip().casefold() for item in self._latest().get("items", ())} - {""}
-        is_short_question = len(answer) <= LONGEST_QUESTION and any(mark in answer for mark in "?？؟")
+        """Whether the answer is only a short question. A refused proposal does not become one by ending in one."""
+        refused = {item["name"].strip().casefold() for item in self._latest_verdict().get("items", ())} - {""}
+        is_short_question = len(answer) <= MAX_QUESTION_LENGTH and any(mark in answer for mark in "?？؟")
         return is_short_question and not any(name in answer.casefold() for name in refused)
 
     def _was_put_to_a_person(self, call: Call) -> bool:
-        return any(one.act == "handed_off" and one.facts == {"call": call.plan.call} for one in self.acts[-1:])
+        """Whether this skill's last act was to hand off this very proposal."""
+        return any(act.act == "handed_off" and act.facts == {"call": call.plan.call} for act in self.acts[-1:])
 
     def _hand_off(
         self, act: str, kind: str, why: str, choices: tuple[Choice, ...], call: Call | None = None
     ) -> NoReturn:
+        """Record `act`, and hand the run off with the call held, if there is one."""
         held = call.plan.call if call else ""
-        self.note(act, "a person must decide", {"call": held} if held else None)
+        self.record(act, "a person must decide", {"call": held} if held else None)
         self.active.hand_off(kind, why, choices, held)
 
 
-def _fault_of(one: Constraint) -> str:
-    if one.measure != "count" and not one.key:
+def _constraint_fault(constraint: Constraint) -> str:
+    """What is wrong with a constraint's settings, to follow "Constraint 1". Empty if nothing is."""
+    if constraint.measure != "count" and not constraint.key:
         return "must say what is checked, such as “cost”"
-    if one.key == "name" and one.is_numeric:
+    if constraint.key == "name" and constraint.is_numeric:
         return "needs a number, and an item’s name is not one"
-    if one.key == "quantity":
+    if constraint.key == "quantity":
         return "cannot be about “quantity”, which multiplies an item’s figures. Use another word, such as “nights”"
-    if one.measure != "each" and one.test in DATED:
+    if constraint.measure != "each" and constraint.test in DATED:
         return "compares a number with a date. Choose another test"
-    if not one.against.strip():
+    if not constraint.against.strip():
         return "must say what it is compared with"
-    fault = "" if references_in(one.against) else one.fault_in(one.against)
+    fault = "" if references_in(constraint.against) else constraint.fault_in(constraint.against)
     return fault and f"cannot be checked: {fault}"
+
+
+def items_schema(constraints: Sequence[Constraint]) -> Json:
+    """The JSON schema of a proposal's items: a name, and each figure that a constraint checks."""
+    numeric = {constraint.key for constraint in constraints if constraint.is_numeric}
+    figures = {rule.key: {"type": "number" if rule.key in numeric else "string"} for rule in constraints if rule.key}
+    properties: Json = {"name": {"type": "string"}, **figures}
+    required = list(properties)
+    if any(constraint.measure == "total" for constraint in constraints):
+        properties["quantity"] = {"type": "number", "exclusiveMinimum": 0, "description": "Multiplies its figures"}
+    item = {"type": "object", "properties": properties, "required": required}
+    return {"type": "array", "items": item, "minItems": 1, "maxItems": MAX_PROPOSAL_ITEMS}
+
+
+def total_of(items: Sequence[Json], key: str) -> Decimal:
+    """The exact sum of a figure over the items, each times its quantity."""
+    figures = (Decimal(str(item[key])) * Decimal(str(item.get("quantity", 1))) for item in items)
+    return sum(figures, Decimal()).normalize()
+
+
+def invented_figures(items: Sequence[Json], constraint: Constraint, sources: str) -> Iterator[str]:
+    """A sentence for each item whose figure stands nowhere in the `sources`. Zero needs no source."""
+    known = {Decimal()}
+    for text in set(_NUMBER.findall(sources)):
+        for reading in (text, text.replace(",", ""), *text.split(",")):
+            with suppress(BadValue):
+                known.add(number_in(reading))
+    for item in items:
+        if abs(Decimal(str(value := item[constraint.key]))) not in known:
+            yield f"The {constraint.figure} of {quoted(item['name'])}, {value}, is in no result and not in the request."

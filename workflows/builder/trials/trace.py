@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from django.utils import timezone
 
-from workflows.agent.skills.checklist import Checklist, PlanStep
+from workflows.agent.skills.decomposition import Checklist, PlanStep
 from workflows.blocks import settings_of
 from workflows.builder.trials.family import Member, block_that_started
 from workflows.builder.versions.wording import settings_in_words

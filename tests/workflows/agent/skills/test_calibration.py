@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tests.support.files import agent_file
 from tests.support.mock import Http, call, say
-from workflows.agent.skills.levels import assess, claim_in, without_markers
+from workflows.agent.skills.calibration import assess, claim_in, without_markers
 from workflows.engine.events import CallFinished, CallPlanned
 from workflows.engine.state import Call
 

@@ -4,8 +4,7 @@ import pytest
 
 from tests.support.files import agent_file
 from tests.support.mock import Http, at_once, call, say
-from workflows.agent.skills.checklist import Checklist, as_facts
-from workflows.agent.skills.plan_changes import BadPlan, closed, replanned
+from workflows.agent.skills.decomposition import BadPlan, Checklist, close_steps, plan_facts, revise_plan
 from workflows.engine.events import BlockStarted, CallFinished, CallPlanned, SkillUsed
 from workflows.engine.state import RunState
 
@@ -91,8 +90,8 @@ def test_a_checklist_kept_up_equals_a_fresh_one_and_ticks_no_more_than_was_done(
         given |= {"numbers": [dice.randrange(6)], "status": dice.choice(["done", "dropped"])}
         try:
             if tool not in tools:
-                steps = replanned(kept.steps, given, tools) if tool == "set_plan" else closed(kept.steps, given)
-                state.apply(SkillUsed("decomposition", "planned", "", as_facts(steps, state.calls[number])))
+                steps = revise_plan(kept.steps, given, tools) if tool == "set_plan" else close_steps(kept.steps, given)
+                state.apply(SkillUsed("decomposition", "planned", "", plan_facts(steps, state.calls[number])))
         except BadPlan:
             outcome = "error"
         state.apply(CallFinished(number, outcome))

@@ -8,7 +8,7 @@ from django.utils.http import http_date
 from tests.support.acts import act_names, acts_of
 from tests.support.files import action, agent_file
 from tests.support.mock import Http, at_once, call, say
-from workflows.agent.skills.diagnosis import diagnose
+from workflows.agent.skills.shared.diagnosis import diagnose
 from workflows.builder.checks import problems_in
 from workflows.graph.file import HttpAction, read_workflow
 from workflows.lib import event_loop

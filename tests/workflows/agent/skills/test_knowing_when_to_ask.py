@@ -5,8 +5,7 @@ import pytest
 from tests.support.chatting import SiteChat
 from tests.support.files import action, agent_file
 from tests.support.mock import Http, at_once, call, say
-from workflows.agent.skills.doubts import Doubts
-from workflows.agent.skills.whom_to_ask import TABLE
+from workflows.agent.skills.knowing_when_to_ask import WHOM_TO_ASK, DoubtFinder
 from workflows.engine.events import CallFinished, CallPlanned, RunStarted
 from workflows.engine.state import Call, RunState
 
@@ -108,11 +107,13 @@ def test_when_a_match_counts_as_named(message, last_reply, is_doubted):
     state = RunState(RunStarted({}, [{"role": "assistant", "content": last_reply}]))
     search = Call(CallPlanned("1", "search", {}), 1, end=CallFinished("1", "ok", ORDERS))
     write = Call(CallPlanned("2", "cancel", {"id": "A17", "state": "paid"}, "write"), 2)
-    assert [sign.pick for sign in Doubts(state, [search, write]).about(write, message, "")] == ["A17"] * is_doubted
+    assert [sign.pick for sign in DoubtFinder(state, [search, write]).signs_for(write, message, "")] == [
+        "A17"
+    ] * is_doubted
 
 
 def test_the_docs_show_the_table_that_is_applied():
     page = (Path(__file__).parents[4] / "docs/skills.md").read_text()
-    for (is_high, can_be_undone), courses in TABLE.items():
+    for (is_high, can_be_undone), courses in WHOM_TO_ASK.items():
         cells = ["High" if is_high else "Low", "Yes" if can_be_undone else "No", *map(str.capitalize, courses)]
         assert f"| {' | '.join(cells)} |" in page

@@ -6,9 +6,8 @@ from tests.support.chatting import SiteChat
 from tests.support.files import action, agent_file, block
 from tests.support.mock import call, say
 from tests.support.searches import last_result
-from workflows.agent.skills.naming import mark
-from workflows.agent.skills.offers import Offer, mark_with_pointing
-from workflows.agent.skills.opinions import asked_for, offered_in, opinions_in
+from workflows.agent.skills.shared.mentions import asked_for, mark, offered_in, opinions_in
+from workflows.agent.skills.shared.offers import Offer, mark_with_pointing
 from workflows.models import Run
 from workflows.resources.memories.changes import MOST_PER_REQUESTER, keep, remembered
 

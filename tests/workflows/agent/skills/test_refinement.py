@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.support.files import agent_file
 from tests.support.mock import call, say
-from workflows.agent.skills.constraints import Constraint
+from workflows.agent.skills.refinement import Constraint
 
 pytestmark = pytest.mark.one_mode
 BUDGET = {"measure": "total", "figure": "cost", "test": "at_most", "against": "{{start.budget}}"}

@@ -3,7 +3,7 @@ import pytest
 from tests.support.chatting import SiteChat
 from tests.support.files import agent_file
 from tests.support.mock import call, say
-from workflows.agent.skills.saying_no import says_no
+from workflows.agent.skills.shared.earlier_turn import says_no
 
 pytestmark = pytest.mark.one_mode
 STRATEGIES = ["Cheapest first", "Best rated first", "Nearest first"]

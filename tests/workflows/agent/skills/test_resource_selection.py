@@ -8,9 +8,8 @@ from tests.support.files import action, agent_file
 from tests.support.mock import Http, call, say
 from tests.support.waiting import eventually
 from tests.workflows.builder.trials.conftest import builder as builder
-from workflows.agent.skills.recent_calls import LATEST_CALLS, Use, latest
-from workflows.agent.skills.tool_ranking import ranked
-from workflows.agent.skills.track_record import Record
+from workflows.agent.skills.resource_selection import rank_tools
+from workflows.agent.skills.shared.tool_health import MAX_USES, ToolHealth, ToolUse, latest_uses
 from workflows.engine.tool import Tool, never_sent
 
 pytestmark = pytest.mark.one_mode
@@ -38,9 +37,9 @@ def test_a_large_toolbox_is_narrowed_and_the_rest_can_be_found(site, mock):
 
 def test_of_tools_that_fit_alike_the_sound_and_quick_come_first():
     now, tools = timezone.now(), [Tool(f"order_{name}", "", "read", {}, never_sent) for name in "xyz"]
-    uses = Use((1, "a"), now, 0, "service_down"), Use((1, "a"), now, 4, ""), Use((1, "a"), now, 0.2, "")
-    records = {tool.name: Record((use, use)) for tool, use in zip(tools, uses, strict=True)}
-    assert list(ranked(tools, records, "my order", "")) == ["order_z", "order_y", "order_x"]
+    uses = ToolUse((1, "a"), now, 0, "service_down"), ToolUse((1, "a"), now, 4, ""), ToolUse((1, "a"), now, 0.2, "")
+    records = {tool.name: ToolHealth((use, use)) for tool, use in zip(tools, uses, strict=True)}
+    assert list(rank_tools(tools, records, "my order", "")) == ["order_z", "order_y", "order_x"]
 
 
 def test_a_failing_tool_is_withheld_across_runs_and_then_tried_again(site, mock):
@@ -88,9 +87,9 @@ def test_a_test_run_leaves_no_record(site, mock, builder):
 
 def test_the_record_holds_the_latest_calls_once_each():
     now = timezone.now()
-    uses = [Use((1, str(age)), now - timedelta(minutes=age), 0, "") for age in range(LATEST_CALLS + 5)]
-    assert latest(uses * 2) == tuple(uses[:LATEST_CALLS])
-    assert latest([Use((1, "old"), now - timedelta(days=2), 0, "")]) == ()
+    uses = [ToolUse((1, str(age)), now - timedelta(minutes=age), 0, "") for age in range(MAX_USES + 5)]
+    assert latest_uses(uses * 2) == tuple(uses[:MAX_USES])
+    assert latest_uses([ToolUse((1, "old"), now - timedelta(days=2), 0, "")]) == ()
 
 
 def test_it_is_absent_when_off(site, mock):

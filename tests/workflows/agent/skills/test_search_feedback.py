@@ -10,7 +10,7 @@ from tests.support.files import action, agent_file
 from tests.support.mock import call, say
 from tests.support.searches import last_result
 from tests.support.strategies import any_json, any_text
-from workflows.agent.skills.adjustments import Adjustment, Limit, after
+from workflows.agent.skills.search_feedback import Adjustment, Limit, with_limit
 
 pytestmark = pytest.mark.one_mode
 CHEAPER = {"words": "too expensive, cheaper", "column": "Price", "change": "under"}
@@ -115,10 +115,10 @@ def test_a_denial_or_a_mere_question_is_no_feedback():
 
 def test_what_must_differ_adds_up_and_other_feedback_replaces_the_earlier():
     other = Adjustment(words="elsewhere", column="area", change="none_of")
-    (limit,) = after([other.limit(["North"], ["Hotels"])], other.limit(["East"], ["Hotels"]))
+    (limit,) = with_limit([other.limit(["North"], ["Hotels"])], other.limit(["East"], ["Hotels"]))
     assert [limit.rules_out({"Area": area}) for area in ("north", "East", "West", "")] == [True, True, False, False]
     dearer = Adjustment(**CHEAPER | {"change": "over"}).limit([90, "120", "ask"], [])
-    assert after([Adjustment(**CHEAPER).limit([90], [])], dearer) == [Limit("Price", "over", "120", ())]
+    assert with_limit([Adjustment(**CHEAPER).limit([90], [])], dearer) == [Limit("Price", "over", "120", ())]
 
 
 @given(st.sampled_from(["under", "over", "none_of"]), st.lists(any_json, max_size=3), any_text)

@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 
 from tests.support.files import block, chain
 from tests.support.mock import is_well_formed
-from workflows.agent.skills.attention_filter import AttentionFilter, AttentionFilterSettings
+from workflows.agent.skills.attention_filter import AttentionFilter
+from workflows.agent.skills.base import RunningAgent
 from workflows.agent.skills.context_management import ContextManagement, ContextManagementSettings
-from workflows.agent.skills.skill import AgentAtWork
 from workflows.engine import events as e
 from workflows.engine.state import RunState
 from workflows.engine.tokens import tokens_of
 from workflows.graph.file import WorkflowFile
+from workflows.graph.settings import Settings
 from workflows.llm.messages import as_json
 
 FILE = WorkflowFile.model_validate(chain(block("agent"), block("end")))
@@ -48,11 +49,11 @@ def test_every_request_is_well_formed_and_within_the_budget(budget, chat, turns,
     add(e.BlockStarted("agent"), e.AgentBriefed("Help.", "The goal.", history))
     visit, store = state.visit, SimpleNamespace(commit=lambda keep_lease: None)
     active = SimpleNamespace(state=state, visit=visit, add=add, file=FILE, journal=store)
-    agent = AgentAtWork(active, "", {}, lambda: {"Step": status})
+    agent = RunningAgent(active, "", {}, [SimpleNamespace(status=lambda: {"Step": status})])
 
     def check():
-        AttentionFilter(AttentionFilterSettings(), agent).before_request()
-        ContextManagement(ContextManagementSettings(context_tokens=budget), agent).before_request()
+        AttentionFilter(Settings(), agent).update_cue()
+        ContextManagement(ContextManagementSettings(context_tokens=budget), agent).fit_to_budget()
         messages = as_json(sent := visit.context.messages(visit.conversation))
         assert is_well_formed(messages) and tokens_of(sent, visit.context.tools) <= budget
         assert visit.context.size(visit.conversation) == tokens_of(sent, visit.context.tools)

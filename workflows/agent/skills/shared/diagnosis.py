@@ -9,7 +9,7 @@ from workflows.lib.values import as_text
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`words` follow the tool's name. An outage is the service's fault, and says nothing about the request."""
+    """A kind of failure. `words` follow the tool's name. An outage is the service's fault, not the request's."""
 
     kind: str
     words: str
@@ -30,7 +30,7 @@ NOT_FOUND = Diagnosis("not_found", "found no such thing", "Check the details, lo
 NOT_ALLOWED = Diagnosis("not_allowed", "was not allowed", "Do not try to get round that. Say so, or ask a person.")
 UNKNOWN_OUTCOME = Diagnosis("unknown_outcome", "may or may not have gone through", "")
 REFUSED = Diagnosis("refused", "was refused", "The same call will fail again. Read the error and change your approach.")
-KINDS = {one.kind: one for one in (PASSING, RATE_LIMIT, SERVICE_DOWN, KEY_REFUSED)}
+OUTAGES = {outage.kind: outage for outage in (PASSING, RATE_LIMIT, SERVICE_DOWN, KEY_REFUSED)}
 
 # As the tools word them, which the tests check with real failures. Each is matched at the start, where the words
 # are Handrail's own and not the service's.
@@ -50,18 +50,20 @@ _SIGNS = (
 
 
 def diagnose(error: object) -> Diagnosis:
+    """The kind of failure that a tool's error text shows."""
     text = as_text(error)[:400]
     return next((diagnosis for diagnosis, sign in _SIGNS if re.match(sign, text)), REFUSED)
 
 
 def error_of(call: Call) -> str | None:
-    """None if the call did not fail."""
+    """The call's error text. None if it did not fail."""
     if call.end is None:
         return call.abandoned or None
     return as_text(call.end.result) if call.end.outcome in ("error", "unknown") else None
 
 
 def diagnosis_of(call: Call) -> Diagnosis | None:
+    """The kind of failure that the call met. None if it did not fail."""
     if (error := error_of(call)) is None:
         return None
     return UNKNOWN_OUTCOME if call.is_in_doubt else BAD_ARGUMENTS if call.plan.fault else diagnose(error)

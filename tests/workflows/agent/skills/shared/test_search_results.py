@@ -1,6 +1,6 @@
 import pytest
 
-from workflows.agent.skills.found import items_in, with_items
+from workflows.agent.skills.shared.search_results import items_in, with_items
 
 
 @pytest.mark.parametrize(

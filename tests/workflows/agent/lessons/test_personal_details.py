@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from workflows.agent.lessons.details import Details
+from workflows.agent.lessons.personal_details import PersonalDetails
 
 pytestmark = pytest.mark.one_mode
 
@@ -36,12 +36,12 @@ def details(draw):
 @given(details(), st.integers(0, 3), st.sampled_from(["Check {} first.", "{} is wrong", "Ask ({}), then stop", "“{}”"]))
 def test_a_detail_is_taken_out_however_it_came_and_however_it_is_written(detail, place, sentence):
     field, value, written, secrets = detail
-    known = Details()
+    known = PersonalDetails()
     source = [{field: value}, {"rows": [{"about": {field: value}}]}, f"It is for {value}, thanks.", f"{value} here"]
     known.gather(source[place], is_prose=place > 1)
     text = sentence.format(written)
     assert known.found_in(text), "an edit that puts it back is refused"
-    cleared = known.taken_out_of(text)
+    cleared = known.redact(text)
     assert not any(secret.casefold() in cleared.casefold() for secret in secrets), cleared
     assert cleared.startswith(sentence.partition("{")[0])
     assert cleared.endswith(sentence.partition("}")[2])
@@ -49,9 +49,9 @@ def test_a_detail_is_taken_out_however_it_came_and_however_it_is_written(detail,
 
 @given(st.text(), st.text("aA1 9-.,@$#[]()_é"))
 def test_what_has_been_cleared_is_never_refused(source, text):
-    known = Details()
+    known = PersonalDetails()
     known.gather({"name": source, "message": text}, is_prose=True)
-    assert known.found_in(known.taken_out_of(f"{source} {text}")) == []
+    assert known.found_in(known.redact(f"{source} {text}")) == []
 
 
 @pytest.mark.parametrize(
@@ -68,15 +68,15 @@ def test_what_has_been_cleared_is_never_refused(source, text):
     ],
 )
 def test_rules_survive_and_details_do_not(source, text, expected):
-    known = Details()
+    known = PersonalDetails()
     known.allow("You may refund up to $50.")
     known.gather(source, is_prose=isinstance(source, str))
-    assert known.taken_out_of(text) == expected
+    assert known.redact(text) == expected
 
 
 @pytest.mark.parametrize("unit", ["a", "1", "a-", "1,", "1.", "a.", "1 ", "A ", "a1", "a@", "1-", "_"])
 def test_long_odd_text_is_read_quickly(unit):
-    known, began = Details(), time.process_time()
+    known, began = PersonalDetails(), time.process_time()
     known.gather(unit * 25_000, is_prose=True)
-    known.taken_out_of(unit * 25_000)
+    known.redact(unit * 25_000)
     assert time.process_time() - began < 3

@@ -1,7 +1,8 @@
-"""One turn: ask the model, and journal what it said and which calls it wants."""
+"""Asking a model, for the Agent block and for AI step, Extract and Classify: check, request, record."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import count
 
 from accounts.refusal import Refused
@@ -19,11 +20,11 @@ from workflows.llm.reply import Reply
 from workflows.llm.servers import Server, server_named
 from workflows.tools.approval import why_approval_is_needed
 
-ATTEMPTS = 4
-FIRST_PAUSE = 0.5
+MAX_ATTEMPTS = 4
+FIRST_PAUSE_SECONDS = 0.5
 
 
-class Overflow(Failure):
+class ContextOverflow(Failure):
     """The request was too long for the model. `share` is how much of it would have fitted, if that is known."""
 
     def __init__(self, error: TooLong) -> None:
@@ -31,64 +32,67 @@ class Overflow(Failure):
         self.share = error.share
 
 
-def take_turn(
-    active: ActiveRun,
-    model: str,
-    tools: Mapping[str, Tool],
-    choices: Sequence[Choice],
-    shape: Json | None = None,
-    prepare: Callable[[], None] = lambda: None,
-    tidy: Callable[[str], str] = lambda text: text,
-    answered: Callable[[str], None] = lambda _as_written: None,
-) -> None:
-    """A request that fails returns with no reply journalled, and the loop comes round to it again.
+@dataclass(frozen=True)
+class PendingReply:
+    """A model's reply that is yet to be journalled."""
 
-    `prepare` is called once it is certain that the model will be asked.
-    """
+    event: ModelReplied
+    calls: Sequence[ToolCall]
+
+
+def check_before_request(active: ActiveRun, choices: Sequence[Choice]) -> None:
+    """Stop here if the run was asked to pause, or if the guard hands it off before the model's turn."""
     active.stop_if_asked()
     if (alarm := active.consult(Thinking(), can_nudge=True)) and alarm.mode == "handoff":
         active.pause(alarm, choices)
-    prepare()
+
+
+def request_reply(
+    active: ActiveRun, model: str, choices: Sequence[Choice], shape: Json | None = None
+) -> PendingReply | None:
+    """Send the conversation to the model. None if that failed and is to be repeated; raises Failure if it is not."""
     began, is_retry = time.monotonic(), active.visit.failures > 0
     server: Server | None = None
     try:
-        server = _server(active, model)
+        server = _load_server(active, model)
         began = time.monotonic()
-        reply = _ask(active, server, shape)
+        reply = _send(active, server, shape)
     except Overdue as overdue:
-        outages.stand_down(active)
+        outages.release(active)
         active.add(ModelFailed(f"No answer came within {overdue.seconds:.0f} s.", round(overdue.seconds, 3)))
         if overdue.alarm.mode == "handoff":
             active.pause(overdue.alarm, choices)
-        return
+        return None
     except ModelError as error:
         active.add(ModelFailed(str(error), round(time.monotonic() - began, 3)))
         _wait_to_retry(active, server, error)
-        return
+        return None
 
     if is_retry:
-        outages.stand_down(active)
-    active.add(
-        ModelReplied(
-            text=tidy(reply.text),
-            calls=len(reply.calls),
-            reasoning=reply.reasoning,
-            model=server.label if server else practice.LABEL,
-            practice=server is None,
-            tokens_in=reply.usage.tokens_in,
-            tokens_out=reply.usage.tokens_out,
-            seconds=round(time.monotonic() - began, 3),
-            provider_data=reply.provider_data,
-        )
+        outages.release(active)
+    event = ModelReplied(
+        text=reply.text,
+        calls=len(reply.calls),
+        reasoning=reply.reasoning,
+        model=server.label if server else practice.LABEL,
+        practice=server is None,
+        tokens_in=reply.usage.tokens_in,
+        tokens_out=reply.usage.tokens_out,
+        seconds=round(time.monotonic() - began, 3),
+        provider_data=reply.provider_data,
     )
+    return PendingReply(event, reply.calls)
+
+
+def record_reply(active: ActiveRun, reply: PendingReply, tools: Mapping[str, Tool], text: str | None = None) -> None:
+    """Journal a reply, with `text` in place of its own if that is given, and plan each call that it asks for."""
+    active.add(reply.event if text is None else replace(reply.event, text=text))
     for request in reply.calls:
-        active.add(planned(active, request, tools))
-    if not reply.calls:
-        answered(reply.text)
+        active.add(plan_call(active, request, tools))
 
 
-def _server(active: ActiveRun, model: str) -> Server | None:
-    """None is the practice model. It is looked up each turn, so that an admin's repair reaches a run that waits."""
+def _load_server(active: ActiveRun, model: str) -> Server | None:
+    """The model's server, or None for the practice model. Looked up each turn, so a repair reaches a waiting run."""
     try:
         server = server_named(model)
     except Unreadable as error:
@@ -102,12 +106,13 @@ def _server(active: ActiveRun, model: str) -> Server | None:
     return server
 
 
-def _ask(active: ActiveRun, server: Server | None, shape: Json | None) -> Reply:
+def _send(active: ActiveRun, server: Server | None, shape: Json | None) -> Reply:
+    """Send the conversation to the server and wait, or play the practice script if there is no server."""
     visit = active.visit
     if server is None:
-        return practice.play(active.file, visit)
+        return practice.scripted_reply(active.file, visit)
     try:
-        messages = media.with_data(visit.context.messages(visit.conversation))
+        messages = media.with_file_contents(visit.context.messages(visit.conversation))
     except Refused as refusal:
         raise ModelError(str(refusal)) from None
     work = client.ask(server, messages, visit.context.tools, shape)
@@ -115,21 +120,22 @@ def _ask(active: ActiveRun, server: Server | None, shape: Json | None) -> Reply:
 
 
 def _wait_to_retry(active: ActiveRun, server: Server | None, error: ModelError) -> None:
-    """Raises Failure if the request is not to be made again."""
+    """Wait before a failed request is repeated. Raises Failure if it is not to be made again."""
     failures = active.visit.failures
     if not isinstance(error, Unavailable):
-        outages.stand_down(active)
-    if error.retry_after is None or error.retry_after > MAX_WAIT_SECONDS or failures >= ATTEMPTS:
-        outages.give_up(active, ATTEMPTS - 1)
-        raise Overflow(error) if isinstance(error, TooLong) else Failure(str(error)) from None
-    pause = max(error.retry_after, FIRST_PAUSE * 2 ** (failures - 1))
+        outages.release(active)
+    if error.retry_after is None or error.retry_after > MAX_WAIT_SECONDS or failures >= MAX_ATTEMPTS:
+        outages.give_up(active, MAX_ATTEMPTS - 1)
+        raise ContextOverflow(error) if isinstance(error, TooLong) else Failure(str(error)) from None
+    pause = max(error.retry_after, FIRST_PAUSE_SECONDS * 2 ** (failures - 1))
     if not (server and isinstance(error, Unavailable)):
         active.sleep(pause)
     elif not outages.wait_to_retry(active, server.label, pause):
         raise Failure(str(error)) from None
 
 
-def planned(active: ActiveRun, request: ToolCall, tools: Mapping[str, Tool]) -> CallPlanned:
+def plan_call(active: ActiveRun, request: ToolCall, tools: Mapping[str, Tool]) -> CallPlanned:
+    """The event that plans a requested call: with a unique id, any fault in it, and whether it needs approval."""
     taken, identifier = active.state.calls, request.id
     if not identifier or identifier in taken:  # local servers leave ids out, or use the same one every turn
         identifier = next(made for n in count(len(taken) + 1) if (made := f"call{n:05}") not in taken)

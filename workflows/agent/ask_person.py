@@ -1,4 +1,4 @@
-"""The tool with which an agent asks for help. The engine holds every call of it, and a person gives the result."""
+"""Asking a person: the ask_person tool, what a person may decide, and holding a call or an answer for them."""
 
 from dataclasses import replace
 from typing import NoReturn
@@ -10,6 +10,7 @@ from workflows.engine.state import Call
 from workflows.engine.tool import Tool, never_sent
 from workflows.lib.values import as_text
 
+ANSWER_CHOICES: tuple[Choice, ...] = ("approve", "resume", "finish")  # for a held answer
 ASK_PERSON = Tool(
     name="ask_person",
     description="Ask a human operator for help, when you cannot go on safely or the requester wants a person. "
@@ -28,8 +29,8 @@ ASK_PERSON = Tool(
     },
     send=never_sent,
 )
-LONGEST_GUESS = 300
-# In its place, for an agent that knows when to ask.
+MAX_GUESS_LENGTH = 300
+# Replaces ASK_PERSON for an agent that knows when to ask.
 ASK_WITH_A_GUESS = replace(
     ASK_PERSON,
     description="Ask when unsure, or when the requester wants a person. It is decided for you who answers, so word "
@@ -38,7 +39,7 @@ ASK_WITH_A_GUESS = replace(
         "type": "object",
         "properties": {
             "question": {"type": "string", "minLength": 1},
-            "best_guess": {"type": "string", "maxLength": LONGEST_GUESS, "description": "The reply that you expect"},
+            "best_guess": {"type": "string", "maxLength": MAX_GUESS_LENGTH, "description": "The reply that you expect"},
             "doubt": {"type": "string", "enum": ["little", "much"]},
             "next_tool": {"type": "string", "description": "The tool whose call depends on the reply"},
             "for_operator": {"type": "boolean", "description": "Only staff can help, or a person was asked for"},
@@ -49,15 +50,17 @@ ASK_WITH_A_GUESS = replace(
 
 
 def is_question(call: Call | None) -> bool:
+    """Whether this is a call of ask_person. The engine holds every such call, and a person gives its result."""
     return call is not None and call.plan.tool == ASK_PERSON.name
 
 
 def best_guess_of(call: Call | None) -> str:
+    """The reply that the agent expects to its question. Empty if it gave none, or this is another call."""
     return as_text(call.plan.arguments.get("best_guess")).strip() if call and is_question(call) else ""
 
 
-def choices(held: Call | None) -> tuple[Choice, ...]:
-    """What a person may decide when an agent stops."""
+def decision_choices(held: Call | None) -> tuple[Choice, ...]:
+    """What a person may decide when an agent stops, given the call that is held, if any."""
     if held is None:
         return ("resume", "finish")
     if held.plan.tool == ASK_PERSON.name:
@@ -66,13 +69,13 @@ def choices(held: Call | None) -> tuple[Choice, ...]:
 
 
 def hold_answer(active: ActiveRun, kind: str, reason: str) -> NoReturn:
-    """An approved answer is not put to the guard, so its doubts are gathered first, for the person to see."""
+    """Hand the answer to a person. The guard is asked first, because an approved answer skips it."""
     active.consult(Answering(active.visit.answer or ""), can_nudge=False)
-    active.hand_off(kind, reason, ("approve", *choices(None)))
+    active.hand_off(kind, reason, ANSWER_CHOICES)
 
 
 def hold_call(active: ActiveRun, call: Call, kind: str, reason: str) -> NoReturn:
-    """Nor is an approved call."""
+    """Hand the call to a person. The guard is asked first, because an approved call skips it."""
     active.consult(Calling(call.plan), can_nudge=False, call=call.plan.call)
     active.add(alarm := Alarm(kind, "handoff", reason, call=call.plan.call))
-    active.pause(alarm, choices(call))
+    active.pause(alarm, decision_choices(call))
