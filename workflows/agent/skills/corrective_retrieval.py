@@ -19,12 +19,13 @@ from workflows.agent.skills.shared.side_requests import (
     yes_or_no,
 )
 from workflows.engine.state import Call
-from workflows.graph.file import KnowledgeAction
+from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.result import Result
 from workflows.lib.terms import terms_of
 from workflows.lib.values import Json, as_text, key_of, shorten
+from workflows.tools.kinds import tool_kind_of
 from workflows.tools.knowledge import NOTHING_FOUND
 
 NOTHING_RELEVANT = "No relevant match was found in the documents. Say that they do not cover it, and do not guess."
@@ -71,7 +72,7 @@ class CorrectiveRetrieval(Skill[CorrectiveRetrievalSettings]):
 
     @classmethod
     def problems(cls, settings: CorrectiveRetrievalSettings, draft: AgentDraft) -> Iterator[Problem]:
-        if not any(isinstance(draft.file.action.get(name), KnowledgeAction) for name in draft.tools):
+        if not any(_searches_documents(draft.file, name) for name in draft.tools):
             told = "Corrective retrieval has nothing to do until the agent has a tool that searches documents."
             yield Problem(told, setting=cls.name, blocking=False)
 
@@ -119,7 +120,7 @@ class CorrectiveRetrieval(Skill[CorrectiveRetrievalSettings]):
         """Whether this is a search of documents with passages or none, and not the result of some fallback tool."""
         found = items_in(result.value)
         has_passages = found and all(isinstance(item, dict) and {"source", "text"} <= item.keys() for item in found)
-        is_of_documents = isinstance(self.active.file.action.get(call.plan.tool), KnowledgeAction)
+        is_of_documents = _searches_documents(self.active.file, call.plan.tool)
         return is_of_documents and bool(has_passages or result.value == NOTHING_FOUND)
 
     def _record_grades(self, graded: GradedSearch, *, is_second: bool) -> None:
@@ -194,3 +195,7 @@ def _grade_passages(query: str, passages: list[Json], about: Json, ask: Ask) -> 
         dropped=[passage for passage, grade in zip(passages, grades, strict=True) if grade is False],
         ungraded=grades.count(None),
     )
+
+
+def _searches_documents(file: WorkflowFile, tool: str) -> bool:
+    return tool in file.action and tool_kind_of(file.action[tool]).gives_passages

@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from django.utils import timezone
@@ -15,12 +14,12 @@ from workflows.agent.skills.shared.diagnosis import OUTAGES, diagnose, error_of
 from workflows.agent.skills.shared.tool_health import ToolHealthSkill, ToolUse
 from workflows.engine.channels import channel_of
 from workflows.engine.state import Call
-from workflows.graph.file import HttpAction, McpAction
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.references import references_in
 from workflows.lib.values import Json, as_text, shorten
 from workflows.lib.zones import time_zones
+from workflows.tools.kinds import tool_kind_of
 
 STALE_AFTER = timedelta(minutes=15)
 MAX_CONNECTIONS = 20
@@ -119,8 +118,8 @@ class EnvironmentModel(ToolHealthSkill[EnvironmentModelSettings]):
         """A row for each connection with its tools and the health of its latest call. Those that fail come first."""
         tools, uses = defaultdict[str, list[str]](list), defaultdict[str, list[ToolUse]](list)
         for name, record in self.tool_health().items():
-            if isinstance(action := self.active.file.action[name], HttpAction | McpAction):
-                connection = action.connection or urlsplit(action.url.strip()).netloc.rpartition("@")[2]
+            action = self.active.file.action[name]
+            if (connection := tool_kind_of(action).service(action)) is not None:
                 tools[connection].append(name)
                 uses[connection] += record.uses[:1]
         rows = [

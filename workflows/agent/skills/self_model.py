@@ -12,7 +12,7 @@ from workflows.agent.skills.base import MAX_CORRECTIONS, AgentDraft, results_of,
 from workflows.agent.skills.shared.tool_health import ToolHealthSkill
 from workflows.engine.state import Call, RunState
 from workflows.graph.block_kinds import kind_of
-from workflows.graph.file import Action, TableAction, WorkflowFile
+from workflows.graph.file import Action, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.english.asks import Ask, asks_in, promises_in
@@ -22,6 +22,7 @@ from workflows.lib.references import REFERENCE
 from workflows.lib.result import Result
 from workflows.lib.terms import terms_of
 from workflows.lib.values import as_text, in_words, shorten
+from workflows.tools.kinds import tool_kind_of
 
 CAPABILITIES = {
     "refund": "issue refunds",
@@ -152,7 +153,7 @@ def missing_capabilities(file: WorkflowFile, tools: Collection[str]) -> list[str
         changes = kind_of(block).changes_made(block)
         able.update(_capabilities_in([block.name]) if changes is None else changes)
     for name in tools:
-        if (action := file.action.get(name)) and action.effect != "read" and action.kind != "knowledge":
+        if (action := file.action.get(name)) and action.effect != "read" and not tool_kind_of(action).gives_passages:
             able |= _capabilities_of(action)
     return [deed for deed in CAPABILITIES if deed not in able]
 
@@ -182,10 +183,7 @@ def _capabilities_of(action: Action) -> set[str]:
     name = in_words(action.name)
     if {"note", "comment"} & {*terms_of(name)}:
         return {"note", "create"}
-    texts = [name, action.description[:300]]
-    if isinstance(action, TableAction):
-        texts += ["add" if action.kind == "table_add" else "update", *action.change]
-    found = _capabilities_in(texts)
+    found = _capabilities_in([name, action.description[:300], *tool_kind_of(action).change_words(action)])
     return found | _BY_SETTING_A_STATUS if "change" in found else found
 
 

@@ -4,9 +4,10 @@ from typing import Any
 
 from workflows.agent.skills.shared.side_requests import MAX_REQUEST_LENGTH
 from workflows.engine.active import ActiveRun
-from workflows.graph.file import Action, SqlAction, TableAction
+from workflows.graph.file import Action
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, in_words, key_of, shorten
+from workflows.tools.kinds import tool_kind_of
 
 _USUAL_LIST_KEYS = ("rows", "passages")
 MAX_CONTEXT_MESSAGES, MAX_MESSAGE_LENGTH = 6, 500
@@ -45,7 +46,7 @@ def search_hits(action: Action | None, result: Result) -> list[Any]:
     """What a search found. Empty for any other read, whose list, such as a record's lines, must stay whole."""
     if action is None or result.outcome != "ok":
         return []
-    if action.kind not in ("knowledge", "table_find"):
+    if not tool_kind_of(action).is_search:
         words = key_of(in_words(action.name)).split("_")
         if _is_one_record(result) or _SEARCH_WORDS.isdisjoint(words):
             return []
@@ -54,19 +55,14 @@ def search_hits(action: Action | None, result: Result) -> list[Any]:
 
 def filterable_items(action: Action | None, result: Result) -> list[Any]:
     """The items that a requester's feedback may thin out: any list looked up, but no calculation and no one record."""
-    if action is None or action.kind in ("code", "knowledge") or result.outcome != "ok" or _is_one_record(result):
+    if action is None or not tool_kind_of(action).gives_choices or result.outcome != "ok" or _is_one_record(result):
         return []
     return items_in(result.value) or []
 
 
 def sources_of(action: Action | None, arguments: Json) -> list[str]:
     """The tables that a call reads, or else its tool."""
-    if isinstance(action, SqlAction):
-        query = f"_{key_of(as_text(arguments.get('query')))}_"
-        return [name for name in action.tables if f"_{key_of(name)}_" in query]
-    if isinstance(action, TableAction):
-        return [action.table]
-    return [in_words(action.name)] if action else []
+    return tool_kind_of(action).sources(action, arguments) if action else []
 
 
 def display_name(hit: Any) -> Any:
