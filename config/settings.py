@@ -65,7 +65,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "config.api.explain_wrong_method",
+    "console.api.explain_wrong_method",
     "django_htmx.middleware.HtmxMiddleware",
     "accounts.access.DenyByDefault",
 ]

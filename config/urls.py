@@ -2,8 +2,8 @@ from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from accounts.access import public
-from config.api import api, unknown_route
-from config.openapi.page import api_reference, openapi_json
+from console.api import api, unknown_route
+from console.api_reference import api_reference, openapi_json
 from console.operations.health import healthz
 from console.operations.metrics import metrics
 

@@ -1,5 +1,9 @@
+from datetime import datetime
+from typing import Literal
+
 from django.http import HttpRequest
 from ninja import Query, Router
+from pydantic import BaseModel, Field
 
 from accounts import audit
 from accounts.access import signed_in
@@ -10,11 +14,47 @@ from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff, Priority
 from handoffs.summary.bundle import bundle_of
 from handoffs.summary.summary import summary_of
-from workflows.api.conventions import Page, TokenOf
+from workflows.api.conventions import Listed, Page, TokenOf
+from workflows.engine.events import Choice
 from workflows.lib.values import Json
-from workflows.resources.request_body import read_body
+from workflows.resources.request_body import describe_route, read_body
 
-router = Router(auth=TokenOf(Role.OPERATOR))
+router = Router(auth=TokenOf(Role.OPERATOR), tags=["Cases"])
+
+
+class Trigger(BaseModel):
+    kind: str
+    reason: str = Field("", description="Left out in lists.")
+
+
+class Case(BaseModel):
+    id: int
+    run: int
+    status: Handoff.Status
+    trigger: Trigger
+    headline: str
+    team: str | None = Field(description="The name of the team that it is with.")
+    assignee: str | None = Field(description="The name of the person who has it.")
+    priority: Literal["urgent", "high", "normal", "low"]
+    due_at: datetime | None
+    created_at: datetime
+
+
+class Bundle(BaseModel):
+    request: Json = Field(description="The run's input.")
+    messages: list[Json] = Field(description="The conversation so far, in Chat Completions form.")
+    results: Json = Field(description="The outputs of finished blocks, by block id.")
+    done: list[Json] = Field(description="Writes that are known to have happened.")
+    unknown: list[Json] = Field(description="Writes that were sent and may have taken effect.")
+    pending: Json | None = Field(description="The held call.")
+    plan: list[Json] = Field(description="The agent's steps, each open, done or dropped. Empty if it has no plan.")
+
+
+class WholeCase(Case):
+    choices: list[Choice] = Field(description="The decisions that fit this case.")
+    form: list[Json] | None = Field(description="The fields for which finish takes a value each.")
+    summary: str
+    bundle: Bundle
 
 
 def _describe(handoff: Handoff) -> Json:
@@ -32,7 +72,13 @@ def _describe(handoff: Handoff) -> Json:
     }
 
 
-@router.get("/handoffs")
+@router.get(
+    "/handoffs",
+    summary="List cases",
+    description="Those limited to another team are left out.",
+    response=Listed[Case],
+    exclude_unset=True,
+)
 def list_handoffs(
     request: HttpRequest, page: Query[Page], run: int | None = None, status: Handoff.Status | None = None
 ) -> Json:
@@ -42,7 +88,7 @@ def list_handoffs(
     return page.of(listed.filter(**wanted).order_by("pk"), _describe)
 
 
-@router.get("/handoffs/{int:handoff_id}")
+@router.get("/handoffs/{int:handoff_id}", summary="Read a case", response=WholeCase)
 def show_handoff(request: HttpRequest, handoff_id: int) -> Json:
     handoff = visible_case(request, handoff_id)
     audit.record_seen(signed_in(request), handoff)
@@ -56,7 +102,15 @@ def show_handoff(request: HttpRequest, handoff_id: int) -> Json:
     }
 
 
-@router.post("/handoffs/{int:handoff_id}/decision")
+@router.post(
+    "/handoffs/{int:handoff_id}/decision",
+    summary="Decide a case",
+    description="Arguments go with approve, a result with supply, and an output with finish. Needed says whether a "
+    "person was needed, and save as lesson offers the guidance to a builder as a lesson.",
+    response=Case,
+    exclude_unset=True,
+    openapi_extra=describe_route(body=Decision, conflict="It has already been decided."),
+)
 def decide_handoff(request: HttpRequest, handoff_id: int) -> Json:
     handoff = visible_case(request, handoff_id)
     decide(handoff, read_body(request, Decision), signed_in(request))

@@ -1,24 +1,48 @@
+from typing import Any
+
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Router
+from pydantic import Field, create_model
 
 from accounts.access import signed_in
 from accounts.models import Role
 from monitor.policies.store import policy_file, set_policy
+from monitor.watcher.policy import BUILT_IN
 from workflows.api.conventions import TokenOf
 from workflows.lib.values import Json
 from workflows.models import Workflow
-from workflows.resources.request_body import json_body
+from workflows.resources.request_body import describe_route, json_body
 
-router = Router(auth=TokenOf(Role.ADMIN))
+router = Router(auth=TokenOf(Role.ADMIN), tags=["Workflows"])
 
 
-@router.get("/workflows/{int:workflow_id}/policy")
+def _layer_of(kind: str) -> tuple[Any, Any]:
+    """A workflow's policy names only what it changes, so no setting is required. A factory keeps a default unstated."""
+    settings = type(BUILT_IN[kind]).model_fields.items()
+    optional: Json = {name: (field.rebuild_annotation(), Field(default_factory=dict)) for name, field in settings}
+    return create_model(f"{kind.title()}Settings", **optional), Field(default_factory=dict)
+
+
+_layers: Json = {kind: _layer_of(kind) for kind in BUILT_IN}
+Policy = create_model("Policy", **_layers)
+
+
+@router.get(
+    "/workflows/{int:workflow_id}/policy",
+    summary="Read a workflow's own policy",
+    openapi_extra=describe_route(reply=Policy),
+)
 def show_policy(request: HttpRequest, workflow_id: int) -> Json:
     return policy_file(get_object_or_404(Workflow, pk=workflow_id))
 
 
-@router.put("/workflows/{int:workflow_id}/policy")
+@router.put(
+    "/workflows/{int:workflow_id}/policy",
+    summary="Replace a workflow's own policy",
+    description="It overrides the default key by key.",
+    openapi_extra=describe_route(body=Policy, reply=Policy),
+)
 def replace_policy(request: HttpRequest, workflow_id: int) -> Json:
     workflow = get_object_or_404(Workflow, pk=workflow_id)
     set_policy(workflow, json_body(request), by=signed_in(request))

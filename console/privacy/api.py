@@ -8,9 +8,9 @@ from accounts.models import Role
 from console.privacy.erasure import Whose, all_of, erase
 from workflows.api.conventions import TokenOf
 from workflows.models import Run, requesters
-from workflows.resources.request_body import read_body
+from workflows.resources.request_body import describe_route, read_body
 
-router = Router(auth=TokenOf(Role.ADMIN))
+router = Router(auth=TokenOf(Role.ADMIN), tags=["Privacy"])
 
 
 class Erasure(BaseModel):
@@ -27,7 +27,29 @@ class Erasure(BaseModel):
         return self
 
 
-@router.post("/erasures")
+class Erased(BaseModel):
+    """How many there were of each."""
+
+    runs: int
+    unfinished: int = Field(description="Those of their requests that had not ended.")
+    cases: int
+    notes: int
+    chats: int
+    files: int
+    memories: int
+    lessons: int
+    test_cases: int
+    recordings: int
+
+
+@router.post(
+    "/erasures",
+    summary="Erase a requester's data",
+    description="Their unfinished runs are cancelled. It cannot be undone.",
+    operation_id="handoffs_privacy_api_erase_requester",  # generated clients name their method after it
+    response=Erased,
+    openapi_extra=describe_route(body=Erasure),
+)
 def erase_requester(request: HttpRequest) -> dict[str, int]:
     asked = read_body(request, Erasure)
     if asked.run:

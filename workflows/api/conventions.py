@@ -1,20 +1,21 @@
 """What every API route shares: tokens and roles, and paged lists."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from ninja import Schema
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from accounts.models import Role, User
 from accounts.tokens import user_for_token
 from workflows.lib.values import Json
 
 M = TypeVar("M", bound=Model)
+T = TypeVar("T")
 
 
 class TokenOf(HttpBearer):
@@ -34,8 +35,12 @@ class TokenOf(HttpBearer):
 
 
 class Page(Schema):
-    limit: int = Field(100, ge=1, le=1000)
-    offset: int = Field(0, ge=0, le=10**9)
+    limit: int = Field(100, ge=1, le=1000, description="How many items to give.")
+    offset: int = Field(0, ge=0, le=10**9, description="How many items to skip.")
 
     def of(self, rows: QuerySet[M], describe: Callable[[M], Json]) -> Json:
         return {"items": [describe(row) for row in rows[self.offset : self.offset + self.limit]]}
+
+
+class Listed(BaseModel, Generic[T]):
+    items: list[T]

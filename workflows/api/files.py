@@ -1,13 +1,16 @@
 from django.http import HttpRequest
-from ninja import Router, Status
+from ninja import P, QueryEx, Router, Status
 
 from accounts.models import Role
 from accounts.refusal import Refused
+from workflows.api import schemas
 from workflows.api.conventions import TokenOf
 from workflows.lib.values import Json
+from workflows.resources.request_body import describe_route
 from workflows.resources.uploads import LARGEST_FILE, refuse_if_too_large, store_upload
 
-router = Router(auth=TokenOf(Role.BUILDER))
+router = Router(auth=TokenOf(Role.BUILDER), tags=["Runs"])
+ABOUT_FILENAME = "The file's name, with its ending."
 
 
 def file_in(request: HttpRequest, filename: str) -> bytes:
@@ -20,6 +23,12 @@ def file_in(request: HttpRequest, filename: str) -> bytes:
     return content
 
 
-@router.post("/files", response={201: Json}, url_name="files")
-def upload_file(request: HttpRequest, filename: str) -> Status[Json]:
+@router.post(
+    "/files",
+    url_name="files",
+    summary="Upload a file for a run",
+    response={201: schemas.File},
+    openapi_extra=describe_route(body=bytes),
+)
+def upload_file(request: HttpRequest, filename: QueryEx[str, P(description=ABOUT_FILENAME)]) -> Status[Json]:
     return Status(201, store_upload(filename, file_in(request, filename), is_loose=True).as_value)

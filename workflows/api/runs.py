@@ -8,15 +8,16 @@ from accounts import audit
 from accounts.access import ANYONE_SIGNED_IN, signed_in
 from accounts.models import Role
 from accounts.refusal import Conflict
-from workflows.api.conventions import Page, TokenOf
+from workflows.api import schemas
+from workflows.api.conventions import Listed, Page, TokenOf
 from workflows.engine import journal
 from workflows.engine.events import RunEnded
 from workflows.lib.values import Json
 from workflows.models import Run, Via, Workflow
-from workflows.resources.request_body import read_body
+from workflows.resources.request_body import describe_route, read_body
 from workflows.runner.runs import cancel_run, start_run
 
-router = Router(auth=TokenOf(*ANYONE_SIGNED_IN))
+router = Router(auth=TokenOf(*ANYONE_SIGNED_IN), tags=["Runs"])
 _MESSAGES = {
     "queued": "The request is waiting for its turn.",
     "running": "The request is being worked on.",
@@ -66,7 +67,14 @@ def _standing(request: HttpRequest, run: Run) -> Json:
     return _describe(run, is_visible=is_visible)
 
 
-@router.post("/workflows/{int:workflow_id}/runs", auth=TokenOf(Role.BUILDER), response={201: Json})
+@router.post(
+    "/workflows/{int:workflow_id}/runs",
+    auth=TokenOf(Role.BUILDER),
+    summary="Start a run",
+    description="It runs the published version. The input has a key for each of Start's fields, or else a message.",
+    response={201: schemas.Run},
+    openapi_extra=describe_route(body=NewRun, starts_run=True),
+)
 def start(request: HttpRequest, workflow_id: int) -> Status[Json]:
     workflow = get_object_or_404(Workflow.objects.select_related("published").defer("draft"), pk=workflow_id)
     key = request.headers.get("Idempotency-Key", "")
@@ -76,12 +84,12 @@ def start(request: HttpRequest, workflow_id: int) -> Status[Json]:
     return Status(201, _standing(request, run))
 
 
-@router.get("/runs/{int:run_id}")
+@router.get("/runs/{int:run_id}", summary="Read a run's status and result", response=schemas.Run)
 def show(request: HttpRequest, run_id: int) -> Json:
     return _standing(request, get_object_or_404(Run.objects.followed_by(signed_in(request)), pk=run_id))
 
 
-@router.get("/runs/{int:run_id}/events")
+@router.get("/runs/{int:run_id}/events", summary="List a run's events", response=Listed[schemas.Event])
 def events(request: HttpRequest, run_id: int, page: Query[Page]) -> Json:
     run = _visible(request, run_id)
     audit.record_seen(signed_in(request), run)
@@ -89,12 +97,17 @@ def events(request: HttpRequest, run_id: int, page: Query[Page]) -> Json:
     return {"items": [{"seq": line.seq, "type": line.event.type, "at": line.at, **vars(line.event)} for line in lines]}
 
 
-@router.get("/runs/{int:run_id}/children")
+@router.get("/runs/{int:run_id}/children", summary="List the runs that a run started", response=Listed[schemas.Run])
 def children(request: HttpRequest, run_id: int, page: Query[Page]) -> Json:
     return page.of(_visible(request, run_id).children.order_by("pk"), _describe)
 
 
-@router.post("/runs/{int:run_id}/cancel")
+@router.post(
+    "/runs/{int:run_id}/cancel",
+    summary="Cancel a run",
+    response=schemas.Run,
+    openapi_extra=describe_route(conflict="It has already ended."),
+)
 def cancel(request: HttpRequest, run_id: int) -> Json:
     cancel_run(_visible(request, run_id), signed_in(request))
     return show(request, run_id)

@@ -8,16 +8,18 @@ from pydantic import Field
 from accounts.access import signed_in
 from accounts.models import Role
 from accounts.refusal import Refused
-from workflows.api.conventions import Page, TokenOf
-from workflows.api.files import file_in
+from workflows.api import schemas
+from workflows.api.conventions import Listed, Page, TokenOf
+from workflows.api.files import ABOUT_FILENAME, file_in
 from workflows.lib.documents.errors import Ambiguous
 from workflows.lib.documents.sheet import Reading
 from workflows.lib.values import Json
 from workflows.models import Table
+from workflows.resources.request_body import describe_route
 from workflows.resources.tables.imports import import_now
 from workflows.tools.reading import MARKS
 
-router = Router(auth=TokenOf(Role.BUILDER))
+router = Router(auth=TokenOf(Role.BUILDER), tags=["Tables"])
 _HOW_TO_ANSWER = {
     "decimal_mark": "decimal_mark=point or decimal_mark=comma",
     "date_order": "date_order=dmy or date_order=mdy",
@@ -25,24 +27,34 @@ _HOW_TO_ANSWER = {
 
 
 class Options(Schema):
-    filename: str
-    sheet: str = ""
-    headings_row: int | None = Field(None, ge=1, le=100)
-    decimal_mark: Literal["point", "comma"] | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
-    as_written: bool = False
+    filename: str = Field(description=ABOUT_FILENAME)
+    sheet: str = Field("", description="The sheet of a workbook to read.")
+    headings_row: int | None = Field(
+        None, ge=1, le=100, description="The row that holds the column names, if it is not found by itself."
+    )
+    decimal_mark: Literal["point", "comma"] | None = Field(
+        None, description="Settles numbers that can be read in two ways."
+    )
+    date_order: Literal["dmy", "mdy"] | None = Field(None, description="Settles dates that can be read in two ways.")
+    as_written: bool = Field(False, description="Keeps numbers and dates as the file writes them.")
 
 
 def _describe(table: Table) -> Json:
     return {"id": table.pk, "name": table.name, "columns": [column["name"] for column in table.columns]}
 
 
-@router.get("/tables", url_name="tables")
+@router.get("/tables", url_name="tables", summary="List tables", response=Listed[schemas.Table])
 def list_tables(request: HttpRequest, page: Query[Page]) -> Json:
     return page.of(Table.objects.order_by("pk"), _describe)
 
 
-@router.post("/tables", response={201: Json}, url_name="tables")
+@router.post(
+    "/tables",
+    url_name="tables",
+    summary="Import a spreadsheet as a table",
+    response={201: schemas.ImportedTable},
+    openapi_extra=describe_route(body=bytes),
+)
 def import_table(request: HttpRequest, options: Query[Options]) -> Status[Json]:
     mark = MARKS[options.decimal_mark or "automatic"]
     reading = Reading(options.sheet, options.headings_row, mark, options.date_order, options.as_written)
@@ -53,7 +65,7 @@ def import_table(request: HttpRequest, options: Query[Options]) -> Status[Json]:
     return Status(201, _describe(table) | {"rows": sheet.count, "notes": sheet.notes})
 
 
-@router.get("/tables/{int:table_id}/rows")
+@router.get("/tables/{int:table_id}/rows", summary="List a table's rows, keyed by column name", response=Listed[Json])
 def list_rows(request: HttpRequest, table_id: int, page: Query[Page]) -> Json:
     table = get_object_or_404(Table, pk=table_id)
     keys = {column["name"]: column["key"] for column in table.columns}

@@ -1,18 +1,19 @@
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Status
+from ninja import P, Query, QueryEx, Router, Status
 
 from accounts.access import signed_in
 from accounts.models import Role
-from workflows.api.conventions import Page, TokenOf
+from workflows.api import schemas
+from workflows.api.conventions import Listed, Page, TokenOf
 from workflows.builder import drafts
 from workflows.builder.trials.results import publish_if_passed, run_and_wait
-from workflows.graph.file import read_workflow
+from workflows.graph.file import WorkflowFile, read_workflow
 from workflows.lib.values import Json
 from workflows.models import Workflow
-from workflows.resources.request_body import json_body
+from workflows.resources.request_body import describe_route, json_body
 
-router = Router(auth=TokenOf(Role.BUILDER))
+router = Router(auth=TokenOf(Role.BUILDER), tags=["Workflows"])
 
 
 def _describe(workflow: Workflow) -> Json:
@@ -20,30 +21,49 @@ def _describe(workflow: Workflow) -> Json:
     return {"id": workflow.pk, "key": str(workflow.key), "name": workflow.name, "version": version}
 
 
-@router.get("/workflows")
+@router.get("/workflows", summary="List workflows", response=Listed[schemas.Workflow])
 def list_workflows(request: HttpRequest, page: Query[Page]) -> Json:
     workflows = Workflow.objects.select_related("published").only("name", "key", "published__number")
     return page.of(workflows.order_by("pk"), _describe)
 
 
-@router.post("/workflows", response={201: Json})
+@router.post(
+    "/workflows",
+    summary="Make a workflow",
+    description="It may be unfinished.",
+    response={201: schemas.Workflow},
+    openapi_extra=describe_route(body=WorkflowFile),
+)
 def create_workflow(request: HttpRequest) -> Status[Json]:
     return Status(201, _describe(drafts.create_workflow(read_workflow(json_body(request)), by=signed_in(request))))
 
 
-@router.put("/workflows/{int:workflow_id}")
+@router.put(
+    "/workflows/{int:workflow_id}",
+    summary="Replace the draft",
+    response=schemas.Workflow,
+    openapi_extra=describe_route(body=WorkflowFile),
+)
 def replace_draft(request: HttpRequest, workflow_id: int) -> Json:
     workflow = get_object_or_404(Workflow, pk=workflow_id)
     return _describe(drafts.save_draft(workflow.pk, read_workflow(json_body(request))))
 
 
-@router.get("/workflows/{int:workflow_id}/export")
+@router.get(
+    "/workflows/{int:workflow_id}/export",
+    summary="Export the draft, without secrets",
+    openapi_extra=describe_route(reply=WorkflowFile),
+)
 def export_draft(request: HttpRequest, workflow_id: int) -> Json:
     return drafts.exported(get_object_or_404(Workflow, pk=workflow_id))
 
 
-@router.post("/workflows/{int:workflow_id}/publish")
-def publish(request: HttpRequest, workflow_id: int, anyway: bool = False) -> Json:
+@router.post("/workflows/{int:workflow_id}/publish", summary="Publish the draft", response=schemas.Workflow)
+def publish(
+    request: HttpRequest,
+    workflow_id: int,
+    anyway: QueryEx[bool, P(description="Publishes without running the test cases.")] = False,
+) -> Json:
     workflow = get_object_or_404(Workflow, pk=workflow_id)
     if not anyway:
         run_and_wait(workflow, by=signed_in(request))

@@ -1,4 +1,4 @@
-"""Reading a request's JSON body, for the API, webhooks and the canvas."""
+"""Reading what a request sends, and declaring it for the API reference. For the API, webhooks and the canvas."""
 
 from typing import Any, TypeVar
 
@@ -8,9 +8,16 @@ from pydantic import BaseModel, ValidationError
 
 from accounts.refusal import Refused
 from workflows.graph.mistakes import explain
-from workflows.lib.values import BadJson, parse_json
+from workflows.lib.values import BadJson, Json, parse_json
 
 B = TypeVar("B", bound=BaseModel)
+_IDEMPOTENCY_KEY = {
+    "in": "header",
+    "name": "Idempotency-Key",
+    "schema": {"type": "string", "maxLength": 200},
+    "required": False,
+    "description": "The same key gives the same run, so a request can safely be sent again.",
+}
 
 
 def json_body(request: HttpRequest) -> Any:
@@ -27,3 +34,24 @@ def read_body(request: HttpRequest, shape: type[B]) -> B:
         return shape.model_validate(json_body(request))
     except ValidationError as error:
         raise Refused(f"The request's body is not valid: {explain(error)}.") from None
+
+
+def describe_route(*, body: Any = None, reply: Any = None, conflict: str = "", starts_run: bool = False) -> Json:
+    """Returns a route's `openapi_extra`: what django-ninja cannot tell from its signature and its `response`.
+
+    `body` is the type that the view reads by itself (`bytes` for a file), so that it can answer 404 first and word
+    its own refusals. `reply` is the type of an answer that is sent as it is stored, without that type's defaults.
+    `conflict` says when the route answers 409. A route that `starts_run` takes an Idempotency-Key.
+    """
+    extra: Json = {"responses": {}}
+    if body:
+        media_type = "application/octet-stream" if body is bytes else "application/json"
+        extra["requestBody"] = {"required": True, "content": {media_type: {"schema": body}}}
+    if reply:
+        extra["responses"][200] = {"content": {"application/json": {"schema": reply}}}
+    if starts_run:
+        extra["parameters"] = [_IDEMPOTENCY_KEY]
+        conflict = "The workflow is archived or not published, or the Idempotency-Key was used with other input."
+    if conflict:
+        extra["responses"][409] = {"description": conflict}
+    return extra

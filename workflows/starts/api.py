@@ -16,12 +16,12 @@ from accounts import rates
 from accounts.refusal import Refused
 from workflows.lib.values import Json, clean_text
 from workflows.models import Receipt, Via, Webhook
-from workflows.resources.request_body import json_body
+from workflows.resources.request_body import describe_route, json_body
 from workflows.starts import webhooks
 from workflows.starts.addresses import absolute
 from workflows.starts.standing import standing_of
 
-router = Router(auth=None)
+router = Router(auth=None, tags=["Webhooks"])
 FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 
 
@@ -34,7 +34,20 @@ class RequestStanding(BaseModel):
     status_url: Annotated[str, Field(description="Gives this reply afresh, to whoever has the address.")]
 
 
-@router.post("/hooks/{slug:key}", response={201: RequestStanding})
+@router.post(
+    "/hooks/{slug:key}",
+    summary="Start a run from a webhook",
+    description="Send Start's fields as JSON or as a form. Names match in any letter case.",
+    response={201: RequestStanding},
+    openapi_extra=describe_route(starts_run=True)
+    | {
+        "requestBody": {
+            "required": True,
+            "content": {kind: {"schema": Json} for kind in ("application/json", FORMS[0])},
+        },
+        "security": [{"WebhookSecret": []}, {"WebhookSecretInAddress": []}],
+    },
+)
 def receive_webhook(request: HttpRequest, key: str) -> Status[RequestStanding]:
     webhook = get_object_or_404(Webhook.objects.select_related("workflow__published"), key=key)
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
@@ -53,7 +66,13 @@ def receive_webhook(request: HttpRequest, key: str) -> Status[RequestStanding]:
     return Status(201, _describe(request, receipt))
 
 
-@router.get("/requests/{slug:key}", response=RequestStanding, url_name="request")
+@router.get(
+    "/requests/{slug:key}",
+    url_name="request",
+    summary="Follow what a webhook started",
+    description="This is its status_url.",
+    response=RequestStanding,
+)
 def show_request(request: HttpRequest, key: str) -> RequestStanding:
     return _describe(request, get_object_or_404(Receipt, key=key, run__via=Via.WEBHOOK))
 

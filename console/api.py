@@ -21,10 +21,18 @@ from workflows.graph.file import BadWorkflow
 from workflows.starts.api import router as webhooks
 
 # A route that names no rule is for admins alone.
-api = NinjaAPI(title="Handrail", auth=TokenOf(), urls_namespace="api", docs_url=None, openapi_url=None)
-for router in (workflows, blocks, tables, files, runs, policies, handoffs, erasures):
+api = NinjaAPI(
+    title="Handrail",
+    version="1",
+    description="Replies may gain fields from one release to the next.",
+    auth=TokenOf(),
+    urls_namespace="api",
+    docs_url=None,
+    openapi_url=None,
+)
+# In the order in which the API reference shows them.
+for router in (runs, files, webhooks, workflows, policies, blocks, handoffs, erasures, tables):
     api.add_router("", router)
-api.add_router("", webhooks)
 
 
 def _detail(request: HttpRequest, status: int, detail: str) -> HttpResponse:

@@ -6,9 +6,8 @@ from jsonschema import Draft202012Validator
 from openapi_pydantic import OpenAPI
 
 from accounts.tokens import issue_token
-from config.api import api
-from config.openapi.document import document
-from config.openapi.routes import ROUTES
+from console.api import api
+from console.api_reference import document
 from tests.support.files import block, chain
 from workflows.models import Workflow
 from workflows.runner.advance import advance
@@ -32,8 +31,10 @@ def test_the_document_is_openapi_and_describes_every_route(client, db):
     served = client.get("/api/v1/openapi.json")
     OpenAPI.model_validate(served.json())
     assert set(re.findall(r'"#/components/schemas/([^"]+)"', served.text)) <= set(document()["components"]["schemas"])
-    assert set(operations()) == set(ROUTES), "describe each route in config/openapi/routes.py"
     assert all(one["summary"] for one in operations().values())
+    for route, operation in operations().items():
+        # Given no summary, django-ninja makes one from the view's name, In Title Case.
+        assert not operation["summary"].istitle(), f"give {route} a summary"
 
 
 @pytest.mark.one_mode

@@ -1,0 +1,58 @@
+"""The replies of the routes in this package. Their names and docstrings are shown in the API reference."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from workflows.lib.values import Json
+
+
+class Workflow(BaseModel):
+    id: int
+    key: str = Field(description="How a workflow file names this workflow as a tool.")
+    name: str
+    version: int | None = Field(description="The number of the published version.")
+
+
+class Run(BaseModel):
+    id: int
+    workflow: int
+    parent: int | None = Field(description="The run that started this one.")
+    status: Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
+    waits_for: Literal["person", "time", "runs"] | None
+    output: Any = Field(description="The result, once the run has succeeded.")
+    message: str = Field(description="How it stands, in a sentence.")
+
+
+class Event(BaseModel):
+    """Each type has further fields of its own."""
+
+    model_config = ConfigDict(extra="allow")
+    seq: int
+    type: str
+    at: datetime
+
+
+class BlockType(BaseModel):
+    type: str
+    settings: Json = Field(description="A JSON Schema.")
+
+
+class Table(BaseModel):
+    id: int
+    name: str
+    columns: list[str]
+
+
+class ImportedTable(Table):
+    rows: int
+    notes: list[str] = Field(description="What was noticed while reading the file.")
+
+
+class File(BaseModel):
+    """Put the whole of it in the list that a files field of Start takes."""
+
+    file: str
+    name: str
+    size: int
