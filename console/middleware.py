@@ -1,4 +1,4 @@
-"""What protects every request: a limit on the size of its body, and the Content-Security-Policy of its answer."""
+"""What every request passes: a limit on its body, the cleaning of its text, and the Content-Security-Policy."""
 
 import json
 from collections.abc import Awaitable, Callable, Mapping
@@ -11,6 +11,8 @@ from django.urls import Resolver404, resolve
 
 from accounts.sessions import person_in_session
 from accounts.tokens import user_for_token
+from workflows.lib.values import clean_text
+from workflows.resources.request_body import clean_query
 from workflows.resources.uploads import LARGEST_FILE
 from workflows.starts.links import is_shared_form
 
@@ -83,6 +85,20 @@ async def _refuse(scope: dict[str, Any], send: Send, limit: int) -> None:
     kind, body = (b"text/plain", text) if wants_page else (b"application/json", json.dumps({"detail": text}))
     await send({"type": "http.response.start", "status": 413, "headers": [(b"content-type", kind)]})
     await send({"type": "http.response.body", "body": body.encode()})
+
+
+def storable_text(get_response: View) -> View:
+    """Makes the text of a query, a form and the cookies storable, once, before any view sees it."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        # A body is left unread for the API, which takes files and JSON under any content type.
+        names = ("GET",) if request.path.startswith("/api/") else ("GET", "POST")
+        for name in names:
+            setattr(request, name, clean_query(getattr(request, name)))
+        request.COOKIES = {name: clean_text(value) for name, value in request.COOKIES.items()}
+        return get_response(request)
+
+    return middleware
 
 
 def content_security_policy(get_response: View) -> View:

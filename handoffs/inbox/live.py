@@ -7,12 +7,12 @@ from django.utils import timezone
 from accounts.models import Role, User
 from accounts.secrets import digest
 from accounts.sockets import GuardedConsumer
-from config.incoming import clean_query
 from handoffs.cases.signals import INBOX
 from handoffs.inbox.filters import Look
 from handoffs.inbox.lists import count, counts, listing, row_of
 from handoffs.models import Handoff
 from workflows.lib.values import Json
+from workflows.resources.request_body import clean_query
 
 
 def news(user: User, query: QueryDict, seen: str) -> tuple[str, str]:

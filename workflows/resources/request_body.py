@@ -2,13 +2,13 @@
 
 from typing import Any, TypeVar
 
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 from django.http.request import RawPostDataException
 from pydantic import BaseModel, ValidationError
 
 from accounts.refusal import Refused
 from workflows.graph.mistakes import explain
-from workflows.lib.values import BadJson, Json, parse_json
+from workflows.lib.values import BadJson, Json, clean_text, parse_json
 
 B = TypeVar("B", bound=BaseModel)
 _IDEMPOTENCY_KEY = {
@@ -18,6 +18,14 @@ _IDEMPOTENCY_KEY = {
     "required": False,
     "description": "The same key gives the same run, so a request can safely be sent again.",
 }
+
+
+def clean_query(sent: QueryDict) -> QueryDict:
+    """Returns a copy of a query or form, with each character that no database stores replaced."""
+    cleaned = QueryDict(mutable=True)
+    for name, values in sent.lists():
+        cleaned.setlist(clean_text(name), [clean_text(value) for value in values])
+    return cleaned
 
 
 def json_body(request: HttpRequest) -> Any:
