@@ -40,7 +40,7 @@ def test_the_document_is_openapi_and_describes_every_route(client, db):
 @pytest.mark.one_mode
 def test_a_route_that_reads_a_body_describes_it():
     views = {
-        api.get_openapi_operation_id(operation): operation.view_func
+        operation.operation_id or api.get_openapi_operation_id(operation): operation.view_func
         for _, router in api._routers
         for path in router.path_operations.values()
         for operation in path.operations
