@@ -37,7 +37,7 @@ from workflows.graph.settings import Settings
 #   (CorrectiveRetrieval) and filtered (SearchFeedback, Memory). Reranking cuts the list, so it comes after them all.
 # - check_answer: once a skill sends the answer back, the rest are skipped. SelfModel may replace it with a refusal,
 #   which Decomposition and Refinement then let pass.
-# A step that only one or two skills take is no hook: `take_turn` in loop.py calls them by name, and says why there.
+# Steps with a fixed place in a turn, such as fitting the token budget, are no hooks: `take_turn` calls them by name.
 SKILLS: tuple[type[Skill[Any]], ...] = (
     SelfModel,
     EnvironmentModel,

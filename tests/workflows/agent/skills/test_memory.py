@@ -176,3 +176,21 @@ def test_naming_a_thing_to_set_it_aside_neither_asks_for_it_nor_offers_it():
         HERON
     }
     assert offered_in(mark("You disliked Hotel Lark, but I still recommend it.", NAMES)) == {LARK}
+
+
+@one_mode
+@pytest.mark.parametrize(
+    ("said", "opinions", "asked"),
+    [
+        ("I hated the Orion.", {"Orion Desk": False}, set()),
+        ("I don't like that desk", {"Orion Desk": False}, set()),
+        ("We loved working at the Orion.", {"Orion Desk": True}, set()),
+        ("Tell me about the Vega lamp.", {}, {"Lamp Vega"}),
+        ("A desk, please.", {}, set()),
+        ("Desk for two, please.", {}, set()),
+        ("Show me the Sirius Desk.", {}, set()),
+    ],
+)
+def test_a_name_may_lose_its_kind_in_any_trade_but_a_kind_alone_names_nothing(said, opinions, asked):
+    marked = mark_with_pointing(said, [[Offer("Orion Desk")]], ["Lamp Vega"])
+    assert (opinions_in(marked), asked_for(marked)) == (opinions, asked)

@@ -122,6 +122,8 @@ def _reads_as_a_name(words: list[re.Match[str]], before: str, *, loosely: bool) 
     text, start, end = words[0].string, words[0].start(), words[-1].end()
     if not _ENDS_A_NAME.match(text, end) or before in (*_BEFORE_A_PLACE, *_BEFORE_A_KIND):
         return False
+    if before != "the" and re.search(r"\b[A-Z]\w* $", text[max(start - 40, 0) : start]):
+        return False  # it is the end of some other name
     if not loosely:
         return before == "the" and words[0][0].istitle()
     if len(words) > 1 or text.strip(" .!") == words[0][0]:
