@@ -38,7 +38,7 @@ class _Document(OpenAPISchema):
     """Adds to each operation the roles that may call it, and the refusals that follow from its form."""
 
     def operation_details(self, operation: Operation) -> Json:
-        details = {"security": []} | super().operation_details(operation)
+        details: Json = {"security": []} | super().operation_details(operation)
         for auth in operation.auth_callbacks:
             if isinstance(auth, TokenOf):
                 roles = [role.value for role in dict.fromkeys((*auth.roles, Role.ADMIN))]
