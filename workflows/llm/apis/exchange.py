@@ -84,8 +84,8 @@ def _read(response: ModelResponse, origin: Json, toolbox: Toolbox) -> Reply:
     texts = [part for part in parts if isinstance(part, TextPart)]
     asides = [part for part in texts if is_aside(part, response)]
     text, inline = without_thoughts(clean_text(joined([(p.id, p.content) for p in texts if p not in asides])))
-    thoughts = [*(part for part in parts if isinstance(part, ThinkingPart)), *asides]
-    reasoning = "\n\n".join(dict.fromkeys(filter(str.strip, [*(clean_text(p.content) for p in thoughts), inline])))
+    thoughts = [part.content for part in parts if isinstance(part, ThinkingPart)] + [part.content for part in asides]
+    reasoning = "\n\n".join(dict.fromkeys(clean_text(thought) for thought in [*thoughts, inline] if thought.strip()))
     calls = []
     for part in (part for part in parts if isinstance(part, ToolCallPart)):
         identifier = "" if part.tool_call_id.startswith(_GENERATED_ID) else part.tool_call_id
