@@ -9,6 +9,7 @@ import pytest
 from tests.support.files import agent_file
 from tests.support.mock import Http, at_once, call, say
 
+pytestmark = pytest.mark.one_mode
 FIELDS = {"resume": "guidance", "reject": "guidance", "supply": "result", "finish": "output"}
 
 

@@ -13,7 +13,8 @@ LIBRARIES = """
     django.template.defaulttags django.views.generic
     aiosmtplib cryptography.fernet httpcore2 httpx2 jsonschema prometheus_client psycopg psycopg_pool pydantic.main
     redis snowballstemmer uvicorn uvloop yaml
-    openai.resources.chat openai.resources.responses pydantic_ai.models.openai
+    genai_prices openai.resources.chat pydantic_ai.direct
+    pydantic_ai.models.ollama pydantic_ai.models.openai pydantic_ai.models.openrouter
 """
 
 gc.disable()
