@@ -12,7 +12,7 @@ from handoffs.notices.changes import add_webhook
 from tests.support.connections import connect
 from tests.support.files import action, agent_file
 from tests.support.mock import call, say
-from tests.support.site import IS_PRODUCTION, Site
+from tests.support.site import IS_PRODUCTION
 from tests.support.source import modules, names_used
 from workflows.connections.changes import add_connection
 from workflows.llm.server_changes import add_model
@@ -130,8 +130,8 @@ def test_with_a_wrong_old_key_the_command_names_what_it_left_alone(stored, use_k
 
 
 @pytest.mark.one_mode
-def test_where_there_is_no_install_the_command_does_not_claim_to_have_rotated_one(tmp_path):
-    site = Site(tmp_path, HANDRAIL_OLD_SECRET_KEY=OLD)
+def test_where_there_is_no_install_the_command_does_not_claim_to_have_rotated_one(make_site):
+    site = make_site(HANDRAIL_OLD_SECRET_KEY=OLD)
     ended = site.command("rotate-key")
     site.remove()
     assert (ended.returncode, "no Handrail database here" in ended.stderr) == (1, True), ended.stdout
