@@ -71,6 +71,20 @@ def test_what_was_attached_to_the_turns_in_view_survives_compaction(site, mock, 
     assert len(provider.refused) == (preset == "anthropic")
 
 
+@pytest.mark.one_mode
+def test_what_was_attached_survives_a_restart(new_site, mock, stand_in):
+    provider, site = stand_in("deepseek"), new_site(HANDRAIL_PRIVATE_TARGETS=mock.address)
+    site.submit("admin", "/models/add/deepseek/", base_url=provider.base_url, model=provider.model, key=provider.key)
+    provider.script(REFUND, ANSWER)
+    run = site.start(site.publish(agent_file(mock)))
+    run.case("complexity")
+    site.down()
+    site.up()
+    run.decide("approve")
+    assert run.output() == "All settled."
+    assert REFUND.reasoning in sent_last(provider) and provider.refused == []
+
+
 def test_a_fallback_model_of_another_provider_is_sent_nothing_that_the_first_attached(site, mock, add_model):
     first, second = add_model("anthropic"), add_model("gemini")
 
