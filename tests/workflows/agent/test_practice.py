@@ -30,7 +30,7 @@ def stuck_and_told(guidance):
 
 def test_a_scene_goes_on_when_the_guidance_has_its_words():
     state = stuck_and_told("It is order a-1006.")
-    (request,) = play(SAMPLE, state.visit).requests
+    (request,) = play(SAMPLE, state.visit).calls
     assert request.arguments == {"order": "A-1006"}
     state.apply(events.CallPlanned("2", request.tool, request.arguments))
     state.apply(events.CallFinished("2", "ok", {"rows": [{"order": "A-1006", "item": "Jug", "price": "3"}]}))
