@@ -18,11 +18,11 @@ ANYONE_SIGNED_IN = tuple(Role)
 def allow(*roles: Role) -> Callable[[V], V]:
     """Opens a view to these roles. An admin may do everything."""
 
-    def mark(view: V) -> V:
+    def set_roles(view: V) -> V:
         vars(view)["roles"] = roles
         return view
 
-    return mark
+    return set_roles
 
 
 def public(view: V) -> V:
@@ -31,8 +31,8 @@ def public(view: V) -> V:
     return view
 
 
-def signed_in(request: HttpRequest) -> User:
-    """The person behind a request that `allow` has let through."""
+def current_user(request: HttpRequest) -> User:
+    """Returns the signed-in user of a request that `allow` has let through."""
     if not isinstance(request.user, User):
         raise PermissionDenied
     return request.user
@@ -48,6 +48,6 @@ class DenyByDefault(MiddlewareMixin):
                 return HttpResponseClientRefresh()  # or the sign-in page would land inside a fragment
             return redirect_to_login(request.get_full_path())
         roles = getattr(view, "roles", None)
-        if roles is None or not signed_in(request).may_act_as(*roles):
+        if roles is None or not current_user(request).may_act_as(*roles):
             raise PermissionDenied
         return None

@@ -10,7 +10,7 @@ from accounts.models import AuditEntry, AuditKind, User
 SEEN = "seen"
 SEEN_AGAIN_AFTER = timedelta(minutes=15)
 # By an action's whole name, or else by its part before the dot.
-_KINDS = {
+_ACTIONS_BY_KIND = {
     AuditKind.SEEN: "seen audit handoff.downloaded",
     AuditKind.DECISIONS: "handoff.decided run.cancelled",
     AuditKind.CASES: "handoff run briefing answer",
@@ -20,29 +20,29 @@ _KINDS = {
     AuditKind.DATA: "table collection document memory backup retention requester",
     AuditKind.CONNECTIONS: "connection model secret_key notices",
 }
-_KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names.split()}
+_KIND_BY_ACTION = {name: kind for kind, names in _ACTIONS_BY_KIND.items() for name in names.split()}
 
 
 def record(actor: User | None, action: str, subject: object, **detail: object) -> None:
-    """`actor` is None for what the command line or Handrail itself did."""
+    """Adds an entry to the audit log. `actor` is None for what the command line or Handrail itself did."""
     AuditEntry.objects.create(
         actor=actor.name if actor else "",
-        kind=_KIND_OF.get(action) or _KIND_OF.get(action.partition(".")[0], AuditKind.OTHER),
+        kind=_KIND_BY_ACTION.get(action) or _KIND_BY_ACTION.get(action.partition(".")[0], AuditKind.OTHER),
         action=action,
         subject=str(subject)[:200],
-        detail=_searchable(detail) if detail else "",
+        detail=_searchable_json(detail) if detail else "",
     )
 
 
 def record_seen(user: User, subject: object) -> None:
-    """Reloading and polling would bury everything else, so a look is recorded only once in a while."""
+    """Logs that a user viewed something, only once in a while: reloads and polls would bury everything else."""
     since = timezone.now() - SEEN_AGAIN_AFTER
-    lately = AuditEntry.objects.filter(subject=str(subject)[:200], at__gt=since)
+    recent = AuditEntry.objects.filter(subject=str(subject)[:200], at__gt=since)
     # Compared here, so that the database has only the index by subject to choose.
-    if (user.name, SEEN) not in lately.values_list("actor", "action"):
+    if (user.name, SEEN) not in recent.values_list("actor", "action"):
         record(user, SEEN, subject)
 
 
-def _searchable(detail: object) -> str:
-    """Letters of every script stay as they are. Half a surrogate pair, which no database stores, is replaced."""
+def _searchable_json(detail: object) -> str:
+    """Returns JSON with letters of every script unescaped. Lone surrogates, which no database stores, are replaced."""
     return json.dumps(detail, default=str, ensure_ascii=False).encode(errors="replace").decode()

@@ -22,7 +22,7 @@ class DeadLink(Refused):
 
 @transaction.atomic
 def first_admin_link() -> str | None:
-    """Replaces the earlier link. None once there is an admin who can sign in."""
+    """Issues a link that makes the first admin, replacing the earlier one. None once an admin can sign in."""
     open_links(Link.Kind.FIRST_ADMIN).update(state=Link.State.REVOKED)
     if User.objects.admins_who_can_sign_in().exists():
         return None
@@ -31,15 +31,15 @@ def first_admin_link() -> str | None:
 
 @transaction.atomic
 def invite(name: str, role: str, *, by: User) -> str:
-    """The name is a suggestion, which the person may change when they join."""
+    """Issues an invitation link and returns its path. The person may change the suggested name when they join."""
     return _issue(
-        Link(kind=Link.Kind.INVITATION, name=people.free_name(name), role=people.known_role(role), made_by=by)
+        Link(kind=Link.Kind.INVITATION, name=people.clean_unused_name(name), role=people.parse_role(role), made_by=by)
     )
 
 
 @transaction.atomic
 def password_link(user: User, by: User | None) -> str:
-    """Replaces the person's earlier link. Their password works until the link is used."""
+    """Issues a link to set a new password, replacing the earlier one. The old password works until it is used."""
     if not user.is_active:
         raise Refused(f"{user.name} is deactivated. Reactivate the account first.")
     open_links(Link.Kind.PASSWORD).filter(user=user).update(state=Link.State.REVOKED)
@@ -47,7 +47,7 @@ def password_link(user: User, by: User | None) -> str:
 
 
 @transaction.atomic
-def revoke(link: Link, *, by: User) -> None:
+def revoke_link(link: Link, *, by: User) -> None:
     if not Link.objects.filter(pk=link.pk, state=Link.State.OPEN).update(state=Link.State.REVOKED):
         raise Refused(f"The link for {link.name} was already used or revoked.")
     audit.record(by, "link.revoked", link)
@@ -57,14 +57,14 @@ def open_links(kind: Link.Kind) -> QuerySet[Link]:
     return Link.objects.filter(kind=kind, state=Link.State.OPEN, expires_at__gt=timezone.now())
 
 
-def usable_link(secret: str) -> Link:
-    return _usable(Link.objects.filter(digest=digest(secret)).first())
+def get_usable_link(secret: str) -> Link:
+    return _require_usable(Link.objects.filter(digest=digest(secret)).first())
 
 
 @transaction.atomic
 def join(secret: str, name: str, password: str) -> User:
-    """Uses the link up. If the name or the password is refused, the link still works."""
-    link = _usable(Link.objects.select_for_update().filter(digest=digest(secret)).first())
+    """Uses a link up to make an account or set its password. If either is refused, the link still works."""
+    link = _require_usable(Link.objects.select_for_update().filter(digest=digest(secret)).first())
     link.state = Link.State.USED
     link.save(update_fields=["state"])
     if link.user:
@@ -74,6 +74,7 @@ def join(secret: str, name: str, password: str) -> User:
 
 
 def _issue(link: Link) -> str:
+    """Gives the link a secret and an expiry, saves it, and returns its path."""
     secret = secrets.token_urlsafe(24)
     link.digest = digest(secret)
     link.expires_at = timezone.now() + timedelta(days=DAYS_VALID)
@@ -82,18 +83,18 @@ def _issue(link: Link) -> str:
     return reverse("join", args=[secret])
 
 
-def _usable(link: Link | None) -> Link:
+def _require_usable(link: Link | None) -> Link:
     if link is None:
         raise DeadLink("Handrail does not know this link. Check that you copied all of it.")
     if link.state == Link.State.USED:
         raise DeadLink("This link has already been used. If that was you, sign in. If not, tell an admin.")
-    fix = "Ask an admin for a new one."
+    advice = "Ask an admin for a new one."
     if link.kind == Link.Kind.FIRST_ADMIN:
         if User.objects.admins_who_can_sign_in().exists():
             raise DeadLink("Handrail already has an admin. Ask them for an invitation.")
-        fix = "Handrail prints a new one each time it starts: use the latest."
+        advice = "Handrail prints a new one each time it starts: use the latest."
     if link.state == Link.State.REVOKED:
-        raise DeadLink(f"This link was withdrawn or replaced. {fix}")
+        raise DeadLink(f"This link was withdrawn or replaced. {advice}")
     if link.expires_at <= timezone.now():
-        raise DeadLink(f"This link expired after {DAYS_VALID} days. {fix}")
+        raise DeadLink(f"This link expired after {DAYS_VALID} days. {advice}")
     return link

@@ -1,3 +1,5 @@
+"""The models for users, teams, API tokens, one-time links, rate-limit counts and the audit log."""
+
 from typing import Any, NoReturn
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -7,7 +9,7 @@ from django.db.models.functions import Lower
 
 from accounts.secrets import digest
 
-LONGEST_NAME = 80
+MAX_NAME_LENGTH = 80
 
 
 class Role(models.TextChoices):
@@ -16,7 +18,7 @@ class Role(models.TextChoices):
     OPERATOR = "operator", "Operator"
 
 
-class People(BaseUserManager["User"]):
+class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(name__iexact=username)
 
@@ -26,20 +28,20 @@ class People(BaseUserManager["User"]):
 
 
 class User(AbstractBaseUser):
-    name = models.CharField(max_length=LONGEST_NAME, unique=True)
+    name = models.CharField(max_length=MAX_NAME_LENGTH, unique=True)
     role = models.CharField(max_length=16, choices=Role.choices)
     is_active = models.BooleanField(default=True)
     times_deactivated = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
 
-    objects = People()
+    objects = UserManager()
     USERNAME_FIELD = "name"
 
     class Meta:
         constraints = [models.UniqueConstraint(Lower("name"), name="one_account_per_name")]
 
     def get_session_auth_hash(self) -> str:
-        """Reactivating someone must not bring back the sessions they had before."""
+        """Returns a hash that changes with the password or a deactivation, so reactivating revives no session."""
         return digest(f"{self.times_deactivated}:{self.password}")
 
     def may_act_as(self, *roles: Role) -> bool:
@@ -51,15 +53,17 @@ class User(AbstractBaseUser):
 
     @property
     def builds(self) -> bool:
+        """Whether the user may act as a builder."""
         return self.may_act_as(Role.BUILDER)
 
     @property
     def operates(self) -> bool:
+        """Whether the user may act as an operator."""
         return self.may_act_as(Role.OPERATOR)
 
 
 class Team(models.Model):
-    name = models.CharField(max_length=LONGEST_NAME)
+    name = models.CharField(max_length=MAX_NAME_LENGTH)
     members = models.ManyToManyField(User, related_name="teams")
 
     class Meta:
@@ -70,10 +74,10 @@ class Team(models.Model):
 
 
 class ApiToken(models.Model):
-    """Revoking a token deletes it."""
+    """The hash of one of a user's API tokens. Revoking a token deletes it."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
-    label = models.CharField(max_length=LONGEST_NAME)
+    label = models.CharField(max_length=MAX_NAME_LENGTH)
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -97,7 +101,7 @@ class Link(models.Model):
     kind = models.CharField(max_length=16, choices=Kind.choices)
     state = models.CharField(max_length=8, choices=State.choices, default=State.OPEN)
     digest = models.CharField(max_length=64, unique=True)
-    name = models.CharField(max_length=LONGEST_NAME, blank=True)
+    name = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     role = models.CharField(max_length=16, choices=Role.choices, blank=True)
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
     made_by = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
@@ -146,7 +150,7 @@ class AuditIsAppendOnly(Exception):
         super().__init__("The audit log is append-only: an entry cannot be changed or removed.")
 
 
-class AppendOnly(models.QuerySet["AuditEntry"]):
+class AppendOnlyQuerySet(models.QuerySet["AuditEntry"]):
     """Triggers refuse the same in the database, for whatever does not come through here."""
 
     def update(self, **_: object) -> NoReturn:
@@ -160,13 +164,13 @@ class AuditEntry(models.Model):
     """Who saw, changed or decided what. Names are copied, so that an entry outlives what it speaks of."""
 
     at = models.DateTimeField(auto_now_add=True)
-    actor = models.CharField(max_length=LONGEST_NAME, blank=True)
+    actor = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     kind = models.CharField(max_length=12, choices=AuditKind.choices, default=AuditKind.OTHER)
     action = models.CharField(max_length=60)
     subject = models.CharField(max_length=200)
     detail = models.TextField(blank=True)
 
-    objects = AppendOnly.as_manager()
+    objects = AppendOnlyQuerySet.as_manager()
 
     class Meta:
         base_manager_name = "objects"

@@ -9,11 +9,11 @@ _UNSHOWABLE_CATEGORIES = ("Cc", "Cs")
 _REVERSING = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 
-def clean_name(typed: str, what: str, longest: int) -> str:
-    """One line with single spaces. `what` begins a sentence, such as "A table's name"."""
+def clean_name(typed: str, what: str, max_length: int) -> str:
+    """Returns a name as one line with single spaces, or refuses it. `what` begins the refusal: "A table's name"."""
     name = " ".join(typed.split())
-    if len(name) > longest:
-        raise Refused(f"{what} can have at most {longest} characters. This one has {len(name):,}.")
+    if len(name) > max_length:
+        raise Refused(f"{what} can have at most {max_length} characters. This one has {len(name):,}.")
     categories = [unicodedata.category(character) for character in name]
     if any(category in _UNSHOWABLE_CATEGORIES for category in categories) or _REVERSING & set(name):
         raise Refused(f"{what} cannot hold hidden characters. Type it instead of pasting it.")

@@ -4,31 +4,36 @@ from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import Q
+from django.dispatch import Signal
 
-from accounts import audit, rates, signals
-from accounts.models import LONGEST_NAME, Link, Role, User
+from accounts import audit, rates
+from accounts.models import MAX_NAME_LENGTH, Link, Role, User
 from accounts.names import clean_name
 from accounts.refusal import Refused
 
-LONGEST_PASSWORD = 1000
+# Sent with `person` and `by` in the change's transaction. They may have lost the right to decide some or all cases.
+access_narrowed = Signal()
 
 
-def free_name(typed: str) -> str:
-    name = clean_name(User.normalize_username(typed), "A name", LONGEST_NAME)
+MAX_PASSWORD_LENGTH = 1000
+
+
+def clean_unused_name(typed: str) -> str:
+    name = clean_name(User.normalize_username(typed), "A name", MAX_NAME_LENGTH)
     if User.objects.filter(name__iexact=name).exists():
-        raise _taken(name)
+        raise _name_taken_error(name)
     return name
 
 
-def known_role(role: str) -> Role:
+def parse_role(role: str) -> Role:
     if role not in Role.values:
         raise Refused("The role must be admin, builder or operator.")
     return Role(role)
 
 
-def check_strength(password: str) -> None:
-    if len(password) > LONGEST_PASSWORD:
-        raise Refused(f"A password can have at most {LONGEST_PASSWORD:,} characters.")
+def check_password_strength(password: str) -> None:
+    if len(password) > MAX_PASSWORD_LENGTH:
+        raise Refused(f"A password can have at most {MAX_PASSWORD_LENGTH:,} characters.")
     try:
         validate_password(password)
     except ValidationError as error:
@@ -36,23 +41,23 @@ def check_strength(password: str) -> None:
 
 
 def add_person(name: str, role: str, *, by: User | None, password: str | None = None) -> User:
-    """With no password, the person cannot sign in until they have used a password link."""
-    person = User(name=free_name(name), role=known_role(role))
+    """Creates an account. With no password, the person cannot sign in until they have used a password link."""
+    person = User(name=clean_unused_name(name), role=parse_role(role))
     if password is not None:
-        check_strength(password)
+        check_password_strength(password)
     person.set_password(password)
     try:
         with transaction.atomic():
             person.save()
             audit.record(by, "person.added", person, role=role)
     except IntegrityError:
-        raise _taken(person.name) from None
+        raise _name_taken_error(person.name) from None
     return person
 
 
 def set_password(person: User, password: str) -> None:
-    """Ends the person's sessions, and any link that could set the password again."""
-    check_strength(password)
+    """Sets the password, and ends the person's sessions and any link that could set it again."""
+    check_password_strength(password)
     person.set_password(password)
     with transaction.atomic():
         person.save(update_fields=["password"])
@@ -63,27 +68,27 @@ def set_password(person: User, password: str) -> None:
 
 @transaction.atomic
 def change_role(person: User, role: str, *, by: User) -> None:
-    role = known_role(role)
+    role = parse_role(role)
     if role != Role.ADMIN:
-        _keep_an_admin(without=person)
+        _require_another_admin(without=person)
         _revoke_links(Q(made_by=person))
     audit.record(by, "person.role_changed", person, before=person.role, after=role)
     person.role = role
     person.save(update_fields=["role"])
-    signals.access_narrowed.send(User, person=person, by=by)
+    access_narrowed.send(User, person=person, by=by)
 
 
 @transaction.atomic
 def deactivate(person: User, *, by: User) -> None:
-    """Ends every way in for good: sessions, tokens, and links made by or for the person."""
-    _keep_an_admin(without=person)
+    """Deactivates an account, and ends for good its sessions, its tokens, and links made by or for the person."""
+    _require_another_admin(without=person)
     person.is_active = False
     person.times_deactivated += 1
     person.save(update_fields=["is_active", "times_deactivated"])
     person.tokens.all().delete()
     _revoke_links(Q(made_by=person) | Q(user=person))
     audit.record(by, "person.deactivated", person)
-    signals.access_narrowed.send(User, person=person, by=by)
+    access_narrowed.send(User, person=person, by=by)
 
 
 @transaction.atomic
@@ -93,16 +98,16 @@ def reactivate(person: User, *, by: User) -> None:
     audit.record(by, "person.reactivated", person)
 
 
-def _keep_an_admin(*, without: User) -> None:
+def _require_another_admin(*, without: User) -> None:
     # Locked, or two admins could each remove the other at the same moment.
     admins = list(User.objects.admins_who_can_sign_in().select_for_update(no_key=True).order_by("pk"))
     if admins == [without]:
         raise Refused(f"{without.name} is the only admin who can sign in. Make someone else an admin first.")
 
 
-def _revoke_links(which: Q) -> None:
-    Link.objects.filter(which, state=Link.State.OPEN).update(state=Link.State.REVOKED)
+def _revoke_links(condition: Q) -> None:
+    Link.objects.filter(condition, state=Link.State.OPEN).update(state=Link.State.REVOKED)
 
 
-def _taken(name: str) -> Refused:
+def _name_taken_error(name: str) -> Refused:
     return Refused(f"Someone is already called “{name}”. Choose another name.")

@@ -26,9 +26,9 @@ from accounts.secrets import digest
 
 @dataclass(frozen=True)
 class Rate:
-    """At most `most` times in `seconds`. `what` is shown in the refusal, and is part of the stored count's key."""
+    """At most `limit` times in `seconds`. `what` is shown in the refusal, and is part of the stored count's key."""
 
-    most: int
+    limit: int
     seconds: int
     what: str
 
@@ -53,12 +53,12 @@ REMEMBERED_FOR = timedelta(hours=1)
 # before it serves them: PER_STRANGER can be reached early, but never passed.
 COUNTED_AHEAD = 20
 MAX_REMEMBERED_VISITORS = 10_000
-_API_WITHOUT_TOKEN = ("api:receive_webhook", "api:request")
+_API_ROUTES_WITHOUT_TOKEN = ("api:receive_webhook", "api:request")
 _PROBES = ("healthz",)
 
 
-class TooMany(Refused):
-    """The same may be sent again after `seconds`."""
+class RateLimited(Refused):
+    """A rate limit was reached. The same request may be sent again after `seconds`."""
 
     def __init__(self, text: str, seconds: int) -> None:
         super().__init__(text)
@@ -66,28 +66,30 @@ class TooMany(Refused):
 
 
 @transaction.atomic
-def count(rate: Rate, *whose: str, times: int = 1) -> datetime:
-    """Returns when this count lapses."""
+def count_or_refuse(rate: Rate, *key_parts: str, times: int = 1) -> datetime:
+    """Counts a use against a rate limit, or raises RateLimited. Returns when the count lapses."""
     now = timezone.now()
     until = now + timedelta(seconds=rate.seconds)
-    tally, _ = Tally.objects.select_for_update().get_or_create(digest=_key(rate, whose), defaults={"until": until})
+    key = _count_key(rate, key_parts)
+    tally, _ = Tally.objects.select_for_update().get_or_create(digest=key, defaults={"until": until})
     if tally.until <= now:
         tally.count, tally.until = 0, until
-    if tally.count + times > rate.most:
+    if tally.count + times > rate.limit:
         left = math.ceil((tally.until - now).total_seconds())
-        raise TooMany(f"The limit is {rate.most:,} {rate.what}. Wait {in_words(left)}, then send it again.", left)
+        text = f"The limit is {rate.limit:,} {rate.what}. Wait {format_wait(left)}, then send it again."
+        raise RateLimited(text, left)
     tally.count += times
     tally.save()
     return tally.until
 
 
-def take_back(rate: Rate, *whose: str) -> None:
-    """For what had to be counted before it was known to be harmless."""
-    Tally.objects.filter(digest=_key(rate, whose), count__gt=0).update(count=F("count") - 1)
+def refund(rate: Rate, *key_parts: str) -> None:
+    """Takes back one use of a rate limit, which had to be counted before it was known to be harmless."""
+    Tally.objects.filter(digest=_count_key(rate, key_parts), count__gt=0).update(count=F("count") - 1)
 
 
-def visitor(request: HttpRequest) -> str:
-    """Their network address, since a cookie is theirs to throw away. One IPv6 customer has a whole /64."""
+def client_address(request: HttpRequest) -> str:
+    """Returns the network address to limit by, since a cookie can be thrown away. An IPv6 customer has a /64."""
     address = str(request.META.get("REMOTE_ADDR", ""))
     try:
         parsed = ipaddress.IPv6Address(address)
@@ -96,21 +98,21 @@ def visitor(request: HttpRequest) -> str:
     return str(parsed.ipv4_mapped or ipaddress.IPv6Network((int(parsed), 64), strict=False))
 
 
-def in_words(seconds: int) -> str:
-    """A wait, rounded up."""
+def format_wait(seconds: int) -> str:
+    """Writes a wait in seconds, minutes or hours, rounded up."""
     if seconds <= 90:
         return f"{max(seconds, 2)} seconds"
     return f"{math.ceil(seconds / 60)} minutes" if seconds <= 5400 else f"{math.ceil(seconds / 3600)} hours"
 
 
-def forget_old_counts() -> None:
+def delete_expired_rate_counts() -> None:
     old = Tally.objects.filter(until__lt=timezone.now())
     if old.exists():
         old.delete()
 
 
-def _key(rate: Rate, whose: tuple[str, ...]) -> str:
-    return digest(" ".join((rate.what, *whose)))
+def _count_key(rate: Rate, key_parts: tuple[str, ...]) -> str:
+    return digest(" ".join((rate.what, *key_parts)))
 
 
 def count_password_attempt(name: str) -> None:
@@ -125,7 +127,7 @@ def count_password_attempt(name: str) -> None:
             wait = min(FIRST_WAIT_SECONDS * 2 ** (wrong.count - FREE_ATTEMPTS), MAX_WAIT_SECONDS)
             left = math.ceil(wait - (now - wrong.last_at).total_seconds())
             if left > 0:
-                raise TooMany(f"Too many wrong passwords. Wait {in_words(left)}, then try again.", left)
+                raise RateLimited(f"Too many wrong passwords. Wait {format_wait(left)}, then try again.", left)
         wrong.count += 1
         wrong.last_at = now
         wrong.save()
@@ -146,35 +148,35 @@ class ThrottleStrangers(MiddlewareMixin):
 
     def __init__(self, get_response: Any) -> None:
         super().__init__(get_response)
-        self._ahead: dict[str, tuple[int, datetime]] = {}
+        self._prepaid: dict[str, tuple[int, datetime]] = {}
         self._lock = threading.Lock()
 
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: object) -> HttpResponse | None:
         name = request.resolver_match.view_name if request.resolver_match else ""
-        is_open = name in _API_WITHOUT_TOKEN or (getattr(view, "public", False) and name not in _PROBES)
+        is_open = name in _API_ROUTES_WITHOUT_TOKEN or (getattr(view, "public", False) and name not in _PROBES)
         try:
             with suppress(DatabaseError):  # what can still be read, as on a full disk, is still served
                 if is_open and not request.user.is_authenticated:
-                    self._count(visitor(request))
-        except TooMany as refusal:
-            return _refused(request, refusal)
+                    self._count_request(client_address(request))
+        except RateLimited as refusal:
+            return _too_many_response(request, refusal)
         return None
 
-    def _count(self, address: str) -> None:
+    def _count_request(self, address: str) -> None:
         with self._lock:
-            left, until = self._ahead.get(address, (0, timezone.now()))
+            left, until = self._prepaid.get(address, (0, timezone.now()))
             if left and until > timezone.now():
-                self._ahead[address] = left - 1, until
+                self._prepaid[address] = left - 1, until
                 return
-        until = count(PER_STRANGER, address, times=COUNTED_AHEAD)
+        until = count_or_refuse(PER_STRANGER, address, times=COUNTED_AHEAD)
         with self._lock:
-            if len(self._ahead) >= MAX_REMEMBERED_VISITORS:
-                self._ahead.clear()
-            left, earlier = self._ahead.get(address, (0, until))  # another thread may have counted meanwhile
-            self._ahead[address] = COUNTED_AHEAD - 1 + (left if earlier == until else 0), until
+            if len(self._prepaid) >= MAX_REMEMBERED_VISITORS:
+                self._prepaid.clear()
+            left, earlier = self._prepaid.get(address, (0, until))  # another thread may have counted meanwhile
+            self._prepaid[address] = COUNTED_AHEAD - 1 + (left if earlier == until else 0), until
 
 
-def _refused(request: HttpRequest, refusal: TooMany) -> HttpResponse:
+def _too_many_response(request: HttpRequest, refusal: RateLimited) -> HttpResponse:
     response: HttpResponse
     if request.path.startswith("/api/"):
         response = JsonResponse({"detail": str(refusal)}, status=429)

@@ -1,3 +1,6 @@
+"""The exceptions for a request that is declined with a reason that the user may read."""
+
+
 class Refused(Exception):
     """What was asked was not done. The text names the cause and the fix, and is safe to show."""
 
@@ -6,9 +9,9 @@ class Conflict(Refused):
     """Somebody or something else got there first."""
 
 
-class BadDetail(Refused):
+class InvalidField(Refused):
     """The fault is in one field of a form, and is shown beside it."""
 
-    def __init__(self, which: str, message: str) -> None:
+    def __init__(self, field: str, message: str) -> None:
         super().__init__(message)
-        self.which = which
+        self.field = field

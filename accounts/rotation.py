@@ -13,7 +13,7 @@ from django.conf import settings
 from django.db import models, transaction
 
 from accounts import audit
-from accounts.secrets import Unreadable, decrypt, encrypt_anew
+from accounts.secrets import UnreadableSecret, decrypt, reencrypt
 
 
 @dataclass(frozen=True)
@@ -34,51 +34,51 @@ def stored_secrets() -> Iterator[tuple[models.Model, str]]:
 
 
 def unreadable_secrets() -> list[str]:
-    """The names of those that no key here opens."""
-    lost = []
+    """Returns the names of the rows whose secret no key here can decrypt."""
+    unreadable = []
     for row, stored in stored_secrets():
         try:
             decrypt(stored)
-        except Unreadable:
-            lost.append(f"“{row}”")
-    return list(dict.fromkeys(lost))
+        except UnreadableSecret:
+            unreadable.append(f"“{row}”")
+    return list(dict.fromkeys(unreadable))
 
 
 def rotate_key() -> Rotation:
-    """A key in the environment is the admin's to replace. One in a file is replaced here."""
+    """Re-encrypts every secret with the newest key. A key file gets a new key here; the admin sets any other."""
     if settings.HANDRAIL_KEY_FILE:
-        _put_new_key_in(settings.HANDRAIL_KEY_FILE)
+        _prepend_new_key(settings.HANDRAIL_KEY_FILE)
     moved = 0
     for model, name in encrypted_fields():
         for pk in list(model._base_manager.exclude(**{name: ""}).order_by("pk").values_list("pk", flat=True)):
-            with suppress(Unreadable):
-                moved += _move(model, pk, name)
+            with suppress(UnreadableSecret):
+                moved += _reencrypt_field(model, pk, name)
     unreadable = unreadable_secrets()
     audit.record(None, "secret_key.rotated", "the secret key", secrets=moved, unreadable=len(unreadable))
     return Rotation(moved, unreadable)
 
 
 @transaction.atomic
-def _move(model: type[models.Model], pk: object, name: str) -> int:
-    """Locked, so that a secret which someone enters meanwhile is not overwritten with the one before."""
+def _reencrypt_field(model: type[models.Model], pk: object, name: str) -> int:
+    """Re-encrypts one field, under a lock so that a secret entered meanwhile is kept. Returns the rows changed."""
     row = model._base_manager.filter(pk=pk)
     stored = row.select_for_update().values_list(name, flat=True).first()
-    return row.update(**{name: encrypt_anew(stored)}) if stored else 0
+    return row.update(**{name: reencrypt(stored)}) if stored else 0
 
 
-def _put_new_key_in(path: Path) -> None:
-    """Earlier keys stay below it, for older backups and for a call that has just read its secret."""
+def _prepend_new_key(path: Path) -> None:
+    """Puts a new key atop the key file. Old keys stay, for older backups and calls that have just read a secret."""
     path = path.resolve()
     folder, draft = os.open(path.parent, os.O_RDONLY), path.with_suffix(".draft")
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)
         draft.touch(0o600)
-        with draft.open("w") as written:
-            written.write(f"{secrets.token_urlsafe(50)}\n{path.read_text().strip()}\n")
-            written.flush()
+        with draft.open("w") as file:
+            file.write(f"{secrets.token_urlsafe(50)}\n{path.read_text().strip()}\n")
+            file.flush()
             with suppress(PermissionError):  # run by root, it must not lock the server out of its own file
-                os.fchown(written.fileno(), path.stat().st_uid, path.stat().st_gid)
-            os.fsync(written.fileno())
+                os.fchown(file.fileno(), path.stat().st_uid, path.stat().st_gid)
+            os.fsync(file.fileno())
         draft.replace(path)
         os.fsync(folder)  # no secret may depend on a key that a power cut could take back
     finally:

@@ -12,34 +12,34 @@ from django.conf import settings
 from django.utils.crypto import salted_hmac
 
 
-class Unreadable(Exception):
-    """Its text is a sentence for people."""
+class UnreadableSecret(Exception):
+    """No key can decrypt a stored secret. The message is fit to show."""
 
 
 def encrypt(text: str) -> str:
-    """While processes are restarted onto a new key, some have only the old one, so there is a copy for each."""
-    needed = keys()[:1] if settings.HANDRAIL_KEY_FILE else keys()
+    """Encrypts text, with a copy for each key: while processes restart onto a new key, some have only the old."""
+    needed = secret_keys()[:1] if settings.HANDRAIL_KEY_FILE else secret_keys()
     return " ".join(_cipher(key).encrypt(text.encode()).decode() for key in needed)
 
 
-def encrypt_anew(stored: str) -> str:
-    """With the newest key alone."""
-    return _cipher(keys()[0]).encrypt(decrypt(stored).encode()).decode()
+def reencrypt(stored: str) -> str:
+    """Re-encrypts a stored secret with the newest key alone."""
+    return _cipher(secret_keys()[0]).encrypt(decrypt(stored).encode()).decode()
 
 
 def decrypt(stored: str) -> str:
-    cipher = MultiFernet(map(_cipher, keys()))
+    cipher = MultiFernet(map(_cipher, secret_keys()))
     for copy in stored.split():
         with suppress(InvalidToken):
             return cipher.decrypt(copy.encode()).decode()
-    raise Unreadable(
+    raise UnreadableSecret(
         "The saved key can no longer be read, because Handrail's own secret key has changed. "
         "An admin must enter it again."
     )
 
 
-def keys() -> list[str]:
-    """Newest first. The file is read each time, so that a running server follows a rotation."""
+def secret_keys() -> list[str]:
+    """Returns the secret keys, newest first. The file is read each time, so a running server follows a rotation."""
     in_file = []
     if settings.HANDRAIL_KEY_FILE:
         with suppress(FileNotFoundError):
@@ -48,7 +48,7 @@ def keys() -> list[str]:
 
 
 def digest(secret: str) -> str:
-    """For long random secrets, which need neither a salt nor a slow hash."""
+    """Returns the SHA-256 in hex. It is meant for long random secrets, which need neither a salt nor a slow hash."""
     return hashlib.sha256(secret.encode(errors="surrogatepass")).hexdigest()
 
 

@@ -25,8 +25,8 @@ class SessionStore(db.SessionStore):
             return {}
 
 
-def person_in_session(key: str | None) -> User | None:
-    """Read afresh each time. Channels' own session middleware reads once, and would miss a sign-out."""
+def user_for_session(key: str | None) -> User | None:
+    """Returns a session's user, read afresh. Channels' own middleware reads once, and would miss a sign-out."""
     if not key or not key.isascii() or not key.isalnum():
         return None
     request = HttpRequest()

@@ -1,4 +1,4 @@
-"""WebSockets that only the right people can open, or keep open."""
+"""Live pages: WebSockets that only the right people can open or keep open, and polling for when none is open."""
 
 import asyncio
 import contextlib
@@ -13,29 +13,32 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from channels.routing import URLRouter
 from channels.sessions import CookieMiddleware
 from django.conf import settings
+from django.http import HttpRequest, HttpResponse
 from django.http.request import split_domain_port, validate_host
 from django.urls import re_path
+from django.utils.cache import add_never_cache_headers
 
 from accounts.models import Role, User
-from accounts.sessions import person_in_session
+from accounts.secrets import digest
+from accounts.sessions import user_for_session
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 NOT_ALLOWED = 1008
 TRY_AGAIN_LATER = 1013  # htmx reconnects after this code
-SHORTEST_GAP_SECONDS = 0.02
+MIN_GAP_SECONDS = 0.02
 TIME_SHARE = 0.4  # of the process's time that all sockets may take, so that they never crowd out requests
 MAX_COST_SECONDS = 1  # a catch-up that took longer was waiting for the database
 
 
 @dataclass
-class Pace:
+class Pacer:
     """Hands out starting times. With few sockets nobody waits; with many, each is brought up to date less often."""
 
     free_at: float = 0
 
-    def wait_for(self, cost: float) -> float:
+    def reserve(self, cost: float) -> float:
         """Books a catch-up that is expected to take `cost` seconds, and returns how long it must wait."""
         now = monotonic()
         start = max(now, self.free_at)
@@ -43,7 +46,7 @@ class Pace:
         return start - now
 
 
-_pace = Pace()
+_pacer = Pacer()
 
 
 class NoLongerAllowed(Exception):
@@ -59,11 +62,11 @@ class GuardedConsumer(AsyncWebsocketConsumer):
     """
 
     roles: tuple[Role, ...] | None = None
-    further_groups: tuple[str, ...] = ()
+    extra_groups: tuple[str, ...] = ()
     tick_seconds: float = 5
-    is_prompt = False  # a change skips the line, which suits a group with few listeners
+    changes_skip_pacing = False  # suits a group with few listeners
     user: User
-    _follower: asyncio.Task[None] | None = None
+    _update_task: asyncio.Task[None] | None = None
     _cost: float = 0
 
     @property
@@ -75,21 +78,21 @@ class GuardedConsumer(AsyncWebsocketConsumer):
         raise NotImplementedError
 
     def may_follow(self, user: User) -> bool:
-        """For what a role alone does not settle. It is asked before each catch-up, and may query."""
+        """Whether the user may get updates, beyond what a role settles. Asked before each catch-up; may query."""
         return True
 
-    async def left(self) -> None:
+    async def on_disconnect(self) -> None:
         """Runs once the socket of someone who was let in has closed."""
 
     async def query(self, work: Callable[[], T]) -> T:
-        """Runs it in the one thread that all sockets share. The time that it takes there sets the socket's pace."""
+        """Runs `work` in the one thread that all sockets share. The time that it takes sets the socket's pace."""
 
         def timed() -> T:
-            began = monotonic()
+            started = monotonic()
             try:
                 return work()
             finally:
-                self._cost += monotonic() - began
+                self._cost += monotonic() - started
 
         result: T = await database_sync_to_async(timed)()
         return result
@@ -99,24 +102,25 @@ class GuardedConsumer(AsyncWebsocketConsumer):
         try:
             await super().__call__(scope, receive, send)
         finally:
-            if self._follower:
-                self._follower.cancel()
-                for group in (self.group, *self.further_groups):
+            if self._update_task:
+                self._update_task.cancel()
+                for group in (self.group, *self.extra_groups):
                     await self.channel_layer.group_discard(group, self.channel_name)
-                await self.left()
+                await self.on_disconnect()
 
     async def connect(self) -> None:
         if not await self._is_allowed():
             await self.close(NOT_ALLOWED)
             return
-        for group in (self.group, *self.further_groups):
+        for group in (self.group, *self.extra_groups):
             await self.channel_layer.group_add(group, self.channel_name)
-        self._follower = asyncio.create_task(self._follow())
+        self._update_task = asyncio.create_task(self._send_updates_until_closed())
 
     async def changed(self, _message: object) -> None:
+        """Handles the group's "changed" broadcast, by marking the browser as out of date."""
         self._stale.set()
 
-    async def _follow(self) -> None:
+    async def _send_updates_until_closed(self) -> None:
         try:
             await self.accept()
             await self._catch_up_while_allowed()
@@ -134,20 +138,20 @@ class GuardedConsumer(AsyncWebsocketConsumer):
         while True:
             self._stale.clear()
             await self.catch_up()
-            await self._rest()
+            await self._wait_for_next_update()
             if not await self._is_allowed():
                 return
 
-    async def _rest(self) -> None:
+    async def _wait_for_next_update(self) -> None:
         cost, self._cost = self._cost, 0
-        await asyncio.sleep(SHORTEST_GAP_SECONDS)
-        await self._until_stale(self.tick_seconds - SHORTEST_GAP_SECONDS)
-        if not self.is_prompt:
-            await asyncio.sleep(_pace.wait_for(cost))
+        await asyncio.sleep(MIN_GAP_SECONDS)
+        await self._wait_until_stale(self.tick_seconds - MIN_GAP_SECONDS)
+        if not self.changes_skip_pacing:
+            await asyncio.sleep(_pacer.reserve(cost))
         elif not self._stale.is_set():
-            await self._until_stale(_pace.wait_for(cost))
+            await self._wait_until_stale(_pacer.reserve(cost))
 
-    async def _until_stale(self, seconds: float) -> None:
+    async def _wait_until_stale(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._stale.wait()
@@ -157,20 +161,20 @@ class GuardedConsumer(AsyncWebsocketConsumer):
 
     def _check_access(self) -> bool:
         scope: Any = self.scope
-        user = person_in_session(scope["cookies"].get(settings.SESSION_COOKIE_NAME))
+        user = user_for_session(scope["cookies"].get(settings.SESSION_COOKIE_NAME))
         if user is None or self.roles is None or not user.may_act_as(*self.roles):
             return False
         self.user = scope["user"] = user
         return self.may_follow(user)
 
 
-def guarded(router: URLRouter) -> Any:
+def guarded_socket_app(router: URLRouter) -> Any:
     """The ASGI app for all sockets. It refuses pages of other sites, and paths that `router` does not know."""
-    unknown: Any = _refuse
+    unknown: Any = _refuse_socket
     routed = CookieMiddleware(URLRouter([*router.routes, re_path("", unknown)]))
 
     async def app(scope: Any, receive: Any, send: Any) -> None:
-        await (routed if _is_same_origin(dict(scope["headers"])) else _refuse)(scope, receive, send)
+        await (routed if _is_same_origin(dict(scope["headers"])) else _refuse_socket)(scope, receive, send)
 
     return app
 
@@ -183,6 +187,15 @@ def _is_same_origin(headers: dict[bytes, bytes]) -> bool:
     return origin in (settings.HANDRAIL_URL.lower(), *(f"{scheme}://{host}" for scheme in schemes))
 
 
-async def _refuse(scope: Any, receive: Any, send: Any) -> None:
+async def _refuse_socket(scope: Any, receive: Any, send: Any) -> None:
     await receive()
     await send({"type": "websocket.close", "code": NOT_ALLOWED})
+
+
+def poll_response(request: HttpRequest, fragments: str, mark: str | None = None) -> HttpResponse:
+    """Answers frontend/page/polling.ts with the fragments, or 204 if `mark` (or else the text) is unchanged."""
+    seen = digest(fragments if mark is None else mark)[:16]
+    response = HttpResponse(status=204) if request.GET.get("seen") == seen else HttpResponse(fragments)
+    response.headers["X-Seen"] = seen
+    add_never_cache_headers(response)
+    return response

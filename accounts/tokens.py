@@ -5,20 +5,20 @@ import secrets
 from django.db import transaction
 
 from accounts import audit
-from accounts.models import LONGEST_NAME, ApiToken, User
+from accounts.models import MAX_NAME_LENGTH, ApiToken, User
 from accounts.names import clean_name
 from accounts.refusal import Refused
 from accounts.secrets import digest
 
-MOST_TOKENS = 50
+MAX_TOKENS_PER_USER = 50
 
 
 @transaction.atomic
 def issue_token(user: User, label: str) -> str:
-    """Only a hash is stored, so this is the one time that the token can be shown."""
-    label = clean_name(label, "A token's name", LONGEST_NAME)
-    if user.tokens.count() >= MOST_TOKENS:
-        raise Refused(f"One person can have at most {MOST_TOKENS} tokens. Revoke one that is no longer used.")
+    """Creates an API token and returns it. Only a hash is stored, so this is the one time that it can be shown."""
+    label = clean_name(label, "A token's name", MAX_NAME_LENGTH)
+    if user.tokens.count() >= MAX_TOKENS_PER_USER:
+        raise Refused(f"One person can have at most {MAX_TOKENS_PER_USER} tokens. Revoke one that is no longer used.")
     token = f"hr_{secrets.token_urlsafe(32)}"
     user.tokens.create(label=label, digest=digest(token))
     audit.record(user, "token.issued", label)

@@ -1,15 +1,17 @@
+"""The routes for signing in, joining, one's own account and the People page."""
+
 from django.urls import path
 
-from accounts.views import account, entry, people
+from accounts import views
 
 urlpatterns = [
-    path("", entry.home, name="home"),
-    path("sign-in/", entry.sign_in, name="sign_in"),
-    path("sign-out/", entry.sign_out, name="sign_out"),
-    path("join/<str:secret>/", entry.join, name="join"),
-    path("account/", account.account, name="account"),
-    path("account/tokens/<int:pk>/revoke/", account.revoke_token, name="revoke_token"),
-    path("people/", people.everyone, name="people"),
-    path("people/<int:pk>/", people.one_person, name="person"),
-    path("people/invitations/<int:pk>/revoke/", people.revoke_invitation, name="revoke_invitation"),
+    path("", views.home, name="home"),
+    path("sign-in/", views.sign_in, name="sign_in"),
+    path("sign-out/", views.sign_out, name="sign_out"),
+    path("join/<str:secret>/", views.join, name="join"),
+    path("account/", views.account_page, name="account"),
+    path("account/tokens/<int:pk>/revoke/", views.revoke_token, name="revoke_token"),
+    path("people/", views.people_page, name="people"),
+    path("people/<int:pk>/", views.person_page, name="person"),
+    path("people/invitations/<int:pk>/revoke/", views.revoke_invitation, name="revoke_invitation"),
 ]

@@ -12,10 +12,10 @@ import time
 from pathlib import Path
 from statistics import median, quantiles
 
-from monitor.replay.files import read_file
-from monitor.replay.fit_command import example_from
+from monitor.replay.fit_command import example_from_recording
+from monitor.replay.recordings import read_recordings
 from monitor.risk.fitting import fit
-from monitor.watcher.policy import BUILT_IN, layered, without_watching
+from monitor.watcher.policy import BUILT_IN_POLICY, build_policy, without_watching
 from monitor.watcher.watcher import Watcher
 from workflows.engine.events import AgentBriefed, CallFinished, CallPlanned, ModelReplied, RunStarted
 from workflows.engine.guard import Answering, Calling, Thinking
@@ -57,11 +57,11 @@ def run_up_to(number, policy, chance):
 
 
 def main(path):
-    recordings = list(read_file(path))
-    others = without_watching(BUILT_IN)
-    score = fit([example_from(one, others) for one in recordings if one.source == recordings[0].source])
-    watching = {kind: {"mode": "watch"} for kind, one in BUILT_IN.items() if hasattr(one, "mode")}
-    policy = layered(watching, {"risk": {"score": score.model_dump()}, "budget": {"turns": 10_000}})
+    recordings = list(read_recordings(path))
+    others = without_watching(BUILT_IN_POLICY)
+    score = fit([example_from_recording(one, others) for one in recordings if one.source == recordings[0].source])
+    watching = {kind: {"mode": "watch"} for kind, one in BUILT_IN_POLICY.items() if hasattr(one, "mode")}
+    policy = build_policy(watching, {"risk": {"score": score.model_dump()}, "budget": {"turns": 10_000}})
     chance, times = random.Random(0), {(kind, number): [] for kind in KINDS for number in (EARLY, LATE)}
     for _ in range(RUNS):
         for number in (EARLY, LATE):

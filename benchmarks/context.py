@@ -11,19 +11,19 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import quantiles
 
-from monitor.replay.recordings import Message, Recording, read_recording
-from monitor.replay.steps import steps_of
+from monitor.replay.recordings import RecordedMessage, Recording, read_recording
+from monitor.replay.steps import conversation_steps
 from workflows.agent.skills.shared.drift import STRAYS_PER_DRIFT, DriftDetector
 from workflows.engine.events import CallFinished, CallPlanned
 from workflows.engine.tokens import tokens_in
 
 
-def drifts(messages: Sequence[Message]) -> bool:
+def drifts(messages: Sequence[RecordedMessage]) -> bool:
     """As in a chat, each message of the requester begins a run that knows the earlier words, but no earlier result."""
     asked = [place for place, message in enumerate(messages) if message.role == "user"]
     planned: dict[str, CallPlanned] = {}
     drift, began = DriftDetector("", []), -1
-    for place, step in steps_of(messages):
+    for place, step in conversation_steps(messages):
         if (latest := max((one for one in asked if one <= place), default=-1)) != began:
             drift, began = DriftDetector(messages[latest].text, []), latest
             for earlier in messages[:latest]:

@@ -67,8 +67,7 @@ def fill(stored: int) -> tuple[Any, dict[str, object]]:
     from django.utils import timezone
 
     from accounts.models import Team, User
-    from console.dashboard.counting import add_to_totals
-    from console.dashboard.measuring import Course, Measured, counts_of
+    from console.dashboard.counting import JournalSummary, Measurement, add_to_totals, request_counts
     from handoffs.models import Handoff
     from monitor.models import StoredPolicy
     from workflows.engine.spending import Spending
@@ -90,9 +89,9 @@ def fill(stored: int) -> tuple[Any, dict[str, object]]:
         began = ended - timedelta(seconds=pick.lognormvariate(2, 1))
         return Run(request=f"My kettle arrived broken, order A-{number}.", created_at=began, **head)
 
-    def measured(number: int, run: Run) -> Measured:
+    def measured(number: int, run: Run) -> Measurement:
         tokens, kind, cases = pick.randrange(500, 9000), pick.choices(KINDS, (8, 6, 4, 3, 2, 1))[0], []
-        course = Course(
+        course = JournalSummary(
             Spending(tokens=tokens, cost=Decimal(tokens) / 500_000), {kind} if pick.random() < 0.1 else set()
         )
         if run.status == "cancelled" or pick.random() < 0.1:
@@ -106,7 +105,9 @@ def fill(stored: int) -> tuple[Any, dict[str, object]]:
             else []
         )
         judge, day = f"{policy.pk * (number > stored * 2 / 3)}-0", (run.ended_at or now).date()
-        return Measured(run.pk, run.workflow_id, run.version_id, judge, teams, day, counts_of(run, course, cases))
+        return Measurement(
+            run.pk, run.workflow_id, run.version_id, judge, teams, day, request_counts(run, course, cases)
+        )
 
     for first in range(0, stored, 5000):
         numbers = range(first, min(first + 5000, stored))

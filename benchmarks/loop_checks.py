@@ -7,16 +7,19 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from monitor.replay.files import read_file
-from monitor.replay.recordings import Recording
-from monitor.replay.steps import steps_of
-from monitor.replay.verdict import judge
-from monitor.watcher.policy import BUILT_IN, layered
+from monitor.replay.recordings import Recording, read_recordings
+from monitor.replay.steps import conversation_steps
+from monitor.replay.verdict import replay_policy
+from monitor.watcher.policy import BUILT_IN_POLICY, build_policy
 from workflows.engine.events import Alarm
 
 KINDS = ("repetition", "errors", "tool_misuse", "data_quality")
-MODES = {kind: {"mode": "watch" if kind in KINDS else "off"} for kind in BUILT_IN if hasattr(BUILT_IN[kind], "mode")}
-POLICY = layered(MODES, {"budget": {"turns": 10_000}})
+MODES = {
+    kind: {"mode": "watch" if kind in KINDS else "off"}
+    for kind in BUILT_IN_POLICY
+    if hasattr(BUILT_IN_POLICY[kind], "mode")
+}
+POLICY = build_policy(MODES, {"budget": {"turns": 10_000}})
 
 
 def check_of(alarm: Alarm) -> str:
@@ -30,11 +33,11 @@ def check_of(alarm: Alarm) -> str:
 
 def main(path: str, shown: str = "") -> None:
     runs, fired = Counter[tuple[str, bool]](), Counter[tuple[str, str, bool]]()
-    for run in read_file(Path(path)):
+    for run in read_recordings(Path(path)):
         if not isinstance(run, Recording) or run.success is None:
             continue
         runs[run.source, run.success] += 1
-        alarms = {check_of(alarm): alarm for _, alarm in judge(steps_of(run.messages), POLICY).alarms}
+        alarms = {check_of(alarm): alarm for _, alarm in replay_policy(conversation_steps(run.messages), POLICY).alarms}
         fired.update((check, run.source, run.success) for check in alarms)
         if run.success and shown in alarms:
             print(run.id, alarms[shown].reason, alarms[shown].evidence)

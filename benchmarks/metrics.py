@@ -14,7 +14,7 @@ def main():
     from django.test import Client
 
     from handoffs.models import Handoff
-    from workflows.builder.samples.install import install_new_samples
+    from workflows.builder.samples.catalogue import install_new_samples
     from workflows.models import Run
 
     (workflow, _), *_ = install_new_samples()

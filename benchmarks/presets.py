@@ -3,25 +3,24 @@
 import sys
 from pathlib import Path
 
-from monitor.replay.files import Problem, read_file
-from monitor.replay.scores import Scores
-from monitor.replay.steps import steps_of
-from monitor.replay.verdict import judge
-from monitor.watcher.policy import layered
-from monitor.watcher.presets import PRESETS
+from monitor.replay.recordings import Problem, read_recordings
+from monitor.replay.report import ReplayReport
+from monitor.replay.steps import conversation_steps
+from monitor.replay.verdict import replay_policy
+from monitor.watcher.policy import PRESETS, build_policy
 
 
 def main(path: Path) -> None:
-    tried = [(preset.label, layered(preset.values), Scores()) for preset in PRESETS.values()]
-    for found in read_file(path):
+    tried = [(preset.label, build_policy(preset.values), ReplayReport()) for preset in PRESETS.values()]
+    for found in read_recordings(path):
         if isinstance(found, Problem):
             sys.exit(str(found))
-        steps = list(steps_of(found.messages))
+        steps = list(conversation_steps(found.messages))
         for _, policy, scores in tried:
-            stop = judge(steps, policy).stop
+            stop = replay_policy(steps, policy).stop
             scores.add(found, stop[1].kind if stop else None)
     for label, _, scores in tried:
-        print(f"{label}\n{scores.report()}\n")
+        print(f"{label}\n{scores.render()}\n")
 
 
 if __name__ == "__main__":

@@ -12,33 +12,35 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.replay.files import Problem, read_file
-from monitor.replay.fit_command import example_from
-from monitor.replay.steps import steps_of
-from monitor.replay.verdict import judge
-from monitor.risk.fitting import fit, folds_of
-from monitor.risk.measures import auroc, resamples
-from monitor.watcher.policy import BUILT_IN, without_watching
+from monitor.replay.fit_command import example_from_recording
+from monitor.replay.recordings import Problem, read_recordings
+from monitor.replay.steps import conversation_steps
+from monitor.replay.verdict import replay_policy
+from monitor.risk.fitting import assign_folds, fit
+from monitor.risk.metrics import auroc, bootstrap_by_task
+from monitor.watcher.policy import BUILT_IN_POLICY, without_watching
 
 DEALS, RESAMPLES, ASKED_FOR = 3, 500, 0.05
-ACTING = without_watching(BUILT_IN)
+ACTING = without_watching(BUILT_IN_POLICY)
 COLUMNS = ("AUROC", "caught at 5%", "caught at 10%", "of those, by the last write")
 
 
 class Source:
     def __init__(self, recordings):
-        self.examples = [example_from(one, ACTING) for one in recordings]
+        self.examples = [example_from_recording(one, ACTING) for one in recordings]
         self.failed = np.array([one.failed for one in self.examples])
         self.steps = np.array([sum(message.role == "assistant" for message in one.messages) for one in recordings])
-        self.by_default = np.array([bool(judge(steps_of(one.messages), ACTING).stop) for one in recordings])
+        self.by_default = np.array(
+            [bool(replay_policy(conversation_steps(one.messages), ACTING).stop) for one in recordings]
+        )
         self.writes = np.array([one.last_write is not None for one in self.examples])
         self.deals = [self._held_out(seed) for seed in range(DEALS)]
         tasks = [one.task for one in self.examples]
-        self.samples = [np.arange(len(tasks)), *resamples(tasks, self.failed.tolist(), RESAMPLES)]
+        self.samples = [np.arange(len(tasks)), *bootstrap_by_task(tasks, self.failed.tolist(), RESAMPLES)]
 
     def _held_out(self, seed):
         """For each run: its highest risk, its highest before its last write is sent, and whether it is stopped."""
-        folds, rows = folds_of(self.examples, seed), {}
+        folds, rows = assign_folds(self.examples, seed), {}
         for fold in set(folds):
             score = fit([one for one, its in zip(self.examples, folds, strict=True) if its != fold])
             limit = score.trial.threshold(ASKED_FOR) if score.trial.beats_chance else 1
@@ -97,7 +99,7 @@ def cell(column, values):
 
 def main(path, script=None):
     recordings = defaultdict(list)
-    for found in read_file(path):
+    for found in read_recordings(path):
         if isinstance(found, Problem) or found.success is None:
             sys.exit(str(found) if isinstance(found, Problem) else f'The run {found.id} has no "success".')
         recordings[found.source].append(found)

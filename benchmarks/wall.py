@@ -20,10 +20,10 @@ def measure(count: int) -> None:
 
     from accounts.models import User
     from monitor.policies.store import set_policy
-    from monitor.replay.fit_command import example_from
+    from monitor.replay.fit_command import example_from_recording
     from monitor.replay.recordings import read_recording
     from monitor.risk.fitting import fit
-    from monitor.watcher.policy import BUILT_IN
+    from monitor.watcher.policy import BUILT_IN_POLICY
     from tests.support.files import block, chain
     from tests.support.recordings import labelled_runs
     from workflows.engine import events
@@ -35,7 +35,7 @@ def measure(count: int) -> None:
         Version.objects.create(workflow=Workflow.objects.create(name=name, draft=file), number=1, content=file)
         for name in ("Scored", "Not scored")
     ]
-    score = fit([example_from(read_recording(json.dumps(one)), BUILT_IN) for one in labelled_runs()])
+    score = fit([example_from_recording(read_recording(json.dumps(one)), BUILT_IN_POLICY) for one in labelled_runs()])
     set_policy(versions[0].workflow, {"risk": {"score": score.model_dump()}}, by=None)
 
     def make_calls(journal: Journal, calls: int) -> None:

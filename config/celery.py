@@ -1,7 +1,9 @@
+"""The Celery app and its broker's options."""
+
 from celery import Celery
 from django.conf import settings
 
-_REDIS = {
+_REDIS_OPTIONS = {
     "socket_connect_timeout": 3,
     "socket_timeout": 10,
     # A sender never waits for Redis to come back: the sweep sends again what could not be sent.
@@ -14,7 +16,7 @@ _REDIS = {
 app = Celery("handrail", fixups=[])
 app.conf.update(
     broker_url=settings.REDIS_URL or "memory://localhost/",
-    broker_transport_options={"polling_interval": 0.02} if settings.HANDRAIL_EMBEDDED else _REDIS,
+    broker_transport_options={"polling_interval": 0.02} if settings.HANDRAIL_EMBEDDED else _REDIS_OPTIONS,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     imports=[

@@ -14,20 +14,20 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     first = sys.argv[1] if sys.argv[1:] else "--help"
     is_own = first in OWN_COMMANDS or first.startswith("-")
-    given = _parser().parse_args(sys.argv[1:] or ["--help"]) if is_own else None
-    if given and given.command == "replay":
+    args = _build_parser().parse_args(sys.argv[1:] or ["--help"]) if is_own else None
+    if args and args.command == "replay":
         from monitor.replay.command import replay
 
-        sys.exit(replay(given.files, given.policy, given.json))
-    if given and given.command == "fit":
+        sys.exit(replay(args.files, args.policy, args.json))
+    if args and args.command == "fit":
         from monitor.replay.fit_command import fit_files
 
-        sys.exit(fit_files(given.files, given.out, given.false_alarms))
+        sys.exit(fit_files(args.files, args.out, args.false_alarms))
     with suppress(KeyboardInterrupt):
-        _run_with_django(given)
+        _run_with_django(args)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("handrail", description="Build AI agents that know when to ask for help.")
     parser.add_argument("--version", action="version", version=version("handrail"))
     commands = parser.add_subparsers(dest="command", required=True)
@@ -67,7 +67,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _run_with_django(given: argparse.Namespace | None) -> None:
+def _run_with_django(args: argparse.Namespace | None) -> None:
     import django
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import CommandError, execute_from_command_line
@@ -77,42 +77,42 @@ def _run_with_django(given: argparse.Namespace | None) -> None:
         django.setup()
         import config.celery  # noqa: F401  (it becomes the app to which the engine sends its messages)
 
-        if given is None:
+        if args is None:
             execute_from_command_line()
-        elif given.command == "serve":
+        elif args.command == "serve":
             from config.serve import serve
 
-            serve(given.host, given.port)
-        elif given.command == "doctor":
+            serve(args.host, args.port)
+        elif args.command == "doctor":
             from console.operations.doctor import doctor
 
             sys.exit(doctor())
-        elif given.command == "worker":
-            _worker(given.check)
+        elif args.command == "worker":
+            _run_or_check_worker(args.check)
         else:
-            _admin_command(given)
+            _run_admin_command(args)
     except (ImproperlyConfigured, CommandError) as error:
         sys.exit(f"handrail: {error}")
     except OperationalError as error:
         sys.exit(f"handrail: the database cannot be used ({error}). Check DATABASE_URL, or the data folder.")
 
 
-def _admin_command(given: argparse.Namespace) -> None:
+def _run_admin_command(args: argparse.Namespace) -> None:
     from console import commands
 
-    if given.command == "backup":
-        commands.backup(given.file)
-    elif given.command == "restore":
-        commands.restore(given.file)
-    elif given.command == "rotate-key":
-        commands.rotate()
-    elif given.verb == "link":
-        commands.print_password_link(given.name)
+    if args.command == "backup":
+        commands.backup_command(args.file)
+    elif args.command == "restore":
+        commands.restore_command(args.file)
+    elif args.command == "rotate-key":
+        commands.rotate_key_command()
+    elif args.verb == "link":
+        commands.print_password_link(args.name)
     else:
-        commands.add_user(given.name, given.role)
+        commands.add_user(args.name, args.role)
 
 
-def _worker(only_check: bool) -> None:
+def _run_or_check_worker(only_check: bool) -> None:
     from django.conf import settings
 
     from config import worker
@@ -121,5 +121,5 @@ def _worker(only_check: bool) -> None:
         sys.exit("handrail: a worker needs DATABASE_URL and REDIS_URL. Without them, `handrail serve` runs its own.")
     if not only_check:
         worker.run_worker()
-    elif not worker.answers_on_this_host():
+    elif not worker.ping_local_worker():
         sys.exit("handrail: no worker on this host answers.")

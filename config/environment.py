@@ -11,43 +11,43 @@ import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
 
-SHORTEST_SECRET_KEY = 16
+MIN_SECRET_LENGTH = 16
 
 
-def text(name: str) -> str:
+def get_str(name: str) -> str:
     return os.environ.get(name, "").strip()
 
 
-def listed(name: str) -> list[str]:
-    return [part.strip().lower() for part in text(name).split(",") if part.strip()]
+def get_list(name: str) -> list[str]:
+    return [part.strip().lower() for part in get_str(name).split(",") if part.strip()]
 
 
-def number(name: str, default: int) -> int:
-    given = text(name) or str(default)
-    if not given.isdecimal() or int(given) < 1:
-        raise ImproperlyConfigured(f"{name} must be a whole number of 1 or more, not {given!r}.")
-    return int(given)
+def get_positive_int(name: str, default: int) -> int:
+    value = get_str(name) or str(default)
+    if not value.isdecimal() or int(value) < 1:
+        raise ImproperlyConfigured(f"{name} must be a whole number of 1 or more, not {value!r}.")
+    return int(value)
 
 
 def choice(name: str, choices: tuple[str, ...], default: str) -> str:
-    given = text(name).lower() or default
-    if given not in choices:
-        raise ImproperlyConfigured(f"{name} must be {' or '.join(choices)}, not {given!r}.")
-    return given
+    value = get_str(name).lower() or default
+    if value not in choices:
+        raise ImproperlyConfigured(f"{name} must be {' or '.join(choices)}, not {value!r}.")
+    return value
 
 
 def metrics_token() -> str:
-    given = text("HANDRAIL_METRICS_TOKEN")
-    if given and not (len(given) >= SHORTEST_SECRET_KEY and given.isascii() and given.isprintable()):
-        raise ImproperlyConfigured(f"HANDRAIL_METRICS_TOKEN needs at least {SHORTEST_SECRET_KEY} ASCII characters.")
-    return given
+    value = get_str("HANDRAIL_METRICS_TOKEN")
+    if value and not (len(value) >= MIN_SECRET_LENGTH and value.isascii() and value.isprintable()):
+        raise ImproperlyConfigured(f"HANDRAIL_METRICS_TOKEN needs at least {MIN_SECRET_LENGTH} ASCII characters.")
+    return value
 
 
 def data_path() -> Path:
-    return Path(text("HANDRAIL_DATA") or user_data_path("handrail", appauthor=False)).expanduser().resolve()
+    return Path(get_str("HANDRAIL_DATA") or user_data_path("handrail", appauthor=False)).expanduser().resolve()
 
 
-def data_folder() -> Path:
+def ensure_data_folder() -> Path:
     folder = data_path()
     try:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -59,16 +59,17 @@ def data_folder() -> Path:
 
 
 def secret_key() -> str:
-    if given := text("HANDRAIL_SECRET_KEY"):
-        if len(given) < SHORTEST_SECRET_KEY:
-            raise ImproperlyConfigured(f"HANDRAIL_SECRET_KEY needs at least {SHORTEST_SECRET_KEY} characters.")
-        return given
-    if text("REDIS_URL"):
+    """Returns the secret key from the environment, or else from the key file, which the first start creates."""
+    if value := get_str("HANDRAIL_SECRET_KEY"):
+        if len(value) < MIN_SECRET_LENGTH:
+            raise ImproperlyConfigured(f"HANDRAIL_SECRET_KEY needs at least {MIN_SECRET_LENGTH} characters.")
+        return value
+    if get_str("REDIS_URL"):
         raise ImproperlyConfigured(
             "With REDIS_URL, set HANDRAIL_SECRET_KEY to the same long random text for the web process and every "
             'worker. To make one: python -c "import secrets; print(secrets.token_urlsafe(50))"'
         )
-    path = data_folder() / "secret.key"
+    path = ensure_data_folder() / "secret.key"
     if not path.exists():
         # Written aside and then linked, so that two first starts at once agree on one whole key.
         with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
@@ -84,25 +85,25 @@ def secret_key() -> str:
 
 
 def key_file() -> Path | None:
-    """It has a key on each line, newest first."""
-    return None if text("HANDRAIL_SECRET_KEY") else data_path() / "secret.key"
+    """Returns the file of secret keys (one a line, newest first), or None if the key is in the environment."""
+    return None if get_str("HANDRAIL_SECRET_KEY") else data_path() / "secret.key"
 
 
 def old_secret_keys() -> list[str]:
-    old = text("HANDRAIL_OLD_SECRET_KEY")
-    if old and old == text("HANDRAIL_SECRET_KEY"):
+    old = get_str("HANDRAIL_OLD_SECRET_KEY")
+    if old and old == get_str("HANDRAIL_SECRET_KEY"):
         raise ImproperlyConfigured("HANDRAIL_SECRET_KEY is the same as HANDRAIL_OLD_SECRET_KEY. Give it a new key.")
     return [old] if old else []
 
 
-def database() -> dict[str, Any]:
-    url = text("DATABASE_URL")
+def database_settings() -> dict[str, Any]:
+    url = get_str("DATABASE_URL")
     if not url:
-        if text("REDIS_URL"):
+        if get_str("REDIS_URL"):
             raise ImproperlyConfigured("REDIS_URL is set but DATABASE_URL is not. Set both, or neither.")
         return {
             "ENGINE": "django.db.backends.sqlite3",
-            "NAME": data_folder() / "handrail.sqlite3",
+            "NAME": ensure_data_folder() / "handrail.sqlite3",
             # Without IMMEDIATE, a transaction that reads and then writes fails at once under contention.
             # FULL, because the intent to write must be on disk before the write is sent.
             "OPTIONS": {
@@ -113,13 +114,13 @@ def database() -> dict[str, Any]:
         }
     if urlsplit(url).scheme not in ("postgres", "postgresql"):
         raise ImproperlyConfigured("DATABASE_URL must look like postgresql://user:password@host:5432/name.")
-    found: dict[str, Any] = dict(dj_database_url.parse(url, conn_health_checks=True))
-    found.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 10, "timeout": 20}
-    return found
+    config: dict[str, Any] = dict(dj_database_url.parse(url, conn_health_checks=True))
+    config.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 10, "timeout": 20}
+    return config
 
 
 def public_url() -> str:
-    url = text("HANDRAIL_URL").rstrip("/")
+    url = get_str("HANDRAIL_URL").rstrip("/")
     parts = urlsplit(url)
     if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.path):
         raise ImproperlyConfigured("HANDRAIL_URL must look like https://handrail.example.com, with no path.")

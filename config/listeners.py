@@ -8,52 +8,52 @@ from collections.abc import Callable
 
 from django.dispatch import Signal
 
-from accounts.signals import access_narrowed
+from accounts.people import access_narrowed
 from console.dashboard import counting
 from handoffs import lifecycle, takeover
 from handoffs.cases import signals as cases
 from handoffs.due_times import clock
-from handoffs.learning import teaching
-from handoffs.notices import telling
+from handoffs.learning import lessons
+from handoffs.notices import notify
 from handoffs.summary import briefing
 from handoffs.talk import conversation
 from handoffs.teams import routing
 from monitor import usual
 from monitor.operations import counts
 from monitor.policies import store, tallies
-from workflows.builder.keeping import workflow_duplicated
+from workflows.builder.drafts import workflow_duplicated
 from workflows.builder.trials import reruns
 from workflows.engine.signals import remark_made, run_ended, run_paused
 
 LISTENERS: dict[Signal, list[Callable[..., None]]] = {
-    run_paused: [reruns.move_on_after_commit, tallies.count_alarms, counts.count_pause, lifecycle.open_handoff],
+    run_paused: [reruns.advance_rerun_on_commit, tallies.count_alarms, counts.count_handoff, lifecycle.open_handoff],
     run_ended: [
-        reruns.move_on_after_commit,
+        reruns.advance_rerun_on_commit,
         usual.learn_after_commit,
         tallies.count_alarms,
-        counts.count_end,
-        lifecycle.close_handoff,
-        counting.note_ending,
+        counts.count_run_end,
+        lifecycle.cancel_open_handoffs,
+        counting.queue_for_counting,
     ],
-    remark_made: [conversation.tell_whoever_has_it],
+    remark_made: [conversation.announce_requester_message],
     workflow_duplicated: [store.copy_policy],
     access_narrowed: [routing.release_cases],
     cases.case_opened: [
-        takeover.give_to_whoever_asked,  # before the notice, which then goes to them and not to the whole team
+        takeover.assign_to_pause_requester,  # before the notice, which then goes to them and not to the whole team
         clock.start_clock,
-        telling.tell_of_new_case,
+        notify.notify_of_new_case,
         briefing.brief_on_new_case,
     ],
-    cases.case_assigned: [clock.move_clock, telling.tell_of_assignment],
+    cases.case_assigned: [clock.move_clock, notify.notify_of_assignment],
     cases.case_closed: [
-        routing.limit_files_of_the_decision,
+        routing.limit_decision_files,
         clock.stop_clock,
-        telling.tell_of_closing,
-        teaching.learn_from,
+        notify.notify_of_closing,
+        lessons.learn_from_decision,
     ],
-    cases.person_mentioned: [telling.tell_of_mention],
-    cases.requester_wrote: [lifecycle.end_snooze, telling.tell_of_message],
-    cases.team_being_removed: [counting.hand_down],
+    cases.person_mentioned: [notify.notify_of_mention],
+    cases.requester_wrote: [lifecycle.end_snooze, notify.notify_of_requester_message],
+    cases.team_being_removed: [counting.reassign_team_totals],
 }
 
 

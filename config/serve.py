@@ -1,4 +1,4 @@
-"""`handrail serve`."""
+"""`handrail serve`: the web server, with the worker inside it in embedded mode."""
 
 import asyncio
 import socket
@@ -12,7 +12,7 @@ from django.db import connection
 from accounts.invites import first_admin_link
 from config import worker
 from console.operations.database import end_stalled_transactions, prepare_database
-from console.operations.logs import catch_strays
+from console.operations.logs import log_warnings_and_thread_errors
 from monitor.operations.workers import expect_workers
 from workflows.engine import broadcast
 
@@ -27,10 +27,10 @@ class _Server(uvicorn.Server):
 
 
 def serve(host: str, port: int) -> None:
-    listener = _listen(host, port)
+    listener = _bind_socket(host, port)
     # Django reads each of WhiteNoise's files whole under ASGI, and says so. They are small.
     warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
-    catch_strays()
+    log_warnings_and_thread_errors()
     prepare_database()
     end_stalled_transactions()
     expect_workers()
@@ -39,9 +39,9 @@ def serve(host: str, port: int) -> None:
     address = settings.HANDRAIL_URL or f"http://127.0.0.1:{listener.getsockname()[1]}"
     link = first_admin_link()
     if settings.HANDRAIL_EMBEDDED:
-        worker.start_embedded()
+        worker.start_embedded_worker()
     connection.close()
-    worker.settle_memory()
+    worker.tune_garbage_collector()
     print(f"Handrail is running at {address}", flush=True)
     if link:
         print(f"Open this one-time link to make the first admin:\n\n    {address}{link}\n", flush=True)
@@ -57,8 +57,8 @@ def serve(host: str, port: int) -> None:
     _Server(config).run([listener])
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    """Before anything else, so that a second start by mistake changes nothing."""
+def _bind_socket(host: str, port: int) -> socket.socket:
+    """Binds the server's socket. It is done first, so that a second start by mistake changes nothing."""
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:

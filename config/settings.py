@@ -13,24 +13,24 @@ django_stubs_ext.monkeypatch()
 _PACKAGE = Path(__file__).resolve().parent
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
-REDIS_URL = environment.text("REDIS_URL")
+REDIS_URL = environment.get_str("REDIS_URL")
 HANDRAIL_EMBEDDED = not REDIS_URL
 HANDRAIL_URL = environment.public_url()
 HANDRAIL_GUARD = "monitor.guard.for_worker"
-HANDRAIL_PRIVATE_TARGETS = environment.listed("HANDRAIL_PRIVATE_TARGETS")
-HANDRAIL_CONCURRENCY = environment.number("HANDRAIL_CONCURRENCY", 50 if HANDRAIL_EMBEDDED else 200)
+HANDRAIL_PRIVATE_TARGETS = environment.get_list("HANDRAIL_PRIVATE_TARGETS")
+HANDRAIL_CONCURRENCY = environment.get_positive_int("HANDRAIL_CONCURRENCY", 50 if HANDRAIL_EMBEDDED else 200)
 HANDRAIL_DATA = environment.data_path()
 HANDRAIL_MODEL_FOLDER = HANDRAIL_DATA / "models"
 HANDRAIL_METRICS_TOKEN = environment.metrics_token()
-FORWARDED_ALLOW_IPS = environment.text("FORWARDED_ALLOW_IPS") or "127.0.0.1,::1"
-OPENAI_BASE_URL = environment.text("OPENAI_BASE_URL")
-OPENAI_API_KEY = environment.text("OPENAI_API_KEY")
-OPENAI_MODEL = environment.text("OPENAI_MODEL")
+FORWARDED_ALLOW_IPS = environment.get_str("FORWARDED_ALLOW_IPS") or "127.0.0.1,::1"
+OPENAI_BASE_URL = environment.get_str("OPENAI_BASE_URL")
+OPENAI_API_KEY = environment.get_str("OPENAI_API_KEY")
+OPENAI_MODEL = environment.get_str("OPENAI_MODEL")
 
 SECRET_KEY = environment.secret_key()
 SECRET_KEY_FALLBACKS = environment.old_secret_keys()
 HANDRAIL_KEY_FILE = environment.key_file()
-DATABASES = {"default": environment.database()}
+DATABASES = {"default": environment.database_settings()}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CHANNEL_LAYERS = {
     # The in-memory layer's default capacity of 100 drops messages silently.

@@ -14,35 +14,35 @@ from django.core.management import CommandError
 from django.db import DatabaseError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from accounts.rates import forget_old_counts
+from accounts.rates import delete_expired_rate_counts
 from config.celery import app
-from console.dashboard.counting import count_what_ended
+from console.dashboard.counting import count_ended_requests
 from console.operations.database import end_stalled_transactions
-from console.operations.logs import catch_strays
-from console.privacy.retention import remove_what_is_old
-from handoffs.due_times.overdue import chase_overdue_cases
+from console.operations.logs import log_warnings_and_thread_errors
+from console.privacy.retention import apply_retention
+from handoffs.due_times.clock import chase_overdue_cases
 from handoffs.notices.sending import prune_notices, send_emails, send_webhooks
 from monitor.operations.counts import fold_counts
 from monitor.operations.workers import report_alive, report_stopped
 from workflows.engine import lease
-from workflows.engine.active import WRITE_GRACE
+from workflows.engine.active import WRITE_GRACE_SECONDS
 from workflows.resources.tables.imports import sweep_imports
 from workflows.resources.uploads import forget_loose_uploads
 from workflows.runner import recovery
 from workflows.starts.schedules import start_due_runs
 
 # Every worker does all of these. Each has a thread of its own, so a mail server that hangs delays no due time.
-_CHORES = (
+_BACKGROUND_JOBS = (
     start_due_runs,
-    forget_old_counts,
+    delete_expired_rate_counts,
     sweep_imports,
     forget_loose_uploads,
     chase_overdue_cases,
     send_emails,
     send_webhooks,
     prune_notices,
-    remove_what_is_old,
-    count_what_ended,
+    apply_retention,
+    count_ended_requests,
     report_alive,
     fold_counts,
 )
@@ -51,24 +51,23 @@ NEW_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def run_worker() -> None:
-    catch_strays()
+    log_warnings_and_thread_errors()
     _wait_for_migrations()
     end_stalled_transactions()
-    signals.worker_shutting_down.connect(_on_shutdown)
-    signals.worker_shutdown.connect(_sign_off)
-    recovery.start_keeping(*_CHORES)
-    settle_memory()
+    signals.worker_shutting_down.connect(_stop_runs_on_shutdown)
+    signals.worker_shutdown.connect(_report_stop_and_disconnect)
+    recovery.start_background_jobs(*_BACKGROUND_JOBS)
+    tune_garbage_collector()
     print("Handrail worker started.", flush=True)
     name = f"--hostname=handrail-{os.getpid()}@{socket.gethostname()}"
-    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    app.worker_main(
-        ["--quiet", "worker", "--pool=threads", f"--concurrency={settings.HANDRAIL_CONCURRENCY}", name, *alone]
-    )
+    flags = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    concurrency = f"--concurrency={settings.HANDRAIL_CONCURRENCY}"
+    app.worker_main(["--quiet", "worker", "--pool=threads", concurrency, name, *flags])
     if not lease.stopping.done():  # Celery would end with status 0, which a supervisor takes for a stop that was meant
         raise CommandError("The worker stopped unasked. The log above says why. Start it again; no run is lost.")
 
 
-def answers_on_this_host() -> bool:
+def ping_local_worker() -> bool:
     try:
         return bool(app.control.ping(timeout=5, limit=1, pattern=f"*@{socket.gethostname()}", matcher="glob"))
     except Exception as error:
@@ -76,7 +75,7 @@ def answers_on_this_host() -> bool:
         return False
 
 
-def start_embedded() -> None:
+def start_embedded_worker() -> None:
     app.conf.worker_enable_remote_control = False
     controller = app.WorkController(
         pool_cls="threads",
@@ -88,25 +87,25 @@ def start_embedded() -> None:
         without_heartbeat=True,
     )
     threading.Thread(target=controller.start, name="celery", daemon=True).start()
-    recovery.forget_queue()
-    recovery.start_keeping(*_CHORES)
+    recovery.mark_queued_runs_due()
+    recovery.start_background_jobs(*_BACKGROUND_JOBS)
 
 
 def drain() -> None:
-    """Runs go back to the queue at their next step; a write in flight gets time to finish first."""
+    """Waits for runs to go back to the queue at their next step. A write in flight gets time to finish first."""
     lease.ask_runs_to_stop()
-    deadline = time.monotonic() + WRITE_GRACE + 5
+    deadline = time.monotonic() + WRITE_GRACE_SECONDS + 5
     while lease.any_held() and time.monotonic() < deadline:
         time.sleep(0.05)
     if settings.HANDRAIL_EMBEDDED:
-        _sign_off()
+        _report_stop_and_disconnect()
 
 
-def _on_shutdown(**_: object) -> None:
+def _stop_runs_on_shutdown(**_: object) -> None:
     lease.ask_runs_to_stop()
 
 
-def _sign_off(**_: object) -> None:
+def _report_stop_and_disconnect(**_: object) -> None:
     with suppress(DatabaseError):  # it is then missed a little later
         report_stopped()
     connection.close()
@@ -126,7 +125,7 @@ def _wait_for_migrations() -> None:
         time.sleep(2)
 
 
-def settle_memory() -> None:
+def tune_garbage_collector() -> None:
     """Sets the garbage collector for a long-lived process. Call it once the code is loaded.
 
     By default the collector walks all of the code again and again, while every thread waits.

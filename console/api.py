@@ -4,7 +4,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, ValidationError
 
-from accounts.rates import TooMany
+from accounts.rates import RateLimited
 from accounts.refusal import Conflict, Refused
 from console.middleware import View
 from console.privacy.api import router as erasures
@@ -35,51 +35,52 @@ for router in (runs, files, webhooks, workflows, policies, blocks, handoffs, era
     api.add_router("", router)
 
 
-def _detail(request: HttpRequest, status: int, detail: str) -> HttpResponse:
+def _json_error(request: HttpRequest, status: int, detail: str) -> HttpResponse:
     return api.create_response(request, {"detail": detail}, status=status)
 
 
 @api.exception_handler(Refused)
 @api.exception_handler(BadWorkflow)
 @api.exception_handler(BadPolicy)
-def _refused(request: HttpRequest, error: Exception) -> HttpResponse:
-    return _detail(request, 409 if isinstance(error, Conflict) else 422, str(error))
+def _handle_refusal(request: HttpRequest, error: Exception) -> HttpResponse:
+    return _json_error(request, 409 if isinstance(error, Conflict) else 422, str(error))
 
 
-@api.exception_handler(TooMany)
-def _too_many(request: HttpRequest, error: TooMany) -> HttpResponse:
-    response = _detail(request, 429, str(error))
+@api.exception_handler(RateLimited)
+def _handle_rate_limit(request: HttpRequest, error: RateLimited) -> HttpResponse:
+    response = _json_error(request, 429, str(error))
     response.headers["Retry-After"] = str(error.seconds)
     return response
 
 
 @api.exception_handler(Http404)
-def _not_found(request: HttpRequest, _error: Exception) -> HttpResponse:
-    return _detail(request, 404, f"There is nothing at {request.path}. Check the address and its id.")
+def _handle_not_found(request: HttpRequest, _error: Exception) -> HttpResponse:
+    return _json_error(request, 404, f"There is nothing at {request.path}. Check the address and its id.")
 
 
 @api.exception_handler(AuthenticationError)
-def _no_token(request: HttpRequest, _error: Exception) -> HttpResponse:
-    return _detail(request, 401, "Send a valid token as “Authorization: Bearer TOKEN”. Make one on your account page.")
+def _handle_missing_token(request: HttpRequest, _error: Exception) -> HttpResponse:
+    detail = "Send a valid token as “Authorization: Bearer TOKEN”. Make one on your account page."
+    return _json_error(request, 401, detail)
 
 
 @api.exception_handler(ValidationError)
-def _bad_parameter(request: HttpRequest, error: ValidationError) -> HttpResponse:
-    return _detail(request, 422, "; ".join(f"{one['loc'][-1]}: {one['msg']}" for one in error.errors))
+def _handle_bad_parameter(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    return _json_error(request, 422, "; ".join(f"{issue['loc'][-1]}: {issue['msg']}" for issue in error.errors))
 
 
 def unknown_route(request: HttpRequest) -> HttpResponse:
-    return _not_found(request, Http404())
+    return _handle_not_found(request, Http404())
 
 
 def explain_wrong_method(get_response: View) -> View:
-    """A middleware, because django-ninja answers a wrong method in plain text and offers no handler for it."""
+    """Middleware that turns the API's 405 into JSON. django-ninja sends plain text, and has no handler for it."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         if response.status_code == 405 and request.path.startswith("/api/"):
             allowed = response.headers["Allow"]
-            response = _detail(request, 405, f"This address takes {allowed}, not {request.method}.")
+            response = _json_error(request, 405, f"This address takes {allowed}, not {request.method}.")
             response.headers["Allow"] = allowed
         return response
 

@@ -17,7 +17,7 @@ from accounts.models import Role
 from console.api import api
 from workflows.api.conventions import TokenOf
 from workflows.lib.values import Json
-from workflows.starts.addresses import absolute
+from workflows.starts.links import absolute_url
 
 PREFIX = "/api/v1"
 _SECURITY_SCHEMES = {
@@ -26,8 +26,8 @@ _SECURITY_SCHEMES = {
     "WebhookSecretInAddress": {"type": "apiKey", "in": "query", "name": "secret"},
 }
 # A piece of a type's description, and the name of the shape that it links to, if any.
-Words = list[tuple[str, str]]
-_PLAIN = {"string": "text", "integer": "whole number", "boolean": "true or false"}
+TypeDescription = list[tuple[str, str]]
+_PLAIN_TYPE_NAMES = {"string": "text", "integer": "whole number", "boolean": "true or false"}
 
 
 class Refusal(BaseModel):
@@ -83,18 +83,18 @@ def _refusals(operation: Operation, details: Json) -> list[tuple[str, str]]:
 
 
 @cache
-def document() -> Json:
+def openapi_document() -> Json:
     """Returns the OpenAPI document, without the server's address, which depends on the request."""
-    made = _Document(api, "/")
-    made["components"]["securitySchemes"] = _SECURITY_SCHEMES
-    tags = dict.fromkeys(route["tags"][0] for methods in made["paths"].values() for route in methods.values())
-    return {**made, "tags": [{"name": tag} for tag in tags]}
+    spec = _Document(api, "/")
+    spec["components"]["securitySchemes"] = _SECURITY_SCHEMES
+    tags = dict.fromkeys(route["tags"][0] for methods in spec["paths"].values() for route in methods.values())
+    return {**spec, "tags": [{"name": tag} for tag in tags]}
 
 
 @dataclass(frozen=True)
-class Row:
+class FieldRow:
     name: str
-    kind: Words
+    kind: TypeDescription
     is_required: bool
     about: str
 
@@ -102,73 +102,76 @@ class Row:
 @public
 @require_safe
 def openapi_json(request: HttpRequest) -> HttpResponse:
-    return JsonResponse(document() | {"servers": [{"url": absolute(request, PREFIX)}]})
+    return JsonResponse(openapi_document() | {"servers": [{"url": absolute_url(request, PREFIX)}]})
 
 
 @allow(*ANYONE_SIGNED_IN)
 @require_safe
 def api_reference(request: HttpRequest) -> HttpResponse:
-    paths, schemas = document()["paths"], document()["components"]["schemas"]
-    operations = [_operation(method.upper(), path, route) for path in paths for method, route in paths[path].items()]
+    paths, schemas = openapi_document()["paths"], openapi_document()["components"]["schemas"]
+    operations = [_operation_context(method, path, route) for path in paths for method, route in paths[path].items()]
     shapes = [
-        {"name": name, "about": schema.get("description", ""), "rows": _fields(schema)}
+        {"name": name, "about": schema.get("description", ""), "rows": _field_rows(schema)}
         for name, schema in sorted(schemas.items())
         if "properties" in schema and not name.startswith("Listed")
     ]
-    context = {"base": absolute(request, PREFIX), "operations": operations, "shapes": shapes}
+    context = {"base": absolute_url(request, PREFIX), "operations": operations, "shapes": shapes}
     return render(request, "api/reference.html", context)
 
 
-def _operation(method: str, path: str, operation: Json) -> Json:
+def _operation_context(method: str, path: str, operation: Json) -> Json:
     (status, reply), *refusals = operation["responses"].items()
     roles = " or ".join(operation.get("x-roles", ()))
     secret = "The webhook’s secret, as a bearer token or as ?secret=" if operation["security"] else "Only the address"
     return {
-        "method": method,
+        "method": method.upper(),
         "path": path,
         "group": operation["tags"][0],
         "summary": operation["summary"],
         "note": operation.get("description", ""),
         "needs": f"A token with the role {roles}" if roles else secret,
-        "parameters": [
-            Row(one["name"], _kind(one["schema"]), one["required"], f"In the {one['in']}. {one.get('description', '')}")
-            for one in operation["parameters"]
-        ],
-        "body": _content(operation["requestBody"]) if "requestBody" in operation else None,
+        "parameters": [_parameter_row(parameter) for parameter in operation["parameters"]],
+        "body": _body_context(operation["requestBody"]) if "requestBody" in operation else None,
         "status": status,
-        "reply": _content(reply),
+        "reply": _body_context(reply),
         "refusals": [(code, refusal["description"]) for code, refusal in refusals],
     }
 
 
-def _content(part: Json) -> Json:
+def _parameter_row(parameter: Json) -> FieldRow:
+    about = f"In the {parameter['in']}. {parameter.get('description', '')}"
+    return FieldRow(parameter["name"], _describe_type(parameter["schema"]), parameter["required"], about)
+
+
+def _body_context(part: Json) -> Json:
     schema = next(iter(part["content"].values()))["schema"]
-    return {"kind": _kind(schema), "rows": _fields(_resolved(schema))}
+    return {"kind": _describe_type(schema), "rows": _field_rows(_resolve_ref(schema))}
 
 
-def _resolved(schema: Json) -> Json:
-    return document()["components"]["schemas"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+def _resolve_ref(schema: Json) -> Json:
+    schemas = openapi_document()["components"]["schemas"]
+    return schemas[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
 
 
-def _fields(schema: Json) -> list[Row]:
+def _field_rows(schema: Json) -> list[FieldRow]:
     return [
-        Row(name, _kind(field), name in schema.get("required", ()), field.get("description", ""))
+        FieldRow(name, _describe_type(field), name in schema.get("required", ()), field.get("description", ""))
         for name, field in schema.get("properties", {}).items()
     ]
 
 
-def _kind(schema: Json) -> Words:
+def _describe_type(schema: Json) -> TypeDescription:
     if "$ref" in schema:
-        name, shape = schema["$ref"].rpartition("/")[2], _resolved(schema)
+        name, shape = schema["$ref"].rpartition("/")[2], _resolve_ref(schema)
         if name.startswith("Listed"):
             return [("a page of a list", "")]
-        return [(name, name)] if "properties" in shape else _kind(shape)
+        return [(name, name)] if "properties" in shape else _describe_type(shape)
     if choices := schema.get("anyOf") or schema.get("oneOf"):
-        return [piece for choice in choices for piece in [(" or ", ""), *_kind(choice)]][1:]
+        return [piece for choice in choices for piece in [(" or ", ""), *_describe_type(choice)]][1:]
     if "enum" in schema or "const" in schema:
         return [(" or ".join(json.dumps(value) for value in schema.get("enum") or [schema["const"]]), "")]
     if schema.get("type") == "array":
-        return [("list of ", ""), *_kind(schema.get("items", {}))]
+        return [("list of ", ""), *_describe_type(schema.get("items", {}))]
     formats = {"binary": "the file’s bytes", "date-time": "time (ISO 8601)"}
     kind: str = schema.get("type", "any value")
-    return [(formats.get(schema.get("format", "")) or _PLAIN.get(kind, kind), "")]
+    return [(formats.get(schema.get("format", "")) or _PLAIN_TYPE_NAMES.get(kind, kind), "")]

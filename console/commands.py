@@ -1,4 +1,4 @@
-"""The admin's commands, and what they print: `backup`, `restore`, `rotate-key` and `user`."""
+"""The admin's commands, and what they print: `backup`, `restore_command`, `rotate-key` and `user`."""
 
 import getpass
 import sys
@@ -14,24 +14,24 @@ from accounts.people import add_person
 from accounts.refusal import Refused
 from accounts.rotation import rotate_key
 from accounts.tokens import issue_token
-from console.backups.restoring import restore_backup
-from console.backups.taking import take_backup
+from console.backups.dump import take_backup
+from console.backups.restore import restore_backup
 from console.operations.database import prepare_database
 
-_HOW = """HANDRAIL_OLD_SECRET_KEY is not set, so there is no key to move away from. Nothing was changed.
+_NO_OLD_KEY_MESSAGE = """HANDRAIL_OLD_SECRET_KEY is not set, so there is no key to move away from. Nothing was changed.
 First set it to the present key, set HANDRAIL_SECRET_KEY to a new one, and restart the web process and every worker."""
 
 
-def backup(path: Path) -> None:
+def backup_command(path: Path) -> None:
     try:
         rows = take_backup(path)
     except Refused as refusal:
         raise CommandError(refusal) from None
     print(f"Wrote {rows:,} rows to {path} ({path.stat().st_size:,} bytes).")
-    print(f"The secret key is not in it. Keep a copy of {_place_of_key()} somewhere else.")
+    print(f"The secret key is not in it. Keep a copy of {_secret_key_location()} somewhere else.")
 
 
-def restore(path: Path) -> None:
+def restore_command(path: Path) -> None:
     try:
         restored = restore_backup(path)
     except Refused as refusal:
@@ -45,12 +45,12 @@ def restore(path: Path) -> None:
     if restored.unreadable:
         print(
             f"handrail: the secrets of {', '.join(restored.unreadable)} were saved with another secret key. "
-            f"Put the old key in {_place_of_key()} before you start Handrail, or enter them again on screen.",
+            f"Put the old key in {_secret_key_location()} before you start Handrail, or enter them again on screen.",
             file=sys.stderr,
         )
 
 
-def _place_of_key() -> str:
+def _secret_key_location() -> str:
     return str(settings.HANDRAIL_KEY_FILE or "HANDRAIL_SECRET_KEY")
 
 
@@ -77,9 +77,9 @@ def add_user(name: str, role: str) -> None:
     print(f"Their API token, shown only this once:\n{issue_token(user, 'Made on the command line')}")
 
 
-def rotate() -> None:
+def rotate_key_command() -> None:
     if not settings.HANDRAIL_KEY_FILE and not settings.SECRET_KEY_FALLBACKS:
-        raise CommandError(_HOW)
+        raise CommandError(_NO_OLD_KEY_MESSAGE)
     if not connection.introspection.table_names():  # or a mistyped folder would become an install, and look rotated
         raise CommandError("there is no Handrail database here. Check HANDRAIL_DATA, or DATABASE_URL.")
     prepare_database()

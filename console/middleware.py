@@ -9,11 +9,11 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse, parse_cookie
 from django.urls import Resolver404, resolve
 
-from accounts.sessions import person_in_session
+from accounts.sessions import user_for_session
 from accounts.tokens import user_for_token
 from workflows.lib.values import clean_text
 from workflows.resources.request_body import clean_query
-from workflows.resources.uploads import LARGEST_FILE
+from workflows.resources.uploads import MAX_UPLOAD_BYTES
 from workflows.starts.links import is_shared_form
 
 Message = Mapping[str, Any]
@@ -21,63 +21,65 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 Application = Callable[[dict[str, Any], Receive, Send], Awaitable[None]]
 View = Callable[[HttpRequest], HttpResponse]
-POLICY = (
+CONTENT_SECURITY_POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'"
 )
 # django-ninja makes these routes' views itself, so they cannot be marked.
-_API_FOR_FILES = ("api:tables", "api:files")
+_API_UPLOAD_ROUTES = ("api:tables", "api:files")
 
 
 def limit_body(application: Callable[..., Awaitable[None]]) -> Application:
     """Refuses a request that is too large as soon as that is known. Django would first spool all of it to disk."""
 
-    async def limited(scope: dict[str, Any], receive: Receive, send: Send) -> None:
-        limit, received = await _limit_for(scope), 0
+    async def limited_application(scope: dict[str, Any], receive: Receive, send: Send) -> None:
+        limit, received = await _max_body_bytes(scope), 0
 
-        async def counted() -> Message:
+        async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
             if received <= limit:
                 return message
-            await _refuse(scope, send, limit)
+            await _send_too_large(scope, send, limit)
             return {"type": "http.disconnect"}
 
         if int(dict(scope["headers"]).get(b"content-length", 0)) > limit:
-            await _refuse(scope, send, limit)
+            await _send_too_large(scope, send, limit)
         else:
-            await application(scope, counted, send)
+            await application(scope, receive_within_limit, send)
 
-    return limited
+    return limited_application
 
 
-async def _limit_for(scope: dict[str, Any]) -> int:
-    """A view that takes files says how much, as `largest_body`. For strangers, only a shared form does."""
-    usual: int = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+async def _max_body_bytes(scope: dict[str, Any]) -> int:
+    """Returns a request's body limit. A view raises it with `largest_body`; for strangers, only a shared form."""
+    default: int = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     if scope["method"] == "GET":
-        return usual
+        return default
     try:
         route = resolve(scope["path"])
     except Resolver404:
-        return usual
-    largest = LARGEST_FILE if route.view_name in _API_FOR_FILES else getattr(route.func, "largest_body", usual)
-    if largest <= usual:
-        return largest
+        return default
+    view_limit = (
+        MAX_UPLOAD_BYTES if route.view_name in _API_UPLOAD_ROUTES else getattr(route.func, "largest_body", default)
+    )
+    if view_limit <= default:
+        return view_limit
     if route.url_name == "shared_form" and await database_sync_to_async(is_shared_form)(route.kwargs["key"]):
-        return largest
-    return largest if await database_sync_to_async(_is_known)(dict(scope["headers"])) else usual
+        return view_limit
+    return view_limit if await database_sync_to_async(_has_token_or_session)(dict(scope["headers"])) else default
 
 
-def _is_known(headers: dict[bytes, bytes]) -> bool:
+def _has_token_or_session(headers: dict[bytes, bytes]) -> bool:
     token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")[2]
     if token and user_for_token(token):
         return True
     key = parse_cookie(headers.get(b"cookie", b"").decode("latin-1")).get(settings.SESSION_COOKIE_NAME, "")
-    return person_in_session(key) is not None
+    return user_for_session(key) is not None
 
 
-async def _refuse(scope: dict[str, Any], send: Send, limit: int) -> None:
+async def _send_too_large(scope: dict[str, Any], send: Send, limit: int) -> None:
     text = f"This is too large. A request may have at most {limit:,} bytes."
     if limit == settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
         text += " Where files are taken, the limit is higher for those who are signed in or send a valid token."
@@ -106,7 +108,7 @@ def content_security_policy(get_response: View) -> View:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        response.headers["Content-Security-Policy"] = POLICY
+        response.headers["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
         return response
 
     return middleware

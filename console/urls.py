@@ -1,3 +1,5 @@
+"""The routes of the audit log, the dashboard and the Privacy page."""
+
 from django.urls import path
 
 from console.audit import views as audit
@@ -5,12 +7,12 @@ from console.dashboard import views as dashboard
 from console.privacy import views as privacy
 
 urlpatterns = [
-    path("audit/", audit.log, name="audit"),
-    path("audit/export.csv", audit.export, name="audit_export"),
+    path("audit/", audit.audit_log_page, name="audit"),
+    path("audit/export.csv", audit.export_audit_log, name="audit_export"),
     path("dashboard/", dashboard.dashboard, name="dashboard"),
-    path("dashboard/runs/", dashboard.runs_behind, name="dashboard_runs"),
-    path("dashboard/compare/", dashboard.compare, name="dashboard_compare"),
-    path("dashboard/<slug:sheet>.csv", dashboard.export, name="dashboard_export"),
-    path("privacy/", privacy.privacy, name="privacy"),
-    path("privacy/erase/", privacy.erasure, name="erasure"),
+    path("dashboard/runs/", dashboard.figure_runs_page, name="dashboard_runs"),
+    path("dashboard/compare/", dashboard.comparison_page, name="dashboard_compare"),
+    path("dashboard/<slug:sheet>.csv", dashboard.export_sheet, name="dashboard_export"),
+    path("privacy/", privacy.privacy_page, name="privacy"),
+    path("privacy/erase/", privacy.erasure_page, name="erasure"),
 ]

@@ -1,3 +1,5 @@
+"""The API's routes that list, read and decide cases."""
+
 from datetime import datetime
 from typing import Literal
 
@@ -6,10 +8,10 @@ from ninja import Query, Router
 from pydantic import BaseModel, Field
 
 from accounts import audit
-from accounts.access import signed_in
+from accounts.access import current_user
 from accounts.models import Role
 from handoffs.cases.access import visible_case
-from handoffs.cases.case import case_of
+from handoffs.cases.case import load_case
 from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff, Priority
 from handoffs.summary.bundle import bundle_of
@@ -57,7 +59,7 @@ class WholeCase(Case):
     bundle: Bundle
 
 
-def _describe(handoff: Handoff) -> Json:
+def _case_json(handoff: Handoff) -> Json:
     return {
         "id": handoff.pk,
         "run": handoff.run_id,
@@ -83,21 +85,21 @@ def list_handoffs(
     request: HttpRequest, page: Query[Page], run: int | None = None, status: Handoff.Status | None = None
 ) -> Json:
     wanted = {name: value for name, value in {"run__id": run, "status": status}.items() if value is not None}
-    visible = Handoff.objects.visible_to(signed_in(request)).select_related("team", "assignee")
+    visible = Handoff.objects.visible_to(current_user(request)).select_related("team", "assignee")
     listed = visible.filter(is_test=False) if run is None else visible
-    return page.of(listed.filter(**wanted).order_by("pk"), _describe)
+    return page.of(listed.filter(**wanted).order_by("pk"), _case_json)
 
 
 @router.get("/handoffs/{int:handoff_id}", summary="Read a case", response=WholeCase)
 def show_handoff(request: HttpRequest, handoff_id: int) -> Json:
     handoff = visible_case(request, handoff_id)
-    audit.record_seen(signed_in(request), handoff)
-    case = case_of(handoff)
-    return _describe(handoff) | {
+    audit.record_seen(current_user(request), handoff)
+    case = load_case(handoff)
+    return _case_json(handoff) | {
         "trigger": {"kind": handoff.kind, "reason": case.pause.reason},
         "choices": case.pause.choices,
         "form": case.pause.form,
-        "summary": summary_of(handoff, case, signed_in(request)).as_text(),
+        "summary": summary_of(handoff, case, current_user(request)).as_text(),
         "bundle": bundle_of(case),
     }
 
@@ -113,6 +115,6 @@ def show_handoff(request: HttpRequest, handoff_id: int) -> Json:
 )
 def decide_handoff(request: HttpRequest, handoff_id: int) -> Json:
     handoff = visible_case(request, handoff_id)
-    decide(handoff, read_body(request, Decision), signed_in(request))
+    decide(handoff, read_body(request, Decision), current_user(request))
     handoff.refresh_from_db()
-    return _describe(handoff)
+    return _case_json(handoff)

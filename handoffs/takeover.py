@@ -12,28 +12,28 @@ from django.views.decorators.http import require_http_methods
 from django_htmx.http import HttpResponseClientRedirect
 
 from accounts import audit
-from accounts.access import allow, signed_in
+from accounts.access import allow, current_user
 from accounts.models import Role, User
 from accounts.refusal import Conflict, Refused
 from handoffs.cases import signals
 from handoffs.cases.access import may_see
 from handoffs.inbox.triage import claim
 from handoffs.models import Handoff
-from monitor.run_page.takeover import TAKEN_OVER, may_take_over, played_back
+from monitor.run_page.takeover import TAKEN_OVER, may_take_over, saved_case_rerun_ids
 from workflows.engine import broadcast, journal
 from workflows.models import Run
 from workflows.models.starts import PauseRequest
-from workflows.runner.takeover import ask_to_pause
+from workflows.runner.runs import ask_to_pause
 
 
 def take_over(run: Run, by: User) -> None:
-    """The first to ask gets the case. A run that has paused by itself meanwhile already has one."""
-    if played_back([run]):
+    """Pause the run, and give its case to the first who asks. A run that has paused by itself already has one."""
+    if saved_case_rerun_ids([run]):
         raise Refused("This run plays back a test case, so it cannot be taken over. Start a test run of your own.")
-    with journal.locked(run.pk) as opened:
-        if opened.state.ended:
-            raise Conflict(ended_first(run.pk))
-        if not opened.state.pause and not PauseRequest.objects.filter(run=run).exists():
+    with journal.locked(run.pk) as writer:
+        if writer.state.ended:
+            raise Conflict(already_ended_message(run.pk))
+        if not writer.state.pause and not PauseRequest.objects.filter(run=run).exists():
             audit.record(by, "run.paused", run)
             ask_to_pause(run.pk, TAKEN_OVER, by.name)
             broadcast.after_commit(broadcast.run_group(run.pk))
@@ -42,12 +42,12 @@ def take_over(run: Run, by: User) -> None:
                 claim(case, by)
 
 
-def ended_first(run_id: int) -> str:
+def already_ended_message(run_id: int) -> str:
     return f"Run {run_id} ended before it could be paused, so there is nothing to take over."
 
 
-def give_to_whoever_asked(handoff: Handoff, **_: object) -> None:
-    """Also when a trigger stopped the run first, since that pause meets their request."""
+def assign_to_pause_requester(handoff: Handoff, **_: object) -> None:
+    """Assign a new case to whoever asked to take its run over, even if a trigger stopped the run first."""
     asked = PauseRequest.objects.filter(run=handoff.run_id, reason=TAKEN_OVER).values("by")
     person = None if handoff.is_test else User.objects.filter(name__in=asked, is_active=True).first()
     if person and person.operates and may_see(person.pk, handoff.pk):
@@ -62,9 +62,9 @@ def give_to_whoever_asked(handoff: Handoff, **_: object) -> None:
 @never_cache
 def take_over_page(request: HttpRequest, run_id: int) -> HttpResponse:
     """A POST asks for the pause. A GET says that the run is pausing, until there is a case to open."""
-    user, is_poll = signed_in(request), "HX-Request" in request.headers
+    user, is_poll = current_user(request), "HX-Request" in request.headers
     # Read first: the request stands until the decision, so a run without one is not about to pause.
-    asked = PauseRequest.objects.filter(run=run_id).first()
+    pause_request = PauseRequest.objects.filter(run=run_id).first()
     run = Run.objects.visible_to(user).select_related("workflow").filter(pk=run_id).first()
     if run is None and is_poll:
         messages.warning(request, f"Run {run_id} is now limited to a team that you are not in, so its case is theirs.")
@@ -83,15 +83,15 @@ def take_over_page(request: HttpRequest, run_id: int) -> HttpResponse:
             return render(request, "handoffs/takeover/pausing.html", {"run": run})
         return redirect("take_over", run.pk)
 
-    onward = reverse("run", args=[run.pk])
+    next_url = reverse("run", args=[run.pk])
     if case := Handoff.objects.visible_to(user).filter(run=run, status=Handoff.Status.OPEN).first():
-        onward = reverse("case", args=[case.pk])
+        next_url = reverse("case", args=[case.pk])
         if case.assignee not in (None, user):
             messages.warning(request, f"{case.assignee} was first, so this case is theirs.")
     elif run.has_ended:
-        messages.warning(request, ended_first(run.pk))
-    elif asked and is_poll:
+        messages.warning(request, already_ended_message(run.pk))
+    elif pause_request and is_poll:
         return HttpResponse(status=204)
-    elif asked:
-        return render(request, "handoffs/takeover/pausing.html", {"run": run, "asked": asked})
-    return HttpResponseClientRedirect(onward) if is_poll else redirect(onward)
+    elif pause_request:
+        return render(request, "handoffs/takeover/pausing.html", {"run": run, "asked": pause_request})
+    return HttpResponseClientRedirect(next_url) if is_poll else redirect(next_url)

@@ -1,3 +1,5 @@
+"""API routes that read and replace a workflow's own policy."""
+
 from typing import Any
 
 from django.http import HttpRequest
@@ -5,10 +7,10 @@ from django.shortcuts import get_object_or_404
 from ninja import Router
 from pydantic import Field, create_model
 
-from accounts.access import signed_in
+from accounts.access import current_user
 from accounts.models import Role
 from monitor.policies.store import policy_file, set_policy
-from monitor.watcher.policy import BUILT_IN
+from monitor.watcher.policy import BUILT_IN_POLICY
 from workflows.api.conventions import TokenOf
 from workflows.lib.values import Json
 from workflows.models import Workflow
@@ -17,14 +19,15 @@ from workflows.resources.request_body import describe_route, json_body
 router = Router(auth=TokenOf(Role.ADMIN), tags=["Workflows"])
 
 
-def _layer_of(kind: str) -> tuple[Any, Any]:
-    """A workflow's policy names only what it changes, so no setting is required. A factory keeps a default unstated."""
-    settings = type(BUILT_IN[kind]).model_fields.items()
+def _optional_settings_field(kind: str) -> tuple[Any, Any]:
+    """A pydantic field for one trigger's settings. None is required: a policy names only what it changes."""
+    # A factory keeps a default unstated.
+    settings = type(BUILT_IN_POLICY[kind]).model_fields.items()
     optional: Json = {name: (field.rebuild_annotation(), Field(default_factory=dict)) for name, field in settings}
     return create_model(f"{kind.title()}Settings", **optional), Field(default_factory=dict)
 
 
-_layers: Json = {kind: _layer_of(kind) for kind in BUILT_IN}
+_layers: Json = {kind: _optional_settings_field(kind) for kind in BUILT_IN_POLICY}
 Policy = create_model("Policy", **_layers)
 
 
@@ -45,5 +48,5 @@ def show_policy(request: HttpRequest, workflow_id: int) -> Json:
 )
 def replace_policy(request: HttpRequest, workflow_id: int) -> Json:
     workflow = get_object_or_404(Workflow, pk=workflow_id)
-    set_policy(workflow, json_body(request), by=signed_in(request))
+    set_policy(workflow, json_body(request), by=current_user(request))
     return policy_file(workflow)

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import config.celery  # noqa: F401  (so that a run started in this process is queued as in the product)
 from accounts.models import User
-from config.worker import settle_memory
+from config.worker import tune_garbage_collector
 from tests.support.browser import launch, note_errors
 from tests.support.driver import InProcessSite
 from tests.support.forked_site import ForkedSite
@@ -37,7 +37,7 @@ def pytest_configure():
 
 
 def pytest_collection_finish():
-    settle_memory()
+    tune_garbage_collector()
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from django.test import Client
 from django.urls import resolve
 from markdown_it import MarkdownIt
 
-from console.middleware import POLICY
+from console.middleware import CONTENT_SECURITY_POLICY
 from tests.accounts.test_every_route import routes
 from tests.support.connections import connect
 from tests.support.files import agent_file, block, chain
@@ -57,7 +57,7 @@ def visit_all(site, paths, seen):
                 continue
             seen |= {path, name}
             reply = browser.get(path)
-            assert reply.status_code < 500 and reply.headers["Content-Security-Policy"] == POLICY, path
+            assert reply.status_code < 500 and reply.headers["Content-Security-Policy"] == CONTENT_SECURITY_POLICY, path
             kind = reply.headers.get("Content-Type", "")
             if "odd-tag" in reply.text:
                 showing.add(name)

@@ -1,9 +1,11 @@
+"""A model field that stores JSON as text."""
+
 import json
 from typing import Any
 
 from django.db import models
 
-as_stored = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+to_stored_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class JsonText(models.Field[Any, Any]):
@@ -16,4 +18,4 @@ class JsonText(models.Field[Any, Any]):
         return None if value is None else json.loads(value)
 
     def get_prep_value(self, value: Any) -> str | None:
-        return None if value is None else as_stored(value)
+        return None if value is None else to_stored_json(value)

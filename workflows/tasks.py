@@ -1,10 +1,12 @@
+"""The Celery tasks: advance a run, prepare a collection, import a table."""
+
 import logging
 
 from celery import shared_task
 from django.db import connection
 
 from workflows.engine import log, queue
-from workflows.resources.knowledge import preparing
+from workflows.resources.knowledge import embeddings
 from workflows.resources.tables import imports
 from workflows.runner import advance
 
@@ -22,17 +24,17 @@ def advance_run(run_id: int) -> None:
             connection.close()
 
 
-@shared_task(name=preparing.PREPARE)
+@shared_task(name=embeddings.EMBED_TASK)
 def prepare_collection(collection: int) -> None:
     try:
-        preparing.prepare(collection)
+        embeddings.embed_collection(collection)
     finally:
         connection.close()
 
 
-@shared_task(name=imports.WORK)
+@shared_task(name=imports.IMPORT_TASK)
 def work_on_import(job_id: int) -> None:
     try:
-        imports.work_on(job_id)
+        imports.run_import_job(job_id)
     finally:
         connection.close()

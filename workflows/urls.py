@@ -1,3 +1,5 @@
+"""The routes of the builder's pages, and of the resources that workflows use."""
+
 from django.urls import path
 
 from workflows.builder.describe import views as describe
@@ -19,7 +21,7 @@ urlpatterns = [
     *templates.urlpatterns,
     path("workflows/", listing.workflows, name="workflows"),
     path("workflows/new/", listing.workflow_new, name="workflow_new"),
-    path("workflows/describe/", describe.describe, name="workflow_describe"),
+    path("workflows/describe/", describe.draft_from_description, name="workflow_describe"),
     path("workflows/<int:workflow_id>/", builder.builder, name="builder"),
     path("workflows/<int:workflow_id>/draft/", builder.workflow_draft, name="workflow_draft"),
     path("workflows/<int:workflow_id>/choices/", builder.workflow_choices, name="workflow_choices"),

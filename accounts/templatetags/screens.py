@@ -30,4 +30,5 @@ def ago(moment: datetime) -> str:
 
 @register.inclusion_tag("parts/field.html")
 def field(bound: BoundField) -> dict[str, Any]:
+    """Renders a form field with its label, help and errors."""
     return {"field": bound}

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from benchmarks.experiment.tasks import Json
-from monitor.watcher.policy import BUILT_IN
+from monitor.watcher.policy import BUILT_IN_POLICY
 
 # The budget has no mode: a run always has a limit of turns.
-_ALL_OFF = {kind: {"mode": "off"} for kind, settings in BUILT_IN.items() if hasattr(settings, "mode")}
+_ALL_OFF = {kind: {"mode": "off"} for kind, settings in BUILT_IN_POLICY.items() if hasattr(settings, "mode")}
 # An approval needs a person, and this arm has none.
 _NUDGES = {kind: {"mode": "nudge"} for kind in ("repetition", "latency", "errors")} | {"complexity": {"mode": "off"}}
 

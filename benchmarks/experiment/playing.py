@@ -11,7 +11,7 @@ from benchmarks.experiment.client import ask, at_rest
 from benchmarks.experiment.rows import Row
 from benchmarks.experiment.shop import Account, Shop
 from benchmarks.experiment.tasks import CALL_SECONDS, DECISION_SECONDS, SLOW_SECONDS, TURN_SECONDS, Json, Task
-from monitor.watcher.policy import BUILT_IN
+from monitor.watcher.policy import BUILT_IN_POLICY
 from scripts.tooling.commands import Failed
 from tests.support.files import agent_file
 from tests.support.mock import Mock
@@ -19,7 +19,7 @@ from tests.support.site import Site
 
 TRIES = 3
 WAITING_AT_ONCE = 30
-TIME_LIMIT = BUILT_IN["latency"].call_seconds
+TIME_LIMIT = BUILT_IN_POLICY["latency"].call_seconds
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.peers.environments import python_for
 from benchmarks.peers.mock import Mock
 from benchmarks.peers.players.agent import INSTRUCTIONS, KEY, TASK, TOOL
-from monitor.watcher.policy import BUILT_IN
+from monitor.watcher.policy import BUILT_IN_POLICY
 from tests.support.files import block, chain
 from tests.support.site import Site
 
@@ -70,7 +70,7 @@ def handrail(mock: Mock, folder: Path, stack: ExitStack) -> list[Contestant]:
         mock.wait_for_the_answer()
         run.output()
 
-    off = {kind: {"mode": "off"} for kind, settings in BUILT_IN.items() if hasattr(settings, "mode")}
+    off = {kind: {"mode": "off"} for kind, settings in BUILT_IN_POLICY.items() if hasattr(settings, "mode")}
     return [
         Contestant(
             name,

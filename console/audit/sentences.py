@@ -1,4 +1,4 @@
-"""An entry in plain words."""
+"""Describes an audit entry in plain words."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 from accounts.models import AuditEntry, AuditKind
 from monitor.watcher.kinds import KINDS
-from monitor.watcher.policy import BUILT_IN
+from monitor.watcher.policy import BUILT_IN_POLICY
 from workflows.lib.values import Json
 
 # {} is the subject, and a name is one of the entry's details.
@@ -92,86 +92,78 @@ DECISIONS = {
     "cancel": "cancelled the run of {}",
 }
 _INHERITED = "inherited"
-_MOMENT = re.compile(r"([0-9-]{10})[T ]([0-9:]{5})[0-9:.]*\+00:00")
+_ISO_TIMESTAMP = re.compile(r"([0-9-]{10})[T ]([0-9:]{5})[0-9:.]*\+00:00")
 
 
 @dataclass(frozen=True)
-class Told:
+class EntryDescription:
     entry: AuditEntry
     who: str
     did: str
     details: list[str]
 
 
-def tell(entry: AuditEntry) -> Told:
+def describe_entry(entry: AuditEntry) -> EntryDescription:
     detail: Json = json.loads(entry.detail or "{}")
     detail.pop("id", None)
-    phrase, subject = PHRASES.get(entry.action, ""), entry.subject
+    who, phrase, subject = entry.actor or "Handrail", PHRASES.get(entry.action, ""), entry.subject
     if entry.action == "handoff.decided" and detail.get("decision") in DECISIONS:
         phrase = DECISIONS[detail.pop("decision")]
     if entry.action == "policy.set" and "policy" in detail:
         subject = f"“{subject}”" if detail.get("workflow") else "all workflows"
-        changes = list(_policy_changes(_policy_before(entry, detail.get("workflow")), detail["policy"]))
-        return Told(
-            entry,
-            _who(entry),
-            phrase.format(subject),
-            changes or ["A new risk score" if detail.get("score") else "No risk score any more"],
-        )
+        changes = list(_describe_policy_changes(_policy_before(entry, detail.get("workflow")), detail["policy"]))
+        score_change = "A new risk score" if detail.get("score") else "No risk score any more"
+        return EntryDescription(entry, who, phrase.format(subject), changes or [score_change])
     try:
-        did = phrase.format(subject, **detail) or _any_action(entry)
+        did = phrase.format(subject, **detail) or _default_sentence(entry)
         detail = {name: value for name, value in detail.items() if f"{{{name}}}" not in phrase}
     except KeyError:
-        did = _any_action(entry)
-    return Told(entry, _who(entry), did, list(_details(detail)))
+        did = _default_sentence(entry)
+    return EntryDescription(entry, who, did, list(_detail_lines(detail)))
 
 
-def _who(entry: AuditEntry) -> str:
-    return entry.actor or "Handrail"
-
-
-def _any_action(entry: AuditEntry) -> str:
-    """Actions are named thing.what_happened, which reads well enough for one that has no phrase."""
+def _default_sentence(entry: AuditEntry) -> str:
+    """Describes an action that has no phrase from its name, thing.what_happened, which reads well enough."""
     thing, _, happened = entry.action.replace("_", " ").rpartition(".")
     if thing in ("handoff", "") or entry.subject.startswith(f"{thing} "):  # the subject says what it is
         return f"{happened} {entry.subject}"
     return f"{happened} the {thing} “{entry.subject}”"
 
 
-def _details(detail: Json) -> Iterator[str]:
+def _detail_lines(detail: Json) -> Iterator[str]:
     if "before" in detail and "after" in detail:
-        yield f"From {_words(detail.pop('before'))} to {_words(detail.pop('after'))}"
+        yield f"From {_format_value(detail.pop('before'))} to {_format_value(detail.pop('after'))}"
     for name, value in detail.items():
         label = name.replace("_", " ").capitalize()
         if isinstance(value, dict) and value.keys() == {"was", "now"}:
-            yield f"{label}: from {_words(value['was'])} to {_words(value['now'])}"
+            yield f"{label}: from {_format_value(value['was'])} to {_format_value(value['now'])}"
         elif value not in (None, "", [], {}):
-            yield f"{label}: {_words(value)}"
+            yield f"{label}: {_format_value(value)}"
 
 
-def _words(value: Any) -> str:
+def _format_value(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, dict):
-        return ", ".join(f"{name.replace('_', ' ')} {_words(one)}" for name, one in value.items()) or "nothing"
+        return ", ".join(f"{name.replace('_', ' ')} {_format_value(item)}" for name, item in value.items()) or "nothing"
     if isinstance(value, list):
-        return ", ".join(map(_words, value)) or "nothing"
-    if isinstance(value, str) and (moment := _MOMENT.fullmatch(value)):
+        return ", ".join(map(_format_value, value)) or "nothing"
+    if isinstance(value, str) and (moment := _ISO_TIMESTAMP.fullmatch(value)):
         return f"{moment[1]} {moment[2]} UTC"
     return "nothing" if value in (None, "") else str(value)
 
 
 def _policy_before(entry: AuditEntry, workflow: int | None) -> Json:
-    """Each change records the whole policy, so what stood before it is in the last such entry."""
+    """Returns the policy as it was before this change, from the last such entry: each records the whole policy."""
     same = AuditEntry.objects.filter(kind=AuditKind.RULES, action=entry.action, at__lte=entry.at, pk__lt=entry.pk)
     earlier = same.filter(detail__startswith=f'{{"workflow": {json.dumps(workflow)},').order_by("-at", "-pk").first()
     return dict(json.loads(earlier.detail)["policy"]) if earlier else {}
 
 
-def _policy_changes(before: Json, after: Json) -> Iterator[str]:
+def _describe_policy_changes(before: Json, after: Json) -> Iterator[str]:
     for kind in before | after:
         old, new = before.get(kind, {}), after.get(kind, {})
-        fields = type(BUILT_IN[kind]).model_fields if kind in BUILT_IN else {}
+        fields = type(BUILT_IN_POLICY[kind]).model_fields if kind in BUILT_IN_POLICY else {}
         for name in old | new:
             if old.get(name) != new.get(name):
                 title = (fields[name].title if name in fields else None) or name

@@ -21,11 +21,11 @@ from accounts.refusal import Refused
 
 FORMAT = 1
 APPS = ("accounts", "workflows", "monitor", "handoffs")  # Django's own tables hold only who is signed in
-LONGEST_HEADER = 1_000_000
+MAX_HEADER_BYTES = 1_000_000
 
 
 class Header(BaseModel):
-    """`migrations` say what the tables looked like."""
+    """A backup's first line. `migrations` say what the tables looked like."""
 
     handrail_backup: int
     release: str
@@ -33,31 +33,31 @@ class Header(BaseModel):
     migrations: list[tuple[str, str]]
 
 
-class Damaged(Refused):
-    def __init__(self, path: Path, how: str) -> None:
-        super().__init__(f"{path} is damaged: {how}. Copy it again, or use another backup.")
+class DamagedBackup(Refused):
+    def __init__(self, path: Path, damage: str) -> None:
+        super().__init__(f"{path} is damaged: {damage}. Copy it again, or use another backup.")
 
 
-class Newer(Refused):
+class BackupTooNew(Refused):
     def __init__(self, path: Path) -> None:
         super().__init__(f"{path} was made by a newer Handrail. Upgrade this one, then restore it.")
 
 
-def tables_of(apps: Apps) -> dict[str, type[Model]]:
+def models_by_table(apps: Apps) -> dict[str, type[Model]]:
     models = apps.get_models(include_auto_created=True)
     return {model._meta.db_table: model for model in models if model._meta.app_label in APPS}
 
 
-def columns_of(model: type[Model]) -> "dict[str, Field[Any, Any]]":
+def fields_by_column(model: type[Model]) -> "dict[str, Field[Any, Any]]":
     return {field.attname: field for field in model._meta.fields if field.concrete}
 
 
-def line_of(value: object) -> bytes:
+def json_line(value: object) -> bytes:
     return json.dumps(value, default=_as_text, separators=(",", ":")).encode() + b"\n"
 
 
 def _as_text(value: object) -> str:
-    """In the forms that a field's `to_python` reads."""
+    """Writes a value that JSON lacks as text, in the form that a field's `to_python` reads."""
     if isinstance(value, bytes | memoryview):
         return base64.b64encode(value).decode()
     return value.isoformat() if isinstance(value, date | time) else str(value)
@@ -66,37 +66,37 @@ def _as_text(value: object) -> str:
 def read_header(path: Path) -> Header:
     try:
         with gzip.open(path) as packed:
-            first = json.loads(packed.readline(LONGEST_HEADER))
+            first = json.loads(packed.readline(MAX_HEADER_BYTES))
     except (gzip.BadGzipFile, ValueError, RecursionError):
         first = None
     except (EOFError, zlib.error):
-        raise Damaged(path, "its beginning cannot be read") from None
+        raise DamagedBackup(path, "its beginning cannot be read") from None
     except OSError as error:
         raise Refused(f"{path} cannot be read ({error.strerror}).") from None
     if not isinstance(first, dict) or not isinstance(first.get("handrail_backup"), int):
         raise Refused(f"{path} is not a Handrail backup. Give a file that `handrail backup` wrote.")
     if first["handrail_backup"] > FORMAT:
-        raise Newer(path)
+        raise BackupTooNew(path)
     try:
         return Header.model_validate(first)
     except ValidationError:
-        raise Damaged(path, "its header is incomplete") from None
+        raise DamagedBackup(path, "its header is incomplete") from None
 
 
 def read_body(path: Path) -> Iterator[tuple[Any, int]]:
-    """Each table's heading and each row, with its size. Only at the end is the file known to be whole."""
-    rows, counted = 0, None
+    """Yields each table's heading and each row, with its size. Only at the end is the file known to be whole."""
+    rows, expected_rows = 0, None
     try:
         with gzip.open(path) as packed:
             packed.readline()
             for line in packed:
                 value = json.loads(line)
                 if isinstance(value, dict) and "rows" in value:
-                    counted = value["rows"]
+                    expected_rows = value["rows"]
                 else:
                     rows += isinstance(value, list)
                     yield value, len(line)
     except (OSError, EOFError, zlib.error, ValueError, RecursionError):
-        raise Damaged(path, "it is cut short, or some of its bytes have changed") from None
-    if counted != rows:
-        raise Damaged(path, "some of its rows are missing")
+        raise DamagedBackup(path, "it is cut short, or some of its bytes have changed") from None
+    if expected_rows != rows:
+        raise DamagedBackup(path, "some of its rows are missing")

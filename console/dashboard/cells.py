@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from console.dashboard.figures import as_money
-from monitor.rules.wording import money
-from monitor.watcher.kinds import KINDS
+from console.dashboard.figures import stored_cost_to_decimal
+from monitor.rules.wording import format_money
 from workflows.lib.values import duration
 
 
@@ -19,39 +18,35 @@ class Cell:
 
 @dataclass(frozen=True)
 class Table:
-    """The first cell of each row names it."""
+    """A table of figures. The first cell of each row names the row."""
 
     caption: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
 
-def count_cell(count: int, href: str, *, most: int = 0, hint: str = "") -> Cell:
-    """With `most`, it is drawn as a bar too."""
+def count_cell(count: int, href: str, *, bar_max: int = 0, hint: str = "") -> Cell:
+    """Returns a cell with a count that links to its runs. With `bar_max`, it is drawn as a bar too."""
     if not count:
         return Cell("0")
-    return Cell(f"{count:,}", href, hint, f"{max(100 * count / most, 1):.1f}" if most else "")
+    return Cell(f"{count:,}", href, hint, f"{max(100 * count / bar_max, 1):.1f}" if bar_max else "")
 
 
-def percent(part: float) -> str:
-    """It says 0% and 100% only of none and all."""
-    if 0 < part < 0.001 or 0.999 < part < 1:
-        return "under 0.1%" if part < 0.5 else "over 99.9%"
-    return f"{100 * part:.1f}".removesuffix(".0") + "%"
+def format_percent(share: float) -> str:
+    """Writes a share as a percentage, saying 0% and 100% only of none and all."""
+    if 0 < share < 0.001 or 0.999 < share < 1:
+        return "under 0.1%" if share < 0.5 else "over 99.9%"
+    return f"{100 * share:.1f}".removesuffix(".0") + "%"
 
 
-def whole(amount: float) -> str:
+def format_count(amount: float) -> str:
     return f"{round(amount):,}"
 
 
-def cost(amount: float) -> str:
-    exact = as_money(amount)
-    return money(round(exact, max(2, 2 - exact.adjusted())))
+def format_cost(amount: float) -> str:
+    exact = stored_cost_to_decimal(amount)
+    return format_money(round(exact, max(2, 2 - exact.adjusted())))
 
 
-def time_taken(milliseconds: float) -> str:
+def format_duration(milliseconds: float) -> str:
     return f"{milliseconds:.0f} ms" if milliseconds < 999.5 else duration(milliseconds / 1000)
-
-
-def trigger_label(kind: str) -> str:
-    return KINDS[kind].label if kind in KINDS else kind

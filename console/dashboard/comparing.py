@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from console.dashboard.cells import Cell, Table, cost, count_cell, time_taken, whole
-from console.dashboard.figures import OUTCOMES, Counts, as_money
-from console.dashboard.reading import Sum, grouped, policy_names, version_names
+from console.dashboard.cells import Cell, Table, count_cell, format_cost, format_count, format_duration
+from console.dashboard.figures import OUTCOMES, Counts, stored_cost_to_decimal
 from console.dashboard.selection import Selection
+from console.dashboard.totals import TotalRow, policy_names, sum_by, version_names
 from workflows.lib import intervals
 from workflows.lib.intervals import Estimate
 
@@ -21,16 +21,16 @@ class Side:
 
 @dataclass(frozen=True)
 class Unit:
-    on_a_page: Callable[[float], str]
-    in_a_file: Callable[[float], object]
+    for_page: Callable[[float], str]
+    for_export: Callable[[float], object]
     suffix: str = ""  # of a row's name in a file
 
 
 SUCCESS = "Overall success rate"
-NUMBER = Unit(whole, lambda amount: round(amount, 2))
+NUMBER = Unit(format_count, lambda amount: round(amount, 2))
 SHARE = Unit(lambda part: f"{part:.2%}", lambda part: round(100 * part, 2), " (%)")
-TIME = Unit(time_taken, lambda milliseconds: round(milliseconds / 1000, 3), " (s)")
-MONEY = Unit(cost, lambda amount: as_money(amount).normalize())
+TIME = Unit(format_duration, lambda milliseconds: round(milliseconds / 1000, 3), " (s)")
+MONEY = Unit(format_cost, lambda amount: stored_cost_to_decimal(amount).normalize())
 
 
 @dataclass(frozen=True)
@@ -48,60 +48,61 @@ class Metric:
         return intervals.difference(first, second) if first and second else None
 
 
-def sides_of(sums: Sequence[Sum]) -> dict[str, list[Side]]:
-    """All that have runs, oldest first."""
-    versions, policies = grouped(sums, lambda one: one.version), grouped(sums, lambda one: one.policy)
+def comparable_sides(totals: Sequence[TotalRow]) -> dict[str, list[Side]]:
+    """Returns the versions and the policies that have runs, and so can be compared, oldest first."""
+    versions, policies = sum_by(totals, lambda total: total.version), sum_by(totals, lambda total: total.policy)
     return {
         "version": [Side("version", str(pk), name, versions[pk]) for pk, name in version_names(versions).items()],
         "policy": [Side("policy", key, name, policies[key]) for key, name in policy_names(policies).items()],
     }
 
 
-def metrics_of(sides: Sequence[Side]) -> Iterator[Metric]:
+def comparison_metrics(sides: Sequence[Side]) -> Iterator[Metric]:
     both = [side.counts for side in sides]
 
-    def total(name: str, *names: str, unit: Unit = NUMBER, figure: str = "", is_part: bool = False) -> Metric:
-        return Metric(name, unit, [sum(counts[one] for one in names) for counts in both], (None, None), figure, is_part)
+    def sum_metric(name: str, *names: str, unit: Unit = NUMBER, figure: str = "", is_part: bool = False) -> Metric:
+        return Metric(name, unit, [sum(counts[key] for key in names) for counts in both], (None, None), figure, is_part)
 
-    def rate(name: str, *figures: str) -> Metric:
-        shares = [intervals.share(sum(counts[one] for one in figures), counts["runs"]) for counts in both]
-        return Metric(name, SHARE, [one.value for one in shares], shares)
+    def rate_metric(name: str, *figures: str) -> Metric:
+        shares = [intervals.share(sum(counts[key] for key in figures), counts["runs"]) for counts in both]
+        return Metric(name, SHARE, [share.value for share in shares], shares)
 
-    def average(name: str, amount: str, unit: Unit) -> Metric:
+    def mean_metric(name: str, amount: str, unit: Unit) -> Metric:
         means = [intervals.mean(counts[amount], counts[f"{amount} squared"], counts["runs"]) for counts in both]
         return Metric(name, unit, [counts[amount] / counts["runs"] for counts in both], means)
 
-    yield total("Total runs", "runs", figure="runs")
+    yield sum_metric("Total runs", "runs", figure="runs")
     for name, outcomes in (("Total successes", OUTCOMES[:3]), ("Total failures", OUTCOMES[3:])):
-        yield total(name, *(one.figure for one in outcomes))
-        yield from (total(one.label, one.figure, figure=one.figure, is_part=True) for one in outcomes)
-    yield rate(SUCCESS, "alone", "nudged", "person")
-    yield rate("Success rate without a person", "alone", "nudged")
-    yield total("Total duration", "+ms", unit=TIME)
-    yield average("Average duration per run", "+ms", TIME)
-    yield total("Total handoffs", "+handoff", figure="handoff")
-    yield rate("Runs handed off", "handoff")
-    yield average("Tokens per run", "+tokens", NUMBER)
-    yield average("Cost per run", "+cost", MONEY)
+        yield sum_metric(name, *(outcome.figure for outcome in outcomes))
+        for outcome in outcomes:
+            yield sum_metric(outcome.label, outcome.figure, figure=outcome.figure, is_part=True)
+    yield rate_metric(SUCCESS, "alone", "nudged", "person")
+    yield rate_metric("Success rate without a person", "alone", "nudged")
+    yield sum_metric("Total duration", "+ms", unit=TIME)
+    yield mean_metric("Average duration per run", "+ms", TIME)
+    yield sum_metric("Total handoffs", "+handoff", figure="handoff")
+    yield rate_metric("Runs handed off", "handoff")
+    yield mean_metric("Tokens per run", "+tokens", NUMBER)
+    yield mean_metric("Cost per run", "+cost", MONEY)
 
 
-def table_of(sides: Sequence[Side], selection: Selection) -> Table:
+def comparison_table(sides: Sequence[Side], selection: Selection) -> Table:
     rows = []
-    for metric in metrics_of(sides):
-        write, row = metric.unit.on_a_page, [Cell(f"↳ {metric.name}" if metric.is_part else metric.name)]
+    for metric in comparison_metrics(sides):
+        format_value, row = metric.unit.for_page, [Cell(f"↳ {metric.name}" if metric.is_part else metric.name)]
         for side, value, estimate in zip(sides, metric.values, metric.estimates, strict=True):
             if metric.figure:
-                row.append(count_cell(int(value), selection.behind(metric.figure, **{side.by: side.key})))
+                row.append(count_cell(int(value), selection.runs_url(metric.figure, **{side.by: side.key})))
             else:
-                between = f"{write(max(estimate.low, 0))} to {write(estimate.high)}" if estimate else ""
-                row.append(Cell(write(value), hint=between))
+                interval = f"{format_value(max(estimate.low, 0))} to {format_value(estimate.high)}" if estimate else ""
+                row.append(Cell(format_value(value), hint=interval))
         rows.append([*row, _difference_cell(metric)])
     return Table("Side by side", ("Metric", *(side.name for side in sides), "Difference"), rows)
 
 
-def verdict_of(sides: Sequence[Side]) -> str:
+def success_rate_verdict(sides: Sequence[Side]) -> str:
     first, second = sides
-    change = next(metric.difference for metric in metrics_of(sides) if metric.name == SUCCESS)
+    change = next(metric.difference for metric in comparison_metrics(sides) if metric.name == SUCCESS)
     assert change
     if change.low <= 0 <= change.high:
         return "These runs do not show a difference in the success rate: chance could explain what there is."
@@ -109,25 +110,26 @@ def verdict_of(sides: Sequence[Side]) -> str:
     return f"“{better.name}” finished more of its runs than “{worse.name}”, by more than chance is likely to explain."
 
 
-def rows_for_a_file(sides: Sequence[Side]) -> tuple[list[str], list[list[object]]]:
+def comparison_sheet(sides: Sequence[Side]) -> tuple[list[str], list[list[object]]]:
     names = (*(side.name for side in sides), "Difference")
     rows = []
-    for metric in metrics_of(sides):
+    for metric in comparison_metrics(sides):
         row: list[object] = [metric.name + metric.unit.suffix]
         values = (*metric.values, metric.values[1] - metric.values[0])
         for value, estimate in zip(values, (*metric.estimates, metric.difference), strict=True):
-            row.append(metric.unit.in_a_file(value))
-            row += map(metric.unit.in_a_file, (estimate.low, estimate.high)) if estimate else (None, None)
+            row.append(metric.unit.for_export(value))
+            row += map(metric.unit.for_export, (estimate.low, estimate.high)) if estimate else (None, None)
         rows.append(row)
     return ["Metric", *(name + end for name in names for end in ("", ", low", ", high"))], rows
 
 
 def _difference_cell(metric: Metric) -> Cell:
-    def signed(amount: float) -> str:
-        size = metric.unit.on_a_page(abs(amount)).removesuffix("%")
-        return size if size == metric.unit.on_a_page(0).removesuffix("%") else f"{'−' if amount < 0 else '+'}{size}"
+    def format_signed(amount: float) -> str:
+        size = metric.unit.for_page(abs(amount)).removesuffix("%")
+        return size if size == metric.unit.for_page(0).removesuffix("%") else f"{'−' if amount < 0 else '+'}{size}"
 
     if change := metric.difference:
         points = " points" if metric.unit is SHARE else ""
-        return Cell(signed(change.value) + points, hint=f"{signed(change.low)} to {signed(change.high)}")
-    return Cell(signed(metric.values[1] - metric.values[0]))
+        interval = f"{format_signed(change.low)} to {format_signed(change.high)}"
+        return Cell(format_signed(change.value) + points, hint=interval)
+    return Cell(format_signed(metric.values[1] - metric.values[0]))

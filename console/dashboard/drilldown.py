@@ -1,4 +1,4 @@
-"""The runs behind a figure."""
+"""The list of the runs that a figure on the dashboard counts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,18 +7,17 @@ from datetime import date
 from django.db.models import Q
 
 from accounts.models import User
-from console.dashboard.cells import trigger_label
-from console.dashboard.figures import OUTCOMES, WAITS
-from console.dashboard.periods import Period
-from console.dashboard.reading import Sum
-from console.dashboard.selection import Selection
+from console.dashboard.figures import OUTCOMES, WAIT_BANDS, trigger_label
+from console.dashboard.selection import Period, Selection
+from console.dashboard.totals import TotalRow
 from handoffs.models.total import Mark
 from workflows.blocks import label_of
 from workflows.lib.values import in_words
 from workflows.models import Run, Version
 
 PAGE_SIZE = 50
-_TITLES = {one.figure: one.label for one in OUTCOMES} | {
+Cursor = tuple[date, int]  # the day on which a run ended, and its number
+_TITLES = {outcome.figure: outcome.label for outcome in OUTCOMES} | {
     "runs": "All runs that ended",
     "handoff": "Handed off",
     "overdue": "Had a case that was closed for being overdue",
@@ -26,9 +25,9 @@ _TITLES = {one.figure: one.label for one in OUTCOMES} | {
     "mixed": "Judged by more than one policy",
     "unpriced": "Used a model with no price",
     "estimated": "Had their tokens estimated",
-    **{f"wait:{begins}": f"Had a case decided in {band.lower()}" for begins, band in WAITS.items()},
+    **{f"wait:{begins}": f"Had a case decided in {band.lower()}" for begins, band in WAIT_BANDS.items()},
 }
-_OF_A_TRIGGER = {
+_TRIGGER_TITLES = {
     "handoff": "Handed off",
     "nudge": "Nudged",
     "needed": "Handoff called needed",
@@ -37,29 +36,29 @@ _OF_A_TRIGGER = {
 
 
 @dataclass(frozen=True)
-class Page:
+class RunPage:
     rows: list[tuple[Run, int]]  # each with its tokens
-    older: tuple[date, int] | None  # the last of them, if more follow
+    older: Cursor | None  # the last of them, if more follow
 
 
-def title_of(figure: str, sums: Sequence[Sum]) -> str | None:
-    """`sums` are those that have the figure."""
+def figure_title(figure: str, totals: Sequence[TotalRow]) -> str | None:
+    """Returns the heading for a figure's runs, or None for an unknown figure. `totals` are those that have it."""
     name, _, rest = figure.partition(":")
-    if name in _OF_A_TRIGGER and rest:
-        return f"{_OF_A_TRIGGER[name]}: {trigger_label(rest)}"
+    if name in _TRIGGER_TITLES and rest:
+        return f"{_TRIGGER_TITLES[name]}: {trigger_label(rest)}"
     if name == "stall" and rest:
         block, _, tool = rest.partition(":")
-        if sums:
-            block = label_of(Version.objects.get(pk=max(one.version for one in sums)).file.block[block])
+        if totals:
+            block = label_of(Version.objects.get(pk=max(total.version for total in totals)).file.block[block])
         return f"Stalled at {block}" + (f", using {in_words(tool)}" if tool else "")
     return _TITLES.get(figure)
 
 
-def page_of(
-    figure: str, selection: Selection, period: Period, sums: Sequence[Sum], reader: User, after: tuple[date, int] | None
-) -> Page:
-    """By the day on which they ended, and then by number, the latest first."""
-    marks = Mark.objects.filter(figure=figure, teams__in={one.teams for one in sums})
+def page_of_runs(
+    figure: str, selection: Selection, period: Period, totals: Sequence[TotalRow], reader: User, after: Cursor | None
+) -> RunPage:
+    """Returns a page of the runs that a figure counts: latest first, by the day they ended and then by number."""
+    marks = Mark.objects.filter(figure=figure, teams__in={total.teams for total in totals})
     if selection.version:
         marks = marks.filter(version=selection.version)
     elif selection.workflow:
@@ -74,4 +73,4 @@ def page_of(
     visible = Run.objects.visible_to(reader).select_related("workflow").defer("output", "workflow__draft")
     runs = visible.in_bulk([pk for _, pk, _ in shown])
     rows = [(runs[pk], tokens) for _, pk, tokens in shown if pk in runs]
-    return Page(rows, shown[-1][:2] if found[PAGE_SIZE:] else None)
+    return RunPage(rows, shown[-1][:2] if found[PAGE_SIZE:] else None)

@@ -8,6 +8,8 @@ from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 
+from monitor.watcher.kinds import KINDS
+
 Counts = Counter[str]
 COST_PLACES = 12  # cost is summed as a whole number, and a price has 6 places for a million tokens
 
@@ -27,7 +29,7 @@ OUTCOMES = (
     Outcome("cancelled", "Cancelled", "ban"),
 )
 # Each band of time to decision, by the seconds at which it begins.
-WAITS = {
+WAIT_BANDS = {
     0: "Under 1 min",
     60: "1 to 5 min",
     300: "5 to 15 min",
@@ -38,5 +40,9 @@ WAITS = {
 }
 
 
-def as_money(amount: float) -> Decimal:
+def trigger_label(kind: str) -> str:
+    return KINDS[kind].label if kind in KINDS else kind
+
+
+def stored_cost_to_decimal(amount: float) -> Decimal:
     return Decimal(round(amount)).scaleb(-COST_PLACES)

@@ -12,16 +12,16 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
 from monitor.policies.store import set_policy
-from workflows.builder.samples.install import install_new_samples
+from workflows.builder.samples.catalogue import install_new_samples
 
-_LOCK = 0x68616E64
-LONGEST_STALL_SECONDS = 60
-_told: WeakSet[object] = WeakSet()
+_ADVISORY_LOCK_ID = 0x68616E64
+MAX_STALL_SECONDS = 60
+_limited_connections: WeakSet[object] = WeakSet()
 
 
 def prepare_database() -> None:
     """Applies the migrations, and installs each sample that this install has not had yet."""
-    with one_process_at_a_time():
+    with migration_lock():
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
         with transaction.atomic():
             for workflow, policy in install_new_samples():
@@ -30,18 +30,18 @@ def prepare_database() -> None:
 
 
 @contextmanager
-def one_process_at_a_time() -> Iterator[None]:
+def migration_lock() -> Iterator[None]:
     if connection.vendor == "sqlite":
         with (settings.HANDRAIL_DATA / "prepare.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
         return
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [_LOCK])
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK_ID])
         try:
             yield
         finally:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_LOCK])
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_ADVISORY_LOCK_ID])
 
 
 def end_stalled_transactions() -> None:
@@ -49,11 +49,11 @@ def end_stalled_transactions() -> None:
 
     For the server and the workers. A command, such as a backup, may take its time.
     """
-    connection_created.connect(limit_stalls)
+    connection_created.connect(set_idle_transaction_timeout)
 
 
-def limit_stalls(connection: BaseDatabaseWrapper, **_: object) -> None:
+def set_idle_transaction_timeout(connection: BaseDatabaseWrapper, **_: object) -> None:
     # The signal comes each time the pool lends a connection. A start-up option would be refused by PgBouncer.
-    if connection.vendor == "postgresql" and connection.connection not in _told:
-        connection.connection.execute(f"SET idle_in_transaction_session_timeout = '{LONGEST_STALL_SECONDS}s'")
-        _told.add(connection.connection)
+    if connection.vendor == "postgresql" and connection.connection not in _limited_connections:
+        connection.connection.execute(f"SET idle_in_transaction_session_timeout = '{MAX_STALL_SECONDS}s'")
+        _limited_connections.add(connection.connection)

@@ -19,21 +19,21 @@ from django.db.migrations.executor import MigrationExecutor
 
 from accounts.models import Role, User
 from accounts.rotation import stored_secrets, unreadable_secrets
-from accounts.secrets import keys
-from console.operations.stuck import stuck_runs
+from accounts.secrets import secret_keys
+from console.operations.health import stuck_runs
 from handoffs.models.notice import Delivery
 from monitor.operations import workers
 from workflows.llm.servers import default_label
 
-LEAST_FREE = 100 * 10**6
-LITTLE_FREE = 10**9
-MOST_NAMED = 5
-_CANCEL = "This is a fault in Handrail: please report it. Read what the run has done on its page, then cancel it."
-_STUCK = {
+MIN_FREE_BYTES = 100 * 10**6
+LOW_FREE_BYTES = 10**9
+MAX_NAMES_LISTED = 5
+_CANCEL_FIX = "This is a fault in Handrail: please report it. Read what the run has done on its page, then cancel it."
+_STUCK_FIXES = {
     "overdue": ("not taken up over a minute after the time", "Start a worker. If one is running, read its log."),
     "queued": ("queued for over 5 minutes", "Start a worker. If all are full, raise HANDRAIL_CONCURRENCY."),
-    "no_case": ("waiting for a person, with no open case", _CANCEL),
-    "no_parts": ("waiting for parts that have all ended", _CANCEL),
+    "no_case": ("waiting for a person, with no open case", _CANCEL_FIX),
+    "no_parts": ("waiting for parts that have all ended", _CANCEL_FIX),
 }
 
 
@@ -44,8 +44,8 @@ class Finding:
     fix: str = ""
 
 
-def variables() -> list[Finding]:
-    """A variable with which Handrail cannot start has ended the command before this."""
+def check_settings() -> list[Finding]:
+    """Checks the environment variables. One with which Handrail cannot start has ended the command before this."""
     found, address = [], urlsplit(settings.HANDRAIL_URL)
     if not settings.HANDRAIL_URL and not settings.HANDRAIL_EMBEDDED:
         words = "Handrail answers only on this computer, and its notices carry no links."
@@ -64,8 +64,8 @@ def variables() -> list[Finding]:
     return found or [Finding("ok", f"{'Embedded' if settings.HANDRAIL_EMBEDDED else 'Production'} mode.")]
 
 
-def disk() -> Iterator[Finding]:
-    """Large requests and workbooks pass through the temporary folder."""
+def check_disk() -> Iterator[Finding]:
+    """Checks for room in the data folder, and in the temporary one that large requests and workbooks pass through."""
     data = settings.HANDRAIL_DATA
     for folder in (*([data] if data.exists() else []), Path(tempfile.gettempdir())):
         try:
@@ -77,20 +77,20 @@ def disk() -> Iterator[Finding]:
             continue
         free = shutil.disk_usage(folder).free
         words = f"{free // 10**6:,} MB free in {folder}."
-        if free < LITTLE_FREE:
-            yield Finding("PROBLEM" if free < LEAST_FREE else "warning", f"Only {words}", "Make room on that disk.")
+        if free < LOW_FREE_BYTES:
+            yield Finding("PROBLEM" if free < MIN_FREE_BYTES else "warning", f"Only {words}", "Make room on that disk.")
         else:
             yield Finding("ok", words)
 
 
-def queue() -> Iterator[Finding]:
-    if fault := workers.queue_fault():
+def check_redis() -> Iterator[Finding]:
+    if fault := workers.queue_error():
         yield Finding("PROBLEM", f"It cannot be used: {fault}", "Start Redis, or correct REDIS_URL.")
     else:
         yield Finding("ok", "Not used in embedded mode." if settings.HANDRAIL_EMBEDDED else "It takes writes.")
 
 
-def database() -> Iterator[Finding]:
+def check_database() -> Iterator[Finding]:
     name, is_file = connection.settings_dict["NAME"], connection.vendor == "sqlite"
     if is_file and not Path(name).exists():
         fix = "Set HANDRAIL_DATA, or DATABASE_URL, as the server has it. For a new install, run `handrail serve`."
@@ -102,9 +102,8 @@ def database() -> Iterator[Finding]:
             (answer,) = cursor.fetchone()
     except Error as error:
         fix = "Check who may write to it. If it is damaged, restore a backup."
-        yield Finding(
-            "PROBLEM", f"It cannot be used: {error}", fix if is_file else "Start it, or correct DATABASE_URL."
-        )
+        fix = fix if is_file else "Start it, or correct DATABASE_URL."
+        yield Finding("PROBLEM", f"It cannot be used: {error}", fix)
         return
     if answer in ("ok", "off"):
         yield Finding("ok", f"{connection.display_name}, {name}.")
@@ -114,7 +113,7 @@ def database() -> Iterator[Finding]:
         yield Finding("PROBLEM", "It is read-only.", "Point DATABASE_URL at the primary server.")
 
 
-def migrations() -> Iterator[Finding]:
+def check_migrations() -> Iterator[Finding]:
     executor = MigrationExecutor(connection)
     if unknown := executor.loader.applied_migrations.keys() - executor.loader.graph.nodes.keys():
         words = f"The database is from a newer Handrail: it has {'.'.join(min(unknown))}."
@@ -125,77 +124,82 @@ def migrations() -> Iterator[Finding]:
         yield Finding("ok", "All are applied.")
 
 
-def setup() -> list[Finding]:
+def check_setup() -> list[Finding]:
     found = []
     if not User.objects.filter(role=Role.ADMIN, is_active=True).exists():
         found.append(Finding("warning", "There is no admin.", "Run `handrail user add NAME --role admin`."))
     if not default_label():
         found.append(Finding("warning", "There is no default model.", "Add one under Models, or set OPENAI_MODEL."))
     if failing := Delivery.objects.exclude(error="").count():
-        found.append(Finding("warning", f"{counted(failing, 'notice')} could not be sent.", "See why under Due times."))
+        found.append(Finding("warning", f"{_plural(failing, 'notice')} could not be sent.", "See why under Due times."))
     return found or [Finding("ok", "There is an admin and a default model.")]
 
 
-def secret_key() -> Iterator[Finding]:
+def check_secret_key() -> Iterator[Finding]:
     stored = list(stored_secrets())
     if lost := unreadable_secrets():
         fix = "Put back the earlier HANDRAIL_SECRET_KEY or secret.key. If it is lost, enter those secrets again."
-        yield Finding("PROBLEM", f"It does not open what is stored for {_some(lost)}.", fix)
+        yield Finding("PROBLEM", f"It does not open what is stored for {_list_first_names(lost)}.", fix)
     else:
-        yield Finding("ok", f"It opens {counted(len(stored), 'stored secret')}." if stored else "No secret is stored.")
+        yield Finding("ok", f"It opens {_plural(len(stored), 'stored secret')}." if stored else "No secret is stored.")
 
 
-def workers_alive() -> list[Finding]:
-    found, alive = [], list(workers.alive().order_by("name"))
+def check_workers() -> list[Finding]:
+    found, alive = [], list(workers.live_workers().order_by("name"))
     if not alive:
         fix = "Start `handrail serve`." if settings.HANDRAIL_EMBEDDED else "Start `handrail worker`, and read its log."
         found.append(Finding("PROBLEM", "None is running, so runs, timers and notices wait.", fix))
-    if cut_off := [one.name for one in alive if not one.has_queue]:
-        words = f"Redis cannot be used by {_some(cut_off)}."
+    if cut_off := [worker.name for worker in alive if not worker.has_queue]:
+        words = f"Redis cannot be used by {_list_first_names(cut_off)}."
         found.append(Finding("PROBLEM", words, "Start Redis, or correct REDIS_URL there."))
     # A server follows a new key in the file at once, but says so only in its next report.
-    ours = {workers.key_mark(key) for key in (keys() if settings.HANDRAIL_KEY_FILE else keys()[:1])}
-    if others := [one.name for one in alive if one.key_mark not in ours]:
-        words = f"The secret key here differs from that of {_some(others)}."
+    ours = {
+        workers.key_fingerprint(key) for key in (secret_keys() if settings.HANDRAIL_KEY_FILE else secret_keys()[:1])
+    }
+    if others := [worker.name for worker in alive if worker.key_mark not in ours]:
+        words = f"The secret key here differs from that of {_list_first_names(others)}."
         found.append(Finding("PROBLEM", words, "Give every process the same key, and restart those that had another."))
-    return found or [Finding("ok", f"{len(alive)} running, for {sum(one.places for one in alive):,} runs at once.")]
+    return found or [
+        Finding("ok", f"{len(alive)} running, for {sum(worker.places for worker in alive):,} runs at once.")
+    ]
 
 
-def runs() -> list[Finding]:
+def check_stuck_runs() -> list[Finding]:
     found = []
     for reason, stuck in stuck_runs().items():
         if numbers := sorted(stuck.values_list("pk", flat=True)):
-            words, fix = _STUCK[reason]
-            named = _some([f"run {number}" for number in numbers])
-            found.append(Finding("PROBLEM", f"{counted(len(numbers), 'run')} {words}: {named}.", fix))
+            words, fix = _STUCK_FIXES[reason]
+            named = _list_first_names([f"run {number}" for number in numbers])
+            found.append(Finding("PROBLEM", f"{_plural(len(numbers), 'run')} {words}: {named}.", fix))
     return found or [Finding("ok", "None is stuck.")]
 
 
-def counted(number: int, noun: str) -> str:
+def _plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _some(names: list[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+def _list_first_names(names: list[str]) -> str:
+    more = len(names) - MAX_NAMES_LISTED
+    return ", ".join(names[:MAX_NAMES_LISTED]) + (f" and {more:,} more" if more > 0 else "")
 
 
+_SKIPPED = Finding("skipped", "Not checked, until the database is usable.")
 # Each name, its check, and the check that must have found no problem for this one to be made.
 _CHECKS: tuple[tuple[str, Callable[[], Iterable[Finding]], str], ...] = (
-    ("Settings", variables, ""),
-    ("Disk", disk, ""),
-    ("Redis", queue, ""),
-    ("Database", database, ""),
-    ("Migrations", migrations, "Database"),
-    ("Setup", setup, "Migrations"),
-    ("Secret key", secret_key, "Migrations"),
-    ("Workers", workers_alive, "Migrations"),
-    ("Runs", runs, "Migrations"),
+    ("Settings", check_settings, ""),
+    ("Disk", check_disk, ""),
+    ("Redis", check_redis, ""),
+    ("Database", check_database, ""),
+    ("Migrations", check_migrations, "Database"),
+    ("Setup", check_setup, "Migrations"),
+    ("Secret key", check_secret_key, "Migrations"),
+    ("Workers", check_workers, "Migrations"),
+    ("Runs", check_stuck_runs, "Migrations"),
 )
 
 
 def doctor() -> int:
-    """Prints its findings as they come, and returns the exit status."""
+    """Runs every check, prints the findings as they come, and returns the exit status."""
     if connection.vendor == "postgresql":
         # The pool would try for 20 seconds, and then not say what went wrong.
         options = connection.settings_dict["OPTIONS"]
@@ -203,27 +207,25 @@ def doctor() -> int:
         options.setdefault("connect_timeout", 10)
     passed, problems = {""}, 0
     for name, check, needs in _CHECKS:
-        found = (
-            _findings(check) if needs in passed else [Finding("skipped", "Not checked, until the database is usable.")]
-        )
+        found = _run_check(check) if needs in passed else [_SKIPPED]
         for finding in found:
-            _print(name, finding)
+            _print_finding(name, finding)
         problems += sum(finding.level == "PROBLEM" for finding in found)
         if all(finding.level in ("ok", "warning") for finding in found):
             passed.add(name)
-    print(f"\n{counted(problems, 'problem') if problems else 'No problem'} found.")
+    print(f"\n{_plural(problems, 'problem') if problems else 'No problem'} found.")
     return 1 if problems else 0
 
 
-def _findings(check: Callable[[], Iterable[Finding]]) -> list[Finding]:
+def _run_check(check: Callable[[], Iterable[Finding]]) -> list[Finding]:
     try:
         return list(check())
     except (Error, OSError) as error:
         return [Finding("PROBLEM", f"It could not be checked: {error}", "Remove that cause, and run this again.")]
 
 
-def _print(name: str, finding: Finding) -> None:
+def _print_finding(name: str, finding: Finding) -> None:
     head = f"{finding.level:<9}{name:<12}"
-    words = "".join(one if one.isprintable() else " " for one in finding.words)
+    words = "".join(character if character.isprintable() else " " for character in finding.words)
     lines = [" ".join(words.split()), *([f"Fix: {finding.fix}"] if finding.fix else [])]
     print(head + textwrap.indent("\n".join(lines), " " * len(head)).lstrip(), flush=True)

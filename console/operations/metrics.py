@@ -15,7 +15,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.utils import floatToGoString
 
 from accounts.access import public
-from console.operations.stuck import stuck_runs
+from console.operations.health import stuck_runs
 from handoffs.models import Handoff
 from handoffs.models.notice import Delivery
 from monitor.operations import counts, workers
@@ -27,38 +27,39 @@ from workflows.models import ENDED, Run, Status, WaitsFor
 @never_cache
 def metrics(request: HttpRequest) -> HttpResponse:
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-    wanted = settings.HANDRAIL_METRICS_TOKEN
-    if not (wanted and scheme.lower() == "bearer" and constant_time_compare(token.strip(), wanted)):
+    expected = settings.HANDRAIL_METRICS_TOKEN
+    if not (expected and scheme.lower() == "bearer" and constant_time_compare(token.strip(), expected)):
         words = "Set HANDRAIL_METRICS_TOKEN on the server, and send it as “Authorization: Bearer TOKEN”.\n"
         return HttpResponse(words, "text/plain; charset=utf-8", status=403)
     try:
-        return HttpResponse(generate_latest(_Installation()), CONTENT_TYPE_PLAIN_0_0_4)
+        return HttpResponse(generate_latest(_Collector()), CONTENT_TYPE_PLAIN_0_0_4)
     except DatabaseError:
         return HttpResponse("The database does not answer.\n", "text/plain", status=503)
 
 
-class _Installation:
+class _Collector:
     def collect(self) -> list[Metric]:
-        return [*_workers(), *_runs(), *_cases(), *_totals()]
+        return [*_worker_metrics(), *_run_metrics(), *_case_metrics(), *_cumulative_metrics()]
 
 
-def _workers() -> Iterator[Metric]:
-    places = list(workers.alive().filter(has_queue=True).values_list("places", flat=True))
+def _worker_metrics() -> Iterator[Metric]:
+    places = list(workers.live_workers().filter(has_queue=True).values_list("places", flat=True))
     yield GaugeMetricFamily("handrail_workers", "Workers that are alive and reach the queue.", len(places))
     yield GaugeMetricFamily("handrail_worker_places", "How many runs they can advance at once.", sum(places))
 
 
-def _runs() -> Iterator[Metric]:
-    going = Run.objects.filter(status__in=[one for one in Status if one not in ENDED])
-    states = dict.fromkeys([Status.QUEUED.value, Status.RUNNING.value, *(f"waiting_for_{one}" for one in WaitsFor)], 0)
-    for status, waits_for, number in going.values_list("status", "waits_for").annotate(Count("pk")):
+def _run_metrics() -> Iterator[Metric]:
+    unfinished = Run.objects.filter(status__in=[status for status in Status if status not in ENDED])
+    waiting = [f"waiting_for_{cause}" for cause in WaitsFor]
+    states = dict.fromkeys([Status.QUEUED.value, Status.RUNNING.value, *waiting], 0)
+    for status, waits_for, number in unfinished.values_list("status", "waits_for").annotate(Count("pk")):
         states[f"waiting_for_{waits_for}" if waits_for else status] = number
-    yield _gauges("handrail_runs", "Runs that have not ended.", "state", states)
+    yield _labelled_gauge("handrail_runs", "Runs that have not ended.", "state", states)
     stuck = {reason: runs.count() for reason, runs in stuck_runs().items()}
-    yield _gauges("handrail_runs_stuck", "Runs that should be moving and are not.", "reason", stuck)
+    yield _labelled_gauge("handrail_runs_stuck", "Runs that should be moving and are not.", "reason", stuck)
 
 
-def _cases() -> Iterator[Metric]:
+def _case_metrics() -> Iterator[Metric]:
     now = timezone.now()
     cases = Handoff.objects.filter(status=Handoff.Status.OPEN, is_test=False).aggregate(
         open=Count("pk"), overdue=Count("pk", filter=Q(due_at__lt=now)), oldest=Min("created_at")
@@ -71,7 +72,7 @@ def _cases() -> Iterator[Metric]:
     yield GaugeMetricFamily("handrail_notices_failing", "Emails and webhook messages that could not be sent.", failing)
 
 
-def _totals() -> Iterator[Metric]:
+def _cumulative_metrics() -> Iterator[Metric]:
     totals = counts.totals()
     ended = CounterMetricFamily("handrail_runs_ended", "Runs that have ended.", labels=["status"])
     for status in ENDED:
@@ -81,14 +82,14 @@ def _totals() -> Iterator[Metric]:
     for kind in KINDS:
         handoffs.add_metric([kind], totals["handoffs", kind])
     yield handoffs
-    within = accumulate(totals["took", str(most)] for most in counts.SECONDS)
-    buckets = list(zip(map(floatToGoString, counts.SECONDS), within, strict=True))
+    within = accumulate(totals["took", str(bound)] for bound in counts.DURATION_BUCKETS)
+    buckets = list(zip(map(floatToGoString, counts.DURATION_BUCKETS), within, strict=True))
     yield HistogramMetricFamily(
         "handrail_run_seconds", "From a run's start to its end.", buckets, totals["seconds", ""]
     )
 
 
-def _gauges(name: str, meaning: str, label: str, values: dict[str, int]) -> Metric:
+def _labelled_gauge(name: str, meaning: str, label: str, values: dict[str, int]) -> Metric:
     family = GaugeMetricFamily(name, meaning, labels=[label])
     for value, number in values.items():
         family.add_metric([value], number)

@@ -1,6 +1,11 @@
-"""Removing runs some days after they ended. Nothing that is unfinished is ever removed."""
+"""Deleting runs and files, both for erasure and some days after a run ended. Retention never removes unfinished runs.
+
+What points at a run goes with it, unless its model says otherwise. tests/console/privacy/test_every_model.py names
+the fate of each such model.
+"""
 
 import time
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from django.db import transaction
@@ -9,15 +14,45 @@ from django.utils import timezone
 
 from accounts import audit
 from accounts.models import User
-from console.privacy.removing import not_named_elsewhere, remove_files, remove_runs
 from handoffs.models import Handoff
 from handoffs.models.retention import Retention
-from workflows.models import Chat, Receipt, Run, SavedCase, Upload
+from workflows.models import Chat, Preference, Receipt, Run, SavedCase, Schedule, Upload
+from workflows.models.memories import Lesson
+from workflows.resources.uploads import file_keys_in
 
-MOST_DAYS = 36_500
+DELETE_CHUNK_SIZE = 200
+
+
+def remove_runs(roots: Collection[int]) -> int:
+    """Deletes these runs and all below them, and returns how many that makes. The caller holds a transaction."""
+    roots, removed = sorted(roots), 0
+    for start in range(0, len(roots), DELETE_CHUNK_SIZE):
+        runs = Run.objects.families(roots[start : start + DELETE_CHUNK_SIZE])
+        # Locked, so that nothing new can come to point at them between here and the commit.
+        removed += len(runs.select_for_update().order_by("pk").values_list("pk"))
+        list(Handoff.objects.filter(run__in=runs).select_for_update().values_list("pk"))
+        # These quote their run and are as hidden as it is. Without it, everyone could read them.
+        Preference.objects.filter(source__in=runs).delete()
+        Lesson.objects.filter(source__in=runs).exclude(status=Lesson.Status.ACCEPTED).delete()
+        runs.only("pk").delete()
+    return removed
+
+
+def unreferenced_uploads(uploads: QuerySet[Upload], except_cases: Collection[int] = ()) -> QuerySet[Upload]:
+    """Returns the uploads that no test case or schedule will give to a later run."""
+    holders = (SavedCase.objects.exclude(pk__in=except_cases), Schedule.objects.all())
+    inputs = (given for rows in holders for given in rows.values_list("input", flat=True).iterator())
+    return uploads.exclude(key__in={key for given in inputs for key in file_keys_in(given)})
+
+
+def remove_files(uploads: Collection[int]) -> None:
+    Upload.objects.filter(pk__in=uploads).only("pk").delete()
+
+
+MAX_DAYS = 36_500
 BATCH = 25
-SECONDS_AT_A_TIME = 0.5
-REST = timedelta(minutes=10)
+MAX_SECONDS_PER_PASS = 0.5
+PAUSE_BETWEEN_SWEEPS = timedelta(minutes=10)
 
 
 def days_kept() -> int | None:
@@ -26,23 +61,22 @@ def days_kept() -> int | None:
 
 @transaction.atomic
 def set_retention(days: int | None, *, by: User) -> None:
-    """None keeps runs for ever."""
+    """Sets how many days runs are kept after they end. None keeps them for ever."""
     before = Retention.objects.select_for_update().first()
     if days == (before and before.days):
         return
     if before:
-        _report(before)
+        _audit_removals(before)
     if days:
         Retention.objects.update_or_create(pk=1, defaults={"days": days, "next_at": timezone.now(), "unreported": 0})
     else:
         Retention.objects.all().delete()
-    audit.record(
-        by, "retention.set", "retention", before=_in_words(before.days if before else None), after=_in_words(days)
-    )
+    old_days = before.days if before else None
+    audit.record(by, "retention.set", "retention", before=_format_days(old_days), after=_format_days(days))
 
 
-def old_runs(days: int) -> QuerySet[Run]:
-    """Whole requests, not their parts. A chat's turns quote each other, so it is as young as its latest turn."""
+def expired_runs(days: int) -> QuerySet[Run]:
+    """Returns whole requests older than `days`. A chat's turns quote each other, so its latest sets its age."""
     since, run = timezone.now() - timedelta(days=days), OuterRef("pk")
     is_young = Q(ended_at=None) | Q(ended_at__gte=since)
     reasons_to_keep = (
@@ -51,54 +85,55 @@ def old_runs(days: int) -> QuerySet[Run]:
         Run.objects.filter(is_young, receipt__chat=OuterRef("receipt__chat")),
         SavedCase.objects.filter(rerun=run),  # it is a test case's latest result
     )
-    return Run.objects.filter(*(~Exists(one) for one in reasons_to_keep), parent=None, ended_at__lt=since)
+    return Run.objects.filter(*(~Exists(reason) for reason in reasons_to_keep), parent=None, ended_at__lt=since)
 
 
-def remove_what_is_old() -> None:
-    """A worker's chore. Short transactions, with a rest after a few, leave the database to the runs at work."""
-    stop = time.monotonic() + SECONDS_AT_A_TIME
-    while Retention.objects.filter(next_at__lte=timezone.now()).exists() and _remove_a_batch():
-        if time.monotonic() > stop:
+def apply_retention() -> None:
+    """Deletes expired runs and files in short transactions, resting after a few so that runs get the database."""
+    deadline = time.monotonic() + MAX_SECONDS_PER_PASS
+    while Retention.objects.filter(next_at__lte=timezone.now()).exists() and _delete_expired_batch():
+        if time.monotonic() > deadline:
             return
 
 
 @transaction.atomic
-def _remove_a_batch() -> bool:
-    """Whether there may be more. The worker that holds the setting's row is the only one at it."""
+def _delete_expired_batch() -> bool:
+    """Deletes a batch of expired runs or files, and says if more may follow. A lock keeps it to one worker."""
     now = timezone.now()
     retention = Retention.objects.select_for_update(skip_locked=True).filter(next_at__lte=now).first()
     if retention is None:
         return False
-    if roots := list(old_runs(retention.days).order_by("ended_at").values_list("pk", flat=True)[:BATCH]):
-        retention.unreported += _remove_with_their_chats(roots, retention.days)
-    elif files := _old_files(now - timedelta(days=retention.days)):
+    if roots := list(expired_runs(retention.days).order_by("ended_at").values_list("pk", flat=True)[:BATCH]):
+        retention.unreported += _delete_runs_and_chats(roots, retention.days)
+    elif files := _expired_file_ids(now - timedelta(days=retention.days)):
         remove_files(files)
     else:
-        _report(retention)
-        retention.unreported, retention.next_at = 0, now + REST
+        _audit_removals(retention)
+        retention.unreported, retention.next_at = 0, now + PAUSE_BETWEEN_SWEEPS
     retention.save()
     return retention.next_at <= now
 
 
-def _remove_with_their_chats(roots: list[int], days: int) -> int:
-    spoken_in = Chat.objects.filter(pk__in=Receipt.objects.filter(run__in=roots).values("chat"))
-    chats = list(spoken_in.select_for_update().values_list("pk", flat=True))
+def _delete_runs_and_chats(roots: list[int], days: int) -> int:
+    their_chats = Chat.objects.filter(pk__in=Receipt.objects.filter(run__in=roots).values("chat"))
+    chats = list(their_chats.select_for_update().values_list("pk", flat=True))
+    turns = Receipt.objects.filter(chat__in=chats).values("run")
     # Asked again under the lock that a new message takes, since one may just have come.
-    still_old = old_runs(days).filter(Q(pk__in=roots) | Q(pk__in=Receipt.objects.filter(chat__in=chats).values("run")))
+    still_old = expired_runs(days).filter(Q(pk__in=roots) | Q(pk__in=turns))
     removed = remove_runs(list(still_old.values_list("pk", flat=True)))
     Chat.objects.filter(pk__in=chats, turns=None).delete()
     return removed
 
 
-def _old_files(since: datetime) -> list[int]:
+def _expired_file_ids(since: datetime) -> list[int]:
     unused = Upload.objects.filter(pk__in=Upload.objects.filter(given=None).values("pk"))
-    return list(not_named_elsewhere(unused).filter(created_at__lt=since).values_list("pk", flat=True)[:BATCH])
+    return list(unreferenced_uploads(unused).filter(created_at__lt=since).values_list("pk", flat=True)[:BATCH])
 
 
-def _report(retention: Retention) -> None:
+def _audit_removals(retention: Retention) -> None:
     if retention.unreported:
         audit.record(None, "retention.applied", "old runs", days=retention.days, runs=retention.unreported)
 
 
-def _in_words(days: int | None) -> str:
+def _format_days(days: int | None) -> str:
     return f"{days:,} day{'s' * (days != 1)}" if days else "for ever"

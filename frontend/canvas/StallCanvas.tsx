@@ -15,7 +15,7 @@ export function StallCanvas({ stalls, ...picture }: StallPicture) {
   };
   return (
     <div className="stall-strip" onFocus={follow}>
-      <Strip picture={picture} label="The blocks at which runs stall" around={around} marksOf={(block) => ({ stalls: stalls.find((one) => one.block === block) })} />
+      <Strip picture={picture} label="The blocks at which runs stall" around={around} marksOf={(block) => ({ stalls: stalls.find((stall) => stall.block === block) })} />
     </div>
   );
 }

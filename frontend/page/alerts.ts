@@ -7,7 +7,7 @@ interface Unread {
 
 const EVERY_MS = 30_000;
 const SOON_MS = 2000;
-const MOST_AT_ONCE = 3;
+const MAX_ALERTS_AT_ONCE = 3;
 const UNITS = [["day", 2 * 86400, 86400], ["hour", 90 * 60, 3600], ["minute", 60, 60]] as const;
 const relative = new Intl.RelativeTimeFormat("en");
 
@@ -38,8 +38,8 @@ function watchBell(bell: HTMLAnchorElement): void {
     if (!fresh.length) return;
     localStorage.setItem(key, [...fresh, ...shown].slice(0, 500).join());
     const told = latest.filter(({ id }) => fresh.includes(id));
-    if (fresh.length > MOST_AT_ONCE || told.length < fresh.length) show(`${fresh.length} new in Handrail`, told[0]?.body ?? "", bell.href, "notices");
-    else for (const one of told) show(one.title, one.body, one.url, `notice-${one.id}`);
+    if (fresh.length > MAX_ALERTS_AT_ONCE || told.length < fresh.length) show(`${fresh.length} new in Handrail`, told[0]?.body ?? "", bell.href, "notices");
+    else for (const notice of told) show(notice.title, notice.body, notice.url, `notice-${notice.id}`);
   }
 
   async function ask(): Promise<void> {

@@ -13,7 +13,7 @@ function choose(choice: HTMLInputElement): void {
   choice.checked = true;
   const form = chosenForm()!;
   // Never a value of the held call: one more digit would then change it.
-  const field = [...form.querySelectorAll<HTMLElement>(`:is(${TYPING}):not([type=hidden])`)].find((one) => !one.closest(".held"));
+  const field = [...form.querySelectorAll<HTMLElement>(`:is(${TYPING}):not([type=hidden])`)].find((control) => !control.closest(".held"));
   (field ?? form.querySelector<HTMLElement>(".send button"))?.focus();
 }
 
@@ -39,11 +39,11 @@ function onKey(event: KeyboardEvent): void {
 
 function watchNeeded(): void {
   const all = () => [...document.querySelectorAll<HTMLInputElement>(".needed input")];
-  let said = all().find((one) => one.checked)?.value;
+  let said = all().find((input) => input.checked)?.value;
   document.addEventListener("click", ({ target }) => {
     if (!(target instanceof HTMLInputElement && target.closest(".needed"))) return;
     said = said === target.value ? undefined : target.value;
-    for (const one of all()) one.checked = one.value === said;
+    for (const input of all()) input.checked = input.value === said;
   });
 }
 

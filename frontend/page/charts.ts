@@ -5,7 +5,7 @@ function neighbour(part: SVGAElement, key: string): Element | null | undefined {
   const column = part.parentElement;
   const columns = [...(part.ownerSVGElement?.querySelectorAll("g") ?? [])];
   const alike = (other: Element | null | undefined) =>
-    partsOf(other).find((one) => one.getAttribute("class") === part.getAttribute("class")) ?? partsOf(other)[0] ?? part;
+    partsOf(other).find((candidate) => candidate.getAttribute("class") === part.getAttribute("class")) ?? partsOf(other)[0] ?? part;
   switch (key) {
     case "ArrowUp": return part.nextElementSibling ?? part;
     case "ArrowDown": return part.previousElementSibling ?? part;
@@ -20,8 +20,8 @@ function neighbour(part: SVGAElement, key: string): Element | null | undefined {
 export function watchCharts(): void {
   for (const chart of document.querySelectorAll<SVGSVGElement>("[data-chart]")) {
     const parts = partsOf(chart);
-    const partAt = ({ target }: Event) => parts.find((one) => one.contains(target as Node));
-    const stopAt = (stop?: Element) => parts.forEach((one) => (one.tabIndex = one === stop ? 0 : -1));
+    const partAt = ({ target }: Event) => parts.find((part) => part.contains(target as Node));
+    const stopAt = (stop?: Element) => parts.forEach((part) => (part.tabIndex = part === stop ? 0 : -1));
     const read = (part?: Element) => chart.parentElement?.querySelector("[data-reading]")?.replaceChildren(part?.textContent ?? "");
     stopAt(parts[0]);
     // Not on the picture itself: Chromium makes an SVG element with a listener for focus a stop of its own.

@@ -2,7 +2,7 @@
 type Control = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
 
 function inWords(control: Control, value: string): string {
-  const words = control instanceof HTMLSelectElement ? [...control.options].find((one) => one.value === value)?.text : value;
+  const words = control instanceof HTMLSelectElement ? [...control.options].find((option) => option.value === value)?.text : value;
   if (!value || !words) return "nothing";
   return words.length > 200 ? `${words.slice(0, 199)}…` : words;
 }

@@ -1,12 +1,12 @@
 /** Suggests colleagues after an @ in a note. The page lists only those who may see the case. */
-const MOST_SHOWN = 6;
+const MAX_SHOWN = 6;
 
 const isNote = (target: EventTarget | null): target is HTMLTextAreaElement => target instanceof HTMLTextAreaElement && target.id === "note-text";
 const people = () => [...document.querySelectorAll<HTMLElement>("#note-people [role=option]")];
 const begun = (note: HTMLTextAreaElement) => /(?:^|[^\p{L}\p{N}_@])@([^@\n]{0,80})$/u.exec(note.value.slice(0, note.selectionStart))?.[1];
 
 function point(note: HTMLTextAreaElement, at?: HTMLElement): void {
-  for (const one of people()) one.setAttribute("aria-selected", String(one === at));
+  for (const person of people()) person.setAttribute("aria-selected", String(person === at));
   document.querySelector("#note-people")?.toggleAttribute("hidden", !at);
   if (at) note.setAttribute("aria-activedescendant", at.id);
   else note.removeAttribute("aria-activedescendant");
@@ -14,9 +14,9 @@ function point(note: HTMLTextAreaElement, at?: HTMLElement): void {
 
 function suggest(note: HTMLTextAreaElement): void {
   const typed = begun(note)?.toLowerCase();
-  const fits = (one: HTMLElement) => typed !== undefined && !typed.startsWith(" ") && ` ${one.textContent.toLowerCase()}`.includes(` ${typed}`);
-  const shown = people().filter(fits).slice(0, MOST_SHOWN);
-  for (const one of people()) one.hidden = !shown.includes(one);
+  const fits = (person: HTMLElement) => typed !== undefined && !typed.startsWith(" ") && ` ${person.textContent.toLowerCase()}`.includes(` ${typed}`);
+  const shown = people().filter(fits).slice(0, MAX_SHOWN);
+  for (const person of people()) person.hidden = !shown.includes(person);
   point(note, shown[0]);
 }
 
@@ -28,8 +28,8 @@ function mention(note: HTMLTextAreaElement, person: HTMLElement): void {
 function onKey(event: KeyboardEvent): void {
   const note = event.target;
   if (!isNote(note) || event.isComposing) return;
-  const shown = people().filter((one) => !one.hidden);
-  const at = shown.find((one) => one.id === note.getAttribute("aria-activedescendant"));
+  const shown = people().filter((person) => !person.hidden);
+  const at = shown.find((person) => person.id === note.getAttribute("aria-activedescendant"));
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) note.form?.requestSubmit();
   else if (at && step) point(note, shown.at((shown.indexOf(at) + step) % shown.length));

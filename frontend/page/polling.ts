@@ -9,7 +9,7 @@ const EVERY_MS = 3000;
 
 export function pollWithoutSockets(): void {
   // htmx would throw as it starts.
-  if (!("WebSocket" in window)) for (const one of document.querySelectorAll("[ws-connect]")) one.removeAttribute("ws-connect");
+  if (!("WebSocket" in window)) for (const element of document.querySelectorAll("[ws-connect]")) element.removeAttribute("ws-connect");
   const open = new WeakSet<Element>();
   const asking = new WeakSet<Element>();
   const seen = new WeakMap<Element, string>();
@@ -26,7 +26,7 @@ export function pollWithoutSockets(): void {
     fragments.innerHTML = await reply.text();
     if (reply.status === 204 || open.has(element)) return;
     seen.set(element, reply.headers.get("X-Seen") ?? "");
-    for (const one of fragments.content.children) if (!one.hasAttribute("hx-swap-oob")) one.setAttribute("hx-swap-oob", "true");
+    for (const fragment of fragments.content.children) if (!fragment.hasAttribute("hx-swap-oob")) fragment.setAttribute("hx-swap-oob", "true");
     htmx.swap(element, fragments.innerHTML, { swapStyle: "none" });
   }
 

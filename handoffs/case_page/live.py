@@ -5,40 +5,40 @@ from django.template.loader import render_to_string
 
 from accounts.models import Role, User
 from accounts.sockets import GuardedConsumer, NoLongerAllowed
-from handoffs.case_page.notes import notes_on
-from handoffs.case_page.presence import be_present, case_group, leave
-from handoffs.cases.case import case_of
+from handoffs.case_page.notes import notes_of
+from handoffs.case_page.presence import case_broadcast_group, clear_presence, record_presence
+from handoffs.cases.case import load_case
 from handoffs.cases.signals import INBOX
-from handoffs.decisions.outcome import outcome_for
+from handoffs.decisions.outcome import decision_outcome
 from handoffs.models import Handoff
 from handoffs.models.handoff import Handoffs
 
 
-def mark_of(handoff: Handoff) -> str:
-    """When this changes, the page asks again for its assignment and due time, which cost more to draw."""
+def case_fingerprint(handoff: Handoff) -> str:
+    """Return a string whose change makes the page refetch its assignment and due time, which cost more to draw."""
     times = [moment and int(moment.timestamp()) for moment in (handoff.due_at, handoff.snoozed_until)]
     facts = (handoff.status, handoff.assignee_id, handoff.team_id, handoff.is_limited, handoff.priority, *times)
     return " ".join(map(str, facts))
 
 
-def news_of(handoff: Handoff, user: User) -> dict[str, str]:
-    """Asking for it is what tells the others that `user` has the case open."""
-    others = be_present(handoff, user) if handoff.is_open else []
+def render_live_fragments(handoff: Handoff, user: User) -> dict[str, str]:
+    """Render the case's fingerprint, viewers and notes. This also tells the others that `user` has the case open."""
+    others = record_presence(handoff, user) if handoff.is_open else []
     return {
-        "mark": render_to_string("handoffs/case_page/mark.html", {"mark": mark_of(handoff)}),
+        "mark": render_to_string("handoffs/case_page/mark.html", {"mark": case_fingerprint(handoff)}),
         "presence": render_to_string("handoffs/case_page/presence.html", {"others": others}),
-        "notes": render_to_string("handoffs/case_page/note_list.html", {"notes": notes_on(handoff)}),
+        "notes": render_to_string("handoffs/case_page/note_list.html", {"notes": notes_of(handoff)}),
     }
 
 
-def closing_of(handoff: Handoff) -> str:
-    context = {"handoff": handoff, "outcome": outcome_for(handoff, case_of(handoff))}
+def render_closed_notice(handoff: Handoff) -> str:
+    context = {"handoff": handoff, "outcome": decision_outcome(handoff, load_case(handoff))}
     return render_to_string("handoffs/decisions/closed.html", context)
 
 
 class CaseConsumer(GuardedConsumer):
     roles = (Role.OPERATOR,)
-    further_groups = (INBOX,)
+    extra_groups = (INBOX,)
 
     def __init__(self) -> None:
         super().__init__()
@@ -50,27 +50,29 @@ class CaseConsumer(GuardedConsumer):
 
     @property
     def group(self) -> str:
-        return case_group(self.handoff_id)
+        return case_broadcast_group(self.handoff_id)
 
     def may_follow(self, user: User) -> bool:
-        return self._visible_to(user).exists()
+        return self._case_if_visible(user).exists()
 
     async def catch_up(self) -> None:
-        if fragments := await self.query(self._news):
+        """Send the page's fragments that have changed since the last update."""
+        if fragments := await self.query(self._changed_fragments):
             await self.send(text_data=fragments)
 
-    async def left(self) -> None:
-        await database_sync_to_async(leave)(self.handoff_id, self.user)
+    async def on_disconnect(self) -> None:
+        """Clear the user's presence on the case when the socket closes."""
+        await database_sync_to_async(clear_presence)(self.handoff_id, self.user)
 
-    def _visible_to(self, user: User) -> Handoffs:
+    def _case_if_visible(self, user: User) -> Handoffs:
         return Handoff.objects.visible_to(user).filter(pk=self.handoff_id)
 
-    def _news(self) -> str:
-        if (handoff := self._visible_to(self.user).first()) is None:
+    def _changed_fragments(self) -> str:
+        if (handoff := self._case_if_visible(self.user).first()) is None:
             raise NoLongerAllowed
-        parts = news_of(handoff, self.user)
+        parts = render_live_fragments(handoff, self.user)
         if not handoff.is_open and "closed" not in self._shown:
-            parts["closed"] = closing_of(handoff)
+            parts["closed"] = render_closed_notice(handoff)
         changed = [html for name, html in parts.items() if html != self._shown.get(name)]
         self._shown |= parts
         return "".join(changed)

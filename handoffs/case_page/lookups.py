@@ -15,40 +15,40 @@ from workflows.graph.file import Action, WorkflowFile
 from workflows.lib import event_loop
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, shorten
-from workflows.tools.kinds import tool_kind_of, tool_of
+from workflows.tools.kinds import build_tool, tool_kind_of
 
-DEADLINE_SECONDS = 20
+TIMEOUT_SECONDS = 20
 
 
 def read_actions(file: WorkflowFile) -> dict[str, Action]:
     """The actions that an operator may call, by name."""
     allowed = (action for action in file.actions if tool_kind_of(action).can_look_up(action))
-    return {action.name: action for action in allowed if tool_of(action).effect == "read"}
+    return {action.name: action for action in allowed if build_tool(action).effect == "read"}
 
 
 def last_arguments(case: Case, name: str) -> Json:
-    """What the form starts from. For a tool whose schema is bare, they are all that is known of its inputs."""
+    """Return the run's last arguments to a tool, to prefill its form. With a bare schema, nothing else is known."""
     plans = (call.plan for call in reversed(case.state.calls.values()))
     return next((plan.arguments for plan in plans if plan.tool == name and not plan.fault), {})
 
 
-def look_up(handoff: Handoff, name: str, arguments: Json, by: User) -> Result:
+def call_read_tool(handoff: Handoff, name: str, arguments: Json, by: User) -> Result:
     if (action := read_actions(handoff.run.version.file).get(name)) is None:
         raise Refused("Only a tool that reads, and changes nothing, can be used from a case.")
     if not handoff.is_open:
         raise Refused("This case is closed, so nothing more can be looked up from it.")
-    if fault := (tool := tool_of(action)).fault_in(arguments):
-        raise Refused(f"The call cannot be made like this: {fault}")
-    rates.count(rates.PER_PERSON, str(by.pk))
+    if error := (tool := build_tool(action)).argument_error(arguments):
+        raise Refused(f"The call cannot be made like this: {error}")
+    rates.count_or_refuse(rates.PER_PERSON, str(by.pk))
     audit.record(by, "handoff.looked_up", handoff, tool=name, arguments=shorten(as_text(arguments), 1000))
     if connection.vendor != "sqlite" and not connection.in_atomic_block:
         connection.close()  # back to the pool while another system is waited for
-    return event_loop.submit(_sent_in_time(tool, arguments)).result()
+    return event_loop.submit(_send_with_timeout(tool, arguments)).result()
 
 
-async def _sent_in_time(tool: Tool, arguments: Json) -> Result:
+async def _send_with_timeout(tool: Tool, arguments: Json) -> Result:
     try:
-        async with asyncio.timeout(DEADLINE_SECONDS):
+        async with asyncio.timeout(TIMEOUT_SECONDS):
             return await tool.send(arguments, uuid.uuid4().hex)
     except TimeoutError:
-        return Result("error", f"No answer came within {DEADLINE_SECONDS} seconds. Try again in a moment.")
+        return Result("error", f"No answer came within {TIMEOUT_SECONDS} seconds. Try again in a moment.")

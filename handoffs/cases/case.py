@@ -9,7 +9,7 @@ from workflows.blocks import BLOCKS, settings_of
 from workflows.blocks.block import BlockSettings
 from workflows.engine import journal
 from workflows.engine.events import REQUESTER, Alarm, CallFinished, Decided, Paused, RunEnded, RunRestored, Said
-from workflows.engine.journal import Line
+from workflows.engine.journal import JournalLine
 from workflows.engine.state import Call, RunState
 from workflows.graph.file import Block, WorkflowFile
 from workflows.lib.values import Json
@@ -19,7 +19,7 @@ from workflows.models import Entry
 @dataclass(frozen=True)
 class Case:
     file: WorkflowFile
-    lines: list[Line]
+    lines: list[JournalLine]
     state: RunState
 
     @property
@@ -29,15 +29,17 @@ class Case:
 
     @property
     def is_takeover(self) -> bool:
-        """Someone asked the run to pause. `resume` hands it back, and `finish` ends the whole run."""
+        """Whether someone asked the run to pause. `resume` hands it back, and `finish` ends the whole run."""
         return bool(self.pause.asked_by)
 
     @property
     def requester_asked(self) -> bool:
+        """Whether the run paused because the requester asked for a person."""
         return self.pause.asked_by == REQUESTER
 
     @property
     def held(self) -> Call | None:
+        """The tool call that waits for the decision, if any."""
         return self.state.calls.get(self.pause.call)
 
     @property
@@ -56,36 +58,37 @@ class Case:
 
     @property
     def partly_read(self) -> Json:
+        """The field values that the block could read from the model's answer, to prefill the decision's form."""
         block, visit = settings_of(self.block), self.state.visits[-1]
-        return block.partly_read(visit.answer, visit.task) if visit.answer else {}
+        return block.partial_answers(visit.answer, visit.task) if visit.answer else {}
 
 
-def case_of(handoff: Handoff) -> Case:
-    """Its `lines` end at the pause. Its `state` also holds what has been said with the requester since."""
+def load_case(handoff: Handoff) -> Case:
+    """Rebuild a case from the journal. `lines` end at the pause; `state` also has later talk with the requester."""
     lines = journal.read(handoff.run_id, until=handoff.seq)
     state = journal.fold(lines)
     if handoff.is_open:
-        talk = journal.unheard(handoff.run, state)
+        talk = journal.new_remarks(handoff.run, state)
         for line in journal.read(handoff.run_id, handoff.seq, only=(RunRestored,)):
             state.apply(line.event)
     else:
         later = (line.event for line in journal.read(handoff.run_id, handoff.seq, only=(Said, Decided, RunEnded)))
-        talk = [one for one in takewhile(lambda event: isinstance(event, Said), later) if isinstance(one, Said)]
+        talk = [said for said in takewhile(lambda event: isinstance(event, Said), later) if isinstance(said, Said)]
     for said in talk:
         state.apply(said)
     if state.said:
-        state.visits[-1].conversation.tell_notes()  # a model would hear them only after the held call's result
+        state.visits[-1].conversation.flush_notes()  # a model would hear them only after the held call's result
     return Case(handoff.run.version.file, lines, state)
 
 
-def decision_lines(handoff: Handoff) -> list[Line]:
-    """The decision and the line after it. What was said may stand between them and the pause."""
+def decision_lines(handoff: Handoff) -> list[JournalLine]:
+    """Return the decision's journal line and the one after it. Talk may stand between them and the pause."""
     decisions = Entry.objects.filter(run=handoff.run_id, seq__gt=handoff.seq, type=Decided.type)
     seq = decisions.order_by("seq").values_list("seq", flat=True).first() if handoff.action else None
     return journal.read(handoff.run_id, seq - 1, seq + 1) if seq else []
 
 
-def what_was_given(handoff: Handoff) -> list[tuple[str, Any]]:
+def decision_inputs(handoff: Handoff) -> list[tuple[str, Any]]:
     """The words and values that came with the decision, each with its label."""
     given: Json = {}
     for line in decision_lines(handoff):
@@ -97,13 +100,13 @@ def what_was_given(handoff: Handoff) -> list[tuple[str, Any]]:
     return [(label, value) for label, value in given.items() if value not in (None, "")]
 
 
-def alarms_of_stop(case: Case) -> list[tuple[int, Alarm]]:
+def handoff_alarms(case: Case) -> list[tuple[int, Alarm]]:
     """The alarms that asked for a person since the last decision, each with its journal sequence number."""
     decided = max((line.seq for line in case.lines if isinstance(line.event, Decided)), default=0)
     later = ((line.seq, line.event) for line in case.lines if line.seq > decided)
     return [(seq, event) for seq, event in later if isinstance(event, Alarm) and event.mode == "handoff"]
 
 
-def cause_of_stop(case: Case) -> tuple[int, Alarm] | None:
+def stopping_alarm(case: Case) -> tuple[int, Alarm] | None:
     """The alarm whose reason the pause gives, if an alarm caused it."""
-    return next(((seq, one) for seq, one in alarms_of_stop(case) if one.reason == case.pause.reason), None)
+    return next(((seq, alarm) for seq, alarm in handoff_alarms(case) if alarm.reason == case.pause.reason), None)

@@ -10,9 +10,9 @@ from workflows.graph.file import Block, WorkflowFile
 from workflows.lib.values import as_text
 from workflows.llm.servers import default_label
 from workflows.models import Entry, Run
-from workflows.resources.connections.lost_secrets import LOST
+from workflows.resources.connections.lost_secrets import LOST_SECRET_PATTERN
 
-SERVICE = "The service at"
+SERVICE_PREFIX = "The service at"
 # As the tools word them, which tests/handoffs/inbox/test_causes.py checks with real failures.
 # Any other refusal, such as "404 Not Found", is about one request.
 _OUTAGE = re.compile(
@@ -22,14 +22,14 @@ _OUTAGE = re.compile(
     r"|The mail server (\S+ could not be used|refused the user name|refused( the email)? \(4)"
 )
 # A model that works can still fail one request. Sent again with a group, that one would only fail again.
-_OF_ONE_REQUEST = re.compile(
+_SINGLE_REQUEST_FAILURE = re.compile(
     r"The provider's content filter|The request is too long|The model's (reply|server refused the request)"
     r"|The model (refused|kept repeating|wrote a call|asked for more)"
 )
 
 
-def cause_of(run: Run, state: RunState) -> str:
-    """In words that begin a sentence. Cases with the same words are one group, whatever their workflow."""
+def outage_cause(run: Run, state: RunState) -> str:
+    """Name the failing service or model, to begin a sentence, or "". Equal names form one group, in any workflow."""
     file, pause, visit = run.version.file, state.pause, state.visit
     assert pause and visit
     if pause.kind not in ("errors", "latency", "repetition", "unknown_outcome"):
@@ -37,25 +37,27 @@ def cause_of(run: Run, state: RunState) -> str:
     block, held = file.block[visit.block], state.calls.get(pause.call)
     if state.last_failed == "model":
         failure = Entry.objects.filter(run=run, type=ModelFailed.type).latest("seq")
-        if _OF_ONE_REQUEST.match(failure.data["reason"]):
+        if _SINGLE_REQUEST_FAILURE.match(failure.data["reason"]):
             return ""
         name = block.settings.get("model") or default_label()
         return f"The model “{name}”" if name else "The default model"
     if held and held.abandoned:
-        return _service_of(held, block, file)
-    made = [(one, one.end) for one in visit.calls if one.end and one.end.outcome not in ("skipped", "rejected")]
+        return _service_label(held, block, file)
+    made = [(call, call.end) for call in visit.calls if call.end and call.end.outcome not in ("skipped", "rejected")]
     if not made or pause.kind == "latency":
         return ""
     last, end = made[-1]
     is_retry = held is None or held.plan.tool == last.plan.tool
-    is_outage = end.outcome == "error" and any(words.match(as_text(end.result)) for words in (_OUTAGE, LOST))
-    return _service_of(last, block, file) if is_retry and is_outage else ""
+    is_outage = end.outcome == "error" and any(
+        pattern.match(as_text(end.result)) for pattern in (_OUTAGE, LOST_SECRET_PATTERN)
+    )
+    return _service_label(last, block, file) if is_retry and is_outage else ""
 
 
-def _service_of(call: Call, block: Block, file: WorkflowFile) -> str:
+def _service_label(call: Call, block: Block, file: WorkflowFile) -> str:
     settings = settings_of(block)
     if connection := settings.service_connection():
         return f"The connection “{connection}”"
     url = settings.service_url() or getattr(file.action.get(call.plan.tool), "url", "")
     host = urlsplit(as_text(url).strip()).netloc.rpartition("@")[2].lower()
-    return f"{SERVICE} {host[:270]}" if host and "{" not in host else ""
+    return f"{SERVICE_PREFIX} {host[:270]}" if host and "{" not in host else ""

@@ -17,9 +17,9 @@ from workflows.engine.events import Choice, Decided
 from workflows.lib.values import Json, as_text
 from workflows.runner.decisions import apply_decision
 
-LONGEST_TEXT = 50_000
-_TAKES = {"arguments": "approve", "result": "supply", "output": "finish"}
-DID = {
+MAX_TEXT_LENGTH = 50_000
+_ACTION_BY_FIELD = {"arguments": "approve", "result": "supply", "output": "finish"}
+PAST_TENSE = {
     "resume": "let it go on",
     "approve": "approved it",
     "reject": "rejected it",
@@ -33,7 +33,7 @@ class Decision(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     action: Choice
-    guidance: str = Field("", max_length=LONGEST_TEXT)
+    guidance: str = Field("", max_length=MAX_TEXT_LENGTH)
     arguments: Json | None = None
     result: Any = None
     output: Any = None
@@ -41,36 +41,37 @@ class Decision(BaseModel):
     save_as_lesson: bool = False
 
     @model_validator(mode="after")
-    def _has_what_its_action_needs(self) -> "Decision":
-        for name, action in _TAKES.items():
+    def _check_fields_fit_action(self) -> "Decision":
+        for name, action in _ACTION_BY_FIELD.items():
             value = getattr(self, name)
             if value is not None and action != self.action:
                 raise ValueError(f"“{name}” goes only with the action {action}")
             if value is None and action == self.action != "approve":
                 raise ValueError(f"the action {action} needs “{name}”")
-            if len(as_text(value)) > LONGEST_TEXT:
-                raise ValueError(f"“{name}” may have at most {LONGEST_TEXT:,} characters")
+            if len(as_text(value)) > MAX_TEXT_LENGTH:
+                raise ValueError(f"“{name}” may have at most {MAX_TEXT_LENGTH:,} characters")
         return self
 
 
 def decide(handoff: Handoff, decision: Decision, by: User | None) -> None:
-    """The first decision wins. It commits together with the run's wake-up. With no `by`, the case was overdue."""
-    with journal.locked(handoff.run_id) as opened:
+    """Close the case and wake its run, in one commit. The first decision wins. With no `by`, the case was overdue."""
+    with journal.locked(handoff.run_id) as writer:
         current = Handoff.objects.select_for_update(no_key=True).get(pk=handoff.pk)
         if by and not may_see(by.pk, handoff.pk):
             raise Refused("This case is no longer yours to decide: it was limited to a team, or your access changed.")
         if not current.is_open:
-            raise Conflict(f"This case is already closed: {outcome_of(current)}.")
+            raise Conflict(f"This case is already closed: {describe_outcome(current)}.")
         current.status, current.action = Handoff.Status.DECIDED, decision.action
         current.decided_by, current.closed_at, current.was_needed = by, timezone.now(), decision.needed
         current.save(update_fields=["status", "action", "decided_by", "closed_at", "was_needed"])
         name = by.name if by else "Handrail"
         decided = Decided(decision.action, name, decision.guidance.strip(), decision.arguments, decision.output)
-        apply_decision(opened, decided, decision.result)
+        apply_decision(writer, decided, decision.result)
         audit.record(by, "handoff.decided", current, decision=decision.action, run=handoff.run_id)
         signals.case_closed.send(Handoff, handoff=current, decision=decision, by=by)
         broadcast.after_commit(INBOX)
 
 
-def outcome_of(handoff: Handoff) -> str:
-    return f"{handoff.decided_by or 'Handrail'} {DID[handoff.action]}" if handoff.action else "its run was cancelled"
+def describe_outcome(handoff: Handoff) -> str:
+    who = handoff.decided_by or "Handrail"
+    return f"{who} {PAST_TENSE[handoff.action]}" if handoff.action else "its run was cancelled"

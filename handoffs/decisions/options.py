@@ -2,19 +2,19 @@
 
 from dataclasses import dataclass, replace
 
-from handoffs.cases.case import Case, cause_of_stop
+from handoffs.cases.case import Case, stopping_alarm
 from workflows.agent.ask_person import is_question
 from workflows.blocks import settings_of
-from workflows.blocks.fallible import FAILED
+from workflows.blocks.block import ERROR_PORT
 from workflows.engine.events import Choice
 from workflows.lib.values import in_words, shorten
 
-NOTE = "Note (optional)"
+NOTE_PROMPT = "Note (optional)"
 
 
 @dataclass(frozen=True)
 class Option:
-    """`prompt` labels the one text that the operator may write; `effect` says what the button will do.
+    """A decision on offer. `prompt` labels the one text that the operator may write; `effect` says what it will do.
 
     An option that `teaches` gives that text to an agent as guidance, so it can be saved as a lesson.
     """
@@ -46,24 +46,24 @@ _DOUBT_THE_ANSWER = ("unsupported_claim", "own_rule", "risk", "repetition")
 
 def options_for(case: Case) -> list[Option]:
     if case.is_takeover:
-        options = _for_takeover(case)
+        options = _takeover_options(case)
     elif case.pause.kind == "budget" and not case.held:
-        options = _for_budget(case)
+        options = _budget_options(case)
     else:
-        options = _for_agent(case) if case.block_kind.is_agent else _for_block(case)
+        options = _agent_options(case) if case.block_kind.is_agent else _block_options(case)
     if case.held and case.held.started:
-        options = _for_unknown_outcome(case, options)
+        options = _unknown_outcome_options(case, options)
     if case.pause.form:
-        effect = f"These values are used in place of the block's own. {_onward(case)}"
+        effect = f"These values are used in place of the block's own. {_next_step_text(case)}"
         fill_in = replace(_FINISH, label="Fill it in", effect=effect, prompt="", needs_text=False)
-        options = [fill_in if one.action == "finish" else one for one in options]
+        options = [fill_in if option.action == "finish" else option for option in options]
     if case.block_kind.is_agent:
         teaching = ("resume", "supply") if _is_question(case) else ("resume", "reject")
-        options = [replace(one, teaches=one.action in teaching) for one in options]
-    return [option for option in (*options, _cancel(case)) if option.action in case.pause.choices]
+        options = [replace(option, teaches=option.action in teaching) for option in options]
+    return [option for option in (*options, _cancel_option(case)) if option.action in case.pause.choices]
 
 
-def _for_takeover(case: Case) -> list[Option]:
+def _takeover_options(case: Case) -> list[Option]:
     back = (
         "The agent reads what was said here, and any guidance, and takes the request up again."
         if case.block_kind.is_agent
@@ -78,23 +78,23 @@ def _for_takeover(case: Case) -> list[Option]:
     return [replace(_HAND_BACK, effect=back), replace(_FINISH, effect=ends)]
 
 
-def _for_budget(case: Case) -> list[Option]:
+def _budget_options(case: Case) -> list[Option]:
     who = "Its parts go" if case.state.asleep else "It goes"
     effect = f"{who} on from here with the same budget again, and with your guidance if you give any."
-    if _is_about(case, "models"):
+    if _has_evidence(case, "models"):
         effect = f"{who} on from here. What a model without a price uses is not counted in money."
     elif case.state.asleep:
         effect = f"{who} on from where they stopped, with the same budget again."
-    finish = replace(_FINISH, effect=f"Your words stand as the answer. {_onward(case)}")
+    finish = replace(_FINISH, effect=f"Your words stand as the answer. {_next_step_text(case)}")
     return [replace(_GO_ON, effect=effect), finish]
 
 
-def _for_agent(case: Case) -> list[Option]:
+def _agent_options(case: Case) -> list[Option]:
     who = "agent" if case.block_kind.is_agent else "model"
-    left = f"{_held(case)} {_not_made(case)}. " if case.held and not _is_question(case) else ""
-    finish = replace(_FINISH, effect=f"{left}Your words stand as the {who}'s answer. {_onward(case)}")
+    left = f"{_held_name(case)} {_not_called(case)}. " if case.held and not _is_question(case) else ""
+    finish = replace(_FINISH, effect=f"{left}Your words stand as the {who}'s answer. {_next_step_text(case)}")
     if case.held is None:
-        used = f"The {who}'s answer is used as it stands. {_onward(case)}"
+        used = f"The {who}'s answer is used as it stands. {_next_step_text(case)}"
         goes_on = f"The {who} goes on from here, with your guidance if you give any."
         if "approve" in case.pause.choices:
             goes_on = f"The {who}'s answer is set aside and it tries again, with your guidance if you give any."
@@ -103,15 +103,15 @@ def _for_agent(case: Case) -> list[Option]:
             return [replace(go_on, label="Send it back", icon="undo-2", button="Send it back"), finish, approve]
         if case.pause.kind in ("data_quality", "tool_misuse", "risk"):
             go_on = replace(go_on, label=_GUIDE.label)
-        return [finish, approve, go_on] if _is_about(case, "topics") else [approve, go_on, finish]
+        return [finish, approve, go_on] if _has_evidence(case, "topics") else [approve, go_on, finish]
     if _is_question(case):
         reply = replace(_SUPPLY, label="Reply", effect="The agent reads your reply and goes on.", prompt="Your reply")
         back = "The agent goes on without a reply. It reads any guidance, and anything you said to the requester."
         return [reply, finish, replace(_HAND_BACK, effect=back)]
-    dropped = f"{_held(case)} {_not_made(case)}{_others(case)}."
+    dropped = f"{_held_name(case)} {_not_called(case)}{_other_calls_text(case)}."
     guide = replace(_GUIDE, effect=f"{dropped} The agent reads your words and goes on.")
     told = "The agent is told why. If it tries the same call again, it comes back to a person."
-    reject, approve, supply = replace(_REJECT, effect=f"{dropped} {told}"), _approve(case), _supply(case)
+    reject, approve, supply = replace(_REJECT, effect=f"{dropped} {told}"), _approve_option(case), _supply_option(case)
     if case.held.abandoned:
         return [supply, approve, guide, reject, finish]
     match case.pause.kind:
@@ -123,41 +123,43 @@ def _for_agent(case: Case) -> list[Option]:
             return [guide, approve, reject, supply, finish]
         case "own_rule":
             return [reject, guide, approve, finish, supply]
-        case "complexity" if _is_about(case, "topics"):
+        case "complexity" if _has_evidence(case, "topics"):
             return [finish, guide, approve, reject, supply]
     return [approve, reject, guide, supply, finish]
 
 
-def _for_block(case: Case) -> list[Option]:
+def _block_options(case: Case) -> list[Option]:
     if case.held:
         has_path = getattr(settings_of(case.block), "on_failure", "") == "port"
-        then = _by_port(case, FAILED.name, FAILED.label) if has_path else "The run ends as failed."
-        stop = replace(_REJECT, effect=f"{_held(case)} {_not_made(case)}. {then}")
+        then = _path_text(case, ERROR_PORT.name, ERROR_PORT.label) if has_path else "The run ends as failed."
+        stop = replace(_REJECT, effect=f"{_held_name(case)} {_not_called(case)}. {then}")
         if effect := settings_of(case.block).effect_of_skipping(case.held):
-            return [Option("approve", "Go on without it", "check", effect, "Go on without it"), _supply(case), stop]
-        return [_approve(case), _supply(case), stop]
+            skip = Option("approve", "Go on without it", "check", effect, "Go on without it")
+            return [skip, _supply_option(case), stop]
+        return [_approve_option(case), _supply_option(case), stop]
     if case.block_kind.waits_for_time:
-        return [Option("approve", "Go on now", "play", f"There is no wait. {_onward(case)}", "Go on now")]
+        return [Option("approve", "Go on now", "play", f"There is no wait. {_next_step_text(case)}", "Go on now")]
     if "approve" in case.pause.choices and "finish" in case.pause.choices:
-        return _for_agent(case)  # a model's answer is held
+        return _agent_options(case)  # a model's answer is held
     (approve, approved), (reject, rejected) = case.block_kind.approve_and_reject
-    again = f"{_name(case, case.block.id)} is tried again."
-    used = "Your words are the run's result." if case.block.is_end else f"Your answer is used. {_onward(case)}"
+    again = f"{_block_name(case, case.block.id)} is tried again."
+    used = "Your words are the run's result." if case.block.is_end else f"Your answer is used. {_next_step_text(case)}"
     return [
-        Option("approve", approve, "check", _by_port(case, approved.name, approved.label), approve, NOTE),
-        Option("reject", reject, "ban", _by_port(case, rejected.name, rejected.label), reject, NOTE),
+        Option("approve", approve, "check", _path_text(case, approved.name, approved.label), approve, NOTE_PROMPT),
+        Option("reject", reject, "ban", _path_text(case, rejected.name, rejected.label), reject, NOTE_PROMPT),
         replace(_FINISH, label="Answer", effect=used),
-        Option("resume", "Carry on", "play", "The run goes on from here.", "Carry on", NOTE)
-        if _is_about(case, "topics")
-        else Option("resume", "Try again", "rotate-cw", again, "Try again", NOTE),
+        Option("resume", "Carry on", "play", "The run goes on from here.", "Carry on", NOTE_PROMPT)
+        if _has_evidence(case, "topics")
+        else Option("resume", "Try again", "rotate-cw", again, "Try again", NOTE_PROMPT),
     ]
 
 
-def _for_unknown_outcome(case: Case, options: list[Option]) -> list[Option]:
+def _unknown_outcome_options(case: Case, options: list[Option]) -> list[Option]:
+    name = _held_name(case)
     went_through = replace(
         _SUPPLY,
         label="It went through",
-        effect=f"Check in the other system first. {_held(case)} is not sent again; what you give stands as its result.",
+        effect=f"Check in the other system first. {name} is not sent again; what you give stands as its result.",
         prompt="What did you find?",
     )
     send_again = replace(
@@ -166,10 +168,10 @@ def _for_unknown_outcome(case: Case, options: list[Option]) -> list[Option]:
         effect="Only if you have checked that it did not go through. Otherwise it may be done twice.",
         button="Send it again",
     )
-    return [went_through, send_again, *(one for one in options if one.action not in ("supply", "approve"))]
+    return [went_through, send_again, *(option for option in options if option.action not in ("supply", "approve"))]
 
 
-def _approve(case: Case) -> Option:
+def _approve_option(case: Case) -> Option:
     assert case.held
     went_wrong = case.state.last_failed or case.pause.kind == "data_quality"
     is_again = bool(case.held.abandoned or (not case.block_kind.is_agent and went_wrong))
@@ -181,47 +183,48 @@ def _approve(case: Case) -> Option:
         result = "Its builder says that the change can be undone."
     else:
         result = "Handrail cannot undo what it changes."
-    effect = f"{_held(case)} is called {'again' if is_again else 'once'}, with the values below. {result}"
+    effect = f"{_held_name(case)} is called {'again' if is_again else 'once'}, with the values below. {result}"
     return replace(_AGAIN if is_again else _APPROVE, effect=effect)
 
 
-def _supply(case: Case) -> Option:
-    return replace(_SUPPLY, effect=f"{_held(case)} {_not_made(case)}. What you give stands as its result.")
+def _supply_option(case: Case) -> Option:
+    return replace(_SUPPLY, effect=f"{_held_name(case)} {_not_called(case)}. What you give stands as its result.")
 
 
-def _cancel(case: Case) -> Option:
+def _cancel_option(case: Case) -> Option:
     if case.state.started.inside:
         effect = "This item ends here, and is listed as not finished. The other items go on."
         return replace(_CANCEL, label="Skip this item", effect=effect, button="Skip this item")
-    left = f", and {_held(case)} {_not_made(case)}" if case.held and not _is_question(case) else ""
+    left = f", and {_held_name(case)} {_not_called(case)}" if case.held and not _is_question(case) else ""
     return replace(_CANCEL, effect=f"The run ends here{left}. What is already done is not undone.")
 
 
-def _is_about(case: Case, field: str) -> bool:
-    """A trigger's checks are told apart by the fields of their evidence."""
-    cause = cause_of_stop(case)
+def _has_evidence(case: Case, field: str) -> bool:
+    """Whether the stopping alarm's evidence has this field, which is how a trigger's checks are told apart."""
+    cause = stopping_alarm(case)
     return cause is not None and field in cause[1].evidence
 
 
 def _is_question(case: Case) -> bool:
-    """The held call is the agent's own request for a person."""
+    """Whether the held call is the agent's own request for a person."""
     return case.block_kind.is_agent and is_question(case.held)
 
 
-def _held(case: Case) -> str:
+def _held_name(case: Case) -> str:
     assert case.held
     name = shorten(in_words(case.held.plan.tool), 60)
     return f"“{name[:1].upper()}{name[1:]}”"
 
 
-def _not_made(case: Case) -> str:
+def _not_called(case: Case) -> str:
+    """Say that the held call is not made, in words that follow its name."""
     assert case.held
-    return (
-        "is not sent again" if case.held.started else "is not tried again" if case.held.abandoned else "is not called"
-    )
+    if case.held.started:
+        return "is not sent again"
+    return "is not tried again" if case.held.abandoned else "is not called"
 
 
-def _others(case: Case) -> str:
+def _other_calls_text(case: Case) -> str:
     if case.held and case.held.plan.within:
         return ", nor is anything planned after it"
     count = sum(call is not case.held for call in case.state.visits[-1].open_calls)
@@ -229,18 +232,18 @@ def _others(case: Case) -> str:
     return f", nor {others} planned with it" if count else ""
 
 
-def _name(case: Case, block_id: str) -> str:
+def _block_name(case: Case, block_id: str) -> str:
     block = case.file.block[block_id]
     return f"“{block.name or settings_of(block).label}”"
 
 
-def _onward(case: Case) -> str:
-    ports = [port.name for port in settings_of(case.block).ports() if port != FAILED]
+def _next_step_text(case: Case) -> str:
+    ports = [port.name for port in settings_of(case.block).ports() if port != ERROR_PORT]
     found = case.file.targets(case.block.id, ports[0], first=ports[0]) if len(ports) == 1 else []
-    return f"The run goes on {f'to {_name(case, found[0])}' if found else 'from there'}."
+    return f"The run goes on {f'to {_block_name(case, found[0])}' if found else 'from there'}."
 
 
-def _by_port(case: Case, port: str, label: str) -> str:
-    first = next((one.name for one in settings_of(case.block).ports()), "")
+def _path_text(case: Case, port: str, label: str) -> str:
+    first = next((candidate.name for candidate in settings_of(case.block).ports()), "")
     found = case.file.targets(case.block.id, port, first=first)
-    return f"The run goes on by its “{label}” path{f', to {_name(case, found[0])}' if found else ''}."
+    return f"The run goes on by its “{label}” path{f', to {_block_name(case, found[0])}' if found else ''}."

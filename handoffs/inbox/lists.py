@@ -9,24 +9,24 @@ from django.utils.timesince import timesince
 
 from accounts.models import User
 from accounts.secrets import digest
-from handoffs.decisions.decide import outcome_of
-from handoffs.inbox.filters import VIEWS, Look, Stretch, is_overdue, is_snoozed, stretch_of
-from handoffs.models.handoff import URGENCY, Handoff, Priority
-from monitor.watcher.kinds import KINDS, Kind
+from handoffs.decisions.decide import describe_outcome
+from handoffs.inbox.filters import VIEWS, InboxFilter, SearchWindow, is_overdue, is_snoozed, search_window
+from handoffs.models.handoff import QUEUE_ORDER, Handoff, Priority
+from monitor.watcher.kinds import KINDS, AlarmKind
 
 PAGE_SIZE = 50
-MOST_COUNTED = 999
+MAX_COUNTED = 999
 _UNITS = (timedelta(days=1), timedelta(hours=1), timedelta(minutes=1))
 
 
 @dataclass(frozen=True)
-class Row:
+class InboxRow:
     """All that is shown of a case. With a `size` over 1, it stands for a group, of which it is the most urgent."""
 
     id: int
     headline: str
     request: str
-    kind: Kind
+    kind: AlarmKind
     priority: Priority
     team: str
     is_limited: bool
@@ -42,14 +42,15 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Listing:
-    look: Look
-    rows: list[Row]
+class InboxPage:
+    look: InboxFilter
+    rows: list[InboxRow]
     has_more: bool
-    stretch: Stretch | None = None
+    stretch: SearchWindow | None = None
 
     @property
     def mark(self) -> str:
+        """A digest of the rows, which changes when the page must be redrawn."""
         return digest(repr((self.rows, self.has_more)))[:16]
 
     @property
@@ -66,76 +67,78 @@ class Listing:
 
     @property
     def older(self) -> str:
+        """The URL of the same search among older closed cases, or ""."""
         has_older = self.stretch and self.stretch.has_older
         return replace(self.look, older=self.look.older + 1, page=1).address if has_older else ""
 
     @property
     def elsewhere(self) -> str:
-        """The same search among the cases that this view cannot hold."""
+        """The URL of the same search among the cases that this view cannot hold."""
         return replace(self.look, view="done" if self.look.view == "open" else "open", page=1, older=0).address
 
 
-def listing(look: Look, user: User, now: datetime) -> Listing:
-    cases, sizes = look.cases(user, now), dict[int, int]()
-    if look.view != "done" and not look.q:
-        sizes = _groups(cases)
+def load_inbox_page(filters: InboxFilter, user: User, now: datetime) -> InboxPage:
+    cases, sizes = filters.cases(user, now), dict[int, int]()
+    if filters.view != "done" and not filters.q:
+        sizes = _group_sizes(cases)
         cases = cases.filter(cause="") | cases.filter(pk__in=sizes)
-    if stretch := stretch_of(look.older) if look.view == "done" and look.q else None:
-        cases = cases.filter(stretch.within)
-    start = (look.page - 1) * PAGE_SIZE
+    if window := search_window(filters.older) if filters.view == "done" and filters.q else None:
+        cases = cases.filter(window.within)
+    start = (filters.page - 1) * PAGE_SIZE
     # The ids first, so that what is sorted and skipped is not joined to anything.
     ids = list(cases.values_list("pk", flat=True)[start : start + PAGE_SIZE + 1])
     shown = Handoff.objects.select_related("run", "team", "assignee", "decided_by").defer("run__output")
     found = shown.in_bulk(ids[:PAGE_SIZE])
-    rows = [row_of(found[pk], user, now, sizes.get(pk, 1)) for pk in ids if pk in found]
-    return Listing(look, rows, len(ids) > PAGE_SIZE, stretch)
+    rows = [inbox_row(found[pk], user, now, sizes.get(pk, 1)) for pk in ids if pk in found]
+    return InboxPage(filters, rows, len(ids) > PAGE_SIZE, window)
 
 
-def count(view: str, user: User, now: datetime) -> str:
-    """Empty for none. Counting stops at a limit, so that a backlog does not slow every page."""
-    found = Look(view).cases(user, now).order_by().values("pk")[: MOST_COUNTED + 1].count()
-    return f"{MOST_COUNTED}+" if found > MOST_COUNTED else str(found or "")
+def count_label(view: str, user: User, now: datetime) -> str:
+    """Return a view's count as text, empty for none. It stops at a limit, so a backlog does not slow every page."""
+    found = InboxFilter(view).cases(user, now).order_by().values("pk")[: MAX_COUNTED + 1].count()
+    return f"{MAX_COUNTED}+" if found > MAX_COUNTED else str(found or "")
 
 
-def counts(user: User, now: datetime) -> dict[str, str]:
-    return {view: count(view, user, now) for view in VIEWS if view != "done"}
+def counts_by_view(user: User, now: datetime) -> dict[str, str]:
+    return {view: count_label(view, user, now) for view in VIEWS if view != "done"}
 
 
-def row_of(handoff: Handoff, user: User, now: datetime, size: int = 1) -> Row:
+def inbox_row(handoff: Handoff, user: User, now: datetime, size: int = 1) -> InboxRow:
     due, wakes = handoff.due_at, handoff.snoozed_until
-    return Row(
+    is_asleep = handoff.is_open and is_snoozed(handoff, now)
+    return InboxRow(
         id=handoff.pk,
         headline=handoff.headline,
         request=handoff.run.request,
-        kind=KINDS.get(handoff.kind) or Kind(handoff.kind, "hand", ""),
+        kind=KINDS.get(handoff.kind) or AlarmKind(handoff.kind, "hand", ""),
         priority=Priority(handoff.priority),
         team=handoff.team.name if handoff.team else "",
         is_limited=handoff.is_limited,
         assignee=handoff.assignee.name if handoff.assignee else "",
         is_mine=handoff.assignee_id == user.pk,
-        due=span(due, now) if due and handoff.is_open else "",
+        due=describe_duration(due, now) if due and handoff.is_open else "",
         is_overdue=handoff.is_open and is_overdue(handoff, now),
-        back_in=span(min(wakes, due or wakes), now) if wakes and handoff.is_open and is_snoozed(handoff, now) else "",
-        outcome="" if handoff.is_open else outcome_of(handoff),
+        back_in=describe_duration(min(wakes, due or wakes), now) if wakes and is_asleep else "",
+        outcome="" if handoff.is_open else describe_outcome(handoff),
         closed_at=handoff.closed_at,
         cause=handoff.cause,
         size=size,
     )
 
 
-def span(one: datetime, other: datetime) -> str:
-    early, late = sorted((one, other))
+def describe_duration(start: datetime, end: datetime) -> str:
+    early, late = sorted((start, end))
     if late - early < timedelta(minutes=1):
         return "under a minute"
     # To the nearest whole unit, as the case's page has it: two minutes into 8 hours, 8 hours are left, not 7.
-    unit = next(one for one in _UNITS if late - early >= one)
+    unit = next(size for size in _UNITS if late - early >= size)
     return timesince(early, late + unit / 2, depth=1)
 
 
-def _groups(cases: QuerySet[Handoff]) -> dict[int, int]:
+def _group_sizes(cases: QuerySet[Handoff]) -> dict[int, int]:
     """The most urgent case of each cause, and how many have that cause."""
     ranked = cases.filter(cause__gt="").annotate(
-        place=Window(RowNumber(), partition_by="cause", order_by=URGENCY),
+        place=Window(RowNumber(), partition_by="cause", order_by=QUEUE_ORDER),
         size=Window(Count("pk"), partition_by="cause"),
     )
     return dict(ranked.filter(place=1).order_by().values_list("pk", "size"))

@@ -8,27 +8,27 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils import timezone
 
-from accounts.access import signed_in
+from accounts.access import current_user
 from accounts.models import User
-from handoffs.inbox.filters import Look
+from handoffs.inbox.filters import InboxFilter
 from handoffs.models import Handoff
 
 
-def after_deciding(request: HttpRequest, handoff: Handoff) -> HttpResponse:
-    """The case's address says which view it was opened from."""
-    user, look = signed_in(request), Look.of(request.GET)
+def redirect_to_next(request: HttpRequest, handoff: Handoff) -> HttpResponse:
+    """Redirect to the next case, or back to the inbox view that this case's address says it was opened from."""
+    user, filters = current_user(request), InboxFilter.from_query(request.GET)
     if not user.operates:
         return redirect("run", handoff.run_id)
-    if "next" in request.POST and look.view != "done":
-        if following := _next_case(look, user, handoff):
-            return redirect(reverse("case", args=[following]) + look.query)
+    if "next" in request.POST and filters.view != "done":
+        if following := _next_case(filters, user, handoff):
+            return redirect(reverse("case", args=[following]) + filters.query)
         messages.success(request, "That was the last case for you in this view.")
-    return redirect(look.address)
+    return redirect(filters.address)
 
 
-def _next_case(look: Look, user: User, after: Handoff) -> int | None:
-    """The one below it in the list, or else the first. Cases that someone else has are passed over."""
-    free = look.cases(user, timezone.now()).filter(Q(assignee=None) | Q(assignee=user))
+def _next_case(filters: InboxFilter, user: User, after: Handoff) -> int | None:
+    """Return the id of the case below `after` in the list, or else the first. Other people's cases are passed over."""
+    free = filters.cases(user, timezone.now()).filter(Q(assignee=None) | Q(assignee=user))
     due = after.due_at or after.created_at
     below = Q(priority__gt=after.priority) | Q(Q(due__gt=due) | Q(due=due, pk__gt=after.pk), priority=after.priority)
     ids = free.alias(due=Coalesce("due_at", "created_at")).values_list("pk", flat=True)

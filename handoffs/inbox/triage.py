@@ -13,9 +13,9 @@ from accounts.refusal import Conflict, Refused
 from handoffs.cases import signals
 from handoffs.cases.access import may_see
 from handoffs.cases.signals import INBOX
-from handoffs.decisions.decide import outcome_of
+from handoffs.decisions.decide import describe_outcome
 from handoffs.inbox.filters import is_overdue
-from handoffs.inbox.lists import span
+from handoffs.inbox.lists import describe_duration
 from handoffs.models import Handoff, Priority
 from handoffs.teams.routing import move_to_team
 from workflows.engine import broadcast, journal
@@ -23,7 +23,7 @@ from workflows.engine import broadcast, journal
 SNOOZES = {15: "15 minutes", 60: "1 hour", 240: "4 hours", 1440: "1 day"}
 
 
-class Changes(TypedDict, total=False):
+class AssignmentChanges(TypedDict, total=False):
     assignee: User | None
     team: Team | None
     is_limited: bool
@@ -31,7 +31,7 @@ class Changes(TypedDict, total=False):
 
 
 def claim(handoff: Handoff, by: User) -> str:
-    with _open_case(handoff, by) as case:
+    with _lock_open_case(handoff, by) as case:
         if case.assignee not in (None, by):
             raise Conflict(f"{case.assignee} claimed case {case.pk} first. To take it over, assign it to yourself.")
         if case.assignee is None:
@@ -43,7 +43,7 @@ def claim(handoff: Handoff, by: User) -> str:
 
 
 def release(handoff: Handoff, by: User) -> str:
-    with _open_case(handoff, by) as case:
+    with _lock_open_case(handoff, by) as case:
         if case.assignee not in (None, by):
             raise Conflict(f"Case {case.pk} is with {case.assignee} now, so it was not released.")
         if case.assignee:
@@ -54,11 +54,11 @@ def release(handoff: Handoff, by: User) -> str:
     return f"Case {case.pk} is unassigned again."
 
 
-def reassign(handoff: Handoff, by: User, **changes: Unpack[Changes]) -> str:
-    """What is not named stays as it is, except that a case which goes to another team leaves its assignee behind."""
-    with _open_case(handoff, by) as case:
-        before, had = _standing(case), (case.assignee, case.team)
-        _move(case, changes.get("team", case.team), changes.get("is_limited", case.is_limited), by)
+def reassign(handoff: Handoff, by: User, **changes: Unpack[AssignmentChanges]) -> str:
+    """Change a case's assignee, team, limit or priority. One that goes to another team leaves its assignee behind."""
+    with _lock_open_case(handoff, by) as case:
+        before, had = _assignment_for_audit(case), (case.assignee, case.team)
+        _change_team(case, changes.get("team", case.team), changes.get("is_limited", case.is_limited), by)
         case.assignee = changes.get("assignee", case.assignee)
         if (person := case.assignee) and "assignee" not in changes:
             is_left_behind = case.team not in (None, had[1]) and case.team not in person.teams.all()
@@ -69,7 +69,7 @@ def reassign(handoff: Handoff, by: User, **changes: Unpack[Changes]) -> str:
         case.priority = changes.get("priority", case.priority)
         if (case.assignee, case.team) != had:
             case.snoozed_until = None  # or it would arrive out of sight
-        changed = {name: value for name, value in _standing(case).items() if value != before[name]}
+        changed = {name: value for name, value in _assignment_for_audit(case).items() if value != before[name]}
         if not changed:
             return f"Case {case.pk} is as it was."
         case.save(update_fields=["assignee", "priority", "snoozed_until"])
@@ -80,7 +80,7 @@ def reassign(handoff: Handoff, by: User, **changes: Unpack[Changes]) -> str:
 
 
 def snooze(handoff: Handoff, by: User, minutes: int) -> str:
-    with _open_case(handoff, by) as case:
+    with _lock_open_case(handoff, by) as case:
         now = timezone.now()
         if is_overdue(case, now):
             raise Refused(f"Case {case.pk} is overdue, so it cannot be snoozed. Decide it, or assign it to someone.")
@@ -90,12 +90,12 @@ def snooze(handoff: Handoff, by: User, minutes: int) -> str:
         case.save(update_fields=["snoozed_until"])
         audit.record(by, "handoff.snoozed", case, until=until.isoformat(timespec="minutes"))
     if case.due_at and case.due_at < until:
-        return f"Case {case.pk} is snoozed until it is due, in {span(now, case.due_at)}."
-    return f"Case {case.pk} is snoozed for {span(now, until)}."
+        return f"Case {case.pk} is snoozed until it is due, in {describe_duration(now, case.due_at)}."
+    return f"Case {case.pk} is snoozed for {describe_duration(now, until)}."
 
 
-def wake(handoff: Handoff, by: User) -> str:
-    with _open_case(handoff, by) as case:
+def unsnooze(handoff: Handoff, by: User) -> str:
+    with _lock_open_case(handoff, by) as case:
         if case.snoozed_until:
             case.snoozed_until = None
             case.save(update_fields=["snoozed_until"])
@@ -104,8 +104,8 @@ def wake(handoff: Handoff, by: User) -> str:
 
 
 @contextmanager
-def _open_case(handoff: Handoff, by: User) -> Iterator[Handoff]:
-    """Under the lock that a decision takes, so that all changes to one case take turns."""
+def _lock_open_case(handoff: Handoff, by: User) -> Iterator[Handoff]:
+    """Yield the open case under the lock that a decision takes, so that all changes to one case take turns."""
     with journal.locked(handoff.run_id):
         case = Handoff.objects.visible_to(by).select_for_update(no_key=True).filter(pk=handoff.pk).first()
         if case is None:
@@ -113,12 +113,12 @@ def _open_case(handoff: Handoff, by: User) -> Iterator[Handoff]:
         if case.is_test:
             raise Refused("The case of a test run is not in the queue. Decide it on its own page.")
         if not case.is_open:
-            raise Conflict(f"Case {case.pk} is already closed: {outcome_of(case)}.")
+            raise Conflict(f"Case {case.pk} is already closed: {describe_outcome(case)}.")
         yield case
         broadcast.after_commit(INBOX)
 
 
-def _move(case: Handoff, team: Team | None, is_limited: bool, by: User) -> None:
+def _change_team(case: Handoff, team: Team | None, is_limited: bool, by: User) -> None:
     if (team, is_limited) == (case.team, case.is_limited):
         return
     if is_limited and team is None:
@@ -128,7 +128,7 @@ def _move(case: Handoff, team: Team | None, is_limited: bool, by: User) -> None:
     move_to_team(case, team, is_limited=is_limited)
 
 
-def _standing(case: Handoff) -> dict[str, object]:
+def _assignment_for_audit(case: Handoff) -> dict[str, object]:
     return {
         "assignee": case.assignee.name if case.assignee else "nobody",
         "team": case.team.name if case.team else "none",

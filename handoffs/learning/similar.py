@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from accounts.models import User
 from handoffs.cases.case import Case
 from handoffs.models import Handoff
-from handoffs.models.situation import Situation
+from handoffs.models.handoff import Situation
 from workflows.agent.lessons.similarity import (
     Terms,
     are_similar_replies,
@@ -18,49 +18,49 @@ from workflows.agent.lessons.similarity import (
 from workflows.agent.lessons.situation import call_behind_pause, reply_text, request_text
 from workflows.lib.values import canonical, gist, shorten
 
-SHOWN = 3
-COMPARED = 200  # the latest with the same cause, so that the time does not grow with what is stored
-LONGEST_WORDS = 300
+MAX_SHOWN = 3
+MAX_COMPARED = 200  # the latest with the same cause, so that the time does not grow with what is stored
+MAX_WORDS_LENGTH = 300
 
 
 @dataclass(frozen=True)
-class _Marks:
+class _Features:
     cause: str
     request: Terms
     reply: Terms
 
 
-def remember(handoff: Handoff, case: Case, words: str) -> Situation:
-    marks = _marks_of(handoff, case)
+def save_situation(handoff: Handoff, case: Case, words: str) -> Situation:
+    features = _similarity_features(handoff, case)
     return Situation.objects.create(
         handoff=handoff,
-        cause=marks.cause,
-        request_terms=" ".join(sorted(marks.request)),
-        reply_terms=" ".join(sorted(marks.reply)),
-        words=shorten(words, LONGEST_WORDS),
+        cause=features.cause,
+        request_terms=" ".join(sorted(features.request)),
+        reply_terms=" ".join(sorted(features.reply)),
+        words=shorten(words, MAX_WORDS_LENGTH),
     )
 
 
-def similar_to(handoff: Handoff, case: Case, user: User) -> list[Handoff]:
-    """The most alike first and, among equals, the latest. Always three queries."""
-    marks = _marks_of(handoff, case)
+def find_similar_cases(handoff: Handoff, case: Case, user: User) -> list[Handoff]:
+    """Return visible past cases, the most alike first and, among equals, the latest. Always three queries."""
+    own = _similarity_features(handoff, case)
     # Who may see them is asked afterwards. Asked here, it could have the database read every case.
-    latest = Situation.objects.filter(cause=marks.cause).order_by("-handoff_id")
+    latest = Situation.objects.filter(cause=own.cause).order_by("-handoff_id")
     alike = []
-    for pk, request, reply in latest.values_list("pk", "request_terms", "reply_terms")[:COMPARED]:
+    for pk, request, reply in latest.values_list("pk", "request_terms", "reply_terms")[:MAX_COMPARED]:
         asked, said = frozenset(request.split()), frozenset(reply.split())
-        is_like = are_similar_replies(marks.reply, said) if marks.reply else are_similar_requests(marks.request, asked)
+        is_like = are_similar_replies(own.reply, said) if own.reply else are_similar_requests(own.request, asked)
         if is_like and pk != handoff.pk:
-            alike.append((similarity(marks.request, asked), pk))
+            alike.append((similarity(own.request, asked), pk))
     ranked = [pk for _, pk in sorted(alike, reverse=True)]
     visible = Handoff.objects.visible_to(user)
     allowed = set(visible.filter(pk__in=[handoff.pk, *ranked]).values_list("pk", flat=True))
-    best = [pk for pk in ranked if pk in allowed][:SHOWN]
+    best = [pk for pk in ranked if pk in allowed][:MAX_SHOWN]
     cases = visible.select_related("situation", "decided_by", "run").defer("run__output").in_bulk([handoff.pk, *best])
     return [cases[pk] for pk in best if pk in cases]
 
 
-def _marks_of(handoff: Handoff, case: Case) -> _Marks:
+def _similarity_features(handoff: Handoff, case: Case) -> _Features:
     visit, trouble = case.state.visits[-1], call_behind_pause(case.state)
     call = trouble or case.held
     if trouble:
@@ -70,7 +70,7 @@ def _marks_of(handoff: Handoff, case: Case) -> _Marks:
     else:
         reply = case.pause.reason if handoff.kind == "errors" else ""
     cause = canonical([handoff.workflow_id, visit.block, handoff.kind, call.plan.tool if call else "", bool(reply)])
-    return _Marks(
+    return _Features(
         hashlib.sha256(cause.encode()).hexdigest()[:32],
         request_terms(request_text(case.file, visit) or gist(case.state.input)),
         reply_terms(reply),

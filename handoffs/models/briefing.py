@@ -1,10 +1,12 @@
+"""A model's briefing on a case, and the settings for briefings."""
+
 from datetime import timedelta
 
 from django.db import models
 from django.utils import timezone
 
-SECONDS = 60  # that the model has for its answer
-LOST_AFTER = timedelta(seconds=SECONDS + 15)
+TIMEOUT_SECONDS = 60  # that the model has for its answer
+LOST_AFTER = timedelta(seconds=TIMEOUT_SECONDS + 15)
 
 
 class Briefing(models.Model):
@@ -31,11 +33,12 @@ class Briefing(models.Model):
 
     @property
     def is_lost(self) -> bool:
-        """Its message or its worker is gone. Nothing sweeps for that: a person can simply ask again."""
+        """Whether its message or its worker is gone. Nothing sweeps for that: a person can simply ask again."""
         return self.state != self.State.ENDED and timezone.now() - self.since > LOST_AFTER
 
     @property
     def is_coming(self) -> bool:
+        """Whether it is still queued or being written."""
         return self.state != self.State.ENDED and not self.is_lost
 
 

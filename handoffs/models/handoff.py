@@ -1,9 +1,12 @@
+"""A case, and the rows that belong to it: notes, who has it open, and what finds it again as a similar case."""
+
 from django.conf import settings
 from django.db import models
 from django.db.models.functions import Coalesce
 
 from accounts.models import Team, User
 from workflows.models import Run, Workflow
+from workflows.models.memories import Lesson
 
 
 class Priority(models.IntegerChoices):
@@ -14,12 +17,12 @@ class Priority(models.IntegerChoices):
 
 
 # The order of the queue. Unlike NULLS LAST, this can be read from an index in SQLite too.
-URGENCY = (models.F("priority"), Coalesce("due_at", "created_at"), models.F("id"))
+QUEUE_ORDER = (models.F("priority"), Coalesce("due_at", "created_at"), models.F("id"))
 
 
 class Handoffs(models.QuerySet["Handoff"]):
     def visible_to(self, user: User) -> "Handoffs":
-        """Every page, route and socket finds its cases through this. A builder has only those of test runs."""
+        """Keep the cases that the user may see; a builder has only test runs'. Every page, route and socket uses it."""
         if user.is_admin:
             return self
         if not user.operates:
@@ -64,8 +67,8 @@ class Handoff(models.Model):
             models.Index(fields=["-closed_at"], name="handoffs_by_closing"),
             models.Index(fields=["workflow", "-closed_at"], name="handoffs_of_workflow"),
             models.Index(fields=["kind", "-closed_at"], name="handoffs_of_kind"),
-            models.Index(models.F("status"), *URGENCY, name="handoffs_by_urgency"),
-            models.Index(models.F("status"), models.F("assignee"), *URGENCY, name="handoffs_by_assignee"),
+            models.Index(models.F("status"), *QUEUE_ORDER, name="handoffs_by_urgency"),
+            models.Index(models.F("status"), models.F("assignee"), *QUEUE_ORDER, name="handoffs_by_assignee"),
             models.Index(fields=["status", "team"], name="handoffs_by_team"),
             models.Index(fields=["status", "due_at"], name="handoffs_by_due_time"),
             models.Index(fields=["status", "snoozed_until"], name="handoffs_by_snooze"),
@@ -79,3 +82,47 @@ class Handoff(models.Model):
     @property
     def is_open(self) -> bool:
         return self.status == self.Status.OPEN
+
+
+class Note(models.Model):
+    """A note between operators. It is kept apart from the journal, from which all that others see is made."""
+
+    handoff = models.ForeignKey(Handoff, models.CASCADE, related_name="notes")
+    author = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", db_index=False)
+    text = models.TextField()
+    mentioned = models.JSONField(default=list)  # names, as they were at the time
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"note {self.pk}"
+
+
+class Presence(models.Model):
+    """Someone has a case open. It is in the database so that every web process knows."""
+
+    handoff = models.ForeignKey(Handoff, models.CASCADE, related_name="+", db_index=False)
+    person = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", db_index=False)
+    seen_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["handoff", "person"], name="one_presence_per_person")]
+
+    def __str__(self) -> str:
+        return f"presence {self.pk}"
+
+
+class Situation(models.Model):
+    """A case that a person decided, cut down to what finds it again when a like one comes."""
+
+    handoff = models.OneToOneField(Handoff, models.CASCADE, primary_key=True, related_name="situation")
+    cause = models.CharField(max_length=32)  # a digest of the workflow, the block, the trigger and the tool
+    request_terms = models.TextField(blank=True)
+    reply_terms = models.TextField(blank=True)
+    words = models.TextField(blank=True)  # the start of what the person wrote
+    lesson = models.ForeignKey(Lesson, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        indexes = [models.Index(fields=["cause", "-handoff"], name="situations_by_cause")]
+
+    def __str__(self) -> str:
+        return f"the situation of case {self.handoff_id}"

@@ -1,3 +1,5 @@
+"""Notices about cases, where they are sent, and the attempts to deliver them."""
+
 import uuid
 
 from django.conf import settings

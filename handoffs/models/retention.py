@@ -1,3 +1,5 @@
+"""How long runs are kept."""
+
 from django.db import models
 from django.utils import timezone
 

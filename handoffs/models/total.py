@@ -1,3 +1,5 @@
+"""The dashboard's stored totals, and the requests behind each figure."""
+
 from django.db import models
 
 from workflows.fields import JsonText

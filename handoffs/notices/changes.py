@@ -10,12 +10,12 @@ from accounts.models import Team, User
 from accounts.refusal import Refused
 from accounts.secrets import encrypt
 from handoffs.models.notice import Delivery, Mailer, Subscription
-from handoffs.notices import posting
-from handoffs.notices.sending import MOST_TRIES
+from handoffs.notices import webhooks
+from handoffs.notices.sending import MAX_TRIES
 from workflows.lib.address import origin_of
 from workflows.models import Connection
 
-MOST_WEBHOOKS = 50
+MAX_WEBHOOKS = 50
 
 
 @transaction.atomic
@@ -40,10 +40,10 @@ def set_mailer(connection: Connection | None, *, by: User | None) -> None:
 
 @transaction.atomic
 def add_webhook(name: str, way: str, url: str, team: Team | None, kinds: Sequence[str], *, by: User | None) -> str:
-    """Returns the secret that it will be signed with, which is never shown again."""
-    if Subscription.objects.filter(person=None).count() >= MOST_WEBHOOKS:
-        raise Refused(f"There can be at most {MOST_WEBHOOKS} webhooks. Remove one first.")
-    secret = posting.new_secret() if way == Subscription.Way.SIGNED else ""
+    """Save a webhook, and return the secret that it will be signed with, which is never shown again."""
+    if Subscription.objects.filter(person=None).count() >= MAX_WEBHOOKS:
+        raise Refused(f"There can be at most {MAX_WEBHOOKS} webhooks. Remove one first.")
+    secret = webhooks.new_secret() if way == Subscription.Way.SIGNED else ""
     webhook = Subscription(name=name, way=way, team=team, kinds=list(kinds), address=origin_of(url))
     webhook.encrypted_url, webhook.encrypted_secret = encrypt(url), encrypt(secret)
     webhook.save()
@@ -58,10 +58,10 @@ def remove_webhook(webhook: Subscription, *, by: User | None) -> None:
 
 
 @transaction.atomic
-def retry(subscription: Subscription, *, by: User | None) -> int:
-    """What had been given up gets a whole new round of tries."""
+def retry_failed_deliveries(subscription: Subscription, *, by: User | None) -> int:
+    """Make failed deliveries due now, and return how many. Any that was given up gets a whole new round of tries."""
     failed = subscription.deliveries.exclude(error="")
-    failed.filter(tries__gte=MOST_TRIES).update(tries=0)
+    failed.filter(tries__gte=MAX_TRIES).update(tries=0)
     count = failed.update(due_at=timezone.now())
     audit.record(by, "notices.retried", subscription, messages=count)
     return count

@@ -12,36 +12,36 @@ from django.utils.cache import add_never_cache_headers
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
 
-from accounts.access import allow, signed_in
+from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Refused
 from handoffs.models.notice import Delivery, Mailer, Subscription
-from handoffs.notices import changes, posting
+from handoffs.notices import changes, webhooks
 from handoffs.notices.forms import MailerForm, WebhookForm
-from handoffs.notices.sending import failure_of
+from handoffs.notices.sending import try_sending
 from workflows.lib import event_loop
 
 
 @allow(Role.ADMIN)
 @sensitive_post_parameters()
-def channels(request: HttpRequest) -> HttpResponse:
+def channels_page(request: HttpRequest) -> HttpResponse:
     form = WebhookForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
-            if secret := changes.add_webhook(**form.cleaned_data, by=signed_in(request)):
-                return _page(request, WebhookForm(), secret=secret, secret_for=form.cleaned_data["name"])
+            if secret := changes.add_webhook(**form.cleaned_data, by=current_user(request)):
+                return _render_page(request, WebhookForm(), secret=secret, secret_for=form.cleaned_data["name"])
             messages.success(request, f"“{form.cleaned_data['name']}” is added. Use Test to post to it.")
             return redirect("notice_channels")
         except Refused as refusal:
             form.add_error("name", str(refusal))
-    return _page(request, form)
+    return _render_page(request, form)
 
 
 @allow(Role.ADMIN)
 @require_POST
 def set_mailer(request: HttpRequest) -> HttpResponse:
     if (form := MailerForm(request.POST)).is_valid():
-        changes.set_mailer(chosen := form.cleaned_data["connection"], by=signed_in(request))
+        changes.set_mailer(chosen := form.cleaned_data["connection"], by=current_user(request))
         messages.success(request, f"Notices are emailed through “{chosen}”." if chosen else "No notices are emailed.")
     else:
         messages.error(request, "That connection has been removed. Choose another.")
@@ -50,12 +50,12 @@ def set_mailer(request: HttpRequest) -> HttpResponse:
 
 @allow(Role.ADMIN)
 @require_POST
-def try_webhook(request: HttpRequest, pk: int) -> HttpResponse:
+def send_test_message(request: HttpRequest, pk: int) -> HttpResponse:
     webhook = get_object_or_404(Subscription, pk=pk, person=None)
-    message = posting.slack_message("This is a test from Handrail.")
+    message = webhooks.slack_message("This is a test from Handrail.")
     if webhook.way == Subscription.Way.SIGNED:
         message = {"type": "test", "timestamp": timezone.now().isoformat(), "data": {}}
-    if failure := event_loop.submit(failure_of(posting.post(webhook, message, f"msg_{uuid.uuid4().hex}"))).result():
+    if failure := event_loop.submit(try_sending(webhooks.post(webhook, message, f"msg_{uuid.uuid4().hex}"))).result():
         messages.error(request, f"The test of “{webhook}” failed. {failure}")
     else:
         messages.success(request, f"It works: “{webhook}” took a test message.")
@@ -65,30 +65,28 @@ def try_webhook(request: HttpRequest, pk: int) -> HttpResponse:
 @allow(Role.ADMIN)
 @require_POST
 def remove_webhook(request: HttpRequest, pk: int) -> HttpResponse:
-    changes.remove_webhook(webhook := get_object_or_404(Subscription, pk=pk, person=None), by=signed_in(request))
+    changes.remove_webhook(webhook := get_object_or_404(Subscription, pk=pk, person=None), by=current_user(request))
     messages.success(request, f"“{webhook}” is removed.")
     return redirect("notice_channels")
 
 
 @allow(Role.ADMIN)
 @require_POST
-def retry(request: HttpRequest, pk: int) -> HttpResponse:
-    changes.retry(subscription := get_object_or_404(Subscription, pk=pk), by=signed_in(request))
+def retry_deliveries(request: HttpRequest, pk: int) -> HttpResponse:
+    changes.retry_failed_deliveries(subscription := get_object_or_404(Subscription, pk=pk), by=current_user(request))
     messages.success(request, f"Sending to “{subscription}” again. Reload in a moment to see how it went.")
     return redirect("notice_channels")
 
 
-def _page(request: HttpRequest, form: WebhookForm, **more: str) -> HttpResponse:
-    failed = Delivery.objects.exclude(error="").values(
-        "subscription", "subscription__name", "subscription__address", "error"
-    )
+def _render_page(request: HttpRequest, form: WebhookForm, **more: str) -> HttpResponse:
+    columns = ("subscription", "subscription__name", "subscription__address", "error")
+    failed = Delivery.objects.exclude(error="").values(*columns)
+    failures = failed.annotate(count=Count("pk"), since=Min("created_at"), next=Min("due_at"))
     context = {
         "form": form,
         "mailer": MailerForm(initial={"connection": Mailer.objects.values_list("connection", flat=True).first()}),
         "webhooks": Subscription.objects.filter(person=None).select_related("team").order_by("name"),
-        "failures": failed.annotate(count=Count("pk"), since=Min("created_at"), next=Min("due_at")).order_by("since")[
-            :50
-        ],
+        "failures": failures.order_by("since")[:50],
         "addresses": Subscription.objects.filter(person__is_active=True).count(),
         "has_address": bool(settings.HANDRAIL_URL),
     }

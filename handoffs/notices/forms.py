@@ -1,13 +1,15 @@
+"""The forms for a person's emails, the mail server and webhooks."""
+
 from django import forms
 
 from accounts.models import Team
 from accounts.names import clean_name
 from accounts.refusal import Refused
 from handoffs.models.notice import Kind, Subscription
-from handoffs.notices.telling import WEBHOOK_KINDS
-from workflows.lib.address import address_fault
+from handoffs.notices.notify import WEBHOOK_KINDS
+from workflows.lib.address import address_problem
 from workflows.models import Connection
-from workflows.resources.connections.mail import mailbox
+from workflows.resources.connections.mail import parse_mailbox
 
 
 class EmailForm(forms.Form):
@@ -29,7 +31,7 @@ class EmailForm(forms.Form):
     def clean_address(self) -> str:
         if not (typed := self.cleaned_data["address"]):
             return ""
-        if found := mailbox(typed):
+        if found := parse_mailbox(typed):
             return found.address
         raise forms.ValidationError("Give one email address, such as name@shop.example.")
 
@@ -81,6 +83,6 @@ class WebhookForm(forms.Form):
 
     def clean_url(self) -> str:
         url: str = self.cleaned_data["url"]
-        if fault := address_fault(url):
-            raise forms.ValidationError(f"This webhook {fault}.")
+        if error := address_problem(url):
+            raise forms.ValidationError(f"This webhook {error}.")
         return url

@@ -14,126 +14,125 @@ from django.utils import timezone
 from accounts.refusal import Refused
 from handoffs.models import Handoff
 from handoffs.models.notice import Delivery, Mailer, Notice, Subscription
-from handoffs.notices import posting, wording
-from handoffs.notices.telling import CALLS_TO_ACT
+from handoffs.notices import webhooks, wording
+from handoffs.notices.notify import CALLS_TO_ACT
 from workflows.lib import event_loop
 from workflows.lib.result import Result
 from workflows.lib.values import as_text, shorten
-from workflows.resources.connections.credential import opened
+from workflows.resources.connections.credential import decrypt_credential
 from workflows.resources.connections.mail import send_mail
 
-SECONDS = 20
-CLAIM = timedelta(seconds=60)  # after which its worker is taken to have died
-GATHER = timedelta(seconds=5)
-QUIET = timedelta(minutes=1)
-MOST_TRIES = 30
-KEPT = timedelta(days=30)
-PRUNED_AT_ONCE = 500
+TIMEOUT_SECONDS = 20
+CLAIM_TTL = timedelta(seconds=60)  # after which its worker is taken to have died
+BATCH_DELAY = timedelta(seconds=5)
+QUIET_PERIOD = timedelta(minutes=1)
+MAX_TRIES = 30
+RETENTION = timedelta(days=30)
+PRUNE_BATCH_SIZE = 500
 Way = Subscription.Way
 logger = logging.getLogger(__name__)
 
 
 def send_emails() -> None:
-    _send_due([Way.EMAIL], at_once=3)  # mail servers allow few connections
+    _send_due_deliveries([Way.EMAIL], at_once=3)  # mail servers allow few connections
 
 
 def send_webhooks() -> None:
-    _send_due([Way.SIGNED, Way.SLACK], at_once=25)
+    _send_due_deliveries([Way.SIGNED, Way.SLACK], at_once=25)
 
 
 def prune_notices() -> None:
     for rows in (Delivery.objects.all(), Notice.objects.all()):
-        old = rows.filter(created_at__lt=timezone.now() - KEPT)
-        found: list[Any] = list(old.values_list("pk", flat=True)[:PRUNED_AT_ONCE])
+        old = rows.filter(created_at__lt=timezone.now() - RETENTION)
+        found: list[Any] = list(old.values_list("pk", flat=True)[:PRUNE_BATCH_SIZE])
         if found:
             rows.filter(pk__in=found).delete()
 
 
-def wait_after(tries: int) -> timedelta:
+def retry_delay(tries: int) -> timedelta:
     return timedelta(seconds=min(5 * 3 ** (tries - 1), 15 * 60))
 
 
-async def failure_of(sending: Coroutine[Any, Any, Result]) -> str:
-    """Empty if it was taken."""
+async def try_sending(sending: Coroutine[Any, Any, Result]) -> str:
+    """Await a send, with a timeout, and return why it failed, or "" if it was accepted."""
     try:
-        result = await asyncio.wait_for(sending, SECONDS)
+        result = await asyncio.wait_for(sending, TIMEOUT_SECONDS)
     except Refused as refusal:
         return str(refusal)
     except TimeoutError:
-        return f"No answer came within {SECONDS} seconds."
+        return f"No answer came within {TIMEOUT_SECONDS} seconds."
     except Exception:
         logger.exception("A notice could not be sent")
         return "Something went wrong in Handrail. The server's log says what."
     return "" if result.outcome == "ok" else shorten(as_text(result.value), 300)
 
 
-def _send_due(ways: Sequence[str], at_once: int) -> None:
+def _send_due_deliveries(ways: Sequence[str], at_once: int) -> None:
     while True:
-        _gather(ways)
+        _create_deliveries(ways)
         due = Delivery.objects.filter(due_at__lte=timezone.now(), subscription__way__in=ways)
         # First tries go first, so that a dead receiver's retries hold up nobody else.
         found = list(due.select_related("subscription__person").order_by("tries", "due_at")[:at_once])
         if not found:
             return
-        flying: dict[Future[str], Delivery] = {}
+        pending: dict[Future[str], Delivery] = {}
         for delivery in found:
             delivery.tries += 1
             # Not through `due`: its join becomes a subquery, which PostgreSQL does not check again after a lock.
             unclaimed = Delivery.objects.filter(pk=delivery.pk, due_at=delivery.due_at)
-            if unclaimed.update(due_at=timezone.now() + CLAIM, tries=delivery.tries):
-                flying |= _launch(delivery)
+            if unclaimed.update(due_at=timezone.now() + CLAIM_TTL, tries=delivery.tries):
+                pending |= _start_sending(delivery)
         connection.close()  # a slow receiver must not keep one of the pool's connections
-        for landed in as_completed(flying):
-            _note(flying[landed], landed.result())
+        for future in as_completed(pending):
+            _record_attempt(pending[future], future.result())
             connection.close()
 
 
-def _gather(ways: Sequence[str]) -> None:
-    """A program gets each notice by itself. What people read is collected, and sent at most once a minute."""
+def _create_deliveries(ways: Sequence[str]) -> None:
+    """Put waiting notices in deliveries: one each for a program, and for people one batch at most once a minute."""
     now = timezone.now()
     waiting = Notice.objects.filter(delivery=None, subscription__isnull=False)
     since = dict(waiting.values_list("subscription").annotate(Min("created_at")))
     ready = Subscription.objects.filter(pk__in=since, way__in=ways, quiet_until__lte=now)
     # While one is being retried, the rest collect behind it: an outage ends with two emails, not sixty.
     is_stuck = Q(pk__in=Delivery.objects.filter(due_at__isnull=False).values("subscription"))
-    for one in ready.filter(Q(way=Way.SIGNED) | ~is_stuck):
-        if one.way == Way.SIGNED:
+    for target in ready.filter(Q(way=Way.SIGNED) | ~is_stuck):
+        if target.way == Way.SIGNED:
             with transaction.atomic():
-                if ready.filter(pk=one.pk).update(way=one.way):  # to lock it
-                    for pk in waiting.filter(subscription=one).order_by("pk").values_list("pk", flat=True)[:200]:
-                        delivery = Delivery.objects.create(subscription=one, due_at=timezone.now())
+                if ready.filter(pk=target.pk).update(way=target.way):  # to lock it
+                    for pk in waiting.filter(subscription=target).order_by("pk").values_list("pk", flat=True)[:200]:
+                        delivery = Delivery.objects.create(subscription=target, due_at=timezone.now())
                         waiting.filter(pk=pk).update(delivery=delivery)
-        elif since[one.pk] <= now - GATHER:
+        elif since[target.pk] <= now - BATCH_DELAY:
             with transaction.atomic():
-                if ready.filter(pk=one.pk).update(quiet_until=now + QUIET):
-                    waiting.filter(subscription=one).update(
-                        delivery=Delivery.objects.create(subscription=one, due_at=now)
-                    )
+                if ready.filter(pk=target.pk).update(quiet_until=now + QUIET_PERIOD):
+                    delivery = Delivery.objects.create(subscription=target, due_at=now)
+                    waiting.filter(subscription=target).update(delivery=delivery)
 
 
-def _launch(delivery: Delivery) -> dict[Future[str], Delivery]:
+def _start_sending(delivery: Delivery) -> dict[Future[str], Delivery]:
     to, key = delivery.subscription, f"msg_{delivery.pk.hex}"
-    if not (notices := _still_to_tell(delivery)):
+    if not (notices := _sendable_notices(delivery)):
         delivery.delete()
         return {}
     try:
         if to.way == Way.EMAIL:
             if (mailer := Mailer.objects.select_related("connection").first()) is None:
                 raise Refused("No mail server is chosen for notices.")
-            subject, text = wording.subject(notices), wording.email_text(notices)
-            sending = send_mail(opened(mailer.connection), [to.address], subject, text, key)
+            subject, text = wording.email_subject(notices), wording.email_text(notices)
+            sending = send_mail(decrypt_credential(mailer.connection), [to.address], subject, text, key)
         elif to.way == Way.SLACK:
-            sending = posting.post(to, posting.slack_message(wording.text(notices)), key)
+            sending = webhooks.post(to, webhooks.slack_message(wording.digest_text(notices)), key)
         else:
-            sending = posting.post(to, wording.event(notices[0]), key)
+            sending = webhooks.post(to, wording.webhook_event(notices[0]), key)
     except Refused as refusal:
-        _note(delivery, str(refusal))
+        _record_attempt(delivery, str(refusal))
         return {}
-    return {event_loop.submit(failure_of(sending)): delivery}
+    return {event_loop.submit(try_sending(sending)): delivery}
 
 
-def _still_to_tell(delivery: Delivery) -> list[Notice]:
-    """Asked before every try, because a case can be limited, or a person leave its team, while a notice waits."""
+def _sendable_notices(delivery: Delivery) -> list[Notice]:
+    """Return the notices still fit to send. Before any try, a case may have been limited or a person left its team."""
     to, notices = delivery.subscription, delivery.notices.select_related("handoff__team").order_by("pk")
     if to.person:
         if not to.person.operates:
@@ -141,18 +140,18 @@ def _still_to_tell(delivery: Delivery) -> list[Notice]:
         cases = Handoff.objects.visible_to(to.person).filter(pk__in=delivery.notices.values("handoff"))
         notices = notices.filter(handoff__in=cases)
     return [
-        one
-        for one in notices
-        if one.kind in to.kinds
-        and (to.person or not one.handoff.is_limited or (to.team_id and to.team_id == one.handoff.team_id))
-        and (to.way == Way.SIGNED or one.handoff.is_open or one.kind not in CALLS_TO_ACT)
+        notice
+        for notice in notices
+        if notice.kind in to.kinds
+        and (to.person or not notice.handoff.is_limited or (to.team_id and to.team_id == notice.handoff.team_id))
+        and (to.way == Way.SIGNED or notice.handoff.is_open or notice.kind not in CALLS_TO_ACT)
     ]
 
 
-def _note(delivery: Delivery, failure: str) -> None:
+def _record_attempt(delivery: Delivery, failure: str) -> None:
     row = Delivery.objects.filter(pk=delivery.pk)
     if not failure:
         row.delete()
     else:
-        again = timezone.now() + wait_after(delivery.tries) if delivery.tries < MOST_TRIES else None
+        again = timezone.now() + retry_delay(delivery.tries) if delivery.tries < MAX_TRIES else None
         row.update(error=failure, due_at=again)

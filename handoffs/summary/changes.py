@@ -1,16 +1,26 @@
-"""What has changed in the outside world. A write counts as done only once it has a result."""
+"""What this run, its children and earlier chat turns changed outside. A write is done only once it has a result."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
-from handoffs.summary.words import Point, call_words, differing, planned_at, quoted, tool_name
-from monitor.rules.wording import counted
-from workflows.engine.journal import Line
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from accounts.models import User
+from handoffs.cases.case import Case
+from handoffs.models import Handoff
+from handoffs.summary.text import Point, call_text, quoted, seq_by_call, tool_name, varying_fields
+from monitor.rules.wording import pluralize
+from workflows.engine import journal
+from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
+from workflows.engine.events import TYPES, ChildrenStarted
+from workflows.engine.journal import JournalLine
 from workflows.engine.state import Call, RunState
+from workflows.models import Entry, Receipt, Run
 
-MOST_ONE_BY_ONE = 5
-MOST_LINES = 8
-ROOM = 90
+MAX_LISTED_SINGLY = 5
+MAX_LINES = 8
+MAX_CALL_LENGTH = 90
 
 
 @dataclass(frozen=True)
@@ -22,52 +32,111 @@ class Change:
     run: int | None = None
 
 
-def changes_in(lines: list[Line], state: RunState, run: int | None = None) -> list[Change]:
-    seqs = planned_at(lines)
+def changes_in(lines: list[JournalLine], state: RunState, run: int | None = None) -> list[Change]:
+    seqs = seq_by_call(lines)
     made = (call for call in state.calls.values() if call.changed_something or call.is_in_doubt)
     return [Change(call, seqs[call.plan.call], run) for call in made]
 
 
-def certain(changes: Sequence[Change], most: int = MOST_LINES) -> list[Point]:
-    return _folded([one for one in changes if one.call.changed_something], most)
+def list_done(changes: Sequence[Change], limit: int = MAX_LINES) -> list[Point]:
+    return _describe_changes([change for change in changes if change.call.changed_something], limit)
 
 
-def doubtful(changes: Sequence[Change]) -> list[Point]:
-    return _folded([one for one in changes if one.call.is_in_doubt], MOST_ONE_BY_ONE)
+def list_in_doubt(changes: Sequence[Change]) -> list[Point]:
+    return _describe_changes([change for change in changes if change.call.is_in_doubt], MAX_LISTED_SINGLY)
 
 
-def _folded(changes: list[Change], most: int) -> list[Point]:
-    by_tool = _grouped(changes, lambda call: call.plan.tool)
-    telling = {tool: differing([one.call for one in group]) for tool, group in by_tool.items()}
-    alike = _grouped(changes, lambda call: call.signature)
-    groups = list((alike if len(alike) <= MOST_ONE_BY_ONE else by_tool).values())
-    shown, rest = (groups, []) if len(groups) <= most else (groups[1 - most :], groups[: 1 - most])
-    points = [Point(_words(one, telling[one[0].call.plan.tool]), one[-1].seq, one[-1].run) for one in shown]
+def _describe_changes(changes: list[Change], limit: int) -> list[Point]:
+    by_tool = _group_changes(changes, lambda call: call.plan.tool)
+    varying = {tool: varying_fields([change.call for change in group]) for tool, group in by_tool.items()}
+    alike = _group_changes(changes, lambda call: call.signature)
+    groups = list((alike if len(alike) <= MAX_LISTED_SINGLY else by_tool).values())
+    shown, rest = (groups, []) if len(groups) <= limit else (groups[1 - limit :], groups[: 1 - limit])
+    points = [Point(_describe_group(group, varying), group[-1].seq, group[-1].run) for group in shown]
     if rest:
         names = ", ".join(tool_name(group[0].call) for group in rest[:2]) + " and others" * (len(rest) > 2)
-        points.insert(0, Point(f"{counted(sum(map(len, rest)), 'change')} by {names}", rest[0][0].seq, rest[0][0].run))
+        points.insert(
+            0, Point(f"{pluralize(sum(map(len, rest)), 'change')} by {names}", rest[0][0].seq, rest[0][0].run)
+        )
     return points
 
 
-def _grouped(changes: list[Change], key: Callable[[Call], str]) -> dict[str, list[Change]]:
-    """In the order of each group's last change, which is the one that stands."""
+def _group_changes(changes: list[Change], key: Callable[[Call], str]) -> dict[str, list[Change]]:
+    """Group changes by key, in the order of each group's last change, which is the one that stands."""
     groups: dict[str, list[Change]] = {}
-    for one in changes:
-        group = groups.pop(name := key(one.call), [])
-        group.append(one)
+    for change in changes:
+        group = groups.pop(name := key(change.call), [])
+        group.append(change)
         groups[name] = group
     return groups
 
 
-def _words(group: list[Change], telling: list[str]) -> str:
+def _describe_group(group: list[Change], varying: dict[str, list[str]]) -> str:
     last = group[-1].call
-    words = call_words(last, room=ROOM, first=telling)
-    if len({one.call.signature for one in group}) > 1:
+    words = call_text(last, length=MAX_CALL_LENGTH, first=varying[group[0].call.plan.tool])
+    if len({change.call.signature for change in group}) > 1:
         values = words.removeprefix(tool_name(last))
         words = f"{tool_name(last)} ×{len(group):,}" + (f", most recently{values}" if values else "")
     elif len(group) > 1:
         words += f" ×{len(group):,}"
-    reports = [one.call.end.result for one in group if one.call.end and one.call.end.outcome == "supplied"]
+    reports = [change.call.end.result for change in group if change.call.end and change.call.end.outcome == "supplied"]
     if not reports:
         return words
     return f"{words}, of {'which' if len(group) == 1 else 'one of which'} a person said {quoted(reports[-1])}"
+
+
+MAX_RUNS_READ = 20
+_WRITE_EVENT_TYPES = ("block_started", "call_planned", "write_started", "call_finished", "paused", "decided")
+_SENT = Q(type="write_started")
+_SUPPLIED = Q(type="decided", data__regex='^."action":"supply"')
+
+
+@dataclass(frozen=True)
+class RunChanges:
+    """Other runs' changes. `unread` counts more that may have made some: too many to read, or kept from this reader."""
+
+    changes: Sequence[Change] = ()
+    unread: int = 0
+
+
+@dataclass(frozen=True)
+class RelatedRuns:
+    """Changes by child runs (`parts`) and by `earlier` turns, which is None unless the run follows a stored chat's."""
+
+    parts: RunChanges = RunChanges()
+    earlier: RunChanges | None = None
+    is_part: bool = False
+
+
+def related_runs(handoff: Handoff, case: Case, reader: User | None) -> RelatedRuns:
+    """Read what child runs and earlier chat turns changed. The number of queries does not depend on how many ran."""
+    parts, earlier = RunChanges(), None
+    if any(isinstance(line.event, ChildrenStarted) for line in case.lines):
+        parts = _read_changes(Run.objects.filter(parent=handoff.run_id, created_at__lte=handoff.created_at), reader)
+    if case.state.started.history:
+        chat = Receipt.objects.filter(run=handoff.run_id).values_list("chat", flat=True).first()
+        if chat:
+            earlier = _read_changes(Run.objects.filter(receipt__chat=chat, pk__lt=handoff.run_id), reader)
+    return RelatedRuns(parts, earlier, is_part=handoff.run.parent_id is not None)
+
+
+def _read_changes(runs: QuerySet[Run], reader: User | None) -> RunChanges:
+    levels = [runs]
+    for _ in range(MAX_CHILD_DEPTH):
+        levels.append(Run.objects.filter(parent__in=levels[-1].values("pk")))
+    # A person may have made a held change themselves, and given its result.
+    wrote = Exists(Entry.objects.filter(_SENT | _SUPPLIED, run=OuterRef("pk")))
+    first, *below = (level.filter(wrote).values_list("pk", flat=True) for level in levels)
+    writers = sorted(first.union(*below, all=True))
+    allowed = Run.objects.visible_to(reader) if reader else Run.objects.unlimited()
+    entries = Entry.objects.filter(run__in=allowed.filter(pk__in=writers[-MAX_RUNS_READ:]), type__in=_WRITE_EVENT_TYPES)
+    rows = entries.order_by("run_id", "seq").values_list("run_id", "seq", "at", "type", "data")
+    changes, unread = [], len(writers)
+    for run, own in groupby(rows, key=lambda row: row[0]):
+        lines = [journal.JournalLine(seq, at, TYPES[kind](**data)) for _, seq, at, kind, data in own]
+        # A call that was never sent stands for a workflow, whose own writes are among these, or for a manual change.
+        for change in changes_in(lines, journal.fold(lines), run):
+            if change.call.started or (change.call.end and change.call.end.outcome == "supplied"):
+                changes.append(change)
+        unread -= 1
+    return RunChanges(changes, unread)

@@ -1,3 +1,5 @@
+"""The views that download a case, ask for its briefing, and hold the settings of briefings."""
+
 import json
 
 from django import forms
@@ -8,33 +10,32 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods
 
 from accounts import audit
-from accounts.access import allow, signed_in
+from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Refused
 from handoffs.cases.access import visible_case
-from handoffs.cases.case import case_of
+from handoffs.cases.case import load_case
 from handoffs.models.briefing import Briefing, BriefingSettings
 from handoffs.summary.briefing import ask_for_briefing, change_settings
-from handoffs.summary.bundle import bundle_of
-from handoffs.summary.markdown import as_markdown
+from handoffs.summary.bundle import as_markdown, bundle_of
 from handoffs.summary.summary import summary_of
 from workflows.lib.values import Json
 from workflows.llm.servers import default_label
 from workflows.models import ModelServer
-from workflows.resources.downloads import attachment
+from workflows.resources.downloads import attachment_response
 
-COST_OF_THE_LAST = 100
-_KINDS = {"json": "application/json", "md": "text/markdown; charset=utf-8"}
+COST_SAMPLE_SIZE = 100
+_CONTENT_TYPES = {"json": "application/json", "md": "text/markdown; charset=utf-8"}
 
 
 @allow(Role.OPERATOR, Role.BUILDER)
 @require_GET
 def download(request: HttpRequest, handoff_id: int, extension: str) -> HttpResponse:
-    """Made from the journal alone, which holds neither internal notes nor credentials."""
-    if extension not in _KINDS:
+    """Download a case as JSON or Markdown. It is made from the journal, which has no internal notes or credentials."""
+    if extension not in _CONTENT_TYPES:
         raise Http404
-    handoff, user = visible_case(request, handoff_id), signed_in(request)
-    case = case_of(handoff)
+    handoff, user = visible_case(request, handoff_id), current_user(request)
+    case = load_case(handoff)
     summary = summary_of(handoff, case, user)
     document: Json = {
         "id": handoff.pk,
@@ -47,18 +48,18 @@ def download(request: HttpRequest, handoff_id: int, extension: str) -> HttpRespo
     }
     text = as_markdown(document, summary) if extension == "md" else json.dumps(document, indent=2, ensure_ascii=False)
     audit.record(user, "handoff.downloaded", handoff, format=extension)
-    return attachment(text.encode(), f"case-{handoff.pk}.{extension}", _KINDS[extension])
+    return attachment_response(text.encode(), f"case-{handoff.pk}.{extension}", _CONTENT_TYPES[extension])
 
 
 @allow(Role.OPERATOR, Role.BUILDER)
 @require_http_methods(["GET", "POST"])
 @never_cache
 def briefing(request: HttpRequest, handoff_id: int) -> HttpResponse:
-    """Only its own part of the case page, so that a decision that is being typed stays as it is."""
+    """Render the briefing, after asking for one on POST. Only that part, so a decision being typed stays as it is."""
     handoff, refusal = visible_case(request, handoff_id), ""
     if request.method == "POST":
         try:
-            ask_for_briefing(handoff, signed_in(request))
+            ask_for_briefing(handoff, current_user(request))
         except Refused as refused:
             refusal = str(refused)
     if "HX-Request" not in request.headers:
@@ -66,12 +67,11 @@ def briefing(request: HttpRequest, handoff_id: int) -> HttpResponse:
     found = Briefing.objects.filter(pk=handoff.pk).first()
     if request.method == "GET" and found and found.is_coming:
         return HttpResponse(status=204)
-    return render(
-        request, "handoffs/summary/briefing_body.html", {"handoff": handoff, "briefing": found, "refusal": refusal}
-    )
+    context = {"handoff": handoff, "briefing": found, "refusal": refusal}
+    return render(request, "handoffs/summary/briefing_body.html", context)
 
 
-class SettingsForm(forms.Form):
+class BriefingSettingsForm(forms.Form):
     model = forms.ChoiceField(label="Model", required=False)
     for_every_case = forms.BooleanField(
         label="Write one for every new case",
@@ -82,10 +82,10 @@ class SettingsForm(forms.Form):
 
 @allow(Role.ADMIN)
 @require_http_methods(["GET", "POST"])
-def settings_page(request: HttpRequest) -> HttpResponse:
+def briefing_settings_page(request: HttpRequest) -> HttpResponse:
     current, default = BriefingSettings.current(), default_label()
     names = list(ModelServer.objects.order_by("name").values_list("name", flat=True))
-    form = SettingsForm(request.POST if request.method == "POST" else None, initial=vars(current))
+    form = BriefingSettingsForm(request.POST if request.method == "POST" else None, initial=vars(current))
     choice = form.fields["model"]
     assert isinstance(choice, forms.ChoiceField)
     choice.choices = [("", f"The default ({default or 'none yet'})"), *((name, name) for name in names)]
@@ -93,10 +93,10 @@ def settings_page(request: HttpRequest) -> HttpResponse:
         if form.cleaned_data["for_every_case"] and not (form.cleaned_data["model"] or default):
             form.add_error("model", "There is no default model. Choose a model, or add one under Models.")
         else:
-            change_settings(**form.cleaned_data, by=signed_in(request))
+            change_settings(**form.cleaned_data, by=current_user(request))
             messages.success(request, "Saved.")
             return redirect("briefings")
-    latest = Briefing.objects.order_by("-pk").values_list("tokens", flat=True)[:COST_OF_THE_LAST]
+    latest = Briefing.objects.order_by("-pk").values_list("tokens", flat=True)[:COST_SAMPLE_SIZE]
     costs = [tokens for tokens in latest if tokens]
     context = {
         "form": form,

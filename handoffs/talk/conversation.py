@@ -1,61 +1,69 @@
-"""The chat that a case belongs to, and an operator's words in it."""
+"""The chat that a case belongs to, an operator's words in it, and the view that shows it."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
 from accounts import audit
-from accounts.models import User
+from accounts.access import allow, current_user
+from accounts.models import Role, User
 from accounts.refusal import Conflict, Refused
 from accounts.secrets import digest
 from handoffs.cases import signals
+from handoffs.cases.access import visible_case
 from handoffs.cases.signals import INBOX
 from handoffs.models import Handoff
 from workflows.engine import broadcast, journal
+from workflows.lib.values import Json
 from workflows.models import Receipt, Run
 from workflows.models.run import Limit
-from workflows.models.starts import Remark
-from workflows.runner import talk
-from workflows.runner.talk import with_a_person
+from workflows.models.starts import Remark, new_key
+from workflows.runner import remarks
+from workflows.runner.remarks import runs_awaiting_person
 from workflows.starts.chats import REMEMBERED_TURNS, replies_to
 
 
 @dataclass(frozen=True)
-class Message:
+class ChatLine:
     side: str  # requester, operator, workflow or nobody
     speaker: str
     text: str
     at: datetime | None
 
 
-def turn_of(handoff: Handoff) -> Receipt | None:
-    """None unless the case is one of a chat."""
+def chat_turn_of(handoff: Handoff) -> Receipt | None:
+    """Return the chat turn that started the case's run, or None if it did not come from a chat."""
     return Receipt.objects.filter(run=handoff.run.family_id).exclude(chat=None).first()
 
 
-def messages_up_to(turn: Receipt, reader: User) -> list[Message]:
+def messages_up_to(turn: Receipt, reader: User) -> list[ChatLine]:
     """The turns before this one, as the requester saw them, and all that has been said in this one."""
     latest = Receipt.objects.filter(chat=turn.chat_id, pk__lte=turn.pk).select_related("run").order_by("-pk")
     turns = list(latest[: REMEMBERED_TURNS + 1])[::-1]
-    remarks = list(Remark.objects.filter(run__in=[one.run_id for one in turns]).order_by("pk"))
+    remarks = list(Remark.objects.filter(run__in=[past.run_id for past in turns]).order_by("pk"))
     replies, messages = replies_to(turns[:-1]), []
-    kept = _kept_from(reader, [one.run_id for one in turns])
-    for one in turns:
-        if one.run_id in kept:
-            messages.append(Message("nobody", "", "This part of the chat is limited to another team.", None))
+    hidden = _runs_hidden_from(reader, [past.run_id for past in turns])
+    for past in turns:
+        if past.run_id in hidden:
+            messages.append(ChatLine("nobody", "", "This part of the chat is limited to another team.", None))
             continue
-        messages.append(Message("requester", "Requester", one.message, one.run.created_at))
+        messages.append(ChatLine("requester", "Requester", past.message, past.run.created_at))
         messages += [
-            Message("operator" if said.by else "requester", said.by or "Requester", said.text, said.created_at)
+            ChatLine("operator" if said.by else "requester", said.by or "Requester", said.text, said.created_at)
             for said in remarks
-            if said.run_id == one.run_id
+            if said.run_id == past.run_id
         ]
-        if one.pk in replies:
-            messages.append(Message("workflow", "Reply", replies[one.pk], one.run.ended_at))
+        if past.pk in replies:
+            messages.append(ChatLine("workflow", "Reply", replies[past.pk], past.run.ended_at))
     return messages
 
 
 def write_to_requester(handoff: Handoff, text: str, by: User, once: str) -> None:
-    if (turn := turn_of(handoff)) is None:
+    if (turn := chat_turn_of(handoff)) is None:
         raise Refused("This request did not come from a chat, so there is nobody to write to.")
     with journal.locked(turn.run_id):
         key = digest(f"{by.pk} {once} {text}")
@@ -63,27 +71,60 @@ def write_to_requester(handoff: Handoff, text: str, by: User, once: str) -> None
             return
         if not Handoff.objects.get(pk=handoff.pk).is_open:
             raise Conflict("This was not sent, because the case was closed first.")
-        if not is_open_to(turn, by):
+        if not may_read_turn(turn, by):
             raise Refused("This was not sent, because the chat is limited to another team.")
-        talk.say(turn.run_id, text, by=by, key=key)
+        remarks.post_remark(turn.run_id, text, by=by, key=key)
         audit.record(by, "handoff.wrote_to_requester", handoff, run=handoff.run_id)
 
 
-def is_open_to(turn: Receipt, reader: User) -> bool:
-    """A turn has one conversation for all of its cases, so a limit on any of them keeps it to that team."""
-    return not _kept_from(reader, [turn.run_id])
+def may_read_turn(turn: Receipt, reader: User) -> bool:
+    """Whether the reader may see a chat turn. Its cases share one conversation, so a limit on any of them applies."""
+    return not _runs_hidden_from(reader, [turn.run_id])
 
 
-def _kept_from(reader: User, run_ids: list[int]) -> set[int]:
+def _runs_hidden_from(reader: User, run_ids: list[int]) -> set[int]:
     limits = Limit.objects.filter(run__in=run_ids).exclude(team__in=reader.teams.all())
     return set() if reader.is_admin else set(limits.values_list("run", flat=True))
 
 
-def tell_whoever_has_it(run: Run, remark: Remark, **_: object) -> None:
-    """Hundreds of a run's parts may have cases, so each assignee or team hears of only their oldest."""
+def announce_requester_message(run: Run, remark: Remark, **_: object) -> None:
+    """Signal that the requester wrote. A run may have hundreds of cases, so each assignee or team gets their oldest."""
     if remark.by:
         return
-    cases = Handoff.objects.filter(run__in=with_a_person(run.pk), status=Handoff.Status.OPEN).order_by("-pk")
-    for handoff in {(one.assignee_id, one.team_id): one for one in cases}.values():
+    cases = Handoff.objects.filter(run__in=runs_awaiting_person(run.pk), status=Handoff.Status.OPEN).order_by("-pk")
+    for handoff in {(case.assignee_id, case.team_id): case for case in cases}.values():
         signals.requester_wrote.send(Handoff, handoff=handoff)
         broadcast.after_commit(INBOX)
+
+
+@allow(Role.OPERATOR)
+@require_http_methods(["GET", "POST"])
+@never_cache
+def case_talk(request: HttpRequest, handoff_id: int) -> HttpResponse:
+    """The conversation, or 204 while it is as it was `seen`. A POST adds the operator's message to it first."""
+    handoff, user, refusal = visible_case(request, handoff_id), current_user(request), None
+    if (turn := chat_turn_of(handoff)) is None:
+        raise Http404
+    if request.method == "GET":
+        if request.GET.get("seen") == _chat_fingerprint(handoff, turn):
+            return HttpResponse(status=204)
+        return render(request, "handoffs/talk/log.html", talk_context(handoff, turn, user))
+    text, once = (request.POST.get(name, "") for name in ("words", "once"))
+    try:
+        write_to_requester(handoff, text, user, once or new_key())
+    except Refused as refused:
+        refusal = refused
+    response = render(request, "handoffs/talk/sent.html", talk_context(handoff, turn, user) | {"refusal": refusal})
+    if refusal is None:
+        response.headers["HX-Trigger"] = "talk:sent"
+    return response
+
+
+def talk_context(handoff: Handoff, turn: Receipt, reader: User) -> Json:
+    # The mark is read first, so that a message which comes between the two is fetched again and never missed.
+    mark = _chat_fingerprint(handoff, turn)
+    return {"handoff": handoff, "mark": mark, "said": messages_up_to(turn, reader), "once": new_key()}
+
+
+def _chat_fingerprint(handoff: Handoff, turn: Receipt) -> str:
+    return f"{handoff.status}-{turn.run.remarks.count()}"

@@ -10,10 +10,10 @@ from handoffs.models import Handoff
 from handoffs.models.route import Route
 from workflows.engine import broadcast
 from workflows.models import Run
-from workflows.runner import limits
+from workflows.runner import team_limits
 
 
-def route(handoff: Handoff) -> None:
+def route_case(handoff: Handoff) -> None:
     """Gives a new case its team and its priority."""
     rule = rule_for(handoff.run, handoff.kind) or Route()
     team, is_limited = rule.team, rule.is_limited
@@ -28,31 +28,31 @@ def route(handoff: Handoff) -> None:
 
 
 def rule_for(run: Run, kind: str) -> Route | None:
-    """The nearest workflow wins, from the run's own upwards; then a named trigger over any."""
-    nearest = [*(one.workflow_id for one in limits.with_those_above(run)), None]
+    """Find the routing rule. The nearest workflow wins, from the run's own upwards; then a named trigger over any."""
+    nearest = [*(ancestor.workflow_id for ancestor in team_limits.run_and_ancestors(run)), None]
     fitting = Route.objects.filter(Q(workflow__in=nearest) | Q(workflow=None), kind__in=(kind, ""))
     rules = fitting.select_related("team")
     return min(rules, key=lambda rule: (nearest.index(rule.workflow_id), not rule.kind), default=None)
 
 
 def move_to_team(handoff: Handoff, team: Team | None, *, is_limited: bool) -> None:
-    """The one way in which an open case's team changes. The caller audits and broadcasts."""
+    """Set an open case's team and limit, as nothing else may. The caller audits and broadcasts."""
     handoff.team, handoff.is_limited = team, is_limited and team is not None
     handoff.save(update_fields=["team", "is_limited"])
-    limits.set_limit(handoff.run, team if handoff.is_limited else None)
+    team_limits.set_limit(handoff.run, team if handoff.is_limited else None)
     if handoff.assignee and not may_see(handoff.assignee.pk, handoff.pk):
         handoff.assignee = handoff.snoozed_until = None
         handoff.save(update_fields=["assignee", "snoozed_until"])
 
 
-def limit_files_of_the_decision(handoff: Handoff, **_: object) -> None:
+def limit_decision_files(handoff: Handoff, **_: object) -> None:
     """Keep files that were uploaded with the decision on a limited case to that case's team."""
     if handoff.is_limited:
-        limits.note_files(handoff.run)
+        team_limits.mark_files_limited(handoff.run)
 
 
 def release_cases(person: User, by: User, left: Team | None = None, **_: object) -> None:
-    """Those that the person can no longer decide, and those of the team that they have left, become unassigned."""
+    """Unassign the cases that the person can no longer decide, and those of the team that they have `left`."""
     held = Handoff.objects.filter(status=Handoff.Status.OPEN, assignee=person, is_test=False)
     if person.operates:
         lost = ~Q(pk__in=held.visible_to(person).values("pk"))

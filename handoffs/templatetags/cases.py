@@ -1,4 +1,4 @@
-"""What the parts of a case's page look up for themselves."""
+"""Template tags by which the parts of a case's page look up their own data."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,19 +11,18 @@ from django.utils.timesince import timeuntil
 
 from accounts.models import User
 from handoffs.cases.case import Case
-from handoffs.decisions.decide import outcome_of
-from handoffs.due_times.overdue import outcome_for
+from handoffs.decisions.decide import describe_outcome
+from handoffs.due_times.clock import applicable_outcome
 from handoffs.due_times.policy import deadline_for
-from handoffs.inbox.filters import Look
-from handoffs.inbox.lists import row_of
-from handoffs.learning.similar import similar_to
-from handoffs.learning.teaching import teaching_in
+from handoffs.inbox.filters import InboxFilter
+from handoffs.inbox.lists import inbox_row
+from handoffs.learning.lessons import lesson_text
+from handoffs.learning.similar import find_similar_cases
 from handoffs.models import Handoff
 from handoffs.models.briefing import Briefing, BriefingSettings
 from handoffs.models.deadline import Clock, Outcome
-from handoffs.models.situation import Situation
-from handoffs.talk.conversation import is_open_to, turn_of
-from handoffs.talk.views import shown
+from handoffs.models.handoff import Situation
+from handoffs.talk.conversation import chat_turn_of, may_read_turn, talk_context
 from workflows.engine.events import LessonGiven
 from workflows.lib.values import Json
 from workflows.llm.servers import default_label
@@ -35,34 +34,35 @@ register = template.Library()
 def place_in_queue(context: template.Context, handoff: Handoff) -> dict[str, Any]:
     """For a case page: its row, the view that it was opened from, and whether it is one of a group."""
     user, now = context["user"], timezone.now()
-    alike = Look().cases(user, now).filter(cause=handoff.cause).exclude(pk=handoff.pk)
+    alike = InboxFilter().cases(user, now).filter(cause=handoff.cause).exclude(pk=handoff.pk)
     return {
-        "row": row_of(handoff, user, now),
-        "look": Look.of(context["request"].GET),
+        "row": inbox_row(handoff, user, now),
+        "look": InboxFilter.from_query(context["request"].GET),
         "is_in_group": bool(handoff.cause) and handoff.is_open and alike.exists(),
     }
 
 
 @dataclass(frozen=True)
-class Standing:
+class DueStatus:
     clock: Clock | None
     is_overdue: bool
     coming: str  # what Handrail will do if nobody decides; empty while it will only remind
 
 
 @register.simple_tag
-def due_standing(handoff: Handoff, case: Case) -> Standing:
+def due_standing(handoff: Handoff, case: Case) -> DueStatus:
+    """Return the case's clock, whether it is overdue, and what will happen if nobody decides."""
     clock = Clock.objects.filter(pk=handoff.pk).first()
     is_overdue = bool(handoff.is_open and handoff.due_at and handoff.due_at <= timezone.now())
     if not (handoff.is_open and clock and clock.escalated_at):
-        return Standing(clock, is_overdue, "")
-    outcome = outcome_for(case, deadline_for(handoff.priority).outcome)
-    return Standing(clock, is_overdue, {Outcome.REJECT: "rejected", Outcome.CANCEL: "cancelled"}.get(outcome, ""))
+        return DueStatus(clock, is_overdue, "")
+    outcome = applicable_outcome(case, deadline_for(handoff.priority).outcome)
+    return DueStatus(clock, is_overdue, {Outcome.REJECT: "rejected", Outcome.CANCEL: "cancelled"}.get(outcome, ""))
 
 
 @register.simple_tag
 def until(moment: datetime) -> str:
-    """A time as "in 5 minutes". The browser keeps it fresh."""
+    """Render a future time as "in 5 minutes". The browser keeps it fresh."""
     is_near = (moment - timezone.now()).total_seconds() < 60
     words = "now" if is_near else f"in {timeuntil(moment, depth=1)}"
     return format_html('<time datetime="{}" data-until>{}</time>', moment.isoformat(), words)
@@ -75,10 +75,11 @@ def learned(handoff: Handoff, case: Case, user: User) -> Json:
     if handoff.is_test:
         return {"given": given}
     if handoff.is_open:
-        return {"given": given, "similar": [(past, outcome_of(past)) for past in similar_to(handoff, case, user)]}
+        similar = [(past, describe_outcome(past)) for past in find_similar_cases(handoff, case, user)]
+        return {"given": given, "similar": similar}
     situation = Situation.objects.select_related("lesson").filter(pk=handoff.pk).first()
     lesson = situation and situation.lesson
-    return {"given": given, "lesson": lesson, "can_teach": situation and not lesson and teaching_in(handoff, case)}
+    return {"given": given, "lesson": lesson, "can_teach": situation and not lesson and lesson_text(handoff, case)}
 
 
 @register.simple_tag
@@ -88,11 +89,13 @@ def briefing_on(handoff: Handoff) -> Briefing | None:
 
 @register.simple_tag
 def briefing_model() -> str:
+    """Return the name of the model that writes briefings, or ""."""
     return BriefingSettings.current().model or default_label() or ""
 
 
 @register.simple_tag
 def talk_of(handoff: Handoff, reader: User) -> Json | None:
-    if (turn := turn_of(handoff)) is None:
+    """Return the template context for the case's chat with the requester, or None if it has no chat."""
+    if (turn := chat_turn_of(handoff)) is None:
         return None
-    return shown(handoff, turn, reader) | {"may_write": handoff.is_open and is_open_to(turn, reader)}
+    return talk_context(handoff, turn, reader) | {"may_write": handoff.is_open and may_read_turn(turn, reader)}

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
-from accounts.access import allow, signed_in
+from accounts.access import allow, current_user
 from accounts.models import Role, User
 from monitor.learning.labels import labels_of
 from workflows.agent.skills.calibration import ASSESSED, HELD, LEVELS, Calibration, Level
@@ -15,13 +15,13 @@ from workflows.engine.events import SkillUsed
 from workflows.lib import intervals
 from workflows.models import Entry, Run, Workflow
 
-LATEST_RUNS = 2000
-LINKED_RUNS = 8
-ENOUGH = 10
+MAX_RUNS_READ = 2000
+MAX_LINKED_RUNS = 8
+MIN_JUDGED_ANSWERS = 10
 
 
 @dataclass(frozen=True)
-class Record:
+class LevelRuns:
     """The runs whose answer had this level, newest first."""
 
     level: Level
@@ -43,37 +43,42 @@ class Record:
 
     @property
     def interval(self) -> tuple[int, int]:
-        """In percent."""
+        """The confidence interval of the share that proved right, in percent."""
         right = intervals.share(len(self.right), self.judged)
         return round(100 * right.low), round(100 * right.high)
 
     @property
     def examples(self) -> list[tuple[str, list[int], int]]:
+        """For wrong, right and unmarked runs: a heading, the first few ids, and how many more there are."""
         groups = (("Wrong", self.wrong), ("Right", self.right), ("Not marked yet", self.unlabelled))
-        return [(name, runs[:LINKED_RUNS], len(runs[LINKED_RUNS:])) for name, runs in groups if runs]
+        return [(name, runs[:MAX_LINKED_RUNS], len(runs[MAX_LINKED_RUNS:])) for name, runs in groups if runs]
 
 
-def records_of(workflow: Workflow, reader: User) -> list[Record]:
+def level_records(workflow: Workflow, reader: User) -> list[LevelRuns]:
+    """For each level of answer, the workflow's latest runs that gave it, split by their labels."""
     runs = Run.objects.visible_to(reader).filter(workflow=workflow, is_test=False).order_by("-pk")
-    acts = Entry.objects.filter(
-        run__in=list(runs.values_list("pk", flat=True)[:LATEST_RUNS]),
+    entries = Entry.objects.filter(
+        run__in=list(runs.values_list("pk", flat=True)[:MAX_RUNS_READ]),
         type=SkillUsed.type,
         data__contains=f'"skill":"{Calibration.name}"',
     )
     # A label says how the agent did by itself, so it is about the first answer that a person saw.
     levels: dict[int, Level] = {}
     held: set[int] = set()
-    for run_id, data in acts.order_by("run_id", "seq").values_list("run_id", "data"):
+    for run_id, data in entries.order_by("run_id", "seq").values_list("run_id", "data"):
         if data["skill"] == Calibration.name and data["act"] in (ASSESSED, HELD) and run_id not in held:
             levels[run_id] = data["facts"]["level"]
             held |= {run_id} if data["act"] == HELD else set()
     # That some other handoff was needed, or was not, says nothing of the answer.
-    labels = {one.run_id: one.did_well for one in labels_of(workflow) if one.source != "handoff" or one.run_id in held}
+    relevant = (label for label in labels_of(workflow) if label.source != "handoff" or label.run_id in held)
+    labels = {label.run_id: label.did_well for label in relevant}
 
     def runs_with(level: Level, label: bool | None) -> list[int]:
         return [run_id for run_id in reversed(levels) if levels[run_id] == level and labels.get(run_id) is label]
 
-    return [Record(one, runs_with(one, True), runs_with(one, False), runs_with(one, None)) for one in LEVELS]
+    return [
+        LevelRuns(level, runs_with(level, True), runs_with(level, False), runs_with(level, None)) for level in LEVELS
+    ]
 
 
 _MEANINGS = {
@@ -85,9 +90,9 @@ _MEANINGS = {
 
 @allow(Role.BUILDER)
 @require_safe
-def calibration(request: HttpRequest, workflow_id: int) -> HttpResponse:
+def calibration_page(request: HttpRequest, workflow_id: int) -> HttpResponse:
     workflow = get_object_or_404(Workflow, pk=workflow_id)
-    records = records_of(workflow, signed_in(request))
+    records = level_records(workflow, current_user(request))
     blocks = workflow.published.file.blocks if workflow.published else ()
     context = {
         "workflow": workflow,
@@ -95,7 +100,7 @@ def calibration(request: HttpRequest, workflow_id: int) -> HttpResponse:
         "answers": sum(record.answers for record in records),
         "judged": sum(record.judged for record in records),
         "is_on": any(BLOCKS[block.type].is_agent and block.settings.get("calibration") for block in blocks),
-        "enough": ENOUGH,
-        "latest": f"{LATEST_RUNS:,}",
+        "enough": MIN_JUDGED_ANSWERS,
+        "latest": f"{MAX_RUNS_READ:,}",
     }
     return render(request, "monitor/learning/calibration.html", context)

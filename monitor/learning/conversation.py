@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from monitor.replay.recordings import Recording
-from monitor.replay.steps import steps_of
+from monitor.replay.steps import conversation_steps
 from workflows.engine.events import CallFinished, CallPlanned
 from workflows.lib.values import gist, in_words
 
@@ -17,7 +17,7 @@ _SPEAKERS = {
 
 
 @dataclass
-class Use:
+class RecordedCall:
     planned: CallPlanned
     finished: CallFinished | None = None
 
@@ -27,34 +27,35 @@ class Use:
 
     @property
     def brief(self) -> str:
+        """The call's arguments, in a line."""
         return gist(self.planned.arguments)
 
 
 @dataclass
-class Turn:
-    """A result is shown with its call, so `also` holds the numbers of the tool messages that follow."""
+class RecordedTurn:
+    """One message. A result is shown with its call, so `also` holds the numbers of the tool messages that follow."""
 
     number: int
     speaker: str
     icon: str
     text: Any
-    uses: list[Use] = field(default_factory=list)
+    uses: list[RecordedCall] = field(default_factory=list)
     also: list[int] = field(default_factory=list)
 
 
-def turns_of(recording: Recording) -> list[Turn]:
-    turns: dict[int, Turn] = {}
+def display_turns(recording: Recording) -> list[RecordedTurn]:
+    turns: dict[int, RecordedTurn] = {}
     for number, message in enumerate(recording.messages):
         if message.role != "tool":
-            turns[number] = Turn(number, *_SPEAKERS[message.role], message.text)
+            turns[number] = RecordedTurn(number, *_SPEAKERS[message.role], message.text)
         elif turns and recording.messages[last := next(reversed(turns))].calls:
             turns[last].also.append(number)
         else:
-            turns[number] = Turn(number, "A tool", "wrench", message.text)
-    uses: dict[str, Use] = {}
-    for number, step in steps_of(recording.messages):
+            turns[number] = RecordedTurn(number, "A tool", "wrench", message.text)
+    uses: dict[str, RecordedCall] = {}
+    for number, step in conversation_steps(recording.messages):
         if isinstance(step, CallPlanned):
-            uses[step.call] = Use(step)
+            uses[step.call] = RecordedCall(step)
             turns[number].uses.append(uses[step.call])
         elif isinstance(step, CallFinished):
             uses[step.call].finished = step

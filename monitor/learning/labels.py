@@ -31,17 +31,17 @@ class Label:
 
 
 def labels_of(workflow: Workflow) -> Iterator[Label]:
-    """Oldest first, in one query."""
-    return _labels(Run.objects.filter(workflow=workflow).order_by("pk"))
+    """The labels of the workflow's finished runs, oldest first, in one query."""
+    return _derive_labels(Run.objects.filter(workflow=workflow).order_by("pk"))
 
 
 def label_of(run: Run) -> Label | None:
-    return next(_labels(Run.objects.filter(pk=run.pk)), None)
+    return next(_derive_labels(Run.objects.filter(pk=run.pk)), None)
 
 
 @transaction.atomic
 def mark_run(run: Run, is_right: bool | None, by: User) -> None:
-    """None takes the mark away."""
+    """Store an operator's mark that the run was right or wrong. None takes the mark away."""
     if run.is_test:
         raise Conflict("A test run cannot be marked: the monitor learns only from real ones.")
     if not run.has_ended:
@@ -52,8 +52,8 @@ def mark_run(run: Run, is_right: bool | None, by: User) -> None:
     audit.record(by, "run.marked", run, mark={True: "right", False: "wrong", None: "none"}[is_right])
 
 
-def note_handoff(run: Run, *, needed: bool | None, helped: bool) -> None:
-    """One needed handoff outweighs any number that were not. Call it with the run's journal locked."""
+def record_handoff_opinion(run: Run, *, needed: bool | None, helped: bool) -> None:
+    """Store whether a handoff was needed, and helped. One needed outweighs all others. Lock the journal first."""
     opinions, _ = Opinions.objects.get_or_create(run=run)
     opinions.was_helped |= helped
     if needed is not None:
@@ -63,9 +63,9 @@ def note_handoff(run: Run, *, needed: bool | None, helped: bool) -> None:
         Opinions.objects.update_or_create(run_id=run.root_id, defaults={"was_helped": True})
 
 
-def _labels(runs: QuerySet[Run]) -> Iterator[Label]:
-    said = Q(opinions__isnull=False) | Q(receipt__was_helpful__isnull=False)
-    rows = runs.filter(said, is_test=False, status__in=ENDED).values_list(
+def _derive_labels(runs: QuerySet[Run]) -> Iterator[Label]:
+    has_opinion = Q(opinions__isnull=False) | Q(receipt__was_helpful__isnull=False)
+    rows = runs.filter(has_opinion, is_test=False, status__in=ENDED).values_list(
         "pk",
         "status",
         "opinions__is_right",

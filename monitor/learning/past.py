@@ -1,28 +1,31 @@
-"""A workflow's past runs, as back-tests and fitting read them."""
+"""A workflow's past runs as back-tests and fitting read them, and the part of each that a score may learn from."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from django.urls import reverse
 
 from monitor.learning.labels import labels_of
-from monitor.models.history import RecordedRun
-from monitor.replay.journals import steps_of_journal
-from monitor.replay.steps import steps_of
-from workflows.engine import journal
+from monitor.models import RecordedRun
+from monitor.replay.steps import conversation_steps, journal_steps
+from monitor.replay.verdict import replay_policy
+from monitor.rules.usual import UNKNOWN_USUAL, Usual
+from monitor.watcher.policy import Policy, override_settings, without_watching
+from workflows.engine import events, journal
 from workflows.engine.events import Event
-from workflows.engine.guard import Intent
+from workflows.engine.guard import Calling, Intent
+from workflows.lib.values import Json
 from workflows.models import ENDED, Run, Workflow
 
 Steps = list[tuple[int, Event | Intent]]
 # A run's id or a recording's digest, which stays the same if the recording is removed and uploaded again.
-Key = int | str
-_AT_A_TIME = 25
+RunKey = int | str
+_BATCH_SIZE = 25
 
 
 @dataclass(frozen=True)
 class PastRun:
-    """`did_well` is None if nobody has said. A step's number is the anchor `step-N` on the page at `address`."""
+    """An ended or recorded run. `did_well` is None if nobody has said. Step N is at `address`, anchor `step-N`."""
 
     name: str
     address: str
@@ -32,42 +35,90 @@ class PastRun:
     task: str = ""
 
 
-def past_runs(workflow: Workflow, most: int, *, only_labelled: bool = False) -> Iterator[PastRun]:
-    """The workflow's own runs and then its uploaded history, each the latest first."""
+def past_runs(workflow: Workflow, limit: int, *, only_labelled: bool = False) -> Iterator[PastRun]:
+    """Yield the workflow's own ended runs and then its uploaded history, each the latest first."""
     labels = {label.run_id: label.did_well for label in labels_of(workflow)}
     runs = Run.objects.filter(workflow=workflow, is_test=False, status__in=ENDED).order_by("-pk")
-    wanted = runs.filter(pk__in=list(labels)[-most:]) if only_labelled else runs
-    own = list(wanted.values_list("pk", "request")[:most])
+    wanted = runs.filter(pk__in=list(labels)[-limit:]) if only_labelled else runs
+    own = list(wanted.values_list("pk", "request")[:limit])
     for run_id, request in own:
         address = reverse("run", args=[run_id])
         yield PastRun(f"Run {run_id}", address, request, labels.get(run_id), _steps_of_run(run_id))
     recorded = RecordedRun.objects.filter(workflow=workflow).order_by("-pk")
     chosen = recorded.exclude(did_well=None) if only_labelled else recorded
-    ids = list(chosen.values_list("pk", flat=True)[: most - len(own)])
-    for start in range(0, len(ids), _AT_A_TIME):
-        for one in recorded.filter(pk__in=ids[start : start + _AT_A_TIME]):
-            address, recording = reverse("recorded_run", args=[one.pk]), one.recording
-            steps = list(steps_of(recording.messages))
-            yield PastRun(str(one), address, one.request, one.did_well, steps, recording.task)
+    ids = list(chosen.values_list("pk", flat=True)[: limit - len(own)])
+    for start in range(0, len(ids), _BATCH_SIZE):
+        for row in recorded.filter(pk__in=ids[start : start + _BATCH_SIZE]):
+            address, recording = reverse("recorded_run", args=[row.pk]), row.recording
+            steps = list(conversation_steps(recording.messages))
+            yield PastRun(str(row), address, row.request, row.did_well, steps, recording.task)
 
 
-def labels_by_key(workflow: Workflow) -> dict[Key, bool]:
+def labels_by_key(workflow: Workflow) -> dict[RunKey, bool]:
     """Whether each labelled run went well, in the order of `past_runs`."""
     recorded = RecordedRun.objects.filter(workflow=workflow, did_well__isnull=False).order_by("-pk")
-    labels: dict[Key, bool] = {label.run_id: label.did_well for label in reversed(list(labels_of(workflow)))}
+    labels: dict[RunKey, bool] = {label.run_id: label.did_well for label in reversed(list(labels_of(workflow)))}
     labels.update((digest, bool(did_well)) for digest, did_well in recorded.values_list("digest", "did_well"))
     return labels
 
 
-def steps_by_key(workflow: Workflow, key: Key) -> tuple[Steps, str]:
-    """With the task, where a recording names one. A run that has just been removed has no steps."""
+def steps_by_key(workflow: Workflow, key: RunKey) -> tuple[Steps, str]:
+    """A past run's steps, and its task where a recording names one. A run that was just removed has no steps."""
     if isinstance(key, int):
         return _steps_of_run(key), ""
     if (found := RecordedRun.objects.filter(workflow=workflow, digest=key).first()) is None:
         return [], ""
     recording = found.recording
-    return list(steps_of(recording.messages)), recording.task
+    return list(conversation_steps(recording.messages)), recording.task
 
 
 def _steps_of_run(run_id: int) -> Steps:
-    return list(steps_of_journal((line.seq, line.event) for line in journal.read(run_id)))
+    return list(journal_steps((line.seq, line.event) for line in journal.read(run_id)))
+
+
+Step = tuple[int, events.Event | Intent]
+
+
+def unaided_steps(steps: Iterable[Step]) -> list[Step]:
+    """The steps up to where a person first changed the run's course. The label has no say in where that is.
+
+    Once a person has corrected a run, its steps give the label away ("sorry, I was told to…"), and a score that
+    learned them would look good while it only noticed that help had already come.
+    A run that was only waved on goes on: the live score will see those steps, so its threshold must allow for them.
+    """
+    kept: list[Step] = []
+    arguments: dict[str, Json] = {}
+    pause: tuple[int, events.Paused] | None = None
+    has_acted = False
+    for at, step in steps:
+        match step:
+            case events.CallPlanned():
+                arguments[step.call], has_acted = step.arguments, True
+            case events.ModelReplied():
+                has_acted = True
+            case events.Paused() if has_acted or step.kind != "asked" or step.asked_by:
+                # Any other is a step that the builder gave to a person, whose answer is part of the request.
+                pause = len(kept), step
+            case events.Said() if pause:
+                break
+            case events.Decided() if pause:
+                is_edited = step.arguments not in (None, arguments.get(pause[1].call))
+                if step.action not in ("approve", "resume") or step.guidance.strip() or is_edited:
+                    break
+                pause = None
+        kept.append((at, step))
+    return kept[: pause[0]] if pause else kept
+
+
+def is_stopped_by_others(steps: Iterable[Step], policy: Policy, usual: Usual = UNKNOWN_USUAL) -> bool:
+    """Whether a trigger other than risk stops the run. Approval of a high-stakes call is by design, so not counted."""
+    others = {**without_watching(policy), "risk": override_settings(policy["risk"], {"mode": "off", "score": None})}
+    return replay_policy(((at, _without_stakes(step)) for at, step in steps), others, usual).stop is not None
+
+
+def _without_stakes(step: events.Event | Intent) -> events.Event | Intent:
+    if isinstance(step, Calling) and step.call.effect == "high_stakes":
+        return replace(step, call=replace(step.call, effect="write", stakes=""))
+    if isinstance(step, events.CallPlanned) and step.effect == "high_stakes":
+        return replace(step, effect="write", stakes="")
+    return step

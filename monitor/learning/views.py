@@ -10,31 +10,30 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 from django_htmx.http import HttpResponseClientRefresh
 
 from accounts import audit
-from accounts.access import allow, signed_in
+from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Refused
-from monitor.learning import files
-from monitor.learning.conversation import turns_of
-from monitor.learning.files import runs_in
-from monitor.learning.fits import ask_for_fit
-from monitor.learning.history import Added, add_history, remove_history
-from monitor.learning.learned import learned_by
-from monitor.learning.settings import choose
-from monitor.learning.standing import Standing
-from monitor.models.history import HistoryFile, RecordedRun
+from monitor.learning import history
+from monitor.learning.conversation import display_turns
+from monitor.learning.explanation import explain_score
+from monitor.learning.fits import request_fit, save_risk_choice
+from monitor.learning.history import UploadCounts, add_history, read_history_upload, remove_history
+from monitor.learning.score_status import ScoreStatus
+from monitor.models import HistoryFile, RecordedRun
 from workflows.models import Workflow
-from workflows.resources.uploads import LARGEST_FILE
+from workflows.resources.uploads import MAX_UPLOAD_BYTES
 
-_SAVED = {
+PAGE_SIZE = 50
+_SAVED_MESSAGES = {
     "": "Saved.",
     "handoff": "The score now hands risky runs to a person.",
     "watch": "The score now only records. It interrupts no run.",
 }
 
 
-class Choice(forms.Form):
+class RiskChoiceForm(forms.Form):
     percent = forms.FloatField(min_value=0.1, max_value=50)
-    mode = forms.ChoiceField(choices=[(mode, mode) for mode in _SAVED], required=False)
+    mode = forms.ChoiceField(choices=[(mode, mode) for mode in _SAVED_MESSAGES], required=False)
 
     @property
     def share(self) -> float | None:
@@ -43,16 +42,16 @@ class Choice(forms.Form):
 
 @allow(Role.ADMIN)
 @require_http_methods(["GET", "HEAD", "POST"])
-def learning(request: HttpRequest, workflow_id: int) -> HttpResponse:
-    workflow, choice = _workflow(workflow_id), Choice(request.POST if request.method == "POST" else None)
+def learned_risk_page(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    workflow, choice = _workflow_or_404(workflow_id), RiskChoiceForm(request.POST if request.method == "POST" else None)
     if choice.share:
         try:
-            choose(workflow, choice.share, choice.cleaned_data["mode"], by=signed_in(request))
-            messages.success(request, _SAVED[choice.cleaned_data["mode"]])
+            save_risk_choice(workflow, choice.share, choice.cleaned_data["mode"], by=current_user(request))
+            messages.success(request, _SAVED_MESSAGES[choice.cleaned_data["mode"]])
         except Refused as refusal:
             messages.error(request, str(refusal))
         return redirect("learning", workflow_id)
-    standing = Standing(workflow)
+    standing = ScoreStatus(workflow)
     uploads = HistoryFile.objects.filter(workflow=workflow).annotate(
         runs=Count("lines"),
         good=Count("lines", filter=Q(lines__did_well=True)),
@@ -62,28 +61,29 @@ def learning(request: HttpRequest, workflow_id: int) -> HttpResponse:
         "workflow": workflow,
         "standing": standing,
         "choice": choice,
-        "learned": learned_by(standing.score.weights) if standing.score and standing.is_proven else None,
+        "learned": explain_score(standing.score.weights) if standing.score and standing.is_proven else None,
         "uploads": uploads.order_by("-pk"),
-        "largest": LARGEST_FILE,
-        "limits": f"{LARGEST_FILE // 10**6} MB ({files.LARGEST_UNPACKED // 10**6} MB unpacked) "
-        f"and {files.MOST_RUNS:,} conversations",
+        "largest": MAX_UPLOAD_BYTES,
+        "limits": f"{MAX_UPLOAD_BYTES // 10**6} MB ({history.MAX_UNPACKED_BYTES // 10**6} MB unpacked) "
+        f"and {history.MAX_FILE_RUNS:,} conversations",
     }
     return render(request, "monitor/learning/page.html", context)
 
 
 @allow(Role.ADMIN)
 @require_safe
-def outcome(request: HttpRequest, workflow_id: int) -> HttpResponse:
-    choice = Choice(request.GET or None)
-    context = {"standing": Standing(_workflow(workflow_id), choice.share), "choice": choice}
+def preview_outcome(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    """Show what the score would do at the share of false alarms that the admin is trying out."""
+    choice = RiskChoiceForm(request.GET or None)
+    context = {"standing": ScoreStatus(_workflow_or_404(workflow_id), choice.share), "choice": choice}
     return render(request, "monitor/learning/outcome.html", context)
 
 
 @allow(Role.ADMIN)
 @require_POST
-def fit(request: HttpRequest, workflow_id: int) -> HttpResponse:
+def start_fit(request: HttpRequest, workflow_id: int) -> HttpResponse:
     try:
-        ask_for_fit(_workflow(workflow_id), by=signed_in(request))
+        request_fit(_workflow_or_404(workflow_id), by=current_user(request))
     except Refused as refusal:
         messages.error(request, str(refusal))
     return redirect("learning", workflow_id)
@@ -91,28 +91,26 @@ def fit(request: HttpRequest, workflow_id: int) -> HttpResponse:
 
 @allow(Role.ADMIN)
 @require_safe
-def progress(request: HttpRequest, workflow_id: int) -> HttpResponse:
-    standing = Standing(_workflow(workflow_id))
+def fit_progress(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    standing = ScoreStatus(_workflow_or_404(workflow_id))
     if not standing.is_fitting:
         return HttpResponseClientRefresh()
     return render(request, "monitor/learning/progress.html", {"standing": standing})
 
 
-def _workflow(workflow_id: int) -> Workflow:
+def _workflow_or_404(workflow_id: int) -> Workflow:
     return get_object_or_404(Workflow.objects.only("name"), pk=workflow_id)
-
-
-PAGE_SIZE = 50
 
 
 @allow(Role.ADMIN)
 @require_POST
-def upload(request: HttpRequest, workflow_id: int) -> HttpResponse:
-    workflow = get_object_or_404(Workflow.objects.only("name"), pk=workflow_id)
+def upload_history(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    workflow = _workflow_or_404(workflow_id)
     try:
         if (file := request.FILES.get("file")) is None:
             raise Refused("Choose a file first.")
-        messages.success(request, _told(add_history(workflow, file.name or "", runs_in(file), by=signed_in(request))))
+        added = add_history(workflow, file.name or "", read_history_upload(file), by=current_user(request))
+        messages.success(request, _upload_summary(added))
     except Refused as refusal:
         if request.headers.get("HX-Request"):
             return render(request, "monitor/learning/refusal.html", {"problems": str(refusal).splitlines()})
@@ -120,15 +118,16 @@ def upload(request: HttpRequest, workflow_id: int) -> HttpResponse:
     return HttpResponseClientRefresh() if request.headers.get("HX-Request") else redirect("learning", workflow_id)
 
 
-vars(upload)["largest_body"] = LARGEST_FILE + 1_000_000
+vars(upload_history)["largest_body"] = MAX_UPLOAD_BYTES + 1_000_000
 
 
 @allow(Role.ADMIN)
 @require_http_methods(["GET", "HEAD", "POST"])
 def history_file(request: HttpRequest, file_id: int) -> HttpResponse:
+    """List an uploaded file's conversations, or on POST remove the file."""
     file = get_object_or_404(HistoryFile, pk=file_id)
     if request.method == "POST":
-        remove_history(file, by=signed_in(request))
+        remove_history(file, by=current_user(request))
         messages.success(request, f"“{file}” is removed. A score keeps what it learned from it until the next fit.")
         return redirect("learning", file.workflow_id)
     runs = RecordedRun.objects.filter(lines__file=file).defer("packed_line").order_by("pk")
@@ -138,14 +137,16 @@ def history_file(request: HttpRequest, file_id: int) -> HttpResponse:
 
 @allow(Role.ADMIN)
 @require_safe
-def recorded_run(request: HttpRequest, run_id: int) -> HttpResponse:
+def recorded_run_page(request: HttpRequest, run_id: int) -> HttpResponse:
     run = get_object_or_404(RecordedRun, pk=run_id)
-    audit.record_seen(signed_in(request), f"recording {run.pk}")
+    audit.record_seen(current_user(request), f"recording {run.pk}")
     file = HistoryFile.objects.filter(lines__run=run).order_by("pk").last()
-    return render(request, "monitor/learning/run.html", {"run": run, "file": file, "turns": turns_of(run.recording)})
+    return render(
+        request, "monitor/learning/run.html", {"run": run, "file": file, "turns": display_turns(run.recording)}
+    )
 
 
-def _told(added: Added) -> str:
+def _upload_summary(added: UploadCounts) -> str:
     parts = [f"Added {added.new:,} conversation{'s' * (added.new != 1)}."]
     if added.known:
         parts.append(f"{added.known:,} {'was' if added.known == 1 else 'were'} already in the history.")

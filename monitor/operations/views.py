@@ -11,5 +11,5 @@ from accounts.access import ANYONE_SIGNED_IN, allow
 @allow(*ANYONE_SIGNED_IN)
 @require_safe
 @never_cache
-def banner(request: HttpRequest) -> HttpResponse:
+def outage_banner(request: HttpRequest) -> HttpResponse:
     return render(request, "monitor/operations/outage.html")

@@ -13,42 +13,43 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from accounts.secrets import keys
-from monitor.models.operations import Worker
+from accounts.secrets import secret_keys
+from monitor.models import Worker
 from workflows.engine import lease
 
 REPORT_SECONDS = 5
 GONE_AFTER = timedelta(seconds=30)
 FORGOTTEN_AFTER = timedelta(days=1)
 START_UP_SECONDS = 90
-_ME = uuid.uuid4()
+_WORKER_ID = uuid.uuid4()
 _reported_at: float | None = None
 _expected_from: float | None = None
 
 
 def report_alive() -> None:
-    """A worker that is stopping takes no more runs, and so no longer counts."""
+    """Store this worker's heartbeat, when one is due. A worker that is stopping takes no runs, so does not count."""
     global _reported_at
     if lease.stopping.done() or (_reported_at and time.monotonic() - _reported_at < REPORT_SECONDS):
         return
     if _reported_at is None:
         Worker.objects.filter(seen_at__lt=timezone.now() - FORGOTTEN_AFTER).delete()
-    has_queue = not queue_fault()
+    has_queue = not queue_error()
     name = f"process {os.getpid()} on {socket.gethostname()}"
-    Worker(_ME, name, timezone.now(), has_queue, settings.HANDRAIL_CONCURRENCY, key_mark(keys()[0])).save()
+    fingerprint = key_fingerprint(secret_keys()[0])
+    Worker(_WORKER_ID, name, timezone.now(), has_queue, settings.HANDRAIL_CONCURRENCY, fingerprint).save()
     _reported_at = time.monotonic()
 
 
 def report_stopped() -> None:
-    Worker.objects.filter(pk=_ME).delete()
+    Worker.objects.filter(pk=_WORKER_ID).delete()
 
 
-def alive() -> QuerySet[Worker]:
+def live_workers() -> QuerySet[Worker]:
     return Worker.objects.filter(seen_at__gt=timezone.now() - GONE_AFTER)
 
 
 def expect_workers() -> None:
-    """Called as the server starts. Workers wait for its migrations, so they are not missed at once."""
+    """Start the grace period before missing workers count as an outage. They wait for the server's migrations."""
     global _expected_from
     _expected_from = time.monotonic() + START_UP_SECONDS
 
@@ -57,16 +58,16 @@ def outage() -> str:
     """Why no run can move: "workers", "queue", or nothing."""
     if _expected_from is None or time.monotonic() < _expected_from:
         return ""
-    have_queue = list(alive().values_list("has_queue", flat=True))
+    have_queue = list(live_workers().values_list("has_queue", flat=True))
     return "" if any(have_queue) else "queue" if have_queue else "workers"
 
 
-def queue_fault() -> str:
-    """What Redis, or the attempt to reach it, says to a write. A full or read-only one would still answer a ping."""
+def queue_error() -> str:
+    """The error from a test write to Redis, or "". A full or read-only one would still answer a ping."""
     if settings.HANDRAIL_EMBEDDED:
         return ""
     try:
-        _redis(settings.REDIS_URL).set("handrail.probe", 1, ex=1)
+        _redis_client(settings.REDIS_URL).set("handrail.probe", 1, ex=1)
     except (redis.RedisError, OSError) as error:
         return str(error) or type(error).__name__
     except (ValueError, TypeError):  # whose text may quote a password
@@ -74,11 +75,11 @@ def queue_fault() -> str:
     return ""
 
 
-def key_mark(key: str) -> str:
-    """Tells whether two processes have the same secret key, and nothing else about it."""
+def key_fingerprint(key: str) -> str:
+    """A fingerprint that tells whether two processes have the same secret key, and nothing else about it."""
     return salted_hmac("monitor.workers", "mark", secret=key, algorithm="sha256").hexdigest()[:16]
 
 
 @cache
-def _redis(url: str) -> redis.Redis:
+def _redis_client(url: str) -> redis.Redis:
     return redis.Redis.from_url(url, socket_connect_timeout=5, socket_timeout=5)

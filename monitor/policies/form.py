@@ -10,14 +10,14 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from monitor.policies.store import own_policy, policy_for
-from monitor.policies.wording import DEFAULT_MODEL, MODES, is_share, schemas, shown
-from monitor.watcher.kinds import KINDS, Kind
-from monitor.watcher.policy import BUILT_IN, Policy, changed
-from workflows.graph.mistakes import complaint
+from monitor.policies.wording import DEFAULT_MODEL, MODES, format_setting, is_share, schemas
+from monitor.watcher.kinds import KINDS, AlarmKind
+from monitor.watcher.policy import BUILT_IN_POLICY, Policy, override_settings
+from workflows.graph.problems import describe_mistake
 from workflows.lib.values import Json
 from workflows.models import ModelServer, Workflow
 
-LONGEST_ON_ONE_LINE = 200
+MAX_SINGLE_LINE_LENGTH = 200
 
 
 class LinesField(forms.CharField):
@@ -37,73 +37,74 @@ class TextField(forms.CharField):
 class NumberField(forms.FloatField):
     def clean(self, value: Any) -> float | None:
         number = super().clean(value)
-        return None if number is None else _plain(number)
+        return None if number is None else _int_if_whole(number)
 
 
 class ShareField(forms.FloatField):
-    """Typed as a percentage."""
+    """A share from 0 to 1, typed as a percentage."""
 
     def clean(self, value: Any) -> float | None:
         percent = super().clean(value)
-        return None if percent is None else _plain(round(percent / 100, 10))
+        return None if percent is None else _int_if_whole(round(percent / 100, 10))
 
 
-def as_typed(schema: Json, value: Any) -> Any:
+def to_form_value(schema: Json, value: Any) -> Any:
+    """A setting's value as it is typed in the form: yes or no, a percentage, or lines."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int | float):
-        return _plain(round(value * 100, 8) if is_share(schema) else value)
+        return _int_if_whole(round(value * 100, 8) if is_share(schema) else value)
     return "\n".join(value) if isinstance(value, list) else value
 
 
-def field_for(name: str, schema: Json, current: Any, inherited: Any, *, may_inherit: bool) -> forms.Field:
+def build_form_field(name: str, schema: Json, current: Any, inherited: Any, *, may_inherit: bool) -> forms.Field:
     common: Json = {"label": schema["title"], "help_text": schema.get("description", ""), "required": False}
-    same = [("", "Same as the default")] * may_inherit
+    inherit_choice = [("", "Same as the default")] * may_inherit
     if name == "model":
         # A model that has since been removed stays on offer, so that other settings can be saved.
         names = dict.fromkeys([*ModelServer.objects.order_by(Lower("name")).values_list("name", flat=True), current])
-        choices = (same or [("", DEFAULT_MODEL)]) + [(one, one) for one in names if one]
+        choices = (inherit_choice or [("", DEFAULT_MODEL)]) + [(model, model) for model in names if model]
         return forms.TypedChoiceField(choices=choices, empty_value=None, **common)
     if schema["type"] == "array":
         return LinesField(widget=forms.Textarea({"rows": 3}), **common)
     if schema["type"] == "string" and "enum" not in schema:
-        longest = schema["maxLength"]
-        widget = forms.Textarea({"rows": 3}) if longest > LONGEST_ON_ONE_LINE else None
-        return TextField(max_length=longest, empty_value=None, widget=widget, **common)
+        max_length = schema["maxLength"]
+        widget = forms.Textarea({"rows": 3}) if max_length > MAX_SINGLE_LINE_LENGTH else None
+        return TextField(max_length=max_length, empty_value=None, widget=widget, **common)
     common["required"] = not may_inherit
     if "enum" in schema:
         modes = [(mode, words) for mode, (words, _) in MODES.items() if mode in schema["enum"]]
-        return forms.TypedChoiceField(choices=same + modes, empty_value=None, **common)
+        return forms.TypedChoiceField(choices=inherit_choice + modes, empty_value=None, **common)
     if schema["type"] == "boolean":
-        answers = [*same, ("yes", "Yes"), ("no", "No")]
+        answers = [*inherit_choice, ("yes", "Yes"), ("no", "No")]
         return forms.TypedChoiceField(choices=answers, coerce="yes".__eq__, empty_value=None, **common)
-    return _number(schema, {"placeholder": as_typed(schema, inherited)} if may_inherit else {}, common)
+    return _number_field(schema, {"placeholder": to_form_value(schema, inherited)} if may_inherit else {}, common)
 
 
-def _number(schema: Json, attributes: Json, common: Json) -> forms.Field:
-    least, most = as_typed(schema, schema["minimum"]), as_typed(schema, schema["maximum"])
+def _number_field(schema: Json, attributes: Json, common: Json) -> forms.Field:
+    minimum, maximum = to_form_value(schema, schema["minimum"]), to_form_value(schema, schema["maximum"])
     shape: type[forms.IntegerField]
     if is_share(schema):
         shape, what, common = ShareField, "percentage", common | {"label": f"{schema['title']} (%)"}
     else:
         shape, what = (forms.IntegerField, "whole number") if schema["type"] == "integer" else (NumberField, "number")
-    wanted = f"Enter a {what} from {least:,} to {most:,}."
+    wanted = f"Enter a {what} from {minimum:,} to {maximum:,}."
     return shape(
-        min_value=least,
-        max_value=most,
+        min_value=minimum,
+        max_value=maximum,
         widget=forms.NumberInput(attributes),
         error_messages=dict.fromkeys(("required", "invalid", "min_value", "max_value"), wanted),
         **common,
     )
 
 
-def _plain(number: float) -> float:
+def _int_if_whole(number: float) -> float:
     return int(number) if number % 1 == 0 else number
 
 
 @dataclass(frozen=True)
-class Setting:
-    """`emptied` is the tick box with which a workflow does without a text or list that it would inherit."""
+class SettingRow:
+    """One row of the form. `emptied` is the tick box with which a workflow drops an inherited text or list."""
 
     field: forms.BoundField
     emptied: forms.BoundField | None
@@ -112,19 +113,20 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Section:
+class TriggerSection:
     name: str
-    kind: Kind
-    settings: list[Setting]
+    kind: AlarmKind
+    settings: list[SettingRow]
     has_mode: bool
 
     @property
     def has_own(self) -> bool:
-        return any(one.is_own for one in self.settings)
+        """Whether any of the trigger's settings is set here rather than inherited."""
+        return any(setting.is_own for setting in self.settings)
 
     @property
     def has_errors(self) -> bool:
-        return any(one.field.errors for one in self.settings)
+        return any(setting.field.errors for setting in self.settings)
 
 
 class PolicyForm(forms.Form):
@@ -137,10 +139,10 @@ class PolicyForm(forms.Form):
         self.own, self.inherited, self.may_inherit = own, inherited, may_inherit
         for kind, settings in inherited.items():
             for name, schema in schemas(kind).items():
-                key, above = _key(kind, name), getattr(settings, name)
+                key, above = _form_key(kind, name), getattr(settings, name)
                 value = own.get(kind, {}).get(name, None if may_inherit else above)
-                self.fields[key] = field_for(name, schema, value, above, may_inherit=may_inherit)
-                self.initial[key] = as_typed(schema, value)
+                self.fields[key] = build_form_field(name, schema, value, above, may_inherit=may_inherit)
+                self.initial[key] = to_form_value(schema, value)
                 is_emptied = value in ("", [])
                 if may_inherit and _may_be_empty(schema) and (above or is_emptied):
                     label = f"{DEFAULT_MODEL if name == 'model' else 'None'} for this workflow"
@@ -156,17 +158,17 @@ class PolicyForm(forms.Form):
     def clean(self) -> None:
         for kind, changes in self.layer().items():
             try:
-                changed(self.inherited[kind], changes)
+                override_settings(self.inherited[kind], changes)
             except ValidationError as error:
                 for mistake in error.errors()[:5]:
-                    self.add_error(_key(kind, str((*mistake["loc"], *changes)[0])), _sentence(mistake))
+                    self.add_error(_form_key(kind, str((*mistake["loc"], *changes)[0])), _error_sentence(mistake))
 
     def layer(self) -> dict[str, Json]:
-        """The default holds only what differs from the built-in policy, so that it gains from better defaults."""
+        """The settings to store. The default holds only what differs from the built-in, to gain from better ones."""
         layer: dict[str, Json] = {}
         for kind, settings in self.inherited.items():
             for name, schema in schemas(kind).items():
-                value = self.cleaned_data.get(key := _key(kind, name))
+                value = self.cleaned_data.get(key := _form_key(kind, name))
                 is_emptied = self.cleaned_data.get(f"{key}-none", not self.may_inherit)
                 if value is None and is_emptied and _may_be_empty(schema):
                     value = [] if schema["type"] == "array" else ""
@@ -180,28 +182,27 @@ class PolicyForm(forms.Form):
         for kind, changes in values.items():
             for name, value in changes.items():
                 is_inherited = self.may_inherit and value == getattr(self.inherited[kind], name)
-                typed[_key(kind, name)] = "" if is_inherited else as_typed(schemas(kind)[name], value)
+                typed[_form_key(kind, name)] = "" if is_inherited else to_form_value(schemas(kind)[name], value)
         return typed
 
-    def sections(self) -> list[Section]:
-        return [
-            Section(kind, KINDS[kind], [self._setting(kind, name) for name in schemas(kind)], "mode" in schemas(kind))
-            for kind in self.inherited
-        ]
+    def sections(self) -> list[TriggerSection]:
+        """The form's fields, grouped by trigger."""
+        rows = {kind: [self._setting_row(kind, name) for name in schemas(kind)] for kind in self.inherited}
+        return [TriggerSection(kind, KINDS[kind], rows[kind], "mode" in schemas(kind)) for kind in rows]
 
-    def _setting(self, kind: str, name: str) -> Setting:
-        key = _key(kind, name)
+    def _setting_row(self, kind: str, name: str) -> SettingRow:
+        key = _form_key(kind, name)
         emptied = self[f"{key}-none"] if f"{key}-none" in self.fields else None
-        inherited = shown(kind, name, getattr(self.inherited[kind], name))
-        return Setting(self[key], emptied, inherited, name in self.own.get(kind, {}))
+        inherited = format_setting(kind, name, getattr(self.inherited[kind], name))
+        return SettingRow(self[key], emptied, inherited, name in self.own.get(kind, {}))
 
 
-def form_for(workflow: Workflow | None, typed: Mapping[str, Any] | None) -> PolicyForm:
-    inherited = policy_for(None) if workflow else BUILT_IN
+def build_policy_form(workflow: Workflow | None, typed: Mapping[str, Any] | None) -> PolicyForm:
+    inherited = policy_for(None) if workflow else BUILT_IN_POLICY
     return PolicyForm(typed, own_policy(workflow), inherited, may_inherit=workflow is not None)
 
 
-def _key(kind: str, name: str) -> str:
+def _form_key(kind: str, name: str) -> str:
     return f"{kind}-{name}"
 
 
@@ -209,12 +210,12 @@ def _may_be_empty(schema: Json) -> bool:
     return schema["type"] in ("array", "string") and "enum" not in schema
 
 
-def _sentence(mistake: ErrorDetails) -> str:
+def _error_sentence(mistake: ErrorDetails) -> str:
     line = next((part + 1 for part in mistake["loc"] if isinstance(part, int)), None)
     if mistake["type"] == "value_error":
-        words = f"Line {line}: " * bool(line) + complaint(mistake)
+        words = f"Line {line}: " * bool(line) + describe_mistake(mistake)
     elif mistake["type"] == "too_long":
         words = f"Enter at most {mistake['ctx']['max_length']} lines"
     else:
-        words = f"{f'Line {line}' if line else 'This'} {complaint(mistake)}"
+        words = f"{f'Line {line}' if line else 'This'} {describe_mistake(mistake)}"
     return f"{words[:1].upper()}{words[1:].removesuffix('.')}."

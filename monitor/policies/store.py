@@ -12,21 +12,21 @@ from accounts.models import User
 from accounts.refusal import Conflict
 from monitor.models import StoredPolicy, StoredScore
 from monitor.rules.rule import Settings
-from monitor.watcher.policy import BadPolicy, Policy, layered, read_layer
+from monitor.watcher.policy import BadPolicy, Policy, build_policy, validate_layer
 from workflows.lib.values import Json
 from workflows.models import Workflow
 
 Versions = tuple[tuple[int, datetime], ...]
 
 
-class InForce(dict[str, Settings]):
+class VersionedPolicy(dict[str, Settings]):
     """A policy that knows the stored versions that it is made of."""
 
     default: int | None = None
     own: int | None = None
 
 
-class Stale(Conflict):
+class StalePolicy(Conflict):
     """The settings have changed since the version from which the admin started."""
 
 
@@ -37,7 +37,7 @@ def set_policy(
 
     Returns whether that changed anything. Raises BadPolicy, and Stale if `based_on`, a version's number, is outdated.
     """
-    content = read_layer(data)
+    content = validate_layer(data)
     score = content.get("risk", {}).pop("score", None)
     if score and workflow is None:
         raise BadPolicy("A risk score says nothing of other workflows, so it cannot be part of the default.")
@@ -48,16 +48,18 @@ def set_policy(
             return StoredScore.objects.create(content=score).pk
         return kept if score or keep_score else None
 
-    return _add_version(workflow, {kind: one for kind, one in content.items() if one}, score_after, by, based_on)
+    return _add_version(
+        workflow, {kind: values for kind, values in content.items() if values}, score_after, by, based_on
+    )
 
 
 def restore_policy(version: StoredPolicy, *, by: User, based_on: int | None = None) -> bool:
-    """Its settings and its score become the newest version."""
+    """Make an earlier version's settings and score the newest version. Returns whether that changed anything."""
     return _add_version(version.workflow, version.content, lambda _: version.score_id, by, based_on)
 
 
 def versions_of(workflow: Workflow | None) -> QuerySet[StoredPolicy]:
-    """The latest first."""
+    """The stored versions of the workflow's own policy, or of the default, the latest first."""
     return StoredPolicy.objects.filter(workflow=workflow).order_by("-id")
 
 
@@ -68,8 +70,9 @@ def _add_version(
     by: User | None,
     based_on: int | None,
 ) -> bool:
+    """Store and audit a new version, unless nothing changed. Raises Stale if `based_on` is outdated."""
     with transaction.atomic():
-        wait_for_turn(workflow)
+        lock_policy(workflow)
         latest = versions_of(workflow).first()
         score = score_after(latest)
         if (content, score) == ((latest.content, latest.score_id) if latest else ({}, None)):
@@ -78,7 +81,7 @@ def _add_version(
             seen = versions_of(workflow).filter(number=based_on).first() or StoredPolicy(content={})
             # A score that was fitted meanwhile is no obstacle to a save that keeps it.
             if seen.content != latest.content or latest.score_id not in (score, seen.score_id):
-                raise Stale("These settings were changed after you opened the page.")
+                raise StalePolicy("These settings were changed after you opened the page.")
         number = latest.number + 1 if latest else 1
         StoredPolicy.objects.create(workflow=workflow, number=number, content=content, score_id=score, set_by=by)
         audit.record(
@@ -87,8 +90,8 @@ def _add_version(
     return True
 
 
-def wait_for_turn(workflow: Workflow | None) -> None:
-    """The default has no row to lock. SQLite has one writer anyway."""
+def lock_policy(workflow: Workflow | None) -> None:
+    """Lock the policy until the commit. It is advisory, as the default has no row. SQLite has one writer anyway."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [f"policy {workflow and workflow.pk}"])
@@ -100,15 +103,15 @@ def copy_policy(original: Workflow, copy: Workflow, by: User, **_: object) -> No
 
 
 def own_policy(workflow: Workflow | None) -> dict[str, Json]:
-    """Only what was set here, without what is inherited and without a score."""
+    """Only the settings made for this workflow or the default, without what is inherited and without a score."""
     stored = versions_of(workflow).first()
     return stored.content if stored else {}
 
 
 def policy_file(workflow: Workflow) -> dict[str, Json]:
-    """What was set here, with its score: all that `set_policy` would need to set it again."""
+    """The workflow's own settings with its score: all that `set_policy` would need to set them again."""
     stored = versions_of(workflow).first()
-    return _layer(stored) if stored else {}
+    return _content_with_score(stored) if stored else {}
 
 
 def policy_for(workflow_id: int | None) -> Policy:
@@ -117,38 +120,39 @@ def policy_for(workflow_id: int | None) -> Policy:
 
 
 def versions_in_force(workflow_id: int | None) -> Versions:
-    """The default's first. Rows never change, and the time keeps apart those of a database that was replaced."""
-    stored = _latest(Q(workflow=None) | Q(workflow=workflow_id)).order_by(F("workflow").asc(nulls_first=True))
+    """The ids and times of the versions in force, the default's first. The time tells a replaced database apart."""
+    stored = _latest_versions(Q(workflow=None) | Q(workflow=workflow_id)).order_by(F("workflow").asc(nulls_first=True))
     return tuple(stored.values_list("pk", "set_at"))
 
 
 @lru_cache(maxsize=128)
 def policy_of(versions: Versions) -> Policy:
+    """The policy that these versions make together. It can be cached because rows never change."""
     stored = [StoredPolicy.objects.select_related("score").get(pk=pk) for pk, _ in versions]
-    policy = InForce(layered(*map(_layer, stored)))
-    policy.default = next((one.pk for one in stored if one.workflow_id is None), None)
-    policy.own = next((one.pk for one in stored if one.workflow_id is not None), None)
+    policy = VersionedPolicy(build_policy(*map(_content_with_score, stored)))
+    policy.default = next((row.pk for row in stored if row.workflow_id is None), None)
+    policy.own = next((row.pk for row in stored if row.workflow_id is not None), None)
     return policy
 
 
 def own_policies() -> dict[int | None, dict[str, Json]]:
-    """By workflow id, for the workflows that have settings of their own."""
-    stored = _latest(Q(workflow__isnull=False)).values_list("workflow", "content")
+    """The own settings of each workflow that has some, by workflow id."""
+    stored = _latest_versions(Q(workflow__isnull=False)).values_list("workflow", "content")
     return {workflow_id: content for workflow_id, content in stored if content}
 
 
-def _latest(wanted: Q) -> QuerySet[StoredPolicy]:
+def _latest_versions(wanted: Q) -> QuerySet[StoredPolicy]:
     ids = StoredPolicy.objects.filter(wanted).values("workflow").annotate(latest=Max("id")).values("latest")
     return StoredPolicy.objects.filter(id__in=ids)
 
 
-def _layer(stored: StoredPolicy) -> dict[str, Json]:
+def _content_with_score(stored: StoredPolicy) -> dict[str, Json]:
     content: dict[str, Json] = stored.content
     return content | {"risk": content.get("risk", {}) | {"score": stored.score.content}} if stored.score else content
 
 
-def policy_with(workflow: Workflow | None, layer: dict[str, Json]) -> Policy:
+def preview_policy(workflow: Workflow | None, layer: dict[str, Json]) -> Policy:
     """What would be in force if this were saved in place of the workflow's own settings, or the default ones."""
     if workflow is None:
-        return layered(layer)
-    return layered(own_policy(None), layer, {"risk": {"score": dict(policy_for(workflow.pk)["risk"])["score"]}})
+        return build_policy(layer)
+    return build_policy(own_policy(None), layer, {"risk": {"score": dict(policy_for(workflow.pk)["risk"])["score"]}})

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from django.db import transaction
 from django.db.models import F, Sum
 
-from monitor.models.policy import Tally
+from monitor.models import Tally
 from workflows.engine import journal
 from workflows.engine.events import Alarm, Paused
 from workflows.models import Run
 
 
 def tallies_of(workflow_id: int | None) -> Mapping[str, Mapping[str, int]]:
-    """By trigger, then by what was counted. With None, of all workflows."""
+    """The totals by trigger, then by what was counted. With None, those of all workflows."""
     rows = Tally.objects.filter(workflow=workflow_id) if workflow_id else Tally.objects.all()
     found: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for kind, what, count in rows.values_list("kind", "what").annotate(Sum("count")):
@@ -22,14 +22,15 @@ def tallies_of(workflow_id: int | None) -> Mapping[str, Mapping[str, int]]:
 
 
 def count_opinion(workflow_id: int, kind: str, *, was_needed: bool) -> None:
-    transaction.on_commit(lambda: _add(workflow_id, kind, "needed" if was_needed else "needless", 1), robust=True)
+    """After the commit, count an operator's word on whether a trigger's handoff was needed."""
+    transaction.on_commit(lambda: _increment(workflow_id, kind, "needed" if was_needed else "needless", 1), robust=True)
 
 
 def count_alarms(run: Run, seq: int | None = None, **_: object) -> None:
-    """Those since the run's last pause. All runs of a workflow share the totals, so none holds them to its commit."""
+    """Count the alarms since the run's last pause. After the commit, as all runs of a workflow share the totals."""
     until = seq - 1 if seq else run.last_seq
 
-    def count() -> None:
+    def add_to_tallies() -> None:
         fired: Counter[tuple[str, str]] = Counter()
         for line in journal.read(run.pk, until=until, only=(Alarm, Paused)):
             if isinstance(line.event, Alarm):
@@ -37,13 +38,13 @@ def count_alarms(run: Run, seq: int | None = None, **_: object) -> None:
             else:
                 fired.clear()
         for (kind, mode), times in fired.items():
-            _add(run.workflow_id, kind, mode, times)
+            _increment(run.workflow_id, kind, mode, times)
 
     if not run.is_test:
-        transaction.on_commit(count, robust=True)
+        transaction.on_commit(add_to_tallies, robust=True)
 
 
-def _add(workflow_id: int, kind: str, what: str, times: int) -> None:
+def _increment(workflow_id: int, kind: str, what: str, times: int) -> None:
     total = Tally.objects.filter(workflow=workflow_id, kind=kind, what=what)
     if not total.update(count=F("count") + times):
         Tally.objects.bulk_create([Tally(workflow_id=workflow_id, kind=kind, what=what)], ignore_conflicts=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from monitor.models import StoredPolicy
 from monitor.watcher.kinds import KINDS
-from monitor.watcher.policy import BUILT_IN
+from monitor.watcher.policy import BUILT_IN_POLICY
 from workflows.lib.values import Json, shorten
 
 MODES = {
@@ -20,8 +20,8 @@ DEFAULT_MODEL = "The default model"
 
 @cache
 def schemas(kind: str) -> dict[str, Json]:
-    """The settings that a person sets, by name. A score is fitted, not set."""
-    properties = type(BUILT_IN[kind]).model_json_schema()["properties"]
+    """The JSON schema of each of a trigger's settings that a person sets, by name. A score is fitted, not set."""
+    properties = type(BUILT_IN_POLICY[kind]).model_json_schema()["properties"]
     return {name: schema for name, schema in properties.items() if name != "score"}
 
 
@@ -29,7 +29,7 @@ def is_share(schema: Json) -> bool:
     return bool(schema["type"] == "number" and schema["maximum"] <= 1)
 
 
-def shown(kind: str, name: str, value: Any) -> str:
+def format_setting(kind: str, name: str, value: Any) -> str:
     schema = schemas(kind)[name]
     if "enum" in schema:
         return MODES[value][0]
@@ -42,37 +42,40 @@ def shown(kind: str, name: str, value: Any) -> str:
     return shorten(value if isinstance(value, str) else "; ".join(value), 200)
 
 
-def changes(before: StoredPolicy | None, after: StoredPolicy) -> list[str]:
-    told = list(_of_settings(before, after))
+def describe_changes(before: StoredPolicy | None, after: StoredPolicy) -> list[str]:
+    lines = list(_describe_changed_settings(before, after))
     if after.score_id != (before.score_id if before else None):
         score = "the risk score removed" if not after.score_id else "a different risk score"
-        told.append(f"{KINDS['risk'].label}: {score if before and before.score_id else 'a risk score added'}")
-    return told
+        lines.append(f"{KINDS['risk'].label}: {score if before and before.score_id else 'a risk score added'}")
+    return lines
 
 
-def _of_settings(before: StoredPolicy | None, after: StoredPolicy) -> Iterator[str]:
-    for kind, built_in in BUILT_IN.items():
+def _describe_changed_settings(before: StoredPolicy | None, after: StoredPolicy) -> Iterator[str]:
+    for kind, built_in in BUILT_IN_POLICY.items():
         old, new = before.content.get(kind, {}) if before else {}, after.content.get(kind, {})
         for name, schema in schemas(kind).items():
             unset = None if after.workflow_id else getattr(built_in, name)
             was, now = old.get(name, unset), new.get(name, unset)
             if was != now:
                 title = schema["title"]
-                yield f"{KINDS[kind].label}, {title[0].lower()}{title[1:]}: {_change(kind, name, was, now)}"
+                yield f"{KINDS[kind].label}, {title[0].lower()}{title[1:]}: {_describe_change(kind, name, was, now)}"
 
 
-def _change(kind: str, name: str, was: Any, now: Any) -> str:
+def _describe_change(kind: str, name: str, was: Any, now: Any) -> str:
     if isinstance(was, list) and isinstance(now, list):
-        moved = {"added": [one for one in now if one not in was], "removed": [one for one in was if one not in now]}
-        told = (f"{how} {', '.join(f'“{one}”' for one in lines)}" for how, lines in moved.items() if lines)
-        return "; ".join(shorten(one, 600) for one in told) or "put in another order"
-    return f"from {_value(kind, name, was)} to {_value(kind, name, now)}"
+        moved = {
+            "added": [line for line in now if line not in was],
+            "removed": [line for line in was if line not in now],
+        }
+        phrases = (f"{how} {', '.join(f'“{line}”' for line in lines)}" for how, lines in moved.items() if lines)
+        return "; ".join(shorten(phrase, 600) for phrase in phrases) or "put in another order"
+    return f"from {_quote_value(kind, name, was)} to {_quote_value(kind, name, now)}"
 
 
-def _value(kind: str, name: str, value: Any) -> str:
+def _quote_value(kind: str, name: str, value: Any) -> str:
     if value is None:
         return "the default"
     if isinstance(value, str) and value and "enum" not in schemas(kind)[name]:
         return f"“{value}”"  # whole, since the change may be in its last words
-    words = shown(kind, name, value)
+    words = format_setting(kind, name, value)
     return words if isinstance(value, int | float) else f"“{words}”"

@@ -1,47 +1,46 @@
-"""`handrail fit`."""
+"""The `handrail fit` command, which fits a risk score to labelled recordings."""
 
 import json
 import sys
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from monitor.replay.files import Problem, read_file
-from monitor.replay.recordings import Recording
-from monitor.replay.steps import steps_of
-from monitor.replay.verdict import judge
-from monitor.risk.examples import Example, example_of
+from monitor.replay.recordings import Problem, Recording, read_recordings
+from monitor.replay.steps import conversation_steps
+from monitor.replay.verdict import replay_policy
+from monitor.risk.examples import TrainingExample, build_example
 from monitor.risk.fitting import CannotFit, fit
-from monitor.risk.score import MOST_RUNS, Trial
-from monitor.watcher.policy import BUILT_IN, BadPolicy, Policy, read_layer, without_watching
+from monitor.risk.score import MAX_FIT_RUNS, Trial
+from monitor.watcher.policy import BUILT_IN_POLICY, BadPolicy, Policy, validate_layer, without_watching
 
-MOST_PROBLEMS = 10
+MAX_PROBLEMS = 10
 
 
 def fit_files(files: list[Path], out: Path, false_alarms: float) -> int:
-    """The exit code. Unless it is 0, nothing was written."""
+    """Fit a score and write it to `out` as a policy. Returns the exit code; unless it is 0, nothing was written."""
     try:
-        _check(files, out, false_alarms)
-        score = fit(_examples(files))
+        _validate_options(files, out, false_alarms)
+        score = fit(_load_examples(files))
         risk = {"mode": "handoff", "false_alarms": false_alarms, "score": score.model_dump()}
-        _write(out, json.dumps({"risk": risk}, ensure_ascii=False, separators=(",", ":")))
+        _write_atomically(out, json.dumps({"risk": risk}, ensure_ascii=False, separators=(",", ":")))
     except CannotFit as error:
         print(f"{error}\nNothing was written.", file=sys.stderr)
         return 1
-    print(f"{_report(score.trial, false_alarms)}\nWrote {out}.")
+    print(f"{_format_trial_report(score.trial, false_alarms)}\nWrote {out}.")
     return 0
 
 
-def example_from(recording: Recording, others: Policy) -> Example:
-    """`others` is the policy that the score will act beside."""
-    steps = list(steps_of(recording.messages))
-    is_stopped = bool(recording.success and judge(steps, others).stop)
+def example_from_recording(recording: Recording, others: Policy) -> TrainingExample:
+    """A recording as a training example. `others` is the policy that the score will act beside."""
+    steps = list(conversation_steps(recording.messages))
+    is_stopped = bool(recording.success and replay_policy(steps, others).stop)
     bare = (step for _, step in steps)
-    return example_of(bare, failed=not recording.success, task=recording.task, is_already_stopped=is_stopped)
+    return build_example(bare, failed=not recording.success, task=recording.task, is_already_stopped=is_stopped)
 
 
-def _check(files: list[Path], out: Path, false_alarms: float) -> None:
+def _validate_options(files: list[Path], out: Path, false_alarms: float) -> None:
     try:
-        read_layer({"risk": {"false_alarms": false_alarms}})
+        validate_layer({"risk": {"false_alarms": false_alarms}})
     except BadPolicy:
         raise CannotFit("--false-alarms is a share from 0.001 to 0.5. For 5%, write 0.05.") from None
     if out.is_dir() or not out.parent.is_dir():
@@ -50,18 +49,18 @@ def _check(files: list[Path], out: Path, false_alarms: float) -> None:
         raise CannotFit(f"--out names {out}, which holds the runs. Give the policy a file of its own.")
 
 
-def _examples(files: list[Path]) -> list[Example]:
-    examples, problems, sources, unlabelled = list[Example](), list[str](), set[str](), 0
-    others = without_watching(BUILT_IN)
-    for found in (found for path in files for found in read_file(path)):
+def _load_examples(files: list[Path]) -> list[TrainingExample]:
+    examples, problems, sources, unlabelled = list[TrainingExample](), list[str](), set[str](), 0
+    others = without_watching(BUILT_IN_POLICY)
+    for found in (found for path in files for found in read_recordings(path)):
         if isinstance(found, Problem):
             problems.append(str(found))
         elif found.success is None:
             unlabelled += 1
         elif not problems:
-            examples.append(example_from(found, others))
+            examples.append(example_from_recording(found, others))
             sources.add(found.source)
-        if len(problems) >= MOST_PROBLEMS or len(examples) > MOST_RUNS:
+        if len(problems) >= MAX_PROBLEMS or len(examples) > MAX_FIT_RUNS:
             break
     if problems:
         raise CannotFit("\n".join(problems))
@@ -72,8 +71,8 @@ def _examples(files: list[Path]) -> list[Example]:
     return examples
 
 
-def _write(out: Path, text: str) -> None:
-    """Whole or not at all, so that a full disk leaves an earlier policy as it was."""
+def _write_atomically(out: Path, text: str) -> None:
+    """Write the file whole or not at all, so that a full disk leaves an earlier policy as it was."""
     try:
         with NamedTemporaryFile("w", encoding="utf-8", dir=out.parent, suffix=".part", delete=False) as file:
             part = Path(file.name)
@@ -88,7 +87,7 @@ def _write(out: Path, text: str) -> None:
         raise CannotFit(f"{out} cannot be written ({error.strerror}).") from None
 
 
-def _report(trial: Trial, false_alarms: float) -> str:
+def _format_trial_report(trial: Trial, false_alarms: float) -> str:
     good, limit = len(trial.good) + trial.good_already_stopped, trial.threshold(false_alarms)
     lines = [
         f"Fitted on {good:,} runs that went well and {len(trial.failed):,} that failed.",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from monitor.rules.usual import UNKNOWN, Usual
+from monitor.rules.usual import UNKNOWN_USUAL, Usual
 from monitor.watcher.policy import Policy
 from monitor.watcher.watcher import Watcher
 from workflows.engine.events import Alarm, Event
@@ -22,13 +22,14 @@ class Verdict:
 
     @property
     def stop(self) -> tuple[int, Alarm] | None:
-        return next((one for one in self.alarms if one[1].mode == "handoff"), None)
+        """The first alarm that hands the run off, with the place of its step, or None."""
+        return next(((at, alarm) for at, alarm in self.alarms if alarm.mode == "handoff"), None)
 
 
-def judge(steps: Steps, policy: Policy, usual: Usual = UNKNOWN) -> Verdict:
-    """A recording cannot react to a nudge, so it goes on as recorded, like an agent that ignores the advice."""
+def replay_policy(steps: Steps, policy: Policy, usual: Usual = UNKNOWN_USUAL) -> Verdict:
+    """The alarms that a policy raises on a finished run. It goes on after a nudge, like an agent that ignores it."""
     watcher, alarms, highest, is_stopped = Watcher(lambda: policy, usual), list[tuple[int, Alarm]](), None, False
-    for at, step in _as_asked(_judgements_first(steps), watcher):
+    for at, step in _expand_waits(_judgements_first(steps), watcher):
         if isinstance(step, Event):
             watcher.observe(step)
             continue
@@ -43,19 +44,19 @@ def judge(steps: Steps, policy: Policy, usual: Usual = UNKNOWN) -> Verdict:
     return Verdict(alarms, highest)
 
 
-def _as_asked(steps: Steps, watcher: Watcher) -> Iterator[tuple[int, Event | Intent]]:
-    """A wait becomes the moments within it at which the engine would have asked."""
+def _expand_waits(steps: Steps, watcher: Watcher) -> Iterator[tuple[int, Event | Intent]]:
+    """Replace each wait with the moments within it at which the engine would have asked the guard."""
     for at, step in steps:
         if not isinstance(step, Waiting):
             yield at, step
             continue
-        for mark, is_early in ((watcher.expectation(step.call), True), (watcher.patience(), False)):
+        for mark, is_early in ((watcher.expected_seconds(step.call), True), (watcher.timeout(), False)):
             if mark is not None and step.seconds >= mark:
                 yield at, Waiting(step.call, mark if is_early else step.seconds, is_early)
 
 
 def _judgements_first(steps: Steps) -> Iterator[tuple[int, Event | Intent]]:
-    """An answer's judgement follows it in the journal, but the guard had it before it checked the answer."""
+    """Move each answer after its judgement. The journal has it before, but the guard had the judgement first."""
     answer: list[tuple[int, Event | Intent]] = []
     for at, step in steps:
         if not isinstance(step, Judged):

@@ -6,52 +6,53 @@ from statistics import fmean
 
 import numpy as np
 
-from monitor.risk.examples import Example, shortfall
-from monitor.risk.measures import auroc, resamples
-from monitor.risk.regression import regress
-from monitor.risk.score import MOST_RUNS, Score, Trial
+from monitor.risk.examples import TrainingExample, explain_too_few_examples
+from monitor.risk.metrics import auroc, bootstrap_by_task
+from monitor.risk.regression import fit_weights
+from monitor.risk.score import MAX_FIT_RUNS, Score, Trial
 
 FOLDS = 5
 RESAMPLES = 400
 
 
 class CannotFit(ValueError):
-    """Its text says what is wrong, and the fix."""
+    """A score cannot be fitted. The text says what is wrong, and the fix."""
 
 
-def fit(examples: Sequence[Example]) -> Score:
-    if len(examples) > MOST_RUNS:
-        raise CannotFit(f"A score is fitted on at most {MOST_RUNS:,} runs. Give it the latest ones.")
-    if problem := shortfall(examples):
+def fit(examples: Sequence[TrainingExample]) -> Score:
+    """Fit a risk score to labelled runs and cross-validate it. Raises CannotFit with too few or too many."""
+    if len(examples) > MAX_FIT_RUNS:
+        raise CannotFit(f"A score is fitted on at most {MAX_FIT_RUNS:,} runs. Give it the latest ones.")
+    if problem := explain_too_few_examples(examples):
         raise CannotFit(problem)
-    return Score(format=1, weights=regress(examples), trial=_trial(examples))
+    return Score(format=1, weights=fit_weights(examples), trial=_cross_validate(examples))
 
 
-def folds_of(examples: Sequence[Example], seed: int = 0) -> list[int]:
-    """Each run's fold. A task is in one fold only, and each fold gets hard tasks and easy ones."""
+def assign_folds(examples: Sequence[TrainingExample], seed: int = 0) -> list[int]:
+    """Each run's cross-validation fold. A task is in one fold only, and each fold gets hard and easy tasks."""
     labels: dict[str, list[bool]] = {}
-    for one in examples:
-        labels.setdefault(one.task, []).append(one.failed)
+    for example in examples:
+        labels.setdefault(example.task, []).append(example.failed)
     shuffler, tasks = random.Random(seed), sorted(labels)
     shuffler.shuffle(tasks)
     tasks.sort(key=lambda task: fmean(labels[task]))
     dealt = [fold for _ in range(0, len(tasks), FOLDS) for fold in shuffler.sample(range(FOLDS), FOLDS)]
     fold_of = dict(zip(tasks, dealt, strict=False))
-    return [fold_of[one.task] for one in examples]
+    return [fold_of[example.task] for example in examples]
 
 
-def _trial(examples: Sequence[Example]) -> Trial:
-    folds, risks = folds_of(examples), np.zeros(len(examples))
+def _cross_validate(examples: Sequence[TrainingExample]) -> Trial:
+    folds, risks = assign_folds(examples), np.zeros(len(examples))
     for fold in set(folds):
-        weights = regress([one for one, its in zip(examples, folds, strict=True) if its != fold])
-        for position, one in enumerate(examples):
+        weights = fit_weights([example for position, example in enumerate(examples) if folds[position] != fold])
+        for position, example in enumerate(examples):
             if folds[position] == fold:
-                risks[position] = max(one.risks(weights))
-    failed = np.array([one.failed for one in examples])
-    stopped = np.array([one.is_already_stopped for one in examples])
+                risks[position] = max(example.risks(weights))
+    failed = np.array([example.failed for example in examples])
+    stopped = np.array([example.is_already_stopped for example in examples])
     spread = [
         auroc(risks[drawn][~failed[drawn]], risks[drawn][failed[drawn]])
-        for drawn in resamples([one.task for one in examples], failed.tolist(), RESAMPLES)
+        for drawn in bootstrap_by_task([example.task for example in examples], failed.tolist(), RESAMPLES)
     ]
     return Trial(
         good=sorted(risks[~failed & ~stopped].tolist()),

@@ -17,23 +17,24 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from monitor.risk.examples import Example
-from monitor.risk.score import FLOOR, MOST_MARKS, Weights
-from monitor.risk.signals import SIGNALS
+from monitor.risk.examples import TrainingExample
+from monitor.risk.reasons import SIGNALS
+from monitor.risk.score import MAX_MARKS, RARITY_FLOOR, Weights
 
 Floats = NDArray[np.float64]
 PENALTY = 0.3
 # How freely a signal or a moment may move under that penalty, where a run's marks together have 1.
 SIGNAL_SCALE, MOMENT_SCALE = 0.1, 0.3
 SOFTNESS = 0.2
-ROUNDS = 40
+MAX_ITERATIONS = 40
 # Bytes for the names of the marks, and as many for the moments, so that a policy stays under 2 MB in any script.
-ROOM_FOR_NAMES = 700_000
+MAX_NAMES_BYTES = 700_000
 
 
-def regress(examples: Sequence[Example]) -> Weights:
-    steps = _Steps(examples)
-    failed = np.array([one.failed for one in examples])
+def fit_weights(examples: Sequence[TrainingExample]) -> Weights:
+    """Fit the weights of the risk score to labelled runs."""
+    steps = _StepMatrix(examples)
+    failed = np.array([example.failed for example in examples])
     balance = np.where(failed, 0.5 / failed.mean(), 0.5 / (1 - failed.mean()))
 
     def loss(weights: Floats) -> tuple[float, Floats]:
@@ -52,51 +53,54 @@ def regress(examples: Sequence[Example]) -> Weights:
     lowest[1 : steps.ends[1]] = 0
     bounds = [(low, np.inf) for low in lowest]
     found = minimize(
-        loss, np.zeros(len(lowest)), jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": ROUNDS}
+        loss, np.zeros(len(lowest)), jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": MAX_ITERATIONS}
     )
     return steps.as_weights(found.x)
 
 
-class _Steps:
+class _StepMatrix:
     """A row for each step. It holds only the step's new marks, which are summed along the run when needed."""
 
-    def __init__(self, examples: Sequence[Example]) -> None:
-        looks = [look for one in examples for look in one.looks]
-        lengths = np.array([len(one.looks) for one in examples])
+    def __init__(self, examples: Sequence[TrainingExample]) -> None:
+        steps = [step for run in examples for step in run.step_features]
+        lengths = np.array([len(run.step_features) for run in examples])
         self.run = np.repeat(np.arange(len(examples)), lengths)
         self.last = np.cumsum(lengths) - 1
         self.first = self.last - lengths + 1
 
-        counts = np.log1p(np.array([[look.signals.get(name, 0) for name in SIGNALS] for look in looks], dtype=float))
+        counts = np.log1p(np.array([[step.signals.get(name, 0) for name in SIGNALS] for step in steps], dtype=float))
         self.usual = counts[self.last].mean(axis=0)
         self.signal_scale = SIGNAL_SCALE / np.maximum(counts[self.last].std(axis=0), 0.25)
         self.signals = (counts - self.usual) * self.signal_scale
 
-        self.moment_names = _shared(examples, [[m for look in one.looks for m in look.moment] for one in examples])
-        self.moments = _matrix((look.moment for look in looks), self.moment_names) * MOMENT_SCALE
+        moments = [[name for step in run.step_features for name in step.moment] for run in examples]
+        self.moment_names = _common_marks(examples, moments)
+        self.moments = _indicator_matrix((step.moment for step in steps), self.moment_names) * MOMENT_SCALE
 
-        self.mark_names = _shared(examples, [one.marks[: one.looks[-1].marks] for one in examples])
+        self.mark_names = _common_marks(examples, [run.marks[: run.step_features[-1].mark_count] for run in examples])
         new = (
-            one.marks[before.marks if before else 0 : look.marks]
-            for one in examples
-            for before, look in zip([None, *one.looks], one.looks, strict=False)
+            run.marks[before.mark_count if before else 0 : step.mark_count]
+            for run in examples
+            for before, step in zip([None, *run.step_features], run.step_features, strict=False)
         )
-        marks = _matrix(new, self.mark_names)
+        marks = _indicator_matrix(new, self.mark_names)
         self.rarity = np.log((1 + len(examples)) / (1 + marks.sum(axis=0))) + 1
         self.marks = marks @ sparse.diags_array(self.rarity) if self.mark_names else marks
-        so_far = self._so_far(self.marks @ self.rarity)
+        so_far = self._cumsum_within_runs(self.marks @ self.rarity)
         self.usual_rarity = max(float(so_far[self.last].mean()), 1.0)
-        self.mark_scale = 1 / np.sqrt(so_far + FLOOR * self.usual_rarity)
+        self.mark_scale = 1 / np.sqrt(so_far + RARITY_FLOOR * self.usual_rarity)
         self.ends = np.cumsum([1, len(SIGNALS), len(self.moment_names), len(self.mark_names)])
 
     def odds(self, weights: Floats) -> Floats:
+        """The log odds of failure at every step, under a flat vector of weights."""
         bias, signals, moments, marks = np.split(weights, self.ends[:-1])
-        of_marks = self._so_far(self.marks @ marks) * self.mark_scale
+        of_marks = self._cumsum_within_runs(self.marks @ marks) * self.mark_scale
         return np.asarray(bias + self.signals @ signals + self.moments @ moments + of_marks)
 
     def gradient(self, slope: Floats) -> Floats:
+        """The loss's gradient by weight, given its `slope` by each step's log odds."""
         scaled = slope * self.mark_scale
-        so_far = self._so_far(scaled)
+        so_far = self._cumsum_within_runs(scaled)
         from_here = so_far[self.last][self.run] - so_far + scaled
         return np.concatenate([[slope.sum()], slope @ self.signals, self.moments.T @ slope, self.marks.T @ from_here])
 
@@ -104,28 +108,28 @@ class _Steps:
         bias, signals, moments, marks = np.split(weights, self.ends[:-1])
         return Weights(
             bias=_rounded(bias)[0],
-            signals=_pairs(SIGNALS, signals * self.signal_scale, self.usual),
-            marks=_pairs(self.mark_names, marks * self.rarity, self.rarity**2),
+            signals=_rounded_pairs_by_name(SIGNALS, signals * self.signal_scale, self.usual),
+            marks=_rounded_pairs_by_name(self.mark_names, marks * self.rarity, self.rarity**2),
             moments=dict(zip(self.moment_names, _rounded(moments * MOMENT_SCALE), strict=True)),
             usual_rarity=round(self.usual_rarity, 4),
         )
 
-    def _so_far(self, values: Floats) -> Floats:
+    def _cumsum_within_runs(self, values: Floats) -> Floats:
         sums = np.cumsum(values)
         return np.asarray(sums - (sums - values)[self.first][self.run])
 
 
-def _shared(examples: Sequence[Example], marks: Sequence[Sequence[str]]) -> list[str]:
+def _common_marks(examples: Sequence[TrainingExample], marks: Sequence[Sequence[str]]) -> list[str]:
     """The marks that most tasks have. One that only a single task has could teach nothing but that task."""
     by_task: dict[str, set[str]] = {}
-    for one, its in zip(examples, marks, strict=True):
-        by_task.setdefault(one.task, set()).update(its)
-    tasks = Counter(mark for its in by_task.values() for mark in its)
-    names = sorted((mark for mark, count in tasks.items() if count > 1), key=lambda m: (-tasks[m], m))[:MOST_MARKS]
-    return names[: bisect_right(list(accumulate(len(json.dumps(name)) for name in names)), ROOM_FOR_NAMES)]
+    for example, run_marks in zip(examples, marks, strict=True):
+        by_task.setdefault(example.task, set()).update(run_marks)
+    tasks = Counter(mark for task_marks in by_task.values() for mark in task_marks)
+    names = sorted((mark for mark, count in tasks.items() if count > 1), key=lambda m: (-tasks[m], m))[:MAX_MARKS]
+    return names[: bisect_right(list(accumulate(len(json.dumps(name)) for name in names)), MAX_NAMES_BYTES)]
 
 
-def _matrix(rows: Iterable[Sequence[str]], names: Sequence[str]) -> sparse.csr_array:
+def _indicator_matrix(rows: Iterable[Sequence[str]], names: Sequence[str]) -> sparse.csr_array:
     column = {name: number for number, name in enumerate(names)}
     columns: list[int] = []
     ends = [0]
@@ -135,8 +139,8 @@ def _matrix(rows: Iterable[Sequence[str]], names: Sequence[str]) -> sparse.csr_a
     return sparse.csr_array((np.ones(len(columns)), np.array(columns, dtype=int), ends), (len(ends) - 1, len(names)))
 
 
-def _pairs(names: Iterable[str], firsts: Floats, seconds: Floats) -> dict[str, list[float]]:
-    return {name: [one, other] for name, one, other in zip(names, _rounded(firsts), _rounded(seconds), strict=True)}
+def _rounded_pairs_by_name(names: Iterable[str], firsts: Floats, seconds: Floats) -> dict[str, list[float]]:
+    return {name: pair for name, *pair in zip(names, _rounded(firsts), _rounded(seconds), strict=True)}
 
 
 def _rounded(values: Floats) -> list[float]:

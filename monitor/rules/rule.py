@@ -1,4 +1,4 @@
-"""What a trigger is made of."""
+"""The `Rule` base class of every trigger, with its settings, findings and meter readings."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from monitor.rules.usual import UNKNOWN, Usual
+from monitor.rules.usual import UNKNOWN_USUAL, Usual
 from workflows.engine.events import Alarm, Event, Mode
 from workflows.engine.guard import Answering, Calling, Intent, Passing, Thinking, Waiting
 from workflows.lib.values import Json
@@ -25,8 +25,8 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
     @property
-    def acts_by(self) -> ModeOrOff:
-        """A trigger that declares no `mode` always hands off."""
+    def effective_mode(self) -> ModeOrOff:
+        """What the trigger does when it fires. One that declares no `mode` always hands off."""
         return getattr(self, "mode", "handoff")
 
 
@@ -46,7 +46,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Reading:
+class MeterReading:
     """How near a trigger is to firing."""
 
     value: float
@@ -54,10 +54,10 @@ class Reading:
     text: str
 
 
-S = TypeVar("S", bound=Settings)
+SettingsT = TypeVar("SettingsT", bound=Settings)
 
 
-class Rule(ABC, Generic[S]):
+class Rule(ABC, Generic[SettingsT]):
     """The running totals of one trigger over one run.
 
     Settings reach only the methods that change nothing, so the policy can change in the middle of a run.
@@ -86,20 +86,20 @@ class Rule(ABC, Generic[S]):
     judges: ClassVar[tuple[type[Intent], ...]] = (Thinking, Calling, Waiting, Answering, Passing)
     judges_reads: ClassVar[bool] = True
     # The watcher sets it before the first event.
-    usual: Usual = UNKNOWN
+    usual: Usual = UNKNOWN_USUAL
 
     @abstractmethod
     def observe(self, event: Event) -> None:
-        """Gets every event but the alarms of other triggers, and bookkeeping only if it asks."""
+        """Update the totals. It gets every event but other triggers' alarms, and bookkeeping only if it asks."""
 
     @abstractmethod
-    def forgive(self, alarm: Alarm) -> None:
-        """A person has decided on this alarm, so its evidence must not fire again."""
+    def dismiss_alarm(self, alarm: Alarm) -> None:
+        """Keep this alarm's evidence from firing again, because a person has decided on it."""
 
     @abstractmethod
-    def check(self, intent: Intent, settings: S) -> Finding | Sequence[Finding] | None:
+    def check(self, intent: Intent, settings: SettingsT) -> Finding | Sequence[Finding] | None:
         """Say what is wrong with the step that the run is about to take, if anything. It must change nothing."""
 
-    def readings(self, settings: S, waiting_seconds: float) -> list[Reading]:
+    def meter_readings(self, settings: SettingsT, waiting_seconds: float) -> list[MeterReading]:
         """How near the trigger is to each of its limits, for the meters on the run's page."""
         return []

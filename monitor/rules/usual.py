@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from workflows.engine.events import CallFinished, CallPlanned, Event, ModelReplied
 
-ENOUGH_RUNS = 10
-HIGH = 0.95
+MIN_RUNS_FOR_USUAL = 10
+PERCENTILE = 0.95
 
 
 @dataclass(frozen=True)
@@ -21,15 +21,15 @@ class Usual:
     tool_seconds: Mapping[str, float] = field(default_factory=dict)
 
     def seconds(self, call: CallPlanned | None) -> float | None:
-        """With no `call`, the model's."""
+        """How long the call's tool usually takes or, with no `call`, the model."""
         return self.tool_seconds.get(call.tool) if call else self.model_seconds
 
 
-UNKNOWN = Usual()
+UNKNOWN_USUAL = Usual()
 
 
-def usual_in(runs: Iterable[Iterable[Event]]) -> Usual:
-    """Errors and pretended steps are left out: they say nothing of how long real work takes."""
+def compute_usual(runs: Iterable[Iterable[Event]]) -> Usual:
+    """Usual turn sizes and timings in these runs. Errors and simulated steps say nothing of real work: left out."""
     turns: list[list[ModelReplied]] = []
     timings: defaultdict[str, list[list[float]]] = defaultdict(list)
     for events in runs:
@@ -46,21 +46,21 @@ def usual_in(runs: Iterable[Iterable[Event]]) -> Usual:
         for tool, taken in seconds.items():
             timings[tool].append(taken)
     by_tool = {
-        tool: _high([one for run in taken for one in run])
+        tool: _percentile_95([timing for run in taken for timing in run])
         for tool, taken in timings.items()
-        if len(taken) >= ENOUGH_RUNS
+        if len(taken) >= MIN_RUNS_FOR_USUAL
     }
-    if len(turns) < ENOUGH_RUNS:
+    if len(turns) < MIN_RUNS_FOR_USUAL:
         return Usual(tool_seconds=by_tool)
     replies = [reply for run in turns for reply in run]
     return Usual(
-        plan=int(_high([len(reply.text) + len(reply.reasoning) for reply in replies])),
-        calls=int(_high([reply.calls for reply in replies])),
-        model_seconds=_high([reply.seconds for reply in replies]),
+        plan=int(_percentile_95([len(reply.text) + len(reply.reasoning) for reply in replies])),
+        calls=int(_percentile_95([reply.calls for reply in replies])),
+        model_seconds=_percentile_95([reply.seconds for reply in replies]),
         tool_seconds=by_tool,
     )
 
 
-def _high(values: Sequence[float]) -> float:
-    """Rounded down to a value that occurred, so that among few a single freak is never what is usual."""
-    return sorted(values)[math.floor(HIGH * (len(values) - 1))]
+def _percentile_95(values: Sequence[float]) -> float:
+    """The 95th percentile, rounded down to a value that occurred, so that among few an outlier is never usual."""
+    return sorted(values)[math.floor(PERCENTILE * (len(values) - 1))]

@@ -12,8 +12,8 @@ def may_take_over(user: User, run: Run) -> bool:
     return user.operates or (run.is_test and run.started_by_id == user.pk)
 
 
-def played_back(runs: Collection[Run]) -> set[int]:
-    """Those that rerun a test case. They follow the decisions that it keeps, so a pause would open no case."""
+def saved_case_rerun_ids(runs: Collection[Run]) -> set[int]:
+    """The ids of the runs that rerun a test case. They follow its saved decisions, so a pause would open no case."""
     roots = {run.pk: run.family_id for run in runs if run.is_test}
     reruns = set(SavedCase.objects.filter(rerun__in=roots.values()).values_list("rerun", flat=True)) if roots else ()
     return {pk for pk, root in roots.items() if root in reruns}

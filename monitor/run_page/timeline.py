@@ -6,16 +6,15 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from monitor.rules.wording import tokens_and_money
-from monitor.run_page.calls import IN_PROGRESS, Call
-from monitor.run_page.step import Detail, Step, details_of
+from monitor.rules.wording import format_spending
+from monitor.run_page.step import IN_PROGRESS, Call, Detail, Step, call_details
 from monitor.run_page.takeover import TAKEN_OVER
-from monitor.watcher.kinds import WHAT_CAME_OF_IT, evidence_of, kind_of
+from monitor.watcher.kinds import ALARM_OUTCOMES, get_alarm_kind, readable_evidence
 from workflows.agent.skills.catalogue import SKILLS
 from workflows.blocks import BLOCKS, label_of, settings_of
 from workflows.engine import events
 from workflows.engine.events import ContextCompacted, FocusChanged, MessageShortened
-from workflows.engine.journal import Line
+from workflows.engine.journal import JournalLine
 from workflows.engine.spending import Judged, ModelConsulted, spending_in
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import in_words
@@ -40,7 +39,7 @@ _ENDINGS = {
 
 
 class Timeline:
-    """Feed it lines in order, in batches of any size. Once a step exists, only a call's step ever changes."""
+    """Builds steps from journal lines, fed in order in batches of any size. Only a call's step ever changes."""
 
     def __init__(self, file: WorkflowFile) -> None:
         self.file = file
@@ -50,11 +49,11 @@ class Timeline:
         self.is_thinking = False
         self.used_practice_model = False
         self._busy_since: datetime | None = None
-        self._open: dict[str, tuple[int, Call]] = {}
+        self._open_calls: dict[str, tuple[int, Call]] = {}
         self._touched: set[int] = set()
         self._block = ""
         self._focused = ""
-        self._held = ""
+        self._held_call = ""
         self._is_paused = False
         self._is_taken_over = False
         # The calls behind a dropped one are dropped with it, and must not look as if they had begun.
@@ -64,20 +63,20 @@ class Timeline:
         self._model_failures = 0
         self._turns = 0
         self._reasons: set[str] = set()  # of the alarms since the last pause
-        self._was_told = False  # the line before has a step that already says what failed
+        self._is_failure_shown = False  # the line before has a step that already says what failed
 
-    def feed(self, lines: Iterable[Line]) -> tuple[list[Step], list[Step]]:
-        """Returns the steps that these lines added, and the earlier steps that they changed."""
+    def feed(self, lines: Iterable[JournalLine]) -> tuple[list[Step], list[Step]]:
+        """Take in more lines. Returns the steps that they added, and the earlier steps that they changed."""
         known, self._touched = self.last_seq, set()
         for line in lines:
-            self._follow_calls(line.event)
+            self._update_open_calls(line.event)
             is_turn = isinstance(line.event, events.ModelReplied | events.ModelFailed)
             self._turns += is_turn
             if step := self._step_for(line):
                 is_models_call = self._in_agent and step.call is not None and not step.call.planned.within
-                self._put(replace(step, turn=self._turns) if is_turn or is_models_call else step)
-            self._follow_activity(line)
-            self._was_told = isinstance(line.event, events.ModelFailed | events.CallFinished)
+                self._store_step(replace(step, turn=self._turns) if is_turn or is_models_call else step)
+            self._update_activity_flags(line)
+            self._is_failure_shown = isinstance(line.event, events.ModelFailed | events.CallFinished)
             self.last_seq = line.seq
         touched = [self.steps[seq] for seq in sorted(self._touched)]
         return [step for step in touched if step.seq > known], [step for step in touched if step.seq <= known]
@@ -85,19 +84,19 @@ class Timeline:
     @property
     def waiting_since(self) -> datetime | None:
         """When the wait for the model or tool that is being asked now began."""
-        is_calling = any(call.standing == IN_PROGRESS for _, call in self._open.values())
+        is_calling = any(call.standing == IN_PROGRESS for _, call in self._open_calls.values())
         return self._busy_since if self.is_thinking or is_calling else None
 
     @property
-    def _speaker(self) -> str:
+    def _speaker_name(self) -> str:
         return "The agent" if BLOCKS[self.file.block[self._block].type].is_agent else "The model"
 
-    def _put(self, step: Step) -> None:
+    def _store_step(self, step: Step) -> None:
         if self.steps.get(step.seq) != step:
             self.steps[step.seq] = step
             self._touched.add(step.seq)
 
-    def _follow_activity(self, line: Line) -> None:
+    def _update_activity_flags(self, line: JournalLine) -> None:
         match line.event:
             case events.AgentBriefed():
                 self._in_agent = True
@@ -106,47 +105,47 @@ class Timeline:
             case events.Paused() | events.Decided():
                 self._is_paused = isinstance(line.event, events.Paused)
         has_replied = isinstance(line.event, events.ModelReplied)
-        self.is_thinking = self._in_agent and not (self._open or self._is_paused or has_replied)
+        self.is_thinking = self._in_agent and not (self._open_calls or self._is_paused or has_replied)
         if not (isinstance(line.event, events.Alarm) and line.event.mode == "watch"):
             self._busy_since = line.at
-        if self._open and not (self._is_paused or self._is_dropping):
-            _, first = next(iter(self._open.values()))
+        if self._open_calls and not (self._is_paused or self._is_dropping):
+            _, first = next(iter(self._open_calls.values()))
             if not first.first_in_line:
-                self._keep(replace(first, first_in_line=True))
+                self._store_call(replace(first, first_in_line=True))
 
-    def _follow_calls(self, event: events.Event) -> None:
+    def _update_open_calls(self, event: events.Event) -> None:
         match event:
             case events.CallPlanned():
                 self._is_dropping = False
             case events.Paused():
-                self._held, self._is_taken_over = event.call, bool(event.asked_by)
-                self._tell(event.call, event)
+                self._held_call, self._is_taken_over = event.call, bool(event.asked_by)
+                self._apply_to_open_call(event.call, event)
             case events.Decided():
                 self._is_dropping = event.action not in ("approve", "supply")
-                self._tell(self._held, event)
+                self._apply_to_open_call(self._held_call, event)
             case events.RunEnded() | events.BlockFinished():
-                for name in list(self._open):
-                    self._tell(name, events.CallFinished(name, "skipped"))
-            case events.CallFinished() if event.call in self._open:
-                was_nudged = self._open[event.call][1].held
+                for name in list(self._open_calls):
+                    self._apply_to_open_call(name, events.CallFinished(name, "skipped"))
+            case events.CallFinished() if event.call in self._open_calls:
+                was_nudged = self._open_calls[event.call][1].held
                 self._is_dropping |= event.outcome in ("skipped", "unknown") and not was_nudged
-                self._tell(event.call, event)
+                self._apply_to_open_call(event.call, event)
             case events.WriteStarted() | events.CallAbandoned() | events.Alarm():
-                self._tell(event.call, event)
+                self._apply_to_open_call(event.call, event)
 
-    def _tell(self, name: str, event: events.Event) -> None:
-        if name in self._open:
-            self._keep(self._open[name][1].after(event))
+    def _apply_to_open_call(self, name: str, event: events.Event) -> None:
+        if name in self._open_calls:
+            self._store_call(self._open_calls[name][1].after(event))
 
-    def _keep(self, call: Call) -> None:
-        seq, _ = self._open[call.planned.call]
+    def _store_call(self, call: Call) -> None:
+        seq, _ = self._open_calls[call.planned.call]
         if call.outcome:
-            del self._open[call.planned.call]
+            del self._open_calls[call.planned.call]
         else:
-            self._open[call.planned.call] = seq, call
-        self._put(replace(self.steps[seq], call=call, details=details_of(call)))
+            self._open_calls[call.planned.call] = seq, call
+        self._store_step(replace(self.steps[seq], call=call, details=call_details(call)))
 
-    def _step_for(self, line: Line) -> Step | None:
+    def _step_for(self, line: JournalLine) -> Step | None:
         def step(kind: str, icon: str, title: str, **more: Any) -> Step:
             return Step(line.seq, line.at, kind, icon, title, **more)
 
@@ -168,7 +167,7 @@ class Timeline:
                     return step("way", "corner-down-right", f"Went the “{ways[event.port]}” way", shown=shown)
                 if shown:
                     return step("way", "corner-down-right", "It gave", shown=shown)
-            case events.BlockFailed() if not self._was_told:
+            case events.BlockFailed() if not self._is_failure_shown:
                 return step("failure", "circle-x", "The block failed", tone="bad", shown=event.reason)
             case events.ModelCorrected():
                 return step("failure", "undo-2", "That did not fit, and the model was told", shown=event.note)
@@ -204,14 +203,14 @@ class Timeline:
                 return step("parts", "repeat-2", f"{event.count:,} item{'s' * (event.count != 1)} begun")
             case events.AgentBriefed():
                 briefing = (Detail("Instructions", event.instructions), Detail("Task", event.task))
-                return step("briefing", "clipboard-list", f"{self._speaker} was briefed", details=briefing)
+                return step("briefing", "clipboard-list", f"{self._speaker_name} was briefed", details=briefing)
             case events.ModelReplied():
                 self._model_failures = 0
                 self.used_practice_model |= event.practice
                 has_words = bool(event.text.strip() or event.reasoning or not event.calls)
                 self._unlabelled_practice = event.practice and not has_words
                 if has_words:
-                    title, words = f"{self._speaker} {_verb_of(event)}", event.text.strip()
+                    title, words = f"{self._speaker_name} {_verb_for_reply(event)}", event.text.strip()
                     reasoning = (Detail("Its reasoning", event.reasoning),) if event.reasoning else ()
                     if BLOCKS[self.file.block[self._block].type].shows_output:  # its words are data, checked first
                         said = (Detail("Its reply", words), *reasoning)
@@ -228,20 +227,20 @@ class Timeline:
                     call = replace(
                         call, simulated=tool.is_simulation, code_argument=tool.code_argument, gives_rows=tool.gives_rows
                     )
-                self._open[event.call] = line.seq, call
+                self._open_calls[event.call] = line.seq, call
                 icon = "pencil" if call.writes else "search"
                 title = _title_of_call(event.tool, self._in_agent or action is not None)
                 return step(
-                    "call", icon, title, call=call, details=details_of(call), practice=self._unlabelled_practice
+                    "call", icon, title, call=call, details=call_details(call), practice=self._unlabelled_practice
                 )
             case events.Alarm() if event.reason != TAKEN_OVER:
-                kind = kind_of(event.kind)
+                kind = get_alarm_kind(event.kind)
                 self._reasons.add(event.reason)
                 self.fired[event.kind] += 1
                 advice = (Detail("What the agent was told", event.advice),) if event.mode == "nudge" else ()
-                title = kind.label if event.kind == "asked" else f"{kind.label}: {WHAT_CAME_OF_IT[event.mode]}"
+                title = kind.label if event.kind == "asked" else f"{kind.label}: {ALARM_OUTCOMES[event.mode]}"
                 tone = "" if event.mode == "watch" else "warn"
-                evidence = evidence_of(event)
+                evidence = readable_evidence(event)
                 return step("alarm", kind.icon, title, tone=tone, shown=event.reason, details=advice, evidence=evidence)
             case events.Paused() if event.reason == TAKEN_OVER:
                 return step("handoff", "hand", f"{event.asked_by} took it over", tone="warn")
@@ -255,12 +254,12 @@ class Timeline:
             case events.Decided():
                 edits = (Detail("Their edits", event.arguments),) if event.arguments is not None else ()
                 words = event.guidance if event.output is None else event.output
-                title = f"{event.by} {(_DECISIONS if self._held else _DECISIONS_WITH_NO_CALL)[event.action]}"
+                title = f"{event.by} {(_DECISIONS if self._held_call else _DECISIONS_WITH_NO_CALL)[event.action]}"
                 if self._is_taken_over and event.action == "resume":
                     title = f"{event.by} handed it back"
                 return step("decision", "user-check", title, tone="accent", shown=words, details=edits)
             case Judged():
-                cost = tokens_and_money(spending_in(event)) if event.tokens else ""
+                cost = format_spending(spending_in(event)) if event.tokens else ""
                 facts = {name: words for name, words in (("judged_by", event.model), ("used", cost)) if words}
                 why = (Detail("Why", event.reason),) if event.reason else ()
                 title = f"Checked against the admin’s rule: {_VERDICTS[event.breaks]}"
@@ -277,17 +276,17 @@ class Timeline:
         return None
 
 
-def steps_of(lines: Iterable[Line], file: WorkflowFile) -> list[Step]:
+def build_steps(lines: Iterable[JournalLine], file: WorkflowFile) -> list[Step]:
     return Timeline(file).feed(lines)[0]
 
 
-def _verb_of(reply: events.ModelReplied) -> str:
+def _verb_for_reply(reply: events.ModelReplied) -> str:
     if reply.text.strip():
         return "said" if reply.calls else "answered"
     return "thought it over" if reply.calls else "gave an empty answer"
 
 
-def _title_of_call(tool: str, is_agents: bool) -> str:
-    """A block's own call bears the block's name, which a person wrote."""
-    words = (in_words(tool[:120]) if is_agents else tool) or "A tool with no name"
+def _title_of_call(tool: str, is_tool: bool) -> str:
+    """The title of a call's step. A block's own call bears the block's name, which a person wrote."""
+    words = (in_words(tool[:120]) if is_tool else tool) or "A tool with no name"
     return words[0].upper() + words[1:]

@@ -13,17 +13,16 @@ from django.views.decorators.vary import vary_on_headers
 from django_htmx.http import HttpResponseClientRefresh
 
 from accounts import audit
-from accounts.access import ANYONE_SIGNED_IN, allow, signed_in
+from accounts.access import ANYONE_SIGNED_IN, allow, current_user
 from accounts.models import Role, User
-from accounts.polling import polled
 from accounts.refusal import Conflict, Refused
+from accounts.sockets import poll_response
 from monitor.learning.labels import label_of, mark_run
-from monitor.run_page.live import Feed, result_only, shut_out
-from monitor.run_page.panels import first_panels
-from monitor.run_page.progress import Progress
-from monitor.run_page.prompt_snapshot import seen_in
-from monitor.run_page.timeline import steps_of
-from workflows.builder.canvas import read_only_boot
+from monitor.run_page.live import RunFeed, limited_run_context, render_access_lost
+from monitor.run_page.progress import RunProgress, render_initial_panels
+from monitor.run_page.prompt_snapshot import rebuild_prompt
+from monitor.run_page.timeline import build_steps
+from workflows.builder.canvas import read_only_canvas_data
 from workflows.engine import journal
 from workflows.lib.values import in_words
 from workflows.models import Run, Status, Workflow
@@ -31,10 +30,11 @@ from workflows.models.run import Runs
 from workflows.runner.runs import cancel_run
 
 PAGE_SIZE = 50
-MOST_CHECKED_AT_ONCE = 5000
+FIRST_MESSAGES, LAST_MESSAGES = 20, 180
+MAX_VISIBILITY_BATCH = 5000
 
 
-class Filters(forms.Form):
+class RunFilterForm(forms.Form):
     workflow = forms.ModelChoiceField(
         Workflow.objects.only("name").order_by("name"), required=False, empty_label="All workflows"
     )
@@ -46,8 +46,8 @@ class Filters(forms.Form):
 @allow(*ANYONE_SIGNED_IN)
 @require_safe
 @vary_on_headers("HX-Request")
-def runs(request: HttpRequest) -> HttpResponse:
-    filters = Filters(request.GET)
+def run_list(request: HttpRequest) -> HttpResponse:
+    filters = RunFilterForm(request.GET)
     filters.is_valid()  # what is not valid is left out, and the page says so
     chosen = {name: value for name, value in filters.cleaned_data.items() if value}
     wanted = {"pk__lt" if name == "before" else name: value for name, value in chosen.items()}
@@ -56,7 +56,7 @@ def runs(request: HttpRequest) -> HttpResponse:
     if "parent" in chosen and "workflow" in chosen:
         # The sum keeps SQLite from the workflow's index, by which it would read all its runs to find a few parts.
         listed = listed.alias(owner=F("workflow_id") + 0).filter(owner=wanted.pop("workflow").pk)
-    rows = _newest(listed.filter(**wanted), signed_in(request), PAGE_SIZE + 1)
+    rows = _newest_followed_runs(listed.filter(**wanted), current_user(request), PAGE_SIZE + 1)
     seen = str(zlib.crc32(repr([(run.pk, run.status, run.waits_for, run.workflow.name) for run in rows]).encode()))
     is_refresh = "HX-Request" in request.headers
     if is_refresh and request.GET.get("seen") == seen:
@@ -69,19 +69,19 @@ def runs(request: HttpRequest) -> HttpResponse:
 @allow(*ANYONE_SIGNED_IN)
 @require_safe
 def run_page(request: HttpRequest, run_id: int) -> HttpResponse:
-    user = signed_in(request)
-    run = _visible(request).select_related("workflow", "version", "started_by").filter(pk=run_id).first()
+    user = current_user(request)
+    run = _visible_runs(request).select_related("workflow", "version", "started_by").filter(pk=run_id).first()
     if run is None or ("HX-Request" in request.headers and "status" in request.GET):
         return _limited_page(request, run_id)
     audit.record_seen(user, run)
-    progress = Progress(run)
+    progress = RunProgress(run)
     steps, _ = progress.advance()
     context = {
         "run": run,
         "steps": steps,
         "asked": progress.state.input["item"] if run.is_item else progress.state.input,
-        "panels": first_panels(progress, user),
-        "boot": read_only_boot(progress.timeline.file),
+        "panels": render_initial_panels(progress, user),
+        "boot": read_only_canvas_data(progress.timeline.file),
     }
     return render(request, "monitor/run_page/page.html", context)
 
@@ -89,21 +89,25 @@ def run_page(request: HttpRequest, run_id: int) -> HttpResponse:
 @allow(*ANYONE_SIGNED_IN)
 @require_safe
 def run_live(request: HttpRequest, run_id: int) -> HttpResponse:
-    """What the socket would send first, for a browser that has none."""
-    user, after = signed_in(request), request.GET.get("after", "")
-    run = _visible(request).select_related("version").filter(pk=run_id).first()
+    """Return what the run page's socket would send first, for a browser that has none."""
+    user, after = current_user(request), request.GET.get("after", "")
+    run = _visible_runs(request).select_related("version").filter(pk=run_id).first()
     if run is None:
-        return polled(request, shut_out(run_id, user))
+        return poll_response(request, render_access_lost(run_id, user))
     audit.record_seen(user, run)
-    return polled(request, Feed(run, int(after) if re.fullmatch("[0-9]{1,9}", after) else 0).next_message(user))
+    return poll_response(
+        request, RunFeed(run, int(after) if re.fullmatch("[0-9]{1,9}", after) else 0).next_message(user)
+    )
 
 
 @allow(*ANYONE_SIGNED_IN)
 @require_safe
 def step_detail(request: HttpRequest, run_id: int, seq: int, number: int) -> HttpResponse:
-    run = get_object_or_404(_visible(request).select_related("version"), pk=run_id)
-    audit.record_seen(signed_in(request), run)
-    details = next((step.details for step in steps_of(journal.read(run.pk), run.version.file) if step.seq == seq), ())
+    run = get_object_or_404(_visible_runs(request).select_related("version"), pk=run_id)
+    audit.record_seen(current_user(request), run)
+    details = next(
+        (step.details for step in build_steps(journal.read(run.pk), run.version.file) if step.seq == seq), ()
+    )
     if number >= len(details):
         raise Http404
     return render(request, "monitor/run_page/step_detail.html", {"detail": details[number]})
@@ -111,16 +115,16 @@ def step_detail(request: HttpRequest, run_id: int, seq: int, number: int) -> Htt
 
 @allow(*ANYONE_SIGNED_IN)
 @require_POST
-def cancel(request: HttpRequest, run_id: int) -> HttpResponse:
+def cancel_run_view(request: HttpRequest, run_id: int) -> HttpResponse:
     try:
-        cancel_run(get_object_or_404(_visible(request), pk=run_id), signed_in(request))
+        cancel_run(get_object_or_404(_visible_runs(request), pk=run_id), current_user(request))
     except Conflict as conflict:
         messages.warning(request, str(conflict))
     return redirect("run", run_id=run_id)
 
 
-def _newest(listed: Runs, user: User, count: int) -> list[Run]:
-    """Limits are checked for a few runs at a time. For all at once, PostgreSQL would first follow every limit."""
+def _newest_followed_runs(listed: Runs, user: User, count: int) -> list[Run]:
+    """The newest runs that the user follows, checked in batches: else PostgreSQL would first follow every limit."""
     followed = Run.objects.followed_by(user).select_related("workflow", "started_by").defer("output", "workflow__draft")
     rows: list[Run] = []
     older, size = listed, count + count // 2
@@ -128,17 +132,17 @@ def _newest(listed: Runs, user: User, count: int) -> list[Run]:
         rows += followed.filter(pk__in=ids).order_by("-pk")[: count - len(rows)]
         if len(rows) == count or len(ids) < size:
             break
-        older, size = listed.filter(pk__lt=ids[-1]), min(4 * size, MOST_CHECKED_AT_ONCE)
+        older, size = listed.filter(pk__lt=ids[-1]), min(4 * size, MAX_VISIBILITY_BATCH)
     return rows
 
 
-def _visible(request: HttpRequest) -> Runs:
-    return Run.objects.visible_to(signed_in(request))
+def _visible_runs(request: HttpRequest) -> Runs:
+    return Run.objects.visible_to(current_user(request))
 
 
 def _limited_page(request: HttpRequest, run_id: int) -> HttpResponse:
-    """The page asks every few seconds whether the `status` that it shows still holds."""
-    context = result_only(run_id, signed_in(request))
+    """Show a limited run's result to whoever started it. The page polls to ask whether its `status` still holds."""
+    context = limited_run_context(run_id, current_user(request))
     if not isinstance(run := context["run"], Run):
         raise Http404
     if "HX-Request" not in request.headers:
@@ -147,15 +151,12 @@ def _limited_page(request: HttpRequest, run_id: int) -> HttpResponse:
     return HttpResponse(status=204) if is_fresh else HttpResponseClientRefresh()
 
 
-FIRST_MESSAGES, LAST_MESSAGES = 20, 180
-
-
 @allow(*ANYONE_SIGNED_IN)
 @require_safe
 def turn_page(request: HttpRequest, run_id: int, number: int) -> HttpResponse:
-    user = signed_in(request)
-    run = get_object_or_404(Run.objects.visible_to(user).select_related("workflow", "version"), pk=run_id)
-    if (seen := seen_in(run, number)) is None:
+    user = current_user(request)
+    run = get_object_or_404(_visible_runs(request).select_related("workflow", "version"), pk=run_id)
+    if (seen := rebuild_prompt(run, number)) is None:
         raise Http404
     audit.record_seen(user, run)
     if "raw" in request.GET:
@@ -181,9 +182,9 @@ _MARKS = {"right": True, "wrong": False, "none": None}
 
 @allow(Role.OPERATOR)
 @require_POST
-def mark(request: HttpRequest, run_id: int) -> HttpResponse:
-    user = signed_in(request)
-    run = get_object_or_404(Run.objects.visible_to(user), pk=run_id)
+def mark_right_or_wrong(request: HttpRequest, run_id: int) -> HttpResponse:
+    user = current_user(request)
+    run = get_object_or_404(_visible_runs(request), pk=run_id)
     try:
         if (chosen := request.POST.get("mark", "")) not in _MARKS:
             raise Refused("Choose Right or Wrong.")

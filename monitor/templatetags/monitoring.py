@@ -1,6 +1,8 @@
+"""Template tags for the outage banner and a workflow's learned risk."""
+
 from django import template
 
-from monitor.learning.standing import Standing
+from monitor.learning.score_status import ScoreStatus
 from monitor.operations.workers import outage
 from workflows.models import Workflow
 
@@ -9,11 +11,11 @@ register.simple_tag(outage)
 
 
 @register.simple_tag
-def risk_standing(workflow: Workflow, false_alarms: object = None) -> Standing:
-    return Standing(workflow, false_alarms if isinstance(false_alarms, float) and 0 < false_alarms < 1 else None)
+def risk_standing(workflow: Workflow, false_alarms: object = None) -> ScoreStatus:
+    return ScoreStatus(workflow, false_alarms if isinstance(false_alarms, float) and 0 < false_alarms < 1 else None)
 
 
 @register.filter
 def in_percent(share: float) -> str:
-    """Without the sign, and with no more decimals than it has."""
+    """A share as a percentage, without the sign, and with no more decimals than it has."""
     return f"{round(share * 100, 2):g}"

@@ -1,13 +1,14 @@
+"""The budget trigger: a run has used all its turns, tokens or money."""
+
 from decimal import Decimal
 
 from pydantic import Field
 
-from monitor.rules.rule import Finding, Reading, Rule, Settings
-from monitor.rules.wording import counted, money, tokens
+from monitor.rules.rule import Finding, MeterReading, ModeOrOff, Rule, Settings
+from monitor.rules.wording import format_money, format_tokens, pluralize
 from workflows.engine.events import Alarm, Event, RunStarted
 from workflows.engine.guard import Answering, Intent, Thinking
-from workflows.engine.spending import Spending, Tally
-from workflows.lib.values import Json
+from workflows.engine.spending import Spending, SpendingTracker
 
 _ESTIMATED = "A model's server does not count tokens, so the budget goes by an estimate from the length of the text."
 
@@ -45,9 +46,9 @@ class Budget(Rule[BudgetSettings]):
     judges = (Thinking, Answering)
 
     def __init__(self) -> None:
-        self.tally = Tally()
+        self.tally = SpendingTracker()
         self.is_item = False
-        self.noted: set[str] = set()
+        self.noted_scopes: set[str] = set()
 
     def observe(self, event: Event) -> None:
         self.tally.apply(event)
@@ -55,60 +56,60 @@ class Budget(Rule[BudgetSettings]):
             case RunStarted():
                 self.is_item = bool(event.inside)
             case Alarm(evidence={"scope": str(scope)}):
-                self.noted.add(scope)
+                self.noted_scopes.add(scope)
 
-    def forgive(self, alarm: Alarm) -> None:
-        """The tally renews itself at the decision."""
+    def dismiss_alarm(self, alarm: Alarm) -> None:
+        """Do nothing, because the tally renews itself at the decision."""
 
     def check(self, intent: Intent, settings: BudgetSettings) -> list[Finding]:
         spent, found = self.tally.spent, []
-        if isinstance(intent, Thinking) and (over := overdrawn(spent, settings, is_item=self.is_item)):
+        if isinstance(intent, Thinking) and (over := find_exceeded_limit(spent, settings, is_item=self.is_item)):
             return [over]
-        if spent.estimated and (settings.tokens or settings.money) and "estimate" not in self.noted:
+        if spent.estimated and (settings.tokens or settings.money) and "estimate" not in self.noted_scopes:
             found.append(Finding(_ESTIMATED, {"scope": "estimate"}, mode="watch"))
-        if settings.money and spent.unpriced and "price" not in self.noted:
-            found.append(Finding(*_no_price(spent.unpriced), mode="watch"))
+        if settings.money and spent.unpriced and "price" not in self.noted_scopes:
+            found.append(_no_price_finding(spent.unpriced, mode="watch"))
         return found
 
-    def readings(self, settings: BudgetSettings, waiting_seconds: float) -> list[Reading]:
+    def meter_readings(self, settings: BudgetSettings, waiting_seconds: float) -> list[MeterReading]:
         spent = self.tally.spent
-        readings = [Reading(spent.turns, settings.turns, f"{spent.turns} of {counted(settings.turns, 'turn')}")]
+        readings = [MeterReading(spent.turns, settings.turns, f"{spent.turns} of {pluralize(settings.turns, 'turn')}")]
         guess = " (estimated)" if spent.estimated else ""
         if settings.tokens:
-            text = f"{spent.tokens:,} of {tokens(settings.tokens)}{guess}"
-            readings.append(Reading(spent.tokens, settings.tokens, text))
+            text = f"{spent.tokens:,} of {format_tokens(settings.tokens)}{guess}"
+            readings.append(MeterReading(spent.tokens, settings.tokens, text))
         if settings.money:
-            gap = f", without {_named(spent.unpriced)}, which has no price" if spent.unpriced else ""
-            text = f"{money(spent.cost)} of {money(settings.exact_money)} spent{guess}{gap}"
-            readings.append(Reading(float(spent.cost), settings.money, text))
+            gap = f", without {_quote_names(spent.unpriced)}, which has no price" if spent.unpriced else ""
+            text = f"{format_money(spent.cost)} of {format_money(settings.exact_money)} spent{guess}{gap}"
+            readings.append(MeterReading(float(spent.cost), settings.money, text))
         return readings
 
 
-def overdrawn(spent: Spending, settings: BudgetSettings, *, is_item: bool) -> Finding | None:
-    """An item's tokens and money are its parent's affair, so that there is one case and not one for each item."""
+def find_exceeded_limit(spent: Spending, settings: BudgetSettings, *, is_item: bool) -> Finding | None:
+    """The limit that `spent` has reached, if any. An item's tokens and money are its parent's, to make one case."""
     if spent.turns >= settings.turns:
-        allowed = counted(settings.turns, "turn")
+        allowed = pluralize(settings.turns, "turn")
         return Finding(f"The budget allows {allowed}.", {"turns": spent.turns, "limit": settings.turns})
     if is_item:
         return None
     used = "by an estimate the run has used" if spent.estimated else "the run has used"
     if 0 < settings.tokens <= spent.tokens:
-        reason = f"The budget allows {tokens(settings.tokens)}, and {used} {spent.tokens:,}."
+        reason = f"The budget allows {format_tokens(settings.tokens)}, and {used} {spent.tokens:,}."
         return Finding(reason, {"tokens": spent.tokens, "limit": settings.tokens})
     if settings.money and spent.cost >= settings.exact_money:
-        cost, limit = money(spent.cost), money(settings.exact_money)
+        cost, limit = format_money(spent.cost), format_money(settings.exact_money)
         return Finding(f"The budget allows {limit} in money, and {used} {cost}.", {"money": cost, "limit": limit})
     if settings.money and (unpriced := spent.unpriced - spent.excused):
-        return Finding(*_no_price(unpriced))
+        return _no_price_finding(unpriced)
     return None
 
 
-def _no_price(models: frozenset[str]) -> tuple[str, Json]:
-    reason = f"The budget in money cannot be kept until an admin gives {_named(models)} a price under Models."
-    return reason, {"models": sorted(models), "scope": "price"}
+def _no_price_finding(models: frozenset[str], mode: ModeOrOff | None = None) -> Finding:
+    reason = f"The budget in money cannot be kept until an admin gives {_quote_names(models)} a price under Models."
+    return Finding(reason, {"models": sorted(models), "scope": "price"}, mode=mode)
 
 
-def _named(models: frozenset[str]) -> str:
+def _quote_names(models: frozenset[str]) -> str:
     return " and ".join(f"“{model}”" for model in sorted(models))
 
 

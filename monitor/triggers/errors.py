@@ -1,11 +1,13 @@
+"""The errors trigger: too many tool calls in a row have failed."""
+
 from pydantic import Field
 
-from monitor.rules.rule import Finding, ModeSetting, Reading, Rule, Settings
-from monitor.rules.wording import counted
+from monitor.rules.rule import Finding, MeterReading, ModeSetting, Rule, Settings
+from monitor.rules.wording import pluralize
 from workflows.engine.events import Alarm, BlockStarted, CallFinished, Event, Mode, RunStarted
 from workflows.engine.guard import Intent, Thinking
 from workflows.lib.values import as_text, shorten
-from workflows.resources.connections.lost_secrets import LOST
+from workflows.resources.connections.lost_secrets import LOST_SECRET_PATTERN
 
 
 class ErrorsSettings(Settings):
@@ -26,7 +28,7 @@ class Errors(Rule[ErrorsSettings]):
     judges = (Thinking,)
 
     def __init__(self) -> None:
-        self._end_row()
+        self._reset_error_streak()
 
     def observe(self, event: Event) -> None:
         match event:
@@ -35,36 +37,37 @@ class Errors(Rule[ErrorsSettings]):
                 self.last_error = shorten(as_text(event.result), 200)
             case CallFinished(outcome="ok" | "supplied") | RunStarted() | BlockStarted():
                 # An earlier block's errors were dealt with there, and this block's model never saw them.
-                self._end_row()
+                self._reset_error_streak()
             case Alarm():
                 self.raised |= {event.mode}
                 if event.mode == "nudge":
-                    self.told_at = self.count
+                    self.nudged_at_count = self.count
 
-    def forgive(self, alarm: Alarm) -> None:
-        self._end_row()
+    def dismiss_alarm(self, alarm: Alarm) -> None:
+        self._reset_error_streak()
 
     def check(self, intent: Intent, settings: ErrorsSettings) -> Finding | None:
         evidence = {"count": self.count, "limit": settings.limit, "last_error": self.last_error}
-        if LOST.match(self.last_error):
+        if LOST_SECRET_PATTERN.match(self.last_error):
             # Only a person can mend it, and an agent that was nudged would just give up.
             return Finding(self.last_error, evidence, raised=self.raised | {"nudge"})
-        if self.count < settings.limit or self.count == self.told_at:
+        if self.count < settings.limit or self.count == self.nudged_at_count:
             return None
         return Finding(
-            reason=f"{counted(self.count, 'tool call')} in a row failed, and the limit is {settings.limit}.",
-            advice=f"Your last {counted(self.count, 'tool call')} failed. Read the errors and change your approach, "
+            reason=f"{pluralize(self.count, 'tool call')} in a row failed, and the limit is {settings.limit}.",
+            advice=f"Your last {pluralize(self.count, 'tool call')} failed. Read the errors and change your approach, "
             "or say that you cannot do it. After one more error a person will take over.",
             evidence=evidence,
             raised=self.raised,
         )
 
-    def readings(self, settings: ErrorsSettings, waiting_seconds: float) -> list[Reading]:
-        return [Reading(self.count, settings.limit, f"{self.count} of {counted(settings.limit, 'error')} in a row")]
+    def meter_readings(self, settings: ErrorsSettings, waiting_seconds: float) -> list[MeterReading]:
+        text = f"{self.count} of {pluralize(settings.limit, 'error')} in a row"
+        return [MeterReading(self.count, settings.limit, text)]
 
-    def _end_row(self) -> None:
+    def _reset_error_streak(self) -> None:
         self.count = 0
-        self.told_at = 0
+        self.nudged_at_count = 0
         self.last_error = ""
         self.raised: frozenset[Mode] = frozenset()
 

@@ -1,22 +1,16 @@
+"""The latency trigger: one call, or the whole run, takes too long."""
+
 from pydantic import Field
 
-from monitor.rules.rule import Finding, ModeSetting, Reading, Rule, Settings
+from monitor.rules.rule import Finding, MeterReading, ModeSetting, Rule, Settings
 from monitor.rules.wording import duration
-from workflows.engine.events import (
-    Alarm,
-    CallAbandoned,
-    CallFinished,
-    CallPlanned,
-    Event,
-    Mode,
-    ModelFailed,
-    ModelReplied,
-)
+from workflows.engine import events
+from workflows.engine.events import Alarm, CallFinished, CallPlanned, Event, Mode, ModelReplied
 from workflows.engine.guard import Calling, Intent, Thinking, Waiting
 from workflows.lib.values import in_words
 
 # However quick a tool usually is, a shorter wait than this troubles nobody.
-FLOOR_SECONDS = 5.0
+MIN_SLOW_SECONDS = 5.0
 
 
 class LatencySettings(Settings):
@@ -46,7 +40,7 @@ class Latency(Rule[LatencySettings]):
     }
 
     def __init__(self) -> None:
-        self.spent = 0.0
+        self.spent_seconds = 0.0
         self.raised_on_run: frozenset[Mode] = frozenset()
         self.raised_on_call: frozenset[Mode] = frozenset()
         self.raised_on_usual: frozenset[Mode] = frozenset()
@@ -55,8 +49,8 @@ class Latency(Rule[LatencySettings]):
 
     def observe(self, event: Event) -> None:
         match event:
-            case ModelReplied() | ModelFailed() | CallFinished() | CallAbandoned():
-                self.spent += event.seconds
+            case ModelReplied() | events.ModelFailed() | CallFinished() | events.CallAbandoned():
+                self.spent_seconds += event.seconds
                 # The next slow call is new evidence, but the agent is told of slow calls only once.
                 self.raised_on_call &= {"nudge"}
                 self.raised_on_usual &= {"nudge"}
@@ -70,9 +64,9 @@ class Latency(Rule[LatencySettings]):
             case Alarm():
                 self.raised_on_call |= {event.mode}
 
-    def forgive(self, alarm: Alarm) -> None:
+    def dismiss_alarm(self, alarm: Alarm) -> None:
         if alarm.evidence.get("scope") == "run":
-            self.spent, self.raised_on_run, self.nudge_is_unheard = 0.0, frozenset(), False
+            self.spent_seconds, self.raised_on_run, self.nudge_is_unheard = 0.0, frozenset(), False
         elif alarm.evidence.get("scope") == "usual":
             self.known_to_be_slow.add(alarm.evidence.get("tool", ""))
             self.raised_on_usual = frozenset()
@@ -80,31 +74,31 @@ class Latency(Rule[LatencySettings]):
             self.raised_on_call = frozenset()
 
     def check(self, intent: Intent, settings: LatencySettings) -> Finding | None:
+        if isinstance(intent, Waiting) and intent.is_early:
+            return self._slower_than_usual_finding(intent, settings)
         if isinstance(intent, Waiting):
-            return (
-                self._unusual(intent, settings) if intent.is_early else self._slow_call(intent, settings.call_seconds)
-            )
-        if isinstance(intent, Thinking | Calling) and self.spent >= settings.run_seconds:
+            return self._slow_call_finding(intent, settings.call_seconds)
+        if isinstance(intent, Thinking | Calling) and self.spent_seconds >= settings.run_seconds:
             # The agent gets one turn in which to act on a nudge.
-            is_its_turn = self.nudge_is_unheard and isinstance(intent, Thinking)
-            return None if is_its_turn else self._slow_run(intent, settings.run_seconds)
+            is_grace_turn = self.nudge_is_unheard and isinstance(intent, Thinking)
+            return None if is_grace_turn else self._slow_run_finding(intent, settings.run_seconds)
         return None
 
-    def expectation(self, call: CallPlanned | None, settings: LatencySettings) -> float | None:
+    def expected_seconds(self, call: CallPlanned | None, settings: LatencySettings) -> float | None:
+        """Seconds after which this call counts as far slower than usual, or None if that is not checked."""
         usual, is_off = self.usual.seconds(call), "off" in (settings.mode, settings.usual_mode)
         if usual is None or is_off or (call.tool if call else "") in self.known_to_be_slow:
             return None
-        seconds = max(usual * settings.usual_times, FLOOR_SECONDS)
+        seconds = max(usual * settings.usual_times, MIN_SLOW_SECONDS)
         return seconds if seconds < settings.call_seconds else None
 
-    def readings(self, settings: LatencySettings, waiting_seconds: float) -> list[Reading]:
-        spent, call_limit, run_limit = self.spent + waiting_seconds, settings.call_seconds, settings.run_seconds
-        return [
-            Reading(waiting_seconds, call_limit, f"{int(waiting_seconds)} of {call_limit:,g} seconds for this call"),
-            Reading(spent, run_limit, f"{int(spent):,} of {run_limit:,g} seconds for the run"),
-        ]
+    def meter_readings(self, settings: LatencySettings, waiting_seconds: float) -> list[MeterReading]:
+        spent, call_limit, run_limit = self.spent_seconds + waiting_seconds, settings.call_seconds, settings.run_seconds
+        call_text = f"{int(waiting_seconds)} of {call_limit:,g} seconds for this call"
+        run_text = f"{int(spent):,} of {run_limit:,g} seconds for the run"
+        return [MeterReading(waiting_seconds, call_limit, call_text), MeterReading(spent, run_limit, run_text)]
 
-    def _unusual(self, waiting: Waiting, settings: LatencySettings) -> Finding:
+    def _slower_than_usual_finding(self, waiting: Waiting, settings: LatencySettings) -> Finding:
         call, seconds = waiting.call, round(waiting.seconds, 1)
         usual = max(round(self.usual.seconds(call) or 0, 1), 0.1)
         slow = f"“{in_words(call.tool)}”" if call else "The model"
@@ -119,7 +113,7 @@ class Latency(Rule[LatencySettings]):
             mode="watch" if call and call.effect != "read" else settings.usual_mode,
         )
 
-    def _slow_call(self, waiting: Waiting, limit: float) -> Finding:
+    def _slow_call_finding(self, waiting: Waiting, limit: float) -> Finding:
         # A call keeps the limit that it began with, even if the policy has allowed more since.
         limit = min(limit, round(waiting.seconds, 1))
         slow = waiting.call.tool if waiting.call else "The model"
@@ -131,12 +125,12 @@ class Latency(Rule[LatencySettings]):
             raised=self.raised_on_call,
         )
 
-    def _slow_run(self, intent: Thinking | Calling, limit: float) -> Finding:
+    def _slow_run_finding(self, intent: Thinking | Calling, limit: float) -> Finding:
         return Finding(
             reason=f"The time limit for a run is {duration(limit)} of work.",
             advice="This is taking too long. Make no more calls: answer with what you have, and say what is undone.",
             call=intent.call.call if isinstance(intent, Calling) else "",
-            evidence={"seconds": round(self.spent, 1), "limit": limit, "scope": "run"},
+            evidence={"seconds": round(self.spent_seconds, 1), "limit": limit, "scope": "run"},
             raised=self.raised_on_run,
         )
 

@@ -1,16 +1,18 @@
+"""The risk trigger: the workflow's fitted score says that the run is likely to fail."""
+
 from functools import cached_property
 
 from pydantic import Field
 
-from monitor.risk.reasons import reasons
-from monitor.risk.score import Score, Scorer, risk_of
-from monitor.risk.trail import Look, Trail, is_scored
-from monitor.rules.rule import Finding, ModeOrOff, ModeSetting, Reading, Rule, Settings
+from monitor.risk.features import FeatureTracker, StepFeatures, is_scored
+from monitor.risk.reasons import top_risk_reasons
+from monitor.risk.score import Score, Scorer, risk_from_log_odds
+from monitor.rules.rule import Finding, MeterReading, ModeOrOff, ModeSetting, Rule, Settings
 from workflows.engine.events import Alarm, Event, Mode
 from workflows.engine.guard import Calling, Intent, Thinking
 
 # A run's risk drifts up as it goes on. It is new evidence once the odds of failure have grown about threefold.
-RISE = 1.1
+MIN_LOG_ODDS_RISE = 1.1
 
 
 class RiskSettings(Settings):
@@ -19,7 +21,7 @@ class RiskSettings(Settings):
     score: Score | None = None
 
     @property
-    def acts_by(self) -> ModeOrOff:
+    def effective_mode(self) -> ModeOrOff:
         may_act = self.mode == "off" or (self.score is not None and self.score.trial.beats_chance)
         return self.mode if may_act else "watch"
 
@@ -42,9 +44,9 @@ class Risk(Rule[RiskSettings]):
 
     def __init__(self) -> None:
         self._unread: list[Event] = []
-        self._trail: Trail | None = None
+        self._tracker: FeatureTracker | None = None
         self._scorer: Scorer | None = None
-        self._scored: tuple[Intent, Score, tuple[float, Look]] | None = None
+        self._scored: tuple[Intent, Score, tuple[float, StepFeatures]] | None = None
         self.odds_acted_on: float | None = None
         self.raised: frozenset[Mode] = frozenset()
 
@@ -56,21 +58,21 @@ class Risk(Rule[RiskSettings]):
         if event.mode == "nudge":
             self.odds_acted_on = event.evidence["odds"]
 
-    def forgive(self, alarm: Alarm) -> None:
+    def dismiss_alarm(self, alarm: Alarm) -> None:
         # The engine's own alarm, about a rejected call that is tried again, has no evidence.
         self.odds_acted_on, self.raised = alarm.evidence.get("odds", self.odds_acted_on), frozenset()
 
     def check(self, intent: Intent, settings: RiskSettings) -> Finding | None:
-        is_noted = settings.acts_by == "watch" and "watch" in self.raised
+        is_noted = settings.effective_mode == "watch" and "watch" in self.raised
         if settings.score is None or is_noted or not is_scored(intent):
             return None
-        odds, look = self._odds(intent, settings.score)
+        odds, features = self._score_step(intent, settings.score)
         assert self._scorer
-        lasting = odds - self._scorer.of_moment(look)  # to reach another kind of step is no new evidence
-        is_known = self.odds_acted_on is not None and lasting < self.odds_acted_on + RISE
-        if (risk := risk_of(odds)) <= settings.threshold or is_known:
+        lasting = odds - self._scorer.moment_contribution(features)  # to reach another kind of step is no new evidence
+        is_known = self.odds_acted_on is not None and lasting < self.odds_acted_on + MIN_LOG_ODDS_RISE
+        if (risk := risk_from_log_odds(odds)) <= settings.threshold or is_known:
             return None
-        why = self._reasons(look)
+        why = self._explain_score(features)
         told = f": {'; '.join(why)}" if why else ""
         return Finding(
             reason=f"This run looks like earlier ones that failed{told}.",
@@ -81,38 +83,38 @@ class Risk(Rule[RiskSettings]):
             raised=self.raised,
         )
 
-    def readings(self, settings: RiskSettings, waiting_seconds: float) -> list[Reading]:
+    def meter_readings(self, settings: RiskSettings, waiting_seconds: float) -> list[MeterReading]:
         if (risk := self.risk(Thinking(), settings)) is None:
             return []
-        return [
-            Reading(risk, settings.threshold, f"Risk {risk * 100:.0f}; it fires above {settings.threshold * 100:.0f}")
-        ]
+        text = f"Risk {risk * 100:.0f}; it fires above {settings.threshold * 100:.0f}"
+        return [MeterReading(risk, settings.threshold, text)]
 
     def risk(self, intent: Intent, settings: RiskSettings) -> float | None:
+        """The risk of failure at this step, from 0 to 1. None with no score, or at a step that is not scored."""
         if settings.score is None or not is_scored(intent):
             return None
-        return risk_of(self._odds(intent, settings.score)[0])
+        return risk_from_log_odds(self._score_step(intent, settings.score)[0])
 
-    def reasons(self, intent: Intent, settings: RiskSettings) -> list[str]:
-        return self._reasons(self._odds(intent, settings.score)[1]) if settings.score else []
+    def risk_reasons(self, intent: Intent, settings: RiskSettings) -> list[str]:
+        return self._explain_score(self._score_step(intent, settings.score)[1]) if settings.score else []
 
-    def _odds(self, intent: Intent, score: Score) -> tuple[float, Look]:
-        """A replay or the wall asks about one step several times: for its risk, its reasons and its alarm."""
+    def _score_step(self, intent: Intent, score: Score) -> tuple[float, StepFeatures]:
+        """The step's log odds and features. Cached, as a replay or the wall asks for risk, reasons and alarm."""
         if self._scored and not self._unread and self._scored[0] is intent and self._scored[1] is score:
             return self._scored[2]
-        trail = self._trail = self._trail or Trail()
+        tracker = self._tracker = self._tracker or FeatureTracker()
         for event in self._unread:
-            trail.observe(event)
+            tracker.observe(event)
         self._unread.clear()
         if self._scorer is None or self._scorer.weights is not score.weights:
-            self._scorer = Scorer(score.weights, trail.marks)
-        look = trail.look(intent)
-        self._scored = intent, score, (self._scorer.odds(look), look)
+            self._scorer = Scorer(score.weights, tracker.marks)
+        features = tracker.features_at(intent)
+        self._scored = intent, score, (self._scorer.odds(features), features)
         return self._scored[2]
 
-    def _reasons(self, look: Look) -> list[str]:
-        assert self._scorer and self._trail
-        return reasons(self._scorer, self._trail.marks, look)
+    def _explain_score(self, features: StepFeatures) -> list[str]:
+        assert self._scorer and self._tracker
+        return top_risk_reasons(self._scorer, self._tracker.marks, features)
 
 
 RULE = Risk

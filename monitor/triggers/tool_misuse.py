@@ -1,20 +1,13 @@
+"""The tool misuse trigger: an unknown tool, arguments that do not fit, or a write after a failed look-up."""
+
 import re
 from dataclasses import replace
 
-from monitor.rules.emptiness import is_nothing
-from monitor.rules.rule import Finding, ModeSetting, Reading, Rule, Settings
-from monitor.rules.tool_calls import OpenCalls, is_silent, tool_words
-from monitor.rules.wording import counted
-from workflows.engine.events import (
-    Alarm,
-    BlockStarted,
-    CallFinished,
-    CallPlanned,
-    Event,
-    Mode,
-    ModelReplied,
-    RunStarted,
-)
+from monitor.rules.rule import Finding, MeterReading, ModeSetting, Rule, Settings
+from monitor.rules.tool_calls import OpenCalls, is_empty_result, is_silent_tool, tool_words
+from monitor.rules.wording import pluralize
+from workflows.engine import events
+from workflows.engine.events import Alarm, CallFinished, CallPlanned, Event, Mode, ModelReplied
 from workflows.engine.guard import Calling, Intent, Thinking
 from workflows.lib.values import as_text, in_words, shorten
 
@@ -30,9 +23,9 @@ _BAD_ARGUMENTS = re.compile(
     re.IGNORECASE,
 )
 # Making what was not found, or telling someone that it was not, is what an empty look-up is for.
-_MAKES = frozenset(("book", "create", "insert", "make", "new", "open", "register", "schedule", "upsert"))
-_TELLS = frozenset(("escalate", "handoff", "human", "log", "notify", "report", "ticket"))
-_AN_ID = re.compile(r"(?:^|[_ ])id$|[a-z]I[dD]$|^order$")
+_CREATE_VERBS = frozenset(("book", "create", "insert", "make", "new", "open", "register", "schedule", "upsert"))
+_NOTIFY_WORDS = frozenset(("escalate", "handoff", "human", "log", "notify", "report", "ticket"))
+_ID_ARGUMENT = re.compile(r"(?:^|[_ ])id$|[a-z]I[dD]$|^order$")
 
 
 class ToolMisuseSettings(Settings):
@@ -57,39 +50,39 @@ class ToolMisuse(Rule[ToolMisuseSettings]):
     judges_reads = False
     mistake: Finding | None
     was_nudged: bool
-    look_up: tuple[str, str, str] | None  # the tool, how it went, and what it said
+    failed_look_up: tuple[str, str, str] | None  # the tool, how it went, and what it said
 
     def __init__(self) -> None:
         self.calls = OpenCalls()
         self.count = 0
-        self._begin()
+        self._reset()
 
     def observe(self, event: Event) -> None:
-        made = self.calls.follow(event)
+        call_made = self.calls.track(event)
         match event:
-            case CallFinished() if made:
-                self._read(made, event)
+            case CallFinished() if call_made:
+                self._record_call_outcome(call_made, event)
             case ModelReplied():
                 self.mistake = None
-            case RunStarted() | BlockStarted():
-                self._begin()  # what follows a look-up in another block is the builder's choice
+            case events.RunStarted() | events.BlockStarted():
+                self._reset()  # what follows a look-up in another block is the builder's choice
             case Alarm(evidence={"look_up": _}):
                 self.raised_on_look_up |= {event.mode}
             case Alarm():
                 self.mistake, self.was_nudged = None, self.was_nudged or event.mode == "nudge"
 
-    def forgive(self, alarm: Alarm) -> None:
+    def dismiss_alarm(self, alarm: Alarm) -> None:
         if "look_up" in alarm.evidence:
-            self.look_up = None
+            self.failed_look_up = None
         self.was_nudged = False
 
     def check(self, intent: Intent, settings: ToolMisuseSettings) -> Finding | None:
         if isinstance(intent, Thinking) and self.mistake:
             return replace(self.mistake, raised=frozenset({"nudge"} if self.was_nudged else ()))
-        if not isinstance(intent, Calling) or self.look_up is None:
+        if not isinstance(intent, Calling) or self.failed_look_up is None:
             return None
-        call, (tool, how, said) = intent.call, self.look_up
-        if _needs_nothing_found(call, how):
+        call, (tool, how, said) = intent.call, self.failed_look_up
+        if _may_follow_failed_look_up(call, how):
             return None
         return Finding(
             reason=f"“{in_words(call.tool)}” would change something straight after “{in_words(tool)}” {how}.",
@@ -100,32 +93,34 @@ class ToolMisuse(Rule[ToolMisuseSettings]):
             raised=self.raised_on_look_up,
         )
 
-    def readings(self, settings: ToolMisuseSettings, waiting_seconds: float) -> list[Reading]:
-        return [Reading(1, 1, f"{counted(self.count, 'call')} that did not fit a tool")] if self.count else []
+    def meter_readings(self, settings: ToolMisuseSettings, waiting_seconds: float) -> list[MeterReading]:
+        return [MeterReading(1, 1, f"{pluralize(self.count, 'call')} that did not fit a tool")] if self.count else []
 
-    def _begin(self) -> None:
+    def _reset(self) -> None:
         self.mistake = None
         self.was_nudged = False
-        self.look_up = None
+        self.failed_look_up = None
         self.raised_on_look_up: frozenset[Mode] = frozenset()
 
-    def _read(self, call: CallPlanned, end: CallFinished) -> None:
+    def _record_call_outcome(self, call: CallPlanned, end: CallFinished) -> None:
         has_failed = end.outcome == "error"
         said = shorten(call.fault or as_text(end.result), 200) if has_failed else ""
         is_unknown = has_failed and bool(_UNKNOWN_TOOL.search(said))
         if is_unknown or call.fault or _BAD_ARGUMENTS.search(said):
             self.count += 1
-            self.mistake = self.mistake or _mistake(shorten(call.tool, 80), said, is_unknown)
+            self.mistake = self.mistake or _invalid_call_finding(shorten(call.tool, 80), said, is_unknown)
         if is_unknown or (call.fault and call.effect != "read"):
             return
-        self.look_up, self.raised_on_look_up = None, frozenset()
-        if call.effect == "read" and has_failed:
-            self.look_up = call.tool, "found nothing" if "not found" in said.lower() else "failed", said
-        elif call.effect == "read" and end.outcome == "ok" and not is_silent(call.tool) and is_nothing(end.result):
-            self.look_up = call.tool, "found nothing", shorten(as_text(end.result), 200)
+        self.failed_look_up, self.raised_on_look_up = None, frozenset()
+        if call.effect != "read":
+            return
+        if has_failed:
+            self.failed_look_up = call.tool, "found nothing" if "not found" in said.lower() else "failed", said
+        elif end.outcome == "ok" and not is_silent_tool(call.tool) and is_empty_result(end.result):
+            self.failed_look_up = call.tool, "found nothing", shorten(as_text(end.result), 200)
 
 
-def _mistake(tool: str, said: str, is_unknown: bool) -> Finding:
+def _invalid_call_finding(tool: str, said: str, is_unknown: bool) -> Finding:
     name = f"“{in_words(tool)}”"
     return Finding(
         reason=f"The agent called {name}, which is not one of its tools."
@@ -137,13 +132,13 @@ def _mistake(tool: str, said: str, is_unknown: bool) -> Finding:
     )
 
 
-def _needs_nothing_found(call: CallPlanned, how: str) -> bool:
+def _may_follow_failed_look_up(call: CallPlanned, how: str) -> bool:
     words = set(tool_words(call.tool))
-    if words & _TELLS:
+    if words & _NOTIFY_WORDS:
         return True
     # "Add customer" makes a record; "add note" with an order's ID needs the order.
-    adds_anew = "add" in words and not any(_AN_ID.search(name) for name in call.arguments)
-    return how == "found nothing" and (adds_anew or bool(words & _MAKES))
+    adds_anew = "add" in words and not any(_ID_ARGUMENT.search(name) for name in call.arguments)
+    return how == "found nothing" and (adds_anew or bool(words & _CREATE_VERBS))
 
 
 RULE = ToolMisuse

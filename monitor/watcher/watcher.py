@@ -6,9 +6,9 @@ from functools import cache
 from typing import Any, cast
 
 from monitor.rules.rule import Finding, ModeOrOff, Rule
-from monitor.rules.usual import UNKNOWN, Usual
+from monitor.rules.usual import UNKNOWN_USUAL, Usual
 from monitor.triggers import RULES
-from monitor.triggers.budget import BudgetSettings, overdrawn
+from monitor.triggers.budget import BudgetSettings, find_exceeded_limit
 from monitor.triggers.latency import Latency, LatencySettings
 from monitor.triggers.own_rule import OwnRule, OwnRuleSettings
 from monitor.triggers.risk import Risk, RiskSettings
@@ -17,7 +17,7 @@ from workflows.engine.events import Alarm, BlockStarted, CallFinished, CallPlann
 from workflows.engine.guard import Answering, Calling, Intent, Question
 from workflows.engine.spending import Spending
 
-_GRAVITY = ("off", "watch", "nudge", "handoff")
+_MODES_BY_SEVERITY = ("off", "watch", "nudge", "handoff")
 _SEE_BOOKKEEPING = [kind for kind, rule in RULES.items() if rule.sees_bookkeeping]
 
 
@@ -34,28 +34,29 @@ class Meter:
 
 
 @dataclass(frozen=True)
-class _Forgiven:
+class _Dismissed:
     alarm: Alarm
 
 
 class Watcher:
-    """Its state comes from the events alone; `policy` is asked afresh at every check.
+    """Asks every trigger about each step. Its state comes from events alone; `policy` is read at every check.
 
     A rule is told what has happened only when a step comes that it judges, so a trigger that is off costs nothing.
     """
 
-    def __init__(self, policy: Callable[[], Policy], usual: Usual = UNKNOWN) -> None:
+    def __init__(self, policy: Callable[[], Policy], usual: Usual = UNKNOWN_USUAL) -> None:
         self._policy = policy
         self._rules = {kind: rule() for kind, rule in RULES.items()}
         for rule in self._rules.values():
             rule.usual = usual
-        self._untold: dict[str, list[Event | _Forgiven]] = {kind: [] for kind in RULES}
+        self._pending: dict[str, list[Event | _Dismissed]] = {kind: [] for kind in RULES}
         # The alarms of the current step. If it ends with a person, these are what they decide on.
         self._undecided: list[Alarm] = []
         self._has_answered = False
         self._bookkeeping: set[str] = set()
 
     def observe(self, event: Event) -> None:
+        """Queue the event for the triggers that observe it. A decision also dismisses the step's alarms."""
         match event:
             case Alarm(mode="nudge") if self._has_answered:
                 pass  # the answer is dropped, so the next decision is about something else
@@ -65,89 +66,98 @@ class Watcher:
                 self._bookkeeping.add(event.call)
             case Decided():
                 for alarm in self._undecided:
-                    for kind in self._hearers_of(alarm):
-                        self._untold[kind].append(_Forgiven(alarm))
+                    for kind in self._triggers_observing(alarm):
+                        self._pending[kind].append(_Dismissed(alarm))
                 self._undecided = []
             case ModelReplied() | CallFinished() | BlockStarted():
                 self._undecided = []
                 self._has_answered = isinstance(event, ModelReplied) and not event.calls
-        for kind in self._hearers_of(event):
-            self._untold[kind].append(event)
+        for kind in self._triggers_observing(event):
+            self._pending[kind].append(event)
 
     def check(self, intent: Intent, *, can_nudge: bool) -> list[Alarm]:
+        """The alarms that the triggers raise about the step that the run is about to take."""
         alarms, policy = [], self._policy()
-        for kind in _judges_of(intent):
-            if (settings := policy[kind]).acts_by == "off":
+        for kind in _triggers_checking(intent):
+            if (settings := policy[kind]).effective_mode == "off":
                 continue
             found = self._rule(kind).check(intent, settings)
-            for one in [found] if isinstance(found, Finding) else found or ():
-                if mode := _mode(min(settings.acts_by, one.mode or "handoff", key=_GRAVITY.index), one, can_nudge):
-                    advice = one.advice if mode == "nudge" else ""
-                    alarms.append(Alarm(kind, mode, one.reason, advice, one.call, one.evidence))
+            for finding in [found] if isinstance(found, Finding) else found or ():
+                wanted: ModeOrOff = min(
+                    settings.effective_mode, finding.mode or "handoff", key=_MODES_BY_SEVERITY.index
+                )
+                if mode := _escalated_mode(wanted, finding, can_nudge):
+                    advice = finding.advice if mode == "nudge" else ""
+                    alarms.append(Alarm(kind, mode, finding.reason, advice, finding.call, finding.evidence))
         if isinstance(intent, Calling | Answering) and any(alarm.mode == "handoff" for alarm in alarms):
             # A nudge drops the call or the answer. This one goes to a person, who must see every doubt about it.
-            return [replace(one, mode="handoff", advice="") if one.mode == "nudge" else one for one in alarms]
+            return [replace(alarm, mode="handoff", advice="") if alarm.mode == "nudge" else alarm for alarm in alarms]
         return alarms
 
     def risk(self, intent: Intent) -> float | None:
-        """Of taking this step, from 0 to 1. None while the workflow has no fitted score."""
+        """The risk of failure at this step, from 0 to 1. None while the workflow has no fitted score."""
         return cast(Risk, self._rule("risk")).risk(intent, cast(RiskSettings, self._policy()["risk"]))
 
     def risk_reasons(self, intent: Intent) -> list[str]:
-        return cast(Risk, self._rule("risk")).reasons(intent, cast(RiskSettings, self._policy()["risk"]))
+        return cast(Risk, self._rule("risk")).risk_reasons(intent, cast(RiskSettings, self._policy()["risk"]))
 
-    def patience(self) -> float | None:
+    def timeout(self) -> float | None:
         settings = cast(LatencySettings, self._policy()["latency"])
         return None if settings.mode == "off" else settings.call_seconds
 
-    def expectation(self, call: CallPlanned | None) -> float | None:
-        return cast(Latency, self._rule("latency")).expectation(call, cast(LatencySettings, self._policy()["latency"]))
+    def expected_seconds(self, call: CallPlanned | None) -> float | None:
+        """Seconds after which this call counts as far slower than usual, or None."""
+        return cast(Latency, self._rule("latency")).expected_seconds(
+            call, cast(LatencySettings, self._policy()["latency"])
+        )
 
-    def question(self, intent: Intent) -> Question | None:
-        if OwnRule.kind not in _judges_of(intent):
+    def question_for_judge(self, intent: Intent) -> Question | None:
+        """What a model must be asked about this step for the admin's own rule, if anything."""
+        if OwnRule.kind not in _triggers_checking(intent):
             return None
         settings = cast(OwnRuleSettings, self._policy()["own_rule"])
-        return cast(OwnRule, self._rule("own_rule")).question(intent, settings)
+        return cast(OwnRule, self._rule("own_rule")).question_for_judge(intent, settings)
 
-    def overdrawn(self, spent: Spending, *, is_item: bool) -> Alarm | None:
-        found = overdrawn(spent, cast(BudgetSettings, self._policy()["budget"]), is_item=is_item)
+    def check_budget(self, spent: Spending, *, is_item: bool) -> Alarm | None:
+        found = find_exceeded_limit(spent, cast(BudgetSettings, self._policy()["budget"]), is_item=is_item)
         return Alarm("budget", "handoff", found.reason, evidence=found.evidence) if found else None
 
     def meters(self, waiting_seconds: float = 0) -> list[Meter]:
-        """`waiting_seconds` is how long the current call has been going."""
+        """How near each trigger is to firing. `waiting_seconds` is how long the current call has been going."""
         return [
-            Meter(kind, RULES[kind].label, settings.acts_by, reading.value, reading.limit, reading.text)
+            Meter(kind, RULES[kind].label, settings.effective_mode, reading.value, reading.limit, reading.text)
             for kind, settings in self._policy().items()
             if RULES[kind].has_meter
-            for reading in self._rule(kind).readings(settings, waiting_seconds)
+            for reading in self._rule(kind).meter_readings(settings, waiting_seconds)
         ]
 
     def _rule(self, kind: str) -> Rule[Any]:
-        rule, untold = self._rules[kind], self._untold[kind]
-        for one in untold:
-            if isinstance(one, _Forgiven):
-                rule.forgive(one.alarm)
+        """The rule of this kind, brought up to date with its pending events."""
+        rule, pending = self._rules[kind], self._pending[kind]
+        for entry in pending:
+            if isinstance(entry, _Dismissed):
+                rule.dismiss_alarm(entry.alarm)
             else:
-                rule.observe(one)
-        untold.clear()
+                rule.observe(entry)
+        pending.clear()
         return rule
 
-    def _hearers_of(self, event: Event) -> Iterable[str]:
+    def _triggers_observing(self, event: Event) -> Iterable[str]:
         if isinstance(event, Alarm):
             return RULES.keys() & {event.kind}
         is_bookkeeping = isinstance(event, (CallPlanned, CallFinished)) and event.call in self._bookkeeping
         return _SEE_BOOKKEEPING if is_bookkeeping else RULES
 
 
-def _judges_of(intent: Intent) -> list[str]:
+def _triggers_checking(intent: Intent) -> list[str]:
     if isinstance(intent, Calling):
-        return _judges(Calling, intent.call.effect == "read", bool(intent.call.skill))
+        return _triggers_for_step_type(Calling, intent.call.effect == "read", bool(intent.call.skill))
     step: type = type(intent)
-    return _judges(step, False, False)
+    return _triggers_for_step_type(step, False, False)
 
 
 @cache
-def _judges(step: type[Intent], is_read: bool, is_bookkeeping: bool) -> list[str]:
+def _triggers_for_step_type(step: type[Intent], is_read: bool, is_bookkeeping: bool) -> list[str]:
     return [
         kind
         for kind, rule in RULES.items()
@@ -155,9 +165,10 @@ def _judges(step: type[Intent], is_read: bool, is_bookkeeping: bool) -> list[str
     ]
 
 
-def _mode(wanted: ModeOrOff, found: Finding, can_nudge: bool) -> Mode | None:
+def _escalated_mode(wanted: ModeOrOff, finding: Finding, can_nudge: bool) -> Mode | None:
+    """The mode in which to raise a finding: a watch only once, and a second or impossible nudge as a handoff."""
     if wanted == "off":
         return None
     if wanted == "watch":
-        return None if "watch" in found.raised else "watch"
-    return "nudge" if wanted == "nudge" and can_nudge and "nudge" not in found.raised else "handoff"
+        return None if "watch" in finding.raised else "watch"
+    return "nudge" if wanted == "nudge" and can_nudge and "nudge" not in finding.raised else "handoff"

@@ -109,7 +109,7 @@ def test_a_secret_is_unreadable_under_another_secret_key(settings):
     stored = secrets.encrypt("sk-ünï")
     assert secrets.decrypt(stored) == "sk-ünï"
     settings.SECRET_KEY = "another secret key altogether"
-    with pytest.raises(secrets.Unreadable, match="enter it again"):
+    with pytest.raises(secrets.UnreadableSecret, match="enter it again"):
         secrets.decrypt(stored)
 
 

@@ -14,7 +14,7 @@ MOST = 2 * rates.COUNTED_AHEAD
 
 @pytest.fixture(autouse=True)
 def low_limit(monkeypatch):
-    monkeypatch.setattr(rates, "PER_STRANGER", replace(rates.PER_STRANGER, most=MOST, seconds=3600))
+    monkeypatch.setattr(rates, "PER_STRANGER", replace(rates.PER_STRANGER, limit=MOST, seconds=3600))
 
 
 def test_processes_share_one_limit_and_write_seldom(django_assert_num_queries):

@@ -14,8 +14,7 @@ from tests.support.files import action, agent_file
 from tests.support.mock import call, say
 from tests.support.site import IS_PRODUCTION
 from tests.support.source import modules, names_used
-from workflows.llm.server_changes import add_model
-from workflows.llm.server_details import Details
+from workflows.llm.server_changes import ServerDetails, add_model
 from workflows.resources.connections.changes import add_connection
 
 OLD, NEW = "the key that is being replaced", "the key that is to replace it"
@@ -34,7 +33,7 @@ def stored(db, use_keys):
     """One secret of every kind, in the clear."""
     use_keys(OLD)
     admin = User.objects.create(name="ann", role="admin")
-    add_model("other", Details("Main", "https://models.example/v1", "small", "sk-model"), by=admin)
+    add_model("other", ServerDetails("Main", "https://models.example/v1", "small", "sk-model"), by=admin)
     add_connection("bearer", {"name": "Shop", "address": "shop.example", "secret": "token"}, by=admin)
     add_webhook("Pager", "signed", "https://pager.example/hook", None, ["new"], by=admin)
     return in_the_clear()
@@ -97,10 +96,10 @@ def test_stopped_anywhere_it_loses_nothing_and_can_be_run_again(stored, use_keys
     def until_it_stops(text):
         if next(turns, None) is None:
             raise KeyboardInterrupt
-        return secrets.encrypt_anew(text)
+        return secrets.reencrypt(text)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(rotation, "encrypt_anew", until_it_stops)
+        patch.setattr(rotation, "reencrypt", until_it_stops)
         rotation.rotate_key()
     assert in_the_clear() == stored
     rotation.rotate_key()
@@ -121,10 +120,10 @@ def test_with_a_wrong_old_key_the_command_names_what_it_left_alone(stored, use_k
     monkeypatch.setattr(commands, "prepare_database", lambda: None)
     use_keys(NEW)
     with pytest.raises(CommandError, match="HANDRAIL_OLD_SECRET_KEY is not set"):
-        commands.rotate()
+        commands.rotate_key_command()
     use_keys(NEW, "a mistyped key")
     with pytest.raises(CommandError, match=r"“Shop”.*“Pager”"):
-        commands.rotate()
+        commands.rotate_key_command()
     use_keys(OLD)
     assert in_the_clear() == stored
 

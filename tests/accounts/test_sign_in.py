@@ -63,7 +63,7 @@ def test_wrong_passwords_are_slowed_alike_for_real_and_unknown_names(client, ada
 
 
 def test_one_address_cannot_try_many_names_and_right_passwords_do_not_count(client, ada, monkeypatch):
-    monkeypatch.setattr(rates, "FAILED_SIGN_INS", replace(rates.FAILED_SIGN_INS, most=2))
+    monkeypatch.setattr(rates, "FAILED_SIGN_INS", replace(rates.FAILED_SIGN_INS, limit=2))
     assert [attempt(Client()).status_code for _ in range(3)] == [302] * 3
     assert [attempt(Client(), name).status_code for name in ("Bo", "Cy", "Di", "Ada")] == [200, 200, 429, 429]
     assert "from one network address. Wait" in attempt(client).text

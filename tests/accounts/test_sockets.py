@@ -12,7 +12,7 @@ from django.urls import path
 
 from accounts import people
 from accounts.models import Role
-from accounts.sockets import NOT_ALLOWED, TRY_AGAIN_LATER, GuardedConsumer, guarded
+from accounts.sockets import NOT_ALLOWED, TRY_AGAIN_LATER, GuardedConsumer, guarded_socket_app
 
 pytestmark = pytest.mark.django_db(transaction=True)
 WAIT = 30
@@ -67,7 +67,9 @@ class Broken(Counter):
         raise ValueError("no luck")
 
 
-APP = guarded(URLRouter([path(one.__name__, one.as_asgi()) for one in (Counter, Ticking, Busy, Slow, Unruled, Broken)]))
+APP = guarded_socket_app(
+    URLRouter([path(one.__name__, one.as_asgi()) for one in (Counter, Ticking, Busy, Slow, Unruled, Broken)])
+)
 
 
 def run(scenario):

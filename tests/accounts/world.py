@@ -11,26 +11,24 @@ from accounts.models import Link
 from accounts.secrets import encrypt
 from handoffs.models import Handoff
 from handoffs.models.notice import Subscription
-from monitor.learning.files import runs_in
-from monitor.learning.history import add_history
-from monitor.models.history import HistoryFile, RecordedRun
-from monitor.models.policy import StoredPolicy
+from monitor.learning.history import add_history, read_history_upload
+from monitor.models import HistoryFile, RecordedRun, StoredPolicy
 from monitor.policies.store import set_policy
 from tests.support.learning import ASKS, HelpDesk
 from tests.support.mock import call, say
 from tests.support.teams import rule, team_of, work
 from workflows.builder.trials.cases import save_case
-from workflows.builder.trials.trying import start_test
+from workflows.builder.trials.draft_runs import start_test
 from workflows.engine import journal
 from workflows.engine.events import CallPlanned, RunEnded
 from workflows.models import Collection, ModelServer, Receipt
-from workflows.models.lesson import Lesson
+from workflows.models.memories import Lesson
 from workflows.models.run import LimitedFile
 from workflows.resources.connections.changes import add_connection
 from workflows.resources.tables.changes import create_table
 from workflows.resources.tables.imports import begin_import
 from workflows.resources.uploads import store_upload
-from workflows.runner.limits import set_limit
+from workflows.runner.team_limits import set_limit
 from workflows.starts import links, webhooks
 
 PRIVATE = "Quillfeather"  # what one requester wrote
@@ -47,7 +45,7 @@ class World:
         self.workflow, self.member, by = desk.workflow, desk.operator, self.admin.user
         self.team = team_of("Payments", self.member)
         self.route = rule(self.team, self.workflow)
-        self.keys = {page: links.share(self.workflow, page, by).key for page in ("form", "chat")}
+        self.keys = {page: links.share_link(self.workflow, page, by).key for page in ("form", "chat")}
 
         mock.script(ASKS)
         self.test_run = start_test(self.workflow.pk, {"message": "A test"}, by=by, simulate=True)
@@ -109,7 +107,7 @@ class World:
             "memories/key": self.keys["chat"],
             "request/key": self.answered.key,
             "hooks/key": self.workflow.webhook.key,
-            "requests/key": webhooks.receive(self.workflow.webhook, {"message": "From a program"}, "").key,
+            "requests/key": webhooks.start_from_webhook(self.workflow.webhook, {"message": "From a program"}, "").key,
         }
 
     def _of_builders(self, by, mock):
@@ -140,7 +138,9 @@ class World:
         invitation = invites.invite("Kim", "operator", by=by)
         set_policy(self.workflow, {"repetition": {"limit": 4}}, by=by)
         line = json.dumps({"id": 1, "messages": [{"role": "user", "content": "Hi"}, say("Hello")]})
-        add_history(self.workflow, "past.jsonl", runs_in(SimpleUploadedFile("past.jsonl", line.encode())), by=by)
+        add_history(
+            self.workflow, "past.jsonl", read_history_upload(SimpleUploadedFile("past.jsonl", line.encode())), by=by
+        )
         hidden = {"encrypted_url": encrypt(f"{mock.url}/tools/notice"), "encrypted_secret": encrypt("")}
         return {
             "join secret": invitation.split("/")[2],

@@ -7,7 +7,7 @@ from openapi_pydantic import OpenAPI
 
 from accounts.tokens import issue_token
 from console.api import api
-from console.api_reference import document
+from console.api_reference import openapi_document
 from tests.support.files import block, chain
 from workflows.models import Workflow
 from workflows.runner.advance import advance
@@ -15,13 +15,15 @@ from workflows.starts.webhooks import make_secret
 
 
 def operations():
-    paths = document()["paths"]
+    paths = openapi_document()["paths"]
     return {f"{method.upper()} {path}": one for path, methods in paths.items() for method, one in methods.items()}
 
 
 def check(value, content):
     """Stricter than the document, which lets replies gain fields: here a field that it does not name fails."""
-    shapes = {name: {"additionalProperties": False} | one for name, one in document()["components"]["schemas"].items()}
+    shapes = {
+        name: {"additionalProperties": False} | one for name, one in openapi_document()["components"]["schemas"].items()
+    }
     schema = content["content"]["application/json"]["schema"] | {"components": {"schemas": shapes}}
     Draft202012Validator(schema).validate(value)
 
@@ -30,7 +32,9 @@ def check(value, content):
 def test_the_document_is_openapi_and_describes_every_route(client, db):
     served = client.get("/api/v1/openapi.json")
     OpenAPI.model_validate(served.json())
-    assert set(re.findall(r'"#/components/schemas/([^"]+)"', served.text)) <= set(document()["components"]["schemas"])
+    assert set(re.findall(r'"#/components/schemas/([^"]+)"', served.text)) <= set(
+        openapi_document()["components"]["schemas"]
+    )
     assert all(one["summary"] for one in operations().values())
     for route, operation in operations().items():
         # Given no summary, django-ninja makes one from the view's name, In Title Case.

@@ -9,7 +9,7 @@ from handoffs.summary.headline import headline
 from handoffs.summary.summary import summarise
 from tests.support.files import EFFECTS, block, chain
 from workflows.engine import events
-from workflows.engine.journal import Line, fold
+from workflows.engine.journal import JournalLine, fold
 from workflows.graph.file import read_workflow
 
 FILE = read_workflow(chain(block("agent", task="Go"), block("end", output="Done")))
@@ -46,7 +46,7 @@ def begun():
 
 def case_from(*steps, message="My kettle broke.", history=None):
     story = [events.RunStarted({"message": message}, history), *begun(), *(one for step in steps for one in step)]
-    lines = [Line(seq, timezone.now(), event) for seq, event in enumerate(story, 1)]
+    lines = [JournalLine(seq, timezone.now(), event) for seq, event in enumerate(story, 1)]
     return Case(FILE, lines, fold(lines))
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from monitor.policies.store import policy_for, set_policy
-from monitor.replay.journals import steps_of_journal
-from monitor.replay.verdict import judge
+from monitor.replay.steps import journal_steps
+from monitor.replay.verdict import replay_policy
 from tests.support.files import agent_file, block
 from tests.support.mock import KEY, call, say
 from tests.support.teams import published, started, work
@@ -75,8 +75,8 @@ def test_a_topic_stops_a_workflow_with_no_model_and_no_call(action, output):
     run = run_of(workflow, TOPICS, "My lawyer will call.")
     assert state_of(run).pause.kind == "complexity"
     for one in (run, unwatched):
-        steps = steps_of_journal((line.seq, line.event) for line in journal.read(one.pk))
-        assert judge(steps, policy_for(workflow.pk)).stop[1].evidence == {"topics": ["lawyer"]}
+        steps = journal_steps((line.seq, line.event) for line in journal.read(one.pk))
+        assert replay_policy(steps, policy_for(workflow.pk)).stop[1].evidence == {"topics": ["lawyer"]}
     assert decide(run, action, output=output).ended.output == output
 
 

@@ -9,13 +9,12 @@ from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from monitor.policies.store import policy_for, set_policy
-from monitor.replay.fit_command import example_from
-from monitor.replay.journals import steps_of_journal
+from monitor.replay.fit_command import example_from_recording
 from monitor.replay.recordings import read_recording
-from monitor.replay.steps import steps_of
-from monitor.replay.verdict import judge
+from monitor.replay.steps import conversation_steps, journal_steps
+from monitor.replay.verdict import replay_policy
 from monitor.risk.fitting import fit
-from monitor.watcher.policy import BUILT_IN
+from monitor.watcher.policy import BUILT_IN_POLICY
 from tests.monitor.triggers.playing import FIRST_TRIGGERS
 from tests.support.files import agent_file
 from tests.support.mock import KEY, Http, at_once, call, say
@@ -58,7 +57,9 @@ RUNS = st.fixed_dictionaries(
 
 @cache
 def score():
-    return fit([example_from(read_recording(json.dumps(run)), BUILT_IN) for run in labelled_runs()]).model_dump()
+    return fit(
+        [example_from_recording(read_recording(json.dumps(run)), BUILT_IN_POLICY) for run in labelled_runs()]
+    ).model_dump()
 
 
 def policies(modes):
@@ -70,12 +71,12 @@ def policies(modes):
         return own | {"budget": {"turns": turns}}
 
     # A recording has no timings, and replay asks no model.
-    kinds = [kind for kind in BUILT_IN if modes_of(kind) and kind not in ("latency", "own_rule")]
+    kinds = [kind for kind in BUILT_IN_POLICY if modes_of(kind) and kind not in ("latency", "own_rule")]
     return st.builds(policy, st.fixed_dictionaries(dict.fromkeys(kinds, st.sampled_from(modes))), st.integers(4, 12))
 
 
 def modes_of(kind):
-    return [name for name in type(BUILT_IN[kind]).model_fields if name.endswith("mode")]
+    return [name for name in type(BUILT_IN_POLICY[kind]).model_fields if name.endswith("mode")]
 
 
 @pytest.fixture
@@ -110,7 +111,7 @@ def told(steps):
 def judged(steps, policy):
     """Every step gets a place of its own, so that an alarm is pinned to one."""
     bare = [step for _, step in steps]
-    for at, alarm in reversed(judge(enumerate(bare), policy).alarms):
+    for at, alarm in reversed(replay_policy(enumerate(bare), policy).alarms):
         bare.insert(at + 1, alarm)
     return told(bare)
 
@@ -143,7 +144,7 @@ def test_replay_raises_the_alarms_of_the_live_run_on_the_same_steps(live):
     def check(run, policy):
         lines, in_force = live(run, policy)
         raised = told(event for _, event in lines)
-        assert judged(steps_of(recording_of(lines).messages), in_force) == raised
+        assert judged(conversation_steps(recording_of(lines).messages), in_force) == raised
         fired.update(kind for _, _, kind, _, _ in raised)
 
     check()
@@ -159,6 +160,6 @@ def test_a_back_test_raises_them_too_and_follows_nudges(live):
     )
     def check(run, policy):
         lines, in_force = live(run, policy)
-        assert judged(steps_of_journal(lines), in_force) == told(event for _, event in lines)
+        assert judged(journal_steps(lines), in_force) == told(event for _, event in lines)
 
     check()

@@ -3,7 +3,7 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
-from monitor.policies.rule_cost import cost_of_own_rule
+from monitor.policies.overview import cost_of_own_rule
 from monitor.policies.store import set_policy
 from monitor.triggers.own_rule import OwnRuleSettings
 from tests.support.files import agent_file
@@ -40,7 +40,7 @@ def test_a_price_is_exact_follows_a_new_name_and_goes_with_its_model(admin, main
     admin.post(f"{main}prices/", {"sent": "999998.000001", "written": "0"})
     admin.post(main, typed | {"name": "Other"})
     assert (price_of("Main"), price_of("Other")) == (None, Price(Decimal("999998.000001"), Decimal(0)))
-    assert price_of("Other").of(Usage(3, 7)) == Decimal("2.999994000003")
+    assert price_of("Other").cost_of(Usage(3, 7)) == Decimal("2.999994000003")
     admin.post(f"{main}remove/")
     assert price_of("Other") is None
 
@@ -56,9 +56,9 @@ def test_a_bad_price_is_refused_and_nothing_typed_is_lost(admin, main, sent):
 def test_cached_tokens_cost_their_own_price_or_else_that_of_other_input(admin, main):
     usage = Usage(tokens_in=1000, tokens_out=10, cache_read=800)
     admin.post(f"{main}prices/", {"sent": "2", "written": "10"})
-    assert price_of("Main").of(usage) == Decimal("0.0021")
+    assert price_of("Main").cost_of(usage) == Decimal("0.0021")
     admin.post(f"{main}prices/", {"sent": "2", "written": "10", "cached": "0.5"})
-    assert price_of("Main").of(usage) == Decimal("0.0009")
+    assert price_of("Main").cost_of(usage) == Decimal("0.0009")
 
 
 @pytest.fixture
@@ -70,10 +70,10 @@ def hosted(admin, typed):
 def test_a_public_price_counts_until_an_admin_gives_another(admin, hosted):
     usage = Usage(tokens_in=1000, tokens_out=10, cache_read=500, cache_written=100)
     # 400 at $3, 500 at $0.30, 100 at $3.75 and 10 at $15 a million
-    assert price_of("Hosted").of(usage) == Decimal("0.001875")
+    assert price_of("Hosted").cost_of(usage) == Decimal("0.001875")
     assert "$3.00 in ($0.30 if cached) and $15.00 out, at the public price" in admin.get("/models/").text
     admin.post(f"{hosted}prices/", {"sent": "1", "written": "1", "currency": "dollars"})
-    assert price_of("Hosted").of(usage) == Decimal("0.00101")
+    assert price_of("Hosted").cost_of(usage) == Decimal("0.00101")
     assert "has its public price" in admin.post(f"{hosted}prices/", {"currency": "dollars"}, follow=True).text
 
 
@@ -92,9 +92,9 @@ def test_a_local_model_has_no_public_price_whatever_its_name(admin, typed):
 
 
 def test_a_judge_that_hangs_is_given_up(main, mock, monkeypatch):
-    monkeypatch.setattr(judge, "SECONDS", 0.2)
+    monkeypatch.setattr(judge, "TIMEOUT_SECONDS", 0.2)
     mock.script(mock.hang)
-    judged = event_loop.submit(judge.judging(Question("r", "s", "", [user("?")]))).result(20)
+    judged = event_loop.submit(judge.prepare_judgement(Question("r", "s", "", [user("?")]))).result(20)
     assert (judged.breaks, judged.reason) == (None, "No answer came within 0.2 seconds.")
 
 

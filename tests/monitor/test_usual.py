@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from monitor.models.usual import StoredUsual
+from monitor.models import StoredUsual
 from monitor.usual import learn_usual
 from tests.support.teams import published
 from workflows.models import Run, Status

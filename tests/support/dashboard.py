@@ -5,13 +5,13 @@ import html
 import io
 import re
 
-from console.dashboard.counting import count_what_ended
+from console.dashboard.counting import count_ended_requests
 from handoffs.models.total import Uncounted
 
 
 def count_all():
     for _ in range(20):
-        count_what_ended()
+        count_ended_requests()
     assert not Uncounted.objects.exists()
 
 

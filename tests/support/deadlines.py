@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from accounts.models import Team
 from handoffs.cases import signals
-from handoffs.due_times.overdue import chase_overdue_cases
+from handoffs.due_times.clock import chase_overdue_cases
 from handoffs.models import Handoff
 from handoffs.models.deadline import Clock
 from handoffs.teams.routing import move_to_team
@@ -28,7 +28,7 @@ APPROVAL = chain(
 def open_case(file=APPROVAL, message="Ada", team=None, is_limited=False):
     workflow = drafts.publish(drafts.create_workflow(read_workflow(file), by=None).pk, by=None).workflow
     run = start_run(workflow, {"message": message}, by=None)
-    with patch("handoffs.lifecycle.route", lambda case: move_to_team(case, team, is_limited=is_limited)):
+    with patch("handoffs.lifecycle.route_case", lambda case: move_to_team(case, team, is_limited=is_limited)):
         advance(run.pk)
     return Handoff.objects.get(run=run)
 

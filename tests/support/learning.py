@@ -8,7 +8,7 @@ from workflows.builder import drafts
 from workflows.engine import journal
 from workflows.engine.events import LessonGiven
 from workflows.graph.file import read_workflow
-from workflows.models.lesson import Lesson
+from workflows.models.memories import Lesson
 from workflows.runner.advance import advance
 from workflows.runner.runs import start_run
 

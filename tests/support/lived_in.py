@@ -6,28 +6,28 @@ import zlib
 from django.apps import apps
 
 from accounts.models import Team, User
-from console.backups.file import columns_of, tables_of
+from console.backups.file import fields_by_column, models_by_table
 from handoffs.case_page.notes import add_note
 from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff
 from monitor.learning.history import add_history
-from monitor.models.history import RecordedRun
+from monitor.models import RecordedRun
 from monitor.policies.store import set_policy
 from tests.support.files import block, chain
 from tests.support.teams import open_case, started, work
 from workflows.agent.lessons.changes import accept
 from workflows.blocks.start import start_of
 from workflows.builder import drafts
-from workflows.builder.samples.install import install_new_samples
+from workflows.builder.samples.catalogue import install_new_samples
 from workflows.builder.trials.cases import save_case
 from workflows.builder.trials.reruns import run_cases
 from workflows.graph.file import read_workflow
 from workflows.models import Via
-from workflows.models.lesson import Lesson
+from workflows.models.memories import Lesson
 from workflows.resources.knowledge.changes import add_document, create_collection
-from workflows.resources.memories.changes import keep
+from workflows.resources.memories.changes import set_preference
 from workflows.resources.uploads import store_upload
-from workflows.runner import talk
+from workflows.runner import remarks
 from workflows.starts.chats import message_field, send_message
 
 LOOPS = "My kettle arrived broken, order A-1042."
@@ -74,13 +74,13 @@ class Shop:
         """Leaves `mark` in every place that can hold a requester's words. All of their runs end."""
         first = self.chat(name, LOOPS)
         case = open_case(first)
-        talk.say(first.pk, f"I am {mark}", by=None, key="remark")
+        remarks.post_remark(first.pk, f"I am {mark}", by=None, key="remark")
         add_note(case, f"@Owner this is {mark}", self.operator)
         self.decide(case, "resume", guidance=f"Look up order A-1006, as {mark.lower()}'s is", save_as_lesson=True)
         lesson = Lesson.objects.get(source=first)
         Lesson.objects.filter(pk=lesson.pk).update(text=f"Ask for the receipt, {mark[::-1].lower()}")
         accept(lesson, self.admin)
-        keep(self.desk.pk, first, f"Tea from {mark}", True)
+        set_preference(self.desk.pk, first, f"Tea from {mark}", True)
         papers = self.send_papers(name, store_upload(f"{mark}.txt", f"Signed, {mark}".encode()))
         self.answer_all(papers, f"Right, {mark}")
         papers.refresh_from_db()
@@ -101,6 +101,6 @@ def all_rows():
         return repr(bytes(value) if isinstance(value, memoryview) else value)
 
     return {
-        table: sorted(" ".join(map(text, row)) for row in model._base_manager.values_list(*columns_of(model)))
-        for table, model in tables_of(apps).items()
+        table: sorted(" ".join(map(text, row)) for row in model._base_manager.values_list(*fields_by_column(model)))
+        for table, model in models_by_table(apps).items()
     }

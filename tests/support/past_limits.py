@@ -37,24 +37,24 @@ def changed(content, parts):
 def cases():
     from django.core.files.uploadedfile import SimpleUploadedFile
 
-    from monitor.learning.files import runs_in
-    from monitor.watcher.policy import read_layer
+    from monitor.learning.history import read_history_upload
+    from monitor.watcher.policy import validate_layer
     from tests.support.documents import docx, pdf, xlsx
     from tests.support.files import block, chain
     from workflows.agent.skills.composition import fill_step_references
-    from workflows.builder.keeping import import_file
+    from workflows.builder.drafts import import_workflow
     from workflows.graph.file import read_workflow
-    from workflows.lib.documents.sheet import Reading, grids_of, read_sheet
+    from workflows.lib.documents.sheet import ReadOptions, read_grids, read_sheet
     from workflows.lib.documents.text import read_text
     from workflows.lib.formulas.evaluate import Scope, evaluate
     from workflows.lib.formulas.parse import parse
     from workflows.lib.references import fill
-    from workflows.lib.schema import mistakes_in, schema_fault
+    from workflows.lib.schema import schema_problem, validation_errors
     from workflows.lib.values import parse_json
     from workflows.resources.uploads import refuse_if_too_large
-    from workflows.tools.importers.curl import read_curl
-    from workflows.tools.importers.mcp import offers_of
-    from workflows.tools.importers.openapi import read_openapi
+    from workflows.tools.importers.curl import tool_from_curl
+    from workflows.tools.importers.mcp import offers_from_tool_list
+    from workflows.tools.importers.openapi import tools_from_openapi
 
     def workflow(**parts):
         return read_workflow(chain(block("end")) | parts)
@@ -63,14 +63,14 @@ def cases():
         return evaluate(parse(text), Scope({"a": {"b": value}}))
 
     def sheet(content):
-        return read_sheet("file", grids_of("file", content)[0], Reading())
+        return read_sheet("file", read_grids("file", content)[0], ReadOptions())
 
     def history(content):
-        return runs_in(SimpleUploadedFile("runs.jsonl", content))
+        return read_history_upload(SimpleUploadedFile("runs.jsonl", content))
 
     def openapi(operations, operation, **more):
         paths = {f"/{number}": {"post": operation} for number in range(operations)}
-        return read_openapi(json.dumps({"openapi": "3.0.0", "paths": paths, **more}).encode())
+        return tools_from_openapi(json.dumps({"openapi": "3.0.0", "paths": paths, **more}).encode())
 
     def one_input_for_all():
         schema = {"properties": {f"{number:0120}": {} for number in range(200)}}
@@ -79,11 +79,11 @@ def cases():
 
     def aliases():
         lines = [f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]" for n in range(30)]
-        return read_openapi("\n".join(["a0: &a0 x", *lines]).encode())
+        return tools_from_openapi("\n".join(["a0: &a0 x", *lines]).encode())
 
     def doubling_references():
         parts = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(40)} | {"40": {}}
-        return mistakes_in({}, {"$ref": "#/$defs/0", "$defs": parts})
+        return validation_errors({}, {"$ref": "#/$defs/0", "$defs": parts})
 
     def one_text_in_every_cell():
         row = b"<row>" + b'<c t="s"><v>0</v></c>' * 50 + b"</row>"
@@ -108,7 +108,7 @@ def cases():
         return read_text("file", changed(docx("Hello"), {"word/document.xml": pieces}))
 
     def checked(value, **rule):
-        [mistake] = mistakes_in({"a": value}, {"properties": {"a": rule}})
+        [mistake] = validation_errors({"a": value}, {"properties": {"a": rule}})
         return mistake.message[-100:]
 
     megabyte, spot = b" " * 10**6, {"position": {"x": 0, "y": 0}}
@@ -118,7 +118,7 @@ def cases():
         "JSON: depth": ("40 levels", lambda: parse_json("[" * 1_000_000)),
         "JSON: digits": ("too many digits", lambda: parse_json("9" * 2_000_000)),
         "JSON: exponent": ("too large", lambda: parse_json("1e999999999")),
-        "workflow: size": ("2,000,000 bytes", lambda: import_file(megabyte * 25, by=None)),
+        "workflow: size": ("2,000,000 bytes", lambda: import_workflow(megabyte * 25, by=None)),
         "workflow: blocks": ("at most 500", lambda: workflow(blocks=[block("end")] * 50_000)),
         "workflow: links": ("at most 2000", lambda: workflow(links=[{"from": "a", "to": "b"}] * 80_000)),
         "workflow: actions": ("at most 128", lambda: workflow(actions=[{"name": "a"}] * 100_000)),
@@ -134,22 +134,22 @@ def cases():
         ),
         "inputs: references": ("over 2 seconds", doubling_references),
         "inputs: pattern": ("does not match", lambda: checked("word " * 9000 + "!", pattern=r"^(\w+ ?)*$")),
-        "inputs: back-reference": ("checked quickly", lambda: schema_fault({"pattern": r"(a*)*\1b"})),
+        "inputs: back-reference": ("checked quickly", lambda: schema_problem({"pattern": r"(a*)*\1b"})),
         "inputs: unique": ("non-unique", lambda: checked([{"n": n % 49_999} for n in range(50_000)], uniqueItems=True)),
         "formula: length": ("2,000 characters", lambda: formula("1+" * 500_000)),
         "formula: depth": ("60", lambda: formula("(" * 999 + "1" + ")" * 999)),
         "formula: number": ("30 digits", lambda: formula("{{a.b}} * 1", "9e999")),
         "formula: digits": ("too many digits", lambda: formula("{{a.b}} * 1", "9" * 200_000)),
         "formula: text": ("100,000 characters", lambda: formula("&".join(["{{a.b}}"] * 50), "a" * 99_000)),
-        "policy: lines": ("at most 100", lambda: read_layer({"complexity": {"topics": ["a"] * 400_000}})),
-        "policy: rule": ("at most 2000", lambda: read_layer({"own_rule": {"rule": "a" * 10**6}})),
-        "curl: length": ("50,000 characters", lambda: read_curl("curl " + "'a' " * 400_000)),
-        "OpenAPI: size": ("5,000,000 bytes", lambda: read_openapi(megabyte * 6)),
-        "OpenAPI: depth": ("40 levels", lambda: read_openapi(b"a: " + b"[" * 60 + b"]" * 60)),
+        "policy: lines": ("at most 100", lambda: validate_layer({"complexity": {"topics": ["a"] * 400_000}})),
+        "policy: rule": ("at most 2000", lambda: validate_layer({"own_rule": {"rule": "a" * 10**6}})),
+        "curl: length": ("50,000 characters", lambda: tool_from_curl("curl " + "'a' " * 400_000)),
+        "OpenAPI: size": ("5,000,000 bytes", lambda: tools_from_openapi(megabyte * 6)),
+        "OpenAPI: depth": ("40 levels", lambda: tools_from_openapi(b"a: " + b"[" * 60 + b"]" * 60)),
         "OpenAPI: aliases": ("1,000,000 values", aliases),
         "OpenAPI: operations": ("at most 2,000", lambda: openapi(100_000, {})),
         "OpenAPI: references": ("30,000,000 characters", one_input_for_all),
-        "MCP: tools": ("at most 2,000", lambda: offers_of([{"name": "a"}] * 500_000, url, "")),
+        "MCP: tools": ("at most 2,000", lambda: offers_from_tool_list([{"name": "a"}] * 500_000, url, "")),
         "file: size": ("25 MB", lambda: refuse_if_too_large("file", 25_000_001)),
         "sheet: rows": ("200,000 rows", lambda: sheet(b"a,b\n" * 6_000_000)),
         "sheet: records": ("200,000 rows", lambda: sheet(b'{"a":1}\n' * 900_000)),

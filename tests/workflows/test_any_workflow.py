@@ -14,7 +14,7 @@ from accounts.tokens import issue_token
 from tests.support.files import block, chain
 from tests.support.strategies import AWKWARD, fitting, mutated, spliced
 from workflows.blocks import BLOCKS
-from workflows.builder.samples.catalogue import templates, use_template
+from workflows.builder.samples.catalogue import install_template, load_templates
 from workflows.graph.file import Action
 from workflows.models import Workflow
 
@@ -37,7 +37,7 @@ NAMES = [tool["name"] for tool in TOOLS]
 SCENE = {"request": "Hello", "calls": [{"tool": "get", "arguments": {"id": "1"}}], "answer": "Hello"}
 AGENT = block("agent", task="{{start.message}}", tools=NAMES)
 EVERY_TOOL = chain(AGENT, block("end", output="{{agent.answer}}"), actions=TOOLS) | {"practice": [SCENE]}
-SAMPLES = [one.data["workflow"] for one in templates().values()]
+SAMPLES = [one.data["workflow"] for one in load_templates().values()]
 WORDS = st.sampled_from(
     [*NAMES, "Leads", "Email", "Shop policy", "id", URL, "a@shop.example", "1 + 1", "5", "UTC", "{{start.message}}"]
 ) | st.sampled_from([one for one in AWKWARD if isinstance(one, str)])
@@ -48,7 +48,7 @@ PAGES = ("builder", "workflow_export", "workflow_versions", "workflow_starts", "
 def admin(signed_in):
     client = signed_in("admin")
     client.defaults["HTTP_AUTHORIZATION"] = f"Bearer {issue_token(client.user, 'Tests')}"
-    installed = [use_template(template, client.user) for template in templates().values()]
+    installed = [install_template(template, client.user) for template in load_templates().values()]
     Workflow.objects.filter(pk=installed[-1].pk).update(key=TOOLS[-1]["workflow"])
     return client
 

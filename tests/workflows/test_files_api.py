@@ -12,7 +12,7 @@ from workflows.blocks import BLOCKS
 from workflows.builder import drafts
 from workflows.graph.file import read_workflow
 from workflows.models import Upload
-from workflows.resources.downloads import is_table, table_response
+from workflows.resources.downloads import has_downloadable_rows, output_download_response
 from workflows.resources.uploads import forget_loose_uploads, store_upload
 from workflows.runner.runs import start_run
 
@@ -95,10 +95,10 @@ def test_a_person_says_what_an_ambiguous_date_means(site):
 
 @pytest.mark.one_mode
 def test_a_download_has_each_key_as_a_column_in_the_order_first_seen():
-    response = table_response([{"b": 1}, {"a": "x", "b": 2}], 'Q4/"all"\n', "xlsx")
+    response = output_download_response([{"b": 1}, {"a": "x", "b": 2}], 'Q4/"all"\n', "xlsx")
     assert list(load_workbook(io.BytesIO(response.content)).active.values) == [("b", "a"), (1, None), (2, "x")]
     assert response["Content-Disposition"].startswith('attachment; filename="Q4 ')
-    assert not any(map(is_table, ["text", [], {"a": 1}, None]))
+    assert not any(map(has_downloadable_rows, ["text", [], {"a": 1}, None]))
 
 
 def test_an_uploaded_page_is_only_ever_an_attachment(signed_in):

@@ -5,14 +5,20 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, Literal
 
-from workflows.engine.active import Failure
+from workflows.engine.active import BlockFailure
 from workflows.graph.fields import KINDS, InputField
 from workflows.graph.settings import setting
-from workflows.lib.documents.dates import Order, date_readings, read_date
-from workflows.lib.documents.errors import Ambiguous, Unreadable
-from workflows.lib.documents.numbers import Mark, number_readings, read_number
+from workflows.lib.documents.errors import AmbiguousValue, BadInput
+from workflows.lib.documents.notation import (
+    DateOrder,
+    DecimalMark,
+    date_readings,
+    number_readings,
+    read_date,
+    read_number,
+)
 from workflows.lib.values import Json, as_text, shorten
-from workflows.llm.structured import Misfit
+from workflows.llm.structured import BadAnswer
 from workflows.resources.forms import EXACT_DIGITS
 
 _ASKED_AS = {
@@ -29,12 +35,12 @@ _YES_NO = {"true": True, "yes": True, "false": False, "no": False}
 
 
 class Wanted(InputField):
-    name: str = setting("", "Name", widget="line", placeholder="Invoice number", most=80)
+    name: str = setting("", "Name", widget="line", placeholder="Invoice number", max_length=80)
     kind: Literal["text", "long_text", "number", "yes_no", "date", "email", "choice"] = setting(
         "text", "Kind", labels={kind: label for kind, label in KINDS.items() if kind != "files"}
     )
     required: bool = setting(True, "Must be found")
-    hint: str = setting("", "Hint", widget="line", placeholder="Optional: where to look", most=500)
+    hint: str = setting("", "Hint", widget="line", placeholder="Optional: where to look", max_length=500)
 
 
 def prompt_line(field: Wanted) -> str:
@@ -48,7 +54,9 @@ def schema_of(field: Wanted) -> Json:
     return {"anyOf": [shape | {"enum": field.choices} if field.kind == "choice" else shape, {"type": "null"}]}
 
 
-def checked_value(field: Wanted, given: Any, text: str, mark: Mark | None = None, order: Order | None = None) -> Any:
+def checked_value(
+    field: Wanted, given: Any, text: str, mark: DecimalMark | None = None, order: DateOrder | None = None
+) -> Any:
     """The value that the model gave for a field, checked against its kind and against the source `text`.
 
     Empty if the model says that the text has none. Raises Misfit, or Failure if the text itself is unclear.
@@ -67,14 +75,16 @@ def checked_value(field: Wanted, given: Any, text: str, mark: Mark | None = None
         try:
             is_number = field.kind == "number"
             value = _parse_number(field, answer, text, mark) if is_number else _parse_date(answer, text, order)
-        except Ambiguous as unclear:
-            raise Failure(f"“{field.name}” is not clear. {str(unclear).rpartition(' Say ')[0] or unclear}") from None
-        except Unreadable:
+        except AmbiguousValue as unclear:
+            raise BlockFailure(
+                f"“{field.name}” is not clear. {str(unclear).rpartition(' Say ')[0] or unclear}"
+            ) from None
+        except BadInput:
             value = None
     if not field.accepts(value):
-        raise Misfit(f"“{field.key}” should be {field.expected}, and is “{shorten(answer, 60)}”.")
+        raise BadAnswer(f"“{field.key}” should be {field.expected}, and is “{shorten(answer, 60)}”.")
     if field.kind == "email" and answer.casefold() not in text.casefold():
-        raise Misfit(f"The address given for “{field.key}” is not in the text. If there is none, the value is null.")
+        raise BadAnswer(f"The address given for “{field.key}” is not in the text. If there is none, the value is null.")
     return value
 
 
@@ -94,15 +104,15 @@ def _as_written(answer: str, text: str, pattern: re.Pattern[str], readings: Call
     return next(unclear, answer)
 
 
-def _parse_number(field: Wanted, answer: str, text: str, mark: Mark | None) -> int | float:
+def _parse_number(field: Wanted, answer: str, text: str, mark: DecimalMark | None) -> int | float:
     answer = _as_written(answer, text, _NUMBERS, lambda form: set(map(Decimal, number_readings(form).values())))
     number = read_number(answer, mark)
     plain = int(number) if number == number.to_integral_value() else float(number)
     if Decimal(str(plain)) != number or abs(number) >= 10**EXACT_DIGITS:
-        raise Failure(f"“{field.name}” is {answer}, which has too many digits to stay exact as a number.")
+        raise BlockFailure(f"“{field.name}” is {answer}, which has too many digits to stay exact as a number.")
     return plain
 
 
-def _parse_date(answer: str, text: str, order: Order | None) -> str:
+def _parse_date(answer: str, text: str, order: DateOrder | None) -> str:
     written = _as_written(answer, text, _DATES, lambda form: set(date_readings(form).values()))
     return read_date(written, order).isoformat()

@@ -11,7 +11,7 @@ from workflows.agent.skills.calibration import Calibration
 from workflows.agent.skills.context_management import ContextManagement
 from workflows.agent.skills.failure_recovery import FailureRecovery
 from workflows.agent.skills.knowing_when_to_ask import KnowingWhenToAsk
-from workflows.engine.active import Failure
+from workflows.engine.active import BlockFailure
 from workflows.engine.calls import is_cleared, make_call
 from workflows.engine.events import CallFinished, ToolsOffered
 from workflows.engine.guard import Answering
@@ -61,7 +61,7 @@ def take_turn(agent: RunningAgent, lessons: LessonProvider) -> str | None:
                 record_reply(active, reply, agent.tools, text)
                 if calibration and not reply.calls:
                     calibration.rate_answer(reply.event.text)
-        except Failure as failure:
+        except BlockFailure as failure:
             # The model stayed unusable. A request that was too long is shortened before another model is tried.
             is_shorter = context_management and context_management.shrink_after(failure)
             if not (is_shorter or (recovery and recovery.switch_model_after(failure))):

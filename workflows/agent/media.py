@@ -10,7 +10,7 @@ from workflows.lib.documents.formats import is_pdf
 from workflows.lib.documents.pictures import as_jpeg
 from workflows.lib.values import Json, as_text, shorten
 from workflows.llm.messages import Media, Message
-from workflows.resources.uploads import upload_named
+from workflows.resources.uploads import get_upload
 
 MAX_FILES = 20
 MAX_BYTES = 14_000_000  # in Base64, that is within the 20 MB of a request to Gemini
@@ -42,7 +42,7 @@ def _load_files(message: Message) -> Message:
 
 
 def _load_upload(file: Json) -> Media:
-    upload = upload_named(file)
+    upload = get_upload(file)
     content = bytes(upload.content)
     if is_pdf(upload.name, content):
         return Media(upload.name, "application/pdf", upload.key.hex, content)
@@ -52,4 +52,4 @@ def _load_upload(file: Json) -> Media:
 @lru_cache(maxsize=2 * MAX_FILES)
 def _scaled_jpeg(key: str, name: str) -> bytes:
     """An uploaded picture as a JPEG. It is cached, because every turn sends it and scaling it is slow."""
-    return as_jpeg(name, bytes(upload_named({"file": key, "name": name}).content))
+    return as_jpeg(name, bytes(get_upload({"file": key, "name": name}).content))

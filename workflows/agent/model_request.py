@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from accounts.refusal import Refused
-from accounts.secrets import Unreadable
+from accounts.secrets import UnreadableSecret
 from workflows.agent import media, outages, practice
-from workflows.engine.active import ActiveRun, Failure, Overdue
+from workflows.engine.active import ActiveRun, BlockFailure, CallTimeout
 from workflows.engine.events import CallPlanned, Choice, ModelFailed, ModelReplied
 from workflows.engine.guard import Thinking
 from workflows.engine.tool import Tool
@@ -24,7 +24,7 @@ MAX_ATTEMPTS = 4
 FIRST_PAUSE_SECONDS = 0.5
 
 
-class ContextOverflow(Failure):
+class ContextOverflow(BlockFailure):
     """The request was too long for the model. `share` is how much of it would have fitted, if that is known."""
 
     def __init__(self, error: TooLong) -> None:
@@ -57,7 +57,7 @@ def request_reply(
         server = _load_server(active, model)
         began = time.monotonic()
         reply = _send(active, server, shape)
-    except Overdue as overdue:
+    except CallTimeout as overdue:
         outages.release(active)
         active.add(ModelFailed(f"No answer came within {overdue.seconds:.0f} s.", round(overdue.seconds, 3)))
         if overdue.alarm.mode == "handoff":
@@ -95,7 +95,7 @@ def _load_server(active: ActiveRun, model: str) -> Server | None:
     """The model's server, or None for the practice model. Looked up each turn, so a repair reaches a waiting run."""
     try:
         server = server_named(model)
-    except Unreadable as error:
+    except UnreadableSecret as error:
         raise ModelError(str(error)) from None
     if model and not server:
         raise ModelError(f"The model “{model}” no longer exists. An admin can add it again under Models.")
@@ -126,12 +126,12 @@ def _wait_to_retry(active: ActiveRun, server: Server | None, error: ModelError) 
         outages.release(active)
     if error.retry_after is None or error.retry_after > MAX_WAIT_SECONDS or failures >= MAX_ATTEMPTS:
         outages.give_up(active, MAX_ATTEMPTS - 1)
-        raise ContextOverflow(error) if isinstance(error, TooLong) else Failure(str(error)) from None
+        raise ContextOverflow(error) if isinstance(error, TooLong) else BlockFailure(str(error)) from None
     pause = max(error.retry_after, FIRST_PAUSE_SECONDS * 2 ** (failures - 1))
     if not (server and isinstance(error, Unavailable)):
         active.sleep(pause)
     elif not outages.wait_to_retry(active, server.label, pause):
-        raise Failure(str(error)) from None
+        raise BlockFailure(str(error)) from None
 
 
 def plan_call(active: ActiveRun, request: ToolCall, tools: Mapping[str, Tool]) -> CallPlanned:
@@ -145,7 +145,7 @@ def plan_call(active: ActiveRun, request: ToolCall, tools: Mapping[str, Tool]) -
         fault = f"There is no tool called {request.tool}. The tools are: {offered}."
         return CallPlanned(identifier, request.tool, request.arguments, fault=fault)
     fault = request.fault
-    if not fault and (mismatch := tool.fault_in(request.arguments)):
+    if not fault and (mismatch := tool.argument_error(request.arguments)):
         fault = f"The arguments do not fit the tool: {mismatch}"
     action = active.file.action.get(tool.name)
     why = why_approval_is_needed(action, tool, request.arguments)

@@ -15,7 +15,7 @@ from django.db.models.functions import Now
 from workflows.engine.active import ActiveRun
 from workflows.lib.outbound import CONNECT_SECONDS
 from workflows.models import Status
-from workflows.models.model_server import ModelOutage
+from workflows.models.resources import ModelOutage
 
 FIRST_POLL_SECONDS = 0.5
 MAX_POLL_SECONDS = 4

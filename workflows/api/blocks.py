@@ -1,3 +1,5 @@
+"""The API route that lists the kinds of block."""
+
 from django.http import HttpRequest
 from ninja import Query, Router
 

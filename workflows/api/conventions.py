@@ -39,6 +39,7 @@ class Page(Schema):
     offset: int = Field(0, ge=0, le=10**9, description="How many items to skip.")
 
     def of(self, rows: QuerySet[M], describe: Callable[[M], Json]) -> Json:
+        """This page of the rows, as a reply."""
         return {"items": [describe(row) for row in rows[self.offset : self.offset + self.limit]]}
 
 

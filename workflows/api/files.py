@@ -1,3 +1,5 @@
+"""The API route that uploads a file."""
+
 from django.http import HttpRequest
 from ninja import P, QueryEx, Router, Status
 
@@ -7,16 +9,16 @@ from workflows.api import schemas
 from workflows.api.conventions import TokenOf
 from workflows.lib.values import Json
 from workflows.resources.request_body import describe_route
-from workflows.resources.uploads import LARGEST_FILE, refuse_if_too_large, store_upload
+from workflows.resources.uploads import MAX_UPLOAD_BYTES, refuse_if_too_large, store_upload
 
 router = Router(auth=TokenOf(Role.BUILDER), tags=["Runs"])
 ABOUT_FILENAME = "The file's name, with its ending."
 
 
-def file_in(request: HttpRequest, filename: str) -> bytes:
+def read_file_body(request: HttpRequest, filename: str) -> bytes:
     if request.content_type == "multipart/form-data":
         raise Refused("Send the file's bytes as the body, not as a form. With curl, that is --data-binary @FILE.")
-    content = request.read(LARGEST_FILE + 1)
+    content = request.read(MAX_UPLOAD_BYTES + 1)
     refuse_if_too_large(filename, len(content))
     if not content:
         raise Refused("The request's body is empty. Send the file's bytes as the body.")
@@ -31,4 +33,4 @@ def file_in(request: HttpRequest, filename: str) -> bytes:
     openapi_extra=describe_route(body=bytes),
 )
 def upload_file(request: HttpRequest, filename: QueryEx[str, P(description=ABOUT_FILENAME)]) -> Status[Json]:
-    return Status(201, store_upload(filename, file_in(request, filename), is_loose=True).as_value)
+    return Status(201, store_upload(filename, read_file_body(request, filename), is_loose=True).as_value)

@@ -1,3 +1,5 @@
+"""The API routes that start, read and cancel runs."""
+
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
@@ -5,7 +7,7 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, ConfigDict
 
 from accounts import audit
-from accounts.access import ANYONE_SIGNED_IN, signed_in
+from accounts.access import ANYONE_SIGNED_IN, current_user
 from accounts.models import Role
 from accounts.refusal import Conflict
 from workflows.api import schemas
@@ -33,15 +35,15 @@ class NewRun(BaseModel):
     input: Json
 
 
-def _visible(request: HttpRequest, run_id: int) -> Run:
-    user = signed_in(request)
+def _get_visible_run(request: HttpRequest, run_id: int) -> Run:
+    user = current_user(request)
     if run := Run.objects.visible_to(user).filter(pk=run_id).first():
         return run
     get_object_or_404(Run.objects.followed_by(user), pk=run_id)
     raise HttpError(403, "This run is limited to a team that you are not in. You can get only its status and result.")
 
 
-def _describe(run: Run, *, is_visible: bool = True) -> Json:
+def _run_json(run: Run, *, is_visible: bool = True) -> Json:
     message = _MESSAGES.get(run.waits_for or run.status)
     if message is None and not is_visible:
         message = "The request did not finish."  # the reason may quote the case
@@ -59,12 +61,12 @@ def _describe(run: Run, *, is_visible: bool = True) -> Json:
     }
 
 
-def _standing(request: HttpRequest, run: Run) -> Json:
+def _run_json_for_caller(request: HttpRequest, run: Run) -> Json:
     # Only the reason for an ending depends on it, and programs ask for the status often.
     is_visible = (
-        run.status in _MESSAGES or not run.has_ended or Run.objects.visible_to(signed_in(request)).contains(run)
+        run.status in _MESSAGES or not run.has_ended or Run.objects.visible_to(current_user(request)).contains(run)
     )
-    return _describe(run, is_visible=is_visible)
+    return _run_json(run, is_visible=is_visible)
 
 
 @router.post(
@@ -78,28 +80,28 @@ def _standing(request: HttpRequest, run: Run) -> Json:
 def start(request: HttpRequest, workflow_id: int) -> Status[Json]:
     workflow = get_object_or_404(Workflow.objects.select_related("published").defer("draft"), pk=workflow_id)
     key = request.headers.get("Idempotency-Key", "")
-    run = start_run(workflow, read_body(request, NewRun).input, by=signed_in(request), key=key, via=Via.API)
-    if run.started_by_id != request.user.pk and not Run.objects.visible_to(signed_in(request)).contains(run):
+    run = start_run(workflow, read_body(request, NewRun).input, by=current_user(request), key=key, via=Via.API)
+    if run.started_by_id != request.user.pk and not Run.objects.visible_to(current_user(request)).contains(run):
         raise Conflict("Someone else has used this Idempotency-Key. Give each request its own key.")
-    return Status(201, _standing(request, run))
+    return Status(201, _run_json_for_caller(request, run))
 
 
 @router.get("/runs/{int:run_id}", summary="Read a run's status and result", response=schemas.Run)
 def show(request: HttpRequest, run_id: int) -> Json:
-    return _standing(request, get_object_or_404(Run.objects.followed_by(signed_in(request)), pk=run_id))
+    return _run_json_for_caller(request, get_object_or_404(Run.objects.followed_by(current_user(request)), pk=run_id))
 
 
 @router.get("/runs/{int:run_id}/events", summary="List a run's events", response=Listed[schemas.Event])
 def events(request: HttpRequest, run_id: int, page: Query[Page]) -> Json:
-    run = _visible(request, run_id)
-    audit.record_seen(signed_in(request), run)
+    run = _get_visible_run(request, run_id)
+    audit.record_seen(current_user(request), run)
     lines = journal.read(run.pk, after=page.offset, until=page.offset + page.limit)
     return {"items": [{"seq": line.seq, "type": line.event.type, "at": line.at, **vars(line.event)} for line in lines]}
 
 
 @router.get("/runs/{int:run_id}/children", summary="List the runs that a run started", response=Listed[schemas.Run])
 def children(request: HttpRequest, run_id: int, page: Query[Page]) -> Json:
-    return page.of(_visible(request, run_id).children.order_by("pk"), _describe)
+    return page.of(_get_visible_run(request, run_id).children.order_by("pk"), _run_json)
 
 
 @router.post(
@@ -109,5 +111,5 @@ def children(request: HttpRequest, run_id: int, page: Query[Page]) -> Json:
     openapi_extra=describe_route(conflict="It has already ended."),
 )
 def cancel(request: HttpRequest, run_id: int) -> Json:
-    cancel_run(_visible(request, run_id), signed_in(request))
+    cancel_run(_get_visible_run(request, run_id), current_user(request))
     return show(request, run_id)

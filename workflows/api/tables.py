@@ -1,3 +1,5 @@
+"""The API routes that list and import tables."""
+
 from typing import Literal
 
 from django.http import HttpRequest
@@ -5,19 +7,19 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema, Status
 from pydantic import Field
 
-from accounts.access import signed_in
+from accounts.access import current_user
 from accounts.models import Role
 from accounts.refusal import Refused
 from workflows.api import schemas
 from workflows.api.conventions import Listed, Page, TokenOf
-from workflows.api.files import ABOUT_FILENAME, file_in
-from workflows.lib.documents.errors import Ambiguous
-from workflows.lib.documents.sheet import Reading
+from workflows.api.files import ABOUT_FILENAME, read_file_body
+from workflows.lib.documents.errors import AmbiguousValue
+from workflows.lib.documents.sheet import ReadOptions
 from workflows.lib.values import Json
 from workflows.models import Table
 from workflows.resources.request_body import describe_route
 from workflows.resources.tables.imports import import_now
-from workflows.tools.reading import MARKS
+from workflows.tools.file_reader import DECIMAL_MARK_CHOICES
 
 router = Router(auth=TokenOf(Role.BUILDER), tags=["Tables"])
 _HOW_TO_ANSWER = {
@@ -39,13 +41,13 @@ class Options(Schema):
     as_written: bool = Field(False, description="Keeps numbers and dates as the file writes them.")
 
 
-def _describe(table: Table) -> Json:
+def _table_json(table: Table) -> Json:
     return {"id": table.pk, "name": table.name, "columns": [column["name"] for column in table.columns]}
 
 
 @router.get("/tables", url_name="tables", summary="List tables", response=Listed[schemas.Table])
 def list_tables(request: HttpRequest, page: Query[Page]) -> Json:
-    return page.of(Table.objects.order_by("pk"), _describe)
+    return page.of(Table.objects.order_by("pk"), _table_json)
 
 
 @router.post(
@@ -56,13 +58,15 @@ def list_tables(request: HttpRequest, page: Query[Page]) -> Json:
     openapi_extra=describe_route(body=bytes),
 )
 def import_table(request: HttpRequest, options: Query[Options]) -> Status[Json]:
-    mark = MARKS[options.decimal_mark or "automatic"]
-    reading = Reading(options.sheet, options.headings_row, mark, options.date_order, options.as_written)
+    mark = DECIMAL_MARK_CHOICES[options.decimal_mark or "automatic"]
+    reading = ReadOptions(options.sheet, options.headings_row, mark, options.date_order, options.as_written)
     try:
-        table, sheet = import_now(options.filename, file_in(request, options.filename), reading, by=signed_in(request))
-    except Ambiguous as doubt:
+        table, sheet = import_now(
+            options.filename, read_file_body(request, options.filename), reading, by=current_user(request)
+        )
+    except AmbiguousValue as doubt:
         raise Refused(f"{doubt} Add {_HOW_TO_ANSWER[doubt.question]} to the address.") from None
-    return Status(201, _describe(table) | {"rows": sheet.count, "notes": sheet.notes})
+    return Status(201, _table_json(table) | {"rows": sheet.count, "notes": sheet.notes})
 
 
 @router.get("/tables/{int:table_id}/rows", summary="List a table's rows, keyed by column name", response=Listed[Json])

@@ -1,13 +1,15 @@
+"""The API routes that create, export and publish workflows."""
+
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import P, Query, QueryEx, Router, Status
 
-from accounts.access import signed_in
+from accounts.access import current_user
 from accounts.models import Role
 from workflows.api import schemas
 from workflows.api.conventions import Listed, Page, TokenOf
 from workflows.builder import drafts
-from workflows.builder.trials.results import publish_if_passed, run_and_wait
+from workflows.builder.trials.results import publish_if_passed, run_cases_and_wait
 from workflows.graph.file import WorkflowFile, read_workflow
 from workflows.lib.values import Json
 from workflows.models import Workflow
@@ -16,7 +18,7 @@ from workflows.resources.request_body import describe_route, json_body
 router = Router(auth=TokenOf(Role.BUILDER), tags=["Workflows"])
 
 
-def _describe(workflow: Workflow) -> Json:
+def _workflow_json(workflow: Workflow) -> Json:
     version = workflow.published and workflow.published.number
     return {"id": workflow.pk, "key": str(workflow.key), "name": workflow.name, "version": version}
 
@@ -24,7 +26,7 @@ def _describe(workflow: Workflow) -> Json:
 @router.get("/workflows", summary="List workflows", response=Listed[schemas.Workflow])
 def list_workflows(request: HttpRequest, page: Query[Page]) -> Json:
     workflows = Workflow.objects.select_related("published").only("name", "key", "published__number")
-    return page.of(workflows.order_by("pk"), _describe)
+    return page.of(workflows.order_by("pk"), _workflow_json)
 
 
 @router.post(
@@ -35,7 +37,9 @@ def list_workflows(request: HttpRequest, page: Query[Page]) -> Json:
     openapi_extra=describe_route(body=WorkflowFile),
 )
 def create_workflow(request: HttpRequest) -> Status[Json]:
-    return Status(201, _describe(drafts.create_workflow(read_workflow(json_body(request)), by=signed_in(request))))
+    return Status(
+        201, _workflow_json(drafts.create_workflow(read_workflow(json_body(request)), by=current_user(request)))
+    )
 
 
 @router.put(
@@ -46,7 +50,7 @@ def create_workflow(request: HttpRequest) -> Status[Json]:
 )
 def replace_draft(request: HttpRequest, workflow_id: int) -> Json:
     workflow = get_object_or_404(Workflow, pk=workflow_id)
-    return _describe(drafts.save_draft(workflow.pk, read_workflow(json_body(request))))
+    return _workflow_json(drafts.save_draft(workflow.pk, read_workflow(json_body(request))))
 
 
 @router.get(
@@ -55,7 +59,7 @@ def replace_draft(request: HttpRequest, workflow_id: int) -> Json:
     openapi_extra=describe_route(reply=WorkflowFile),
 )
 def export_draft(request: HttpRequest, workflow_id: int) -> Json:
-    return drafts.exported(get_object_or_404(Workflow, pk=workflow_id))
+    return drafts.export_draft(get_object_or_404(Workflow, pk=workflow_id))
 
 
 @router.post("/workflows/{int:workflow_id}/publish", summary="Publish the draft", response=schemas.Workflow)
@@ -66,5 +70,5 @@ def publish(
 ) -> Json:
     workflow = get_object_or_404(Workflow, pk=workflow_id)
     if not anyway:
-        run_and_wait(workflow, by=signed_in(request))
-    return _describe(publish_if_passed(workflow.pk, by=signed_in(request), anyway=anyway).workflow)
+        run_cases_and_wait(workflow, by=current_user(request))
+    return _workflow_json(publish_if_passed(workflow.pk, by=current_user(request), anyway=anyway).workflow)

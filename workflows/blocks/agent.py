@@ -1,3 +1,5 @@
+"""The Agent block: a model that works on a task step by step, with tools and skills."""
+
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, get_args
@@ -6,19 +8,17 @@ from workflows.agent.ask_person import ASK_PERSON, decision_choices
 from workflows.agent.loop import run_agent
 from workflows.agent.skills.base import AgentDraft, RunningAgent, Section
 from workflows.agent.skills.catalogue import SKILLS, SkillSettings
-from workflows.blocks.block import Done, Named, missing_values
-from workflows.blocks.fallible import Fallible
-from workflows.blocks.looking import look_at_setting, media_for, sight_problems
-from workflows.blocks.prompted import model_problems
+from workflows.blocks.block import BlockResult, Fallible, Outlet, missing_values_text
+from workflows.blocks.prompted import look_at_setting, media_for, model_problems, vision_problems
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import AgentBriefed, Choice, RunEnded
 from workflows.engine.state import Call
 from workflows.engine.tool import Tool
-from workflows.graph.file import MOST_ACTIONS, Block, WorkflowFile
+from workflows.graph.file import MAX_ACTIONS, Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.values import Json, in_words
-from workflows.tools.kinds import advice_on, any_fault_of, tool_of
+from workflows.tools.kinds import build_tool, settings_advice, settings_or_approval_fault
 
 
 class Agent(Fallible, SkillSettings):
@@ -37,7 +37,7 @@ class Agent(Fallible, SkillSettings):
         "Brief it as you would a new colleague: its job, your rules, the tone.",
         widget="template",
         placeholder="You help customers with their orders…",
-        most=50_000,
+        max_length=50_000,
     )
     task: str = setting(
         "",
@@ -45,16 +45,18 @@ class Agent(Fallible, SkillSettings):
         "What it works on in each run. Usually the requester's message.",
         widget="template",
         suggest=["item.text", "item", "message"],
-        most=50_000,
+        max_length=50_000,
     )
     look_at: str = look_at_setting()
-    tools: list[str] = setting([], "Tools", "What it may look up or change.", widget="tools", most=MOST_ACTIONS - 1)
-    model: str = setting("", "Model", widget="model", most=80)
+    tools: list[str] = setting(
+        [], "Tools", "What it may look up or change.", widget="tools", max_length=MAX_ACTIONS - 1
+    )
+    model: str = setting("", "Model", widget="model", max_length=80)
     can_ask: bool = setting(True, "May ask a person for help", "Its question goes to the inbox.")
 
     @classmethod
     def form_schema(cls) -> Json:
-        """The skills come last, section by section."""
+        """The JSON schema of the agent's form, with the skills' settings last, section by section."""
         schema = super().form_schema()
         settings = schema["properties"]
         for section in get_args(Section):
@@ -63,35 +65,35 @@ class Agent(Fallible, SkillSettings):
                 settings[name] = settings.pop(name) | {"x-section": section}
         return schema
 
-    def run(self, active: ActiveRun) -> Done | RunEnded:
+    def run(self, active: ActiveRun) -> BlockResult | RunEnded:
         done = super().run(active)
-        if isinstance(done, Done) and "answer" in done.output and self._given_by_skills():
-            return Done(done.output | self._running(active).outputs(), done.port)
+        if isinstance(done, BlockResult) and "answer" in done.output and self._skill_outputs():
+            return BlockResult(done.output | self._running_agent(active).outputs(), done.port)
         return done
 
-    def answered(self, output: Any) -> Done:
-        return Done({"answer": output})
+    def result_from_person(self, output: Any) -> BlockResult:
+        return BlockResult({"answer": output})
 
-    def attempt(self, active: ActiveRun) -> Done:
-        visit, agent = active.visit, self._running(active)
+    def attempt(self, active: ActiveRun) -> BlockResult:
+        visit, agent = active.visit, self._running_agent(active)
         if not visit.conversation.messages:
             instructions, task = active.fill(self.instructions), active.fill(self.task)
             if (missing := instructions.missing + task.missing) and not visit.decision:
-                active.hand_off("errors", missing_values(missing, active.file), self.choices(None))
+                active.hand_off("errors", missing_values_text(missing, active.file), self.choices(None))
             history, guidance = active.state.started.history, self.system_prompt()
             tools = [tool.definition() for tool in agent.tools.values() if not tool.skill]
             media = media_for(self.look_at, active)
             active.add(AgentBriefed(instructions.text, task.text, history, guidance, tools or None, media))
-        return Done({"answer": run_agent(agent)})
+        return BlockResult({"answer": run_agent(agent)})
 
     def toolbox(self, block: Block, file: WorkflowFile) -> dict[str, Tool]:
-        return {name: tool_of(file.action[name]) for name in self.tools} | self._built_in_tools()
+        return {name: build_tool(file.action[name]) for name in self.tools} | self._built_in_tools()
 
     def choices(self, held: Call | None) -> Sequence[Choice]:
         return decision_choices(held)
 
-    def gives(self) -> Sequence[Named]:
-        return (Named("answer", "Answer"), *self._given_by_skills())
+    def success_outputs(self) -> Sequence[Outlet]:
+        return (Outlet("answer", "Answer"), *self._skill_outputs())
 
     def context_budget(self) -> int | None:
         return self.context_tokens if self.context_management else None
@@ -108,19 +110,19 @@ class Agent(Fallible, SkillSettings):
             if name == ASK_PERSON.name or name in built_in:
                 fault = "has a name that Handrail uses itself. Rename it"
             elif action := file.action.get(name):
-                fault = any_fault_of(action)
+                fault = settings_or_approval_fault(action)
             else:
                 fault = "no longer exists. Remove it"
             if fault:
                 yield Problem(f"{subject} {fault}.", setting="tools", action=name)
-            elif advice := advice_on(file.action[name]):
+            elif advice := settings_advice(file.action[name]):
                 yield Problem(f"{subject} {advice}.", setting="tools", action=name, blocking=False)
         yield from model_problems(self.model, is_scripted=bool(file.practice))
-        yield from sight_problems(self.look_at, self.model, *self.picked("model"))
+        yield from vision_problems(self.look_at, self.model, *self.picked("model"))
         for kind in self.switched_on():
             yield from kind.problems(self, AgentDraft(file, self.tools, built_in, self.instructions))
 
-    def _running(self, active: ActiveRun) -> RunningAgent:
+    def _running_agent(self, active: ActiveRun) -> RunningAgent:
         """This agent in the run, with its tools and a new instance of each skill that is switched on."""
         agent = RunningAgent(active, self.model, self.toolbox(active.file.block[active.visit.block], active.file))
         agent.skills.extend(kind(self, agent) for kind in self.switched_on())
@@ -130,5 +132,5 @@ class Agent(Fallible, SkillSettings):
         own = [replace(tool, skill=kind.name) for kind in self.switched_on() for tool in kind.tools_for(self)]
         return {tool.name: tool for tool in (ASK_PERSON, *own) if self.can_ask or tool.name != ASK_PERSON.name}
 
-    def _given_by_skills(self) -> list[Named]:
-        return [Named(name, label) for kind in self.switched_on() for name, label in kind.output_labels.items()]
+    def _skill_outputs(self) -> list[Outlet]:
+        return [Outlet(name, label) for kind in self.switched_on() for name, label in kind.output_labels.items()]

@@ -1,9 +1,10 @@
+"""The AI step block: a model does one thing with a text."""
+
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from workflows.blocks.block import Done, Named
-from workflows.blocks.looking import look_at_setting, media_for, sight_problems
-from workflows.blocks.prompted import TEXT_IS_DATA, Prompted, filled
+from workflows.blocks.block import BlockResult, Outlet
+from workflows.blocks.prompted import TEXT_IS_DATA, Prompted, fill_or_fail, look_at_setting, media_for, vision_problems
 from workflows.engine.active import ActiveRun
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
@@ -26,12 +27,12 @@ class AiStep(Prompted):
         "What to do with the text. Keep what requesters wrote in Text, so that it is not taken for an instruction.",
         widget="template",
         placeholder="Summarise it in two sentences…",
-        most=50_000,
+        max_length=50_000,
     )
     look_at: str = look_at_setting()
 
-    def briefing(self, active: ActiveRun) -> str:
-        return f"{filled(self.instructions, active)}\n\n{TEXT_IS_DATA} Reply with the result alone."
+    def build_instructions(self, active: ActiveRun) -> str:
+        return f"{fill_or_fail(self.instructions, active)}\n\n{TEXT_IS_DATA} Reply with the result alone."
 
     def media(self, active: ActiveRun) -> list[Json] | None:
         return media_for(self.look_at, active)
@@ -39,14 +40,14 @@ class AiStep(Prompted):
     def needs_text(self) -> bool:
         return not self.look_at
 
-    def read(self, answer: str, text: str) -> Done:
-        return self.answered(answer.strip())
+    def parse_answer(self, answer: str, text: str) -> BlockResult:
+        return self.result_from_person(answer.strip())
 
-    def answered(self, output: Any) -> Done:
-        return Done({"answer": output})
+    def result_from_person(self, output: Any) -> BlockResult:
+        return BlockResult({"answer": output})
 
-    def gives(self) -> Sequence[Named]:
-        return (Named("answer", "Answer"),)
+    def success_outputs(self) -> Sequence[Outlet]:
+        return (Outlet("answer", "Answer"),)
 
     def summary(self) -> str:
         return self.instructions
@@ -55,4 +56,4 @@ class AiStep(Prompted):
         if not self.instructions.strip():
             yield Problem("Write what it should do with the text.", setting="instructions")
         yield from super().problems(file)
-        yield from sight_problems(self.look_at, self.model)
+        yield from vision_problems(self.look_at, self.model)

@@ -1,3 +1,5 @@
+"""The Ask a person block: it waits for an operator's approval, answer or form."""
+
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -5,12 +7,12 @@ from workflows.blocks.block import (
     APPROVED,
     NEXT,
     REJECTED,
+    BlockResult,
     BlockSettings,
-    Done,
-    Named,
+    Outlet,
     field_outputs,
     field_problems,
-    missing_values,
+    missing_values_text,
 )
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import Choice
@@ -32,33 +34,35 @@ class Ask(BlockSettings):
     asks_a_person = True
 
     question: str = setting(
-        "", "Question", "The operator also sees all that has happened so far.", widget="template", most=10_000
+        "", "Question", "The operator also sees all that has happened so far.", widget="template", max_length=10_000
     )
     answer: Literal["approval", "text", "form"] = setting("approval", "They answer by", labels=_ANSWERS)
-    fields: list[InputField] = setting([], "What they fill in", when={"answer": ["form"]}, output="answer.*", most=50)
+    fields: list[InputField] = setting(
+        [], "What they fill in", when={"answer": ["form"]}, output="answer.*", max_length=50
+    )
 
-    def run(self, active: ActiveRun) -> Done:
+    def run(self, active: ActiveRun) -> BlockResult:
         decision = active.visit.decision
         if decision is None or decision.action == "resume":
             question = active.fill(self.question)
-            gaps = f" ({missing_values(question.missing, active.file)})" if question.missing else ""
+            gaps = f" ({missing_values_text(question.missing, active.file)})" if question.missing else ""
             choices: Sequence[Choice] = ("approve", "reject") if self.answer == "approval" else ("finish",)
             active.hand_off("asked", question.text + gaps, choices)
         if self.answer != "approval":
-            return Done({"answer": decision.output, "by": decision.by})
+            return BlockResult({"answer": decision.output, "by": decision.by})
         port = APPROVED if decision.action == "approve" else REJECTED
-        return Done({"answer": port.name, "note": decision.guidance, "by": decision.by}, port.name)
+        return BlockResult({"answer": port.name, "note": decision.guidance, "by": decision.by}, port.name)
 
     def answer_form(self) -> Sequence[InputField]:
         return self.fields if self.answer == "form" else ()
 
-    def ports(self) -> Sequence[Named]:
+    def ports(self) -> Sequence[Outlet]:
         return (APPROVED, REJECTED) if self.answer == "approval" else (NEXT,)
 
-    def outputs(self) -> Sequence[Named]:
-        note = [Named("note", "Their note")] if self.answer == "approval" else []
-        parts = [Named(f"answer.{one.name}", one.label, one.items) for one in field_outputs(self.answer_form())]
-        return (*(parts or [Named("answer", "Answer")]), *note, Named("by", "Who answered"))
+    def outputs(self) -> Sequence[Outlet]:
+        note = [Outlet("note", "Their note")] if self.answer == "approval" else []
+        parts = [Outlet(f"answer.{part.name}", part.label, part.items) for part in field_outputs(self.answer_form())]
+        return (*(parts or [Outlet("answer", "Answer")]), *note, Outlet("by", "Who answered"))
 
     def summary(self) -> str:
         return self.question

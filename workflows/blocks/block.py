@@ -1,22 +1,23 @@
-"""What a block is. It declares its settings once; the form, the checks and the engine all read that."""
+"""The base class of blocks. Each declares its settings once; the form, the checks and the engine all read that."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal
 
-from workflows.engine.active import ActiveRun
-from workflows.engine.events import Choice, RunEnded
+from workflows.engine.active import ActiveRun, BlockFailure
+from workflows.engine.events import BlockFailed, Choice, RunEnded
 from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.block_kinds import BlockKind
 from workflows.graph.fields import KINDS, InputField
 from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
+from workflows.graph.settings import setting
 from workflows.lib.values import Json, in_words
 
 
 @dataclass(frozen=True)
-class Named:
+class Outlet:
     """A port or an output: its name in the file, and its label on screen.
 
     An output that is a list has `items`: what is known of each item's parts. One with `ports` has a value only
@@ -25,54 +26,56 @@ class Named:
 
     name: str
     label: str
-    items: tuple["Named", ...] | None = None
+    items: tuple["Outlet", ...] | None = None
     ports: tuple[str, ...] = ()
     hint: str = ""  # the kind of value, shown until a run gives a sample
 
 
 @dataclass(frozen=True)
-class Done:
-    """With no `port`, the run leaves by the block's first."""
+class BlockResult:
+    """A finished block's output. With no `port`, the run leaves by the block's first."""
 
     output: Json
     port: str = ""
 
 
-NEXT = Named("next", "Next")
-APPROVED, REJECTED = Named("approved", "Approved"), Named("rejected", "Rejected")
+NEXT = Outlet("next", "Next")
+APPROVED, REJECTED = Outlet("approved", "Approved"), Outlet("rejected", "Rejected")
 
 
 class BlockSettings(BlockKind):
     """The base of every block. Each setting has a default, so that an unfinished block still has ports and outputs."""
 
     # The button and the port for a person's approving, and for their rejecting, when no call is held.
-    approve_and_reject: ClassVar[tuple[tuple[str, Named], ...]] = (("Approve", APPROVED), ("Reject", REJECTED))
+    approve_and_reject: ClassVar[tuple[tuple[str, Outlet], ...]] = (("Approve", APPROVED), ("Reject", REJECTED))
     # With any, the guard is asked first if nothing earlier in the run has asked it. A person then has these choices.
     choices_if_unguarded: ClassVar[tuple[Choice, ...]] = ()
+    last_in_form: ClassVar[tuple[str, ...]] = ("on_failure",)  # a base class's settings, which pydantic lists first
 
-    def run(self, active: ActiveRun) -> Done | RunEnded:
-        """Called again after each pause or crash, so it must work out from `active.visit` what is left to do."""
+    def run(self, active: ActiveRun) -> BlockResult | RunEnded:
+        """Does the block's work. It is called again after a pause or crash, so must read `active.visit` to go on."""
         raise NotImplementedError
 
-    def ports(self) -> Sequence[Named]:
+    def ports(self) -> Sequence[Outlet]:
         return (NEXT,)
 
-    def outputs(self) -> Sequence[Named]:
+    def outputs(self) -> Sequence[Outlet]:
         return ()
 
-    def outputs_among(self, known: Mapping[str, "BlockSettings"]) -> Sequence[Named]:
-        """For a block whose outputs take their shape from another block's."""
+    def outputs_among(self, known: Mapping[str, "BlockSettings"]) -> Sequence[Outlet]:
+        """The block's outputs, given the other blocks by id, from which some take their shape."""
         return self.outputs()
 
     def offers(self, output: str) -> bool:
-        return any(one.name.partition(".")[0] == output for one in self.outputs())
+        return any(outlet.name.partition(".")[0] == output for outlet in self.outputs())
 
     @classmethod
     def form_schema(cls) -> Json:
-        """A base class's settings come last in the form, though pydantic lists them first."""
+        """The JSON schema of the block's settings, in the order of its form."""
         schema = cls.model_json_schema()
-        if "on_failure" in (settings := schema["properties"]):
-            settings["on_failure"] = settings.pop("on_failure")
+        for name in cls.last_in_form:
+            if name in (settings := schema["properties"]):
+                settings[name] = settings.pop(name)
         return schema
 
     def summary(self) -> str:
@@ -97,7 +100,7 @@ class BlockSettings(BlockKind):
         """If approving the held call means going on without something, the sentence that tells a person so."""
         return ""
 
-    def partly_read(self, answer: str, text: str) -> Json:
+    def partial_answers(self, answer: str, text: str) -> Json:
         """The values of `answer_form` that a model's failed answer did give, so that a person need not type them."""
         return {}
 
@@ -118,7 +121,7 @@ class BlockSettings(BlockKind):
         return ""
 
 
-def name_of(path: str, file: WorkflowFile) -> str:
+def path_label(path: str, file: WorkflowFile) -> str:
     """A reference as people read it: "Start › message"."""
     identifier, *parts = path.split(".")
     block = file.block.get(identifier)
@@ -126,17 +129,17 @@ def name_of(path: str, file: WorkflowFile) -> str:
     return " › ".join([owner, *map(in_words, parts)])
 
 
-def missing_values(paths: Sequence[str], file: WorkflowFile) -> str:
-    names = " and ".join(f"“{name_of(path, file)}”" for path in dict.fromkeys(paths))
+def missing_values_text(paths: Sequence[str], file: WorkflowFile) -> str:
+    names = " and ".join(f"“{path_label(path, file)}”" for path in dict.fromkeys(paths))
     return f"This block uses {names}, and this run has no such value."
 
 
-def field_outputs(fields: Sequence[InputField]) -> list[Named]:
-    of_a_file = (Named("name", "File name"),)
+def field_outputs(fields: Sequence[InputField]) -> list[Outlet]:
+    file_parts = (Outlet("name", "File name"),)
     return [
-        Named(one.key, one.name, of_a_file if one.kind == "files" else None, hint=KINDS[one.kind])
-        for one in fields
-        if one.key
+        Outlet(field.key, field.name, file_parts if field.kind == "files" else None, hint=KINDS[field.kind])
+        for field in fields
+        if field.key
     ]
 
 
@@ -144,8 +147,76 @@ def field_problems(fields: Sequence[InputField], setting: str) -> Iterator[Probl
     keys = [field.key for field in fields]
     if "" in keys:
         yield Problem("Give each field a name.", setting=setting)
-    elif twice := next((field for field in fields if keys.count(field.key) > 1), None):
-        yield Problem(f"Two fields are called “{twice.name}”. Rename one.", setting=setting)
+    elif duplicate := next((field for field in fields if keys.count(field.key) > 1), None):
+        yield Problem(f"Two fields are called “{duplicate.name}”. Rename one.", setting=setting)
     for field in fields:
         if field.kind == "choice" and len(field.choices) < 2:
             yield Problem(f"Give “{field.name}” at least two choices.", setting=setting)
+
+
+MAX_TRIES = 3
+ERROR_PORT = Outlet("error", "If it fails")
+_ON_FAILURE = {
+    "person": "Hand it to a person",
+    "retry": "Try twice more, then hand it to a person",
+    "port": "Take another path",
+}
+
+
+class Fallible(BlockSettings):
+    """A subclass writes `attempt`, `result_from_person`, `success_outputs` and perhaps `success_ports`.
+
+    Those stand in place of `run`, `outputs` and `ports`.
+    """
+
+    on_failure: Literal["person", "retry", "port"] = setting("person", "If it fails", labels=_ON_FAILURE)
+
+    def attempt(self, active: ActiveRun) -> BlockResult | RunEnded:
+        """Tries the block's work once. Raises BlockFailure if that fails."""
+        raise NotImplementedError
+
+    def result_from_person(self, output: Any) -> BlockResult:
+        """The block's result when a person answers for it: with text, or with the values of `answer_form`."""
+        raise NotImplementedError
+
+    def success_outputs(self) -> Sequence[Outlet]:
+        return ()
+
+    def success_ports(self) -> Sequence[Outlet]:
+        return (NEXT,)
+
+    def run(self, active: ActiveRun) -> BlockResult | RunEnded:
+        visit = active.visit
+        if visit.decision and visit.decision.action == "finish":
+            return self.result_from_person(visit.decision.output)
+        while True:
+            try:
+                return self.attempt(active)
+            except BlockFailure as failure:
+                if self.on_failure == "port":
+                    return self.take_error_port(active, str(failure))
+                self.record_failure(active, str(failure))
+                if self.on_failure == "person" or visit.failed_tries >= MAX_TRIES:
+                    held = next(iter(visit.open_calls), None)
+                    active.hand_off("errors", str(failure), self.choices(held), held.plan.call if held else "")
+                active.sleep(visit.failed_tries)
+
+    def record_failure(self, active: ActiveRun, reason: str) -> None:
+        active.add(BlockFailed(reason))
+
+    def take_error_port(self, active: ActiveRun, reason: str) -> BlockResult:
+        active.add(BlockFailed(reason))
+        return BlockResult({"error": reason}, ERROR_PORT.name)
+
+    def ports(self) -> Sequence[Outlet]:
+        return (*self.success_ports(), ERROR_PORT) if self.on_failure == "port" else self.success_ports()
+
+    def outputs(self) -> Sequence[Outlet]:
+        if self.on_failure != "port":
+            return self.success_outputs()
+        usual = tuple(port.name for port in self.success_ports())
+        given = [output if output.ports else replace(output, ports=usual) for output in self.success_outputs()]
+        return (*given, Outlet("error", "Why it failed", ports=(ERROR_PORT.name,)))
+
+    def choices(self, held: Call | None) -> Sequence[Choice]:
+        return ("resume", "finish")

@@ -1,19 +1,20 @@
+"""The Calculate block: named results from formulas and values."""
+
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, Literal
 
-from workflows.blocks.block import Done, Named, missing_values, name_of
-from workflows.blocks.fallible import Fallible
-from workflows.engine.active import ActiveRun, Failure
+from workflows.blocks.block import BlockResult, Fallible, Outlet, missing_values_text, path_label
+from workflows.engine.active import ActiveRun, BlockFailure
 from workflows.graph.fields import InputField
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
+from workflows.lib.formulas.coercion import ValueKind, to_fraction
 from workflows.lib.formulas.evaluate import Scope, check, evaluate
-from workflows.lib.formulas.exact import FormulaError, as_json, check_length, rounded
+from workflows.lib.formulas.exact import FormulaError, as_json, check_length, round_half_up
 from workflows.lib.formulas.functions import FUNCTIONS
-from workflows.lib.formulas.kinds import Kind, number
-from workflows.lib.formulas.parse import LONGEST, Applied, parse
+from workflows.lib.formulas.parse import MAX_FORMULA_LENGTH, FunctionCall, parse
 from workflows.lib.references import fill
 from workflows.lib.values import key_of
 
@@ -26,10 +27,12 @@ _HELP = (
 
 
 class Calculation(Settings):
-    name: str = setting("", "Name", widget="line", placeholder="Difference", most=80)
+    name: str = setting("", "Name", widget="line", placeholder="Difference", max_length=80)
     how: Literal["formula", "value"] = setting("formula", "Set it to", labels=_HOW)
-    formula: str = setting("", "Formula", widget="template-line", when={"how": ["formula"]}, most=LONGEST)
-    value: str = setting("", "Value", widget="template-line", when={"how": ["value"]}, most=10_000)
+    formula: str = setting(
+        "", "Formula", widget="template-line", when={"how": ["formula"]}, max_length=MAX_FORMULA_LENGTH
+    )
+    value: str = setting("", "Value", widget="template-line", when={"how": ["value"]}, max_length=10_000)
     places: Literal["any", "0", "1", "2", "3", "4"] = setting(
         "any", "Decimal places", labels=_PLACES, when={"how": ["formula"]}
     )
@@ -43,28 +46,30 @@ class Calculation(Settings):
         return None if self.places == "any" or self.how == "value" else int(self.places)
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> ValueKind:
         return "any" if self.decimals is None else "number"
 
-    def result(self, scope: Scope, file: WorkflowFile) -> Any:
+    def compute(self, scope: Scope, file: WorkflowFile) -> Any:
         if self.how == "formula":
-            return self.to_places(evaluate(parse(self.formula), scope, self.kind))
+            return self.round_to_places(evaluate(parse(self.formula), scope, self.kind))
         filled = fill(self.value, scope.outputs)
         if filled.missing:
-            raise FormulaError(missing_values(filled.missing, file))
+            raise FormulaError(missing_values_text(filled.missing, file))
         if isinstance(filled.value, str):
             check_length(len(filled.value))
         return filled.value
 
-    def to_places(self, value: Any) -> Any:
-        return rounded(value, self.decimals) if isinstance(value, Fraction) and self.decimals is not None else value
+    def round_to_places(self, value: Any) -> Any:
+        return (
+            round_half_up(value, self.decimals) if isinstance(value, Fraction) and self.decimals is not None else value
+        )
 
-    def field(self) -> InputField:
+    def input_field(self) -> InputField:
         try:
             tree = parse(self.formula) if self.how == "formula" else None
         except FormulaError:
             tree = None
-        gives = tree.function.gives if isinstance(tree, Applied) and self.kind == "any" else self.kind
+        gives = tree.function.gives if isinstance(tree, FunctionCall) and self.kind == "any" else self.kind
         if gives == "number" or gives == "date" or gives == "yes_no":
             return InputField(name=self.name, kind=gives)
         return InputField(name=self.name, required=False)
@@ -80,27 +85,27 @@ class Calculate(Fallible):
     shows_output = True
     initial = {"rows": [{"name": "", "how": "formula", "formula": ""}]}
 
-    rows: list[Calculation] = setting([], "Results", _HELP, output="*", most=50)
+    rows: list[Calculation] = setting([], "Results", _HELP, output="*", max_length=50)
 
-    def attempt(self, active: ActiveRun) -> Done:
+    def attempt(self, active: ActiveRun) -> BlockResult:
         results: dict[str, Any] = {}
-        scope = Scope(active.state.outputs, results, lambda path: name_of(path, active.file))
+        scope = Scope(active.state.outputs, results, lambda path: path_label(path, active.file))
         for row in self.rows:
             try:
-                results[row.key] = row.result(scope, active.file)
+                results[row.key] = row.compute(scope, active.file)
             except FormulaError as error:
-                raise Failure(f"“{row.name}” could not be worked out. {error}") from None
-        return Done({row.key: as_json(results[row.key], row.decimals) for row in self.rows})
+                raise BlockFailure(f"“{row.name}” could not be worked out. {error}") from None
+        return BlockResult({row.key: as_json(results[row.key], row.decimals) for row in self.rows})
 
     def answer_form(self) -> Sequence[InputField]:
-        return [row.field() for row in self.rows]
+        return [row.input_field() for row in self.rows]
 
-    def answered(self, output: Any) -> Done:
+    def result_from_person(self, output: Any) -> BlockResult:
         given = output if isinstance(output, dict) else {self.rows[-1].key: output}
-        return Done({row.key: _as_answered(given.get(row.key, ""), row.decimals) for row in self.rows})
+        return BlockResult({row.key: _round_if_number(given.get(row.key, ""), row.decimals) for row in self.rows})
 
-    def gives(self) -> Sequence[Named]:
-        return [Named(row.key, row.name) for row in self.rows if row.key]
+    def success_outputs(self) -> Sequence[Outlet]:
+        return [Outlet(row.key, row.name) for row in self.rows if row.key]
 
     def summary(self) -> str:
         if len(self.rows) == 1 and (row := self.rows[0]).name:
@@ -110,11 +115,11 @@ class Calculate(Fallible):
     def problems(self, file: WorkflowFile) -> Iterator[Problem]:
         if not self.rows:
             yield Problem("Add a result to work out.", setting="rows")
-        for at, row in enumerate(self.rows):
-            if fault := self._fault(row, at + 1, [earlier.key for earlier in self.rows[:at]]):
+        for index, row in enumerate(self.rows):
+            if fault := self._row_problem(row, index + 1, [earlier.key for earlier in self.rows[:index]]):
                 yield Problem(fault, setting="rows")
 
-    def _fault(self, row: Calculation, place: int, earlier: list[str]) -> str:
+    def _row_problem(self, row: Calculation, place: int, earlier: list[str]) -> str:
         if not row.key:
             return f"Give result {place} a name."
         if row.key in earlier:
@@ -132,8 +137,8 @@ class Calculate(Fallible):
         return ""
 
 
-def _as_answered(value: Any, places: int | None) -> Any:
+def _round_if_number(value: Any, places: int | None) -> Any:
     try:
-        return as_json(number(value), places) if type(value) in (int, float) else value
+        return as_json(to_fraction(value), places) if type(value) in (int, float) else value
     except FormulaError:
         return value

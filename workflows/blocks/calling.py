@@ -1,44 +1,45 @@
-"""A block that is one call of a tool, and so has the guard, the deadline and the write journal of any call."""
+"""Bases for blocks that are one call of a tool, and so have the guard, deadline and write journal of any call."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
-from workflows.blocks.block import Done, missing_values
-from workflows.blocks.fallible import Fallible
-from workflows.engine.active import ActiveRun, Failure
+from workflows.blocks.block import BlockResult, Fallible, missing_values_text
+from workflows.engine.active import ActiveRun, BlockFailure
 from workflows.engine.calls import make_call
 from workflows.engine.events import CallPlanned, Choice, RunEnded
 from workflows.engine.guard import Passing
 from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.file import Block, WorkflowFile
+from workflows.graph.problems import Problem
+from workflows.graph.settings import setting
 from workflows.lib.values import Json, as_text
 from workflows.tools.approval import why_approval_is_needed
 
 
 class Calling(Fallible):
-    """A subclass writes `tool`, `arguments`, `finished` and `gives`."""
+    """A subclass writes `tool`, `arguments`, `result_from_call` and `success_outputs`."""
 
     def tool(self, name: str) -> Tool:
         raise NotImplementedError
 
     def arguments(self) -> dict[str, str]:
-        """A template for each. They are what an operator sees and can edit, so name them in plain words."""
+        """A template for each argument of the call. Operators see and edit them, so name them in plain words."""
         raise NotImplementedError
 
-    def shaped(self, values: Json, tool: Tool) -> tuple[Json, str]:
+    def shape_arguments(self, values: Json, tool: Tool) -> tuple[Json, str]:
         """The call's arguments, from the values of those templates, and why a person must mend them first."""
         return values, ""
 
-    def finished(self, result: Any) -> Done:
-        """`result` is the tool's, its pretence in a test run, or whatever a person supplied in its place."""
+    def result_from_call(self, result: Any) -> BlockResult:
+        """The block's result from the tool's, from its pretence in a test run, or from what a person supplied."""
         raise NotImplementedError
 
-    def answered(self, output: Any) -> Done:
-        return self.finished(output)
+    def result_from_person(self, output: Any) -> BlockResult:
+        return self.result_from_call(output)
 
-    def attempt(self, active: ActiveRun) -> Done | RunEnded:
+    def attempt(self, active: ActiveRun) -> BlockResult | RunEnded:
         visit, tool = active.visit, self._own_tool(active)
         if visit.decision and visit.decision.action == "reject":
             doubt = " It had been sent, and may have gone through." if visit.calls[-1].is_in_doubt else ""
@@ -46,10 +47,10 @@ class Calling(Fallible):
             return self.take_error_port(active, why) if self.on_failure == "port" else RunEnded("failed", reason=why)
         if not visit.calls:
             filled = {name: active.fill(template) for name, template in self.arguments().items()}
-            arguments, fault = self.shaped({name: one.value for name, one in filled.items()}, tool)
-            call = _plan(active, tool, arguments)
-            if missing := [path for one in filled.values() for path in one.missing]:
-                fault = missing_values(missing, active.file)
+            arguments, fault = self.shape_arguments({name: argument.value for name, argument in filled.items()}, tool)
+            call = _plan_call(active, tool, arguments)
+            if missing := [path for argument in filled.values() for path in argument.missing]:
+                fault = missing_values_text(missing, active.file)
             if fault:
                 active.hand_off("errors", fault, self.choices(call), call.plan.call)
         call = visit.calls[-1]
@@ -57,20 +58,20 @@ class Calling(Fallible):
             make_call(active, call, tool, self.choices(call), can_nudge=False)
         assert call.end
         if call.end.outcome not in ("ok", "supplied"):
-            raise Failure(as_text(call.end.result))
+            raise BlockFailure(as_text(call.end.result))
         if call.end.outcome == "ok":
-            self._hold_bad_data(active, call, tool)
-        return self.finished(call.end.result)
+            self._pause_if_bad_result(active, call, tool)
+        return self.result_from_call(call.end.result)
 
-    def note_failure(self, active: ActiveRun, reason: str) -> None:
-        """The next try is a call of its own. Held, it is what a person edits, approves or answers for."""
-        super().note_failure(active, reason)
-        _plan(active, self._own_tool(active), active.visit.calls[-1].plan.arguments)
+    def record_failure(self, active: ActiveRun, reason: str) -> None:
+        """Journals the failure and plans the next try as a new call, which a person may edit, approve or answer."""
+        super().record_failure(active, reason)
+        _plan_call(active, self._own_tool(active), active.visit.calls[-1].plan.arguments)
 
     def toolbox(self, block: Block, file: WorkflowFile) -> dict[str, Tool]:
-        """The monitor and the journal tell tools apart by name, so blocks of one name are numbered."""
+        """The block's one tool, by name. The monitor and journal go by name, so blocks of one name are numbered."""
         name = block.name or self.label
-        namesakes = [one.id for one in file.blocks if (one.name or (one.type == block.type and self.label)) == name]
+        namesakes = [peer.id for peer in file.blocks if (peer.name or (peer.type == block.type and self.label)) == name]
         number = namesakes.index(block.id) + 1 + (name in file.action)
         tool = self.tool(f"{name} ({number})" if number > 1 else name)
         return {tool.name: tool}
@@ -78,13 +79,13 @@ class Calling(Fallible):
     def choices(self, held: Call | None) -> Sequence[Choice]:
         return ("approve", "supply", "reject", "finish") if held else ("resume", "finish")
 
-    def _hold_bad_data(self, active: ActiveRun, call: Call, tool: Tool) -> None:
-        """A read is held as a new call, to try again or to answer for. A write was made, and is not offered again."""
+    def _pause_if_bad_result(self, active: ActiveRun, call: Call, tool: Tool) -> None:
+        """Pauses if the guard objects to the result. A read is held as a new call; a write is not offered again."""
         if (alarm := active.consult(Passing(call.plan), can_nudge=False)) is None:
             return
         if call.plan.effect != "read":
             active.pause(alarm, ("finish",))
-        again = _plan(active, tool, call.plan.arguments)
+        again = _plan_call(active, tool, call.plan.arguments)
         active.pause(replace(alarm, call=again.plan.call), self.choices(again))
 
     def _own_tool(self, active: ActiveRun) -> Tool:
@@ -92,8 +93,41 @@ class Calling(Fallible):
         return tool
 
 
-def _plan(active: ActiveRun, tool: Tool, arguments: Json) -> Call:
+def _plan_call(active: ActiveRun, tool: Tool, arguments: Json) -> Call:
     name = f"{active.visit.block}.{len(active.visit.calls) + 1}"
     why = why_approval_is_needed(active.file.action.get(tool.name), tool, arguments)
     active.add(CallPlanned(name, tool.name, arguments, "high_stakes" if why else tool.effect, stakes=why))
     return active.visit.calls[-1]
+
+
+class Connecting(Calling):
+    """A block that reaches another system, and can pretend to until that system is set up."""
+
+    last_in_form = ("sending", "simulated_reply", "on_failure")
+
+    sending: Literal["real", "simulated"] = setting(
+        "real", "Sending", labels={"real": "Really send it", "simulated": "Only simulate it, for now"}
+    )
+
+    def setup_problems(self, file: WorkflowFile) -> Iterator[Problem]:
+        """What stops it from really sending."""
+        raise NotImplementedError
+
+    def result_from_call(self, result: Any) -> BlockResult:
+        return BlockResult({"result": result})
+
+    def simulated_result(self, arguments: Json) -> Any:
+        return "Nothing was sent, because this block is only simulated."
+
+    def problems(self, file: WorkflowFile) -> Iterator[Problem]:
+        if self.sending == "real":
+            yield from self.setup_problems(file)
+        else:
+            message = "This block is only simulated: it sends nothing. Set it up, then choose “Really send it”."
+            yield Problem(message, setting="sending", blocking=False)
+
+    def toolbox(self, block: Block, file: WorkflowFile) -> dict[str, Tool]:
+        tools = super().toolbox(block, file)
+        if self.sending == "real":
+            return tools
+        return {name: replace(tool, only_pretends=True, pretend=self.simulated_result) for name, tool in tools.items()}

@@ -1,33 +1,39 @@
+"""The Condition block: it leaves by Yes or No, according to its rules."""
+
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from workflows.blocks.block import BlockSettings, Done, Named, missing_values, name_of
+from workflows.blocks.block import BlockResult, BlockSettings, Outlet, missing_values_text, path_label
 from workflows.engine.active import ActiveRun
 from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
-from workflows.lib.formulas.comparing import ALONE, DATED, ORDER, TESTS, Test, Undecidable, compare
-from workflows.lib.formulas.reading import BadValue, date_in, number_in
+from workflows.lib.formulas.coercion import BadValue, parse_date, parse_number
+from workflows.lib.formulas.comparing import DATE_TESTS, NUMBER_TESTS, TESTS, UNARY_TESTS, Test, Undecidable, compare
 from workflows.lib.references import references_in
 
-YES, NO = Named("yes", "Yes"), Named("no", "No")
+YES, NO = Outlet("yes", "Yes"), Outlet("no", "No")
 
 
 class Rule(Settings):
-    value: str = setting("", "Value", widget="template-line", most=2000)
+    value: str = setting("", "Value", widget="template-line", max_length=2000)
     test: Test = setting("is", "Test", labels=TESTS)
     against: str = setting(
-        "", "Compared with", widget="template-line", when={"test": [t for t in TESTS if t not in ALONE]}, most=2000
+        "",
+        "Compared with",
+        widget="template-line",
+        when={"test": [t for t in TESTS if t not in UNARY_TESTS]},
+        max_length=2000,
     )
 
     def holds(self, active: ActiveRun) -> bool:
         value = active.fill(self.value)
-        if self.test in ALONE:
+        if self.test in UNARY_TESTS:
             return (value.value in ([], {}) or not value.text.strip()) == (self.test == "empty")
         against = active.fill(self.against)
         if missing := value.missing + against.missing:
-            raise Undecidable(missing_values(missing, active.file))
+            raise Undecidable(missing_values_text(missing, active.file))
         return compare(value.value, self.test, against.value)
 
 
@@ -48,13 +54,16 @@ class Condition(BlockSettings):
     initial = {"rules": [{"value": "", "test": "is", "against": ""}]}
 
     rules: list[Rule] = setting(
-        [], "Rules", "Capital letters make no difference. For “is one of”, put commas between the choices.", most=50
+        [],
+        "Rules",
+        "Capital letters make no difference. For “is one of”, put commas between the choices.",
+        max_length=50,
     )
     match: Literal["all", "any"] = setting(
         "all", "Go to Yes when", labels={"all": "All the rules hold", "any": "Any of the rules holds"}
     )
 
-    def run(self, active: ActiveRun) -> Done:
+    def run(self, active: ActiveRun) -> BlockResult:
         decision = active.visit.decision
         if decision and decision.action != "resume":
             holds = decision.action == "approve"
@@ -63,21 +72,21 @@ class Condition(BlockSettings):
                 holds = (all if self.match == "all" else any)(rule.holds(active) for rule in self.rules)
             except Undecidable as error:
                 active.hand_off("errors", str(error), ("approve", "reject"))
-        return Done({"holds": holds}, (YES if holds else NO).name)
+        return BlockResult({"holds": holds}, (YES if holds else NO).name)
 
-    def ports(self) -> Sequence[Named]:
+    def ports(self) -> Sequence[Outlet]:
         return (YES, NO)
 
-    def outputs(self) -> Sequence[Named]:
-        return (Named("holds", "Rules held"),)
+    def outputs(self) -> Sequence[Outlet]:
+        return (Outlet("holds", "Rules held"),)
 
     def summary(self) -> str:
-        told = [
-            f"{rule.value} {TESTS[rule.test]} {'' if rule.test in ALONE else rule.against}".strip()
+        phrases = [
+            f"{rule.value} {TESTS[rule.test]} {'' if rule.test in UNARY_TESTS else rule.against}".strip()
             for rule in self.rules
             if rule.value
         ]
-        return (" and " if self.match == "all" else " or ").join(told)
+        return (" and " if self.match == "all" else " or ").join(phrases)
 
     def problems(self, file: WorkflowFile) -> Iterator[Problem]:
         if not self.rules:
@@ -86,22 +95,22 @@ class Condition(BlockSettings):
             against = rule.against.strip()
             if not rule.value.strip():
                 yield Problem(f"Choose the value that rule {number} tests.", setting="rules")
-            elif rule.test not in ALONE and not against:
+            elif rule.test not in UNARY_TESTS and not against:
                 yield Problem(f"Say what rule {number} compares its value with.", setting="rules")
-            elif rule.test in (*ORDER, *DATED):
-                yield from _measuring_problems(rule, number, file)
+            elif rule.test in (*NUMBER_TESTS, *DATE_TESTS):
+                yield from _number_or_date_problems(rule, number, file)
 
 
-def _measuring_problems(rule: Rule, number: int, file: WorkflowFile) -> Iterator[Problem]:
-    kind, read = ("date", date_in) if rule.test in DATED else ("number", number_in)
+def _number_or_date_problems(rule: Rule, number: int, file: WorkflowFile) -> Iterator[Problem]:
+    kind, read = ("date", parse_date) if rule.test in DATE_TESTS else ("number", parse_number)
     for side in (rule.value, rule.against):
         paths = references_in(side)
         if free := next((path for path in paths if _is_free_text(path, file)), None):
-            told = (
-                f"Rule {number} needs a {kind}, and “{name_of(free, file)}” is free text. If it holds anything more, "
-                f"a person is asked. Add a {kind} field to Start, or take the {kind} out with an Extract block."
+            message = (
+                f"Rule {number} needs a {kind}, and “{path_label(free, file)}” is free text. If it holds anything "
+                f"more, a person is asked. Add a {kind} field to Start, or take the {kind} out with an Extract block."
             )
-            yield Problem(told, setting="rules", blocking=False)
+            yield Problem(message, setting="rules", blocking=False)
     if not references_in(rule.against):
         try:
             read(rule.against)

@@ -1,7 +1,9 @@
+"""The End block: it finishes a run, or one item of a For each, and gives its result."""
+
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from workflows.blocks.block import BlockSettings, Named, missing_values
+from workflows.blocks.block import BlockSettings, Outlet, missing_values_text
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import BlockFinished, RunEnded
 from workflows.graph.fields import InputField
@@ -12,8 +14,8 @@ from workflows.lib.references import REFERENCE
 
 
 class Part(Settings):
-    name: str = setting("", "Name", widget="line", placeholder="Type one, or insert a value below", most=80)
-    value: str = setting("", "Value", widget="template-line", most=50_000)
+    name: str = setting("", "Name", widget="line", placeholder="Type one, or insert a value below", max_length=80)
+    value: str = setting("", "Value", widget="template-line", max_length=50_000)
 
 
 class End(BlockSettings):
@@ -38,9 +40,9 @@ class End(BlockSettings):
         widget="template",
         suggest=["results", "answer"],
         when={"gives": ["text"]},
-        most=50_000,
+        max_length=50_000,
     )
-    fields: list[Part] = setting([], "Values", when={"gives": ["fields"]}, most=100)
+    fields: list[Part] = setting([], "Values", when={"gives": ["fields"]}, max_length=100)
 
     def run(self, active: ActiveRun) -> RunEnded:
         decision = active.visit.decision
@@ -50,7 +52,7 @@ class End(BlockSettings):
             if self.gives == "fields":
                 output = {field.name: output[field.key] for field in self.answer_form()}
         elif missing:
-            active.hand_off("errors", missing_values(missing, active.file), ("finish",))
+            active.hand_off("errors", missing_values_text(missing, active.file), ("finish",))
         elif self.gives == "fields":
             output = {part.name.strip(): active.fill(part.value).value for part in self.fields}
         else:
@@ -61,11 +63,11 @@ class End(BlockSettings):
     def answer_form(self) -> Sequence[InputField]:
         return [InputField(name=part.name.strip(), required=False) for part in self.fields if self.gives == "fields"]
 
-    def ports(self) -> Sequence[Named]:
+    def ports(self) -> Sequence[Outlet]:
         return ()
 
     def summary(self) -> str:
-        """Typed words come first, since they are what tells one End of a For each from the next."""
+        """One line for the canvas. Typed words come first, since they tell one End of a For each from the next."""
         if self.gives == "text":
             return self.output
         worded = [part for part in self.fields if REFERENCE.sub("", part.value).strip()]

@@ -1,17 +1,19 @@
+"""The Extract block: a model finds named values in a text, and each is checked."""
+
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
 from workflows.agent.extracted import Wanted, checked_value, prompt_line, schema_of
-from workflows.blocks.block import Done, Named, field_outputs, field_problems
+from workflows.blocks.block import BlockResult, Outlet, field_outputs, field_problems
 from workflows.blocks.prompted import TEXT_IS_DATA, Prompted
-from workflows.engine.active import ActiveRun, Failure
+from workflows.engine.active import ActiveRun, BlockFailure
 from workflows.graph.fields import InputField
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.values import Json
-from workflows.llm.structured import Misfit, object_with, shape_of
+from workflows.llm.structured import BadAnswer, object_with, strict_object_schema
 
 
 class Extract(Prompted):
@@ -24,7 +26,7 @@ class Extract(Prompted):
     shows_output = True
     initial = {"fields": [{"name": ""}]}
 
-    fields: list[Wanted] = setting([], "Values to find", output="*", most=50)
+    fields: list[Wanted] = setting([], "Values to find", output="*", max_length=50)
     decimal_mark: Literal["unknown", ".", ","] = setting(
         "unknown",
         "1,250 means",
@@ -36,7 +38,7 @@ class Extract(Prompted):
         labels={"unknown": "It depends: do not guess", "dmy": "3 April", "mdy": "March 4"},
     )
 
-    def briefing(self, active: ActiveRun) -> str:
+    def build_instructions(self, active: ActiveRun) -> str:
         return "\n".join(
             [
                 "Find these values in the text.",
@@ -49,40 +51,40 @@ class Extract(Prompted):
         )
 
     def shape(self) -> Json:
-        return shape_of({field.key: schema_of(field) for field in self.fields})
+        return strict_object_schema({field.key: schema_of(field) for field in self.fields})
 
-    def read(self, answer: str, text: str) -> Done:
+    def parse_answer(self, answer: str, text: str) -> BlockResult:
         found = object_with([field.key for field in self.fields], answer)
         values, misfits = {}, []
         for field in self.fields:
             try:
                 if field.required and field.key not in found:
-                    raise Misfit(f"It leaves out “{field.key}”.")
-                values[field.key] = self._value(field, found, text)
-            except Misfit as misfit:
+                    raise BadAnswer(f"It leaves out “{field.key}”.")
+                values[field.key] = self._checked_field_value(field, found, text)
+            except BadAnswer as misfit:
                 misfits.append(str(misfit))
         if misfits:
-            raise Misfit(" ".join(misfits))
+            raise BadAnswer(" ".join(misfits))
         if absent := [f"“{field.name}”" for field in self.fields if field.required and values[field.key] == ""]:
-            raise Failure(f"The model did not find {' or '.join(absent)} in the text.")
-        return Done(values)
+            raise BlockFailure(f"The model did not find {' or '.join(absent)} in the text.")
+        return BlockResult(values)
 
-    def partly_read(self, answer: str, text: str) -> Json:
+    def partial_answers(self, answer: str, text: str) -> Json:
         values = {}
-        with suppress(Misfit):
+        with suppress(BadAnswer):
             found = object_with([field.key for field in self.fields], answer)
             for field in self.fields:
-                with suppress(Misfit, Failure):
-                    values[field.key] = self._value(field, found, text)
+                with suppress(BadAnswer, BlockFailure):
+                    values[field.key] = self._checked_field_value(field, found, text)
         return values
 
     def answer_form(self) -> Sequence[InputField]:
         return [InputField.model_validate(field.model_dump(exclude={"hint"})) for field in self.fields]
 
-    def answered(self, output: Any) -> Done:
-        return Done(output)
+    def result_from_person(self, output: Any) -> BlockResult:
+        return BlockResult(output)
 
-    def gives(self) -> Sequence[Named]:
+    def success_outputs(self) -> Sequence[Outlet]:
         return field_outputs(self.fields)
 
     def summary(self) -> str:
@@ -96,7 +98,7 @@ class Extract(Prompted):
             yield Problem("“Error” is the name of the value that says why it failed. Rename yours.", setting="fields")
         yield from super().problems(file)
 
-    def _value(self, field: Wanted, found: Json, text: str) -> Any:
+    def _checked_field_value(self, field: Wanted, found: Json, text: str) -> Any:
         mark = None if self.decimal_mark == "unknown" else self.decimal_mark
         order = None if self.date_order == "unknown" else self.date_order
         return checked_value(field, found.get(field.key), text, mark, order)

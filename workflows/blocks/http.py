@@ -1,14 +1,16 @@
+"""The HTTP action block: it sends one request to another system, and keeps the reply."""
+
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from workflows.blocks.block import Done, Named
-from workflows.blocks.connecting import Connecting
+from workflows.blocks.block import Outlet
+from workflows.blocks.calling import Connecting
 from workflows.engine.tool import Tool
-from workflows.graph.file import MOST_HEADERS, Block, Effect, Header, HttpAction, Method, WorkflowFile
+from workflows.graph.file import MAX_ACTION_HEADERS, Block, Effect, Header, HttpAction, Method, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
-from workflows.lib.address import GAP, address_fault, key_advice
+from workflows.lib.address import GAP, address_problem, secret_in_url_warning
 from workflows.lib.references import REFERENCE, references_in
 from workflows.lib.values import Json, in_words
 from workflows.resources.connections.credential import connection_fault
@@ -18,18 +20,18 @@ _EFFECTS = {"read": "Only reads", "write": "Changes something", "high_stakes": "
 
 
 class Sent(Settings):
-    name: str = setting("", "Name", widget="line", placeholder="order", most=120)
-    value: str = setting("", "Value", widget="template-line", most=50_000)
+    name: str = setting("", "Name", widget="line", placeholder="order", max_length=120)
+    value: str = setting("", "Value", widget="template-line", max_length=50_000)
 
 
 class SentHeader(Settings):
-    name: str = setting("", "Header", widget="line", placeholder="X-Shop-Version", most=120)
-    value: str = setting("", "Text", widget="line", most=2000)
+    name: str = setting("", "Header", widget="line", placeholder="X-Shop-Version", max_length=120)
+    value: str = setting("", "Text", widget="line", max_length=2000)
 
 
 class Simulated(Settings):
-    name: str = setting("", "Part", widget="line", placeholder="status", most=120)
-    value: str = setting("", "Its value", widget="line", most=2000)
+    name: str = setting("", "Part", widget="line", placeholder="status", max_length=120)
+    value: str = setting("", "Its value", widget="line", max_length=2000)
 
 
 class Http(Connecting):
@@ -41,20 +43,24 @@ class Http(Connecting):
     palette_order = 100
 
     method: Method = setting("POST", "Method", "The other system's documentation says which.")
-    url: str = setting("", "Address", widget="template-line", placeholder="https://shop.example/orders", most=2000)
+    url: str = setting(
+        "", "Address", widget="template-line", placeholder="https://shop.example/orders", max_length=2000
+    )
     connection: str = setting(
         "",
         "Connection",
         "If the system asks for a key or a password.",
         source="connection",
         placeholder="None",
-        most=80,
+        max_length=80,
     )
-    fields: list[Sent] = setting([], "Values to send", most=100)
+    fields: list[Sent] = setting([], "Values to send", max_length=100)
     effect: Effect = setting("write", "What it does there", "A change is never sent twice unasked.", labels=_EFFECTS)
-    keep: list[str] = setting([], "Parts of the reply to use later", "By their names in the reply.", most=50)
-    headers: list[SentHeader] = setting([], "Headers", "Rarely needed, and never for a secret.", most=MOST_HEADERS)
-    simulated_reply: list[Simulated] = setting([], "Simulated reply", when={"sending": ["simulated"]}, most=50)
+    keep: list[str] = setting([], "Parts of the reply to use later", "By their names in the reply.", max_length=50)
+    headers: list[SentHeader] = setting(
+        [], "Headers", "Rarely needed, and never for a secret.", max_length=MAX_ACTION_HEADERS
+    )
+    simulated_reply: list[Simulated] = setting([], "Simulated reply", when={"sending": ["simulated"]}, max_length=50)
 
     @classmethod
     def changes_made(cls, block: Block) -> Collection[str] | None:
@@ -63,11 +69,11 @@ class Http(Connecting):
     def service_url(self) -> str:
         return self.url
 
-    def stand_in(self, arguments: Json) -> Any:
-        return {part.name.strip(): part.value for part in self.simulated_reply} or super().stand_in(arguments)
+    def simulated_result(self, arguments: Json) -> Any:
+        return {part.name.strip(): part.value for part in self.simulated_reply} or super().simulated_result(arguments)
 
     def tool(self, name: str) -> Tool:
-        names = self._gaps()
+        names = self._url_arguments()
         action = HttpAction.model_construct(
             name=name,
             effect=self.effect,
@@ -79,24 +85,21 @@ class Http(Connecting):
         )
         return http_tool(action)
 
-    def finished(self, result: Any) -> Done:
-        return Done({"result": result})
-
-    def gives(self) -> Sequence[Named]:
-        parts = [Named(f"result.{name}", in_words(name.replace(".", " ")).capitalize()) for name in self.keep if name]
-        return (Named("result", "Reply"), *parts)
+    def success_outputs(self) -> Sequence[Outlet]:
+        parts = [Outlet(f"result.{name}", in_words(name.replace(".", " ")).capitalize()) for name in self.keep if name]
+        return (Outlet("result", "Reply"), *parts)
 
     def summary(self) -> str:
         return f"{self.method} {self.url.partition('://')[2]}" if self.url else ""
 
-    def faults(self, file: WorkflowFile) -> Iterator[Problem]:
-        if fault := address_fault(REFERENCE.sub("{value}", self.url.strip())):
+    def setup_problems(self, file: WorkflowFile) -> Iterator[Problem]:
+        if fault := address_problem(REFERENCE.sub("{value}", self.url.strip())):
             yield Problem(f"This block {fault}.", setting="url")
         elif GAP.search(REFERENCE.sub("", self.url)):
             yield Problem("The address has a {gap}. Put a value from an earlier block in its place.", setting="url")
         elif fault := connection_fault(self.connection, url=REFERENCE.sub("value", self.url.strip())):
             yield Problem(f"This block {fault}.", setting="connection")
-        if advice := key_advice(self.url):
+        if advice := secret_in_url_warning(self.url):
             yield Problem(f"This block {advice}.", setting="url", blocking=False)
         if fault := headers_fault(self._headers()):
             yield Problem(f"This block {fault}.", setting="headers")
@@ -107,10 +110,10 @@ class Http(Connecting):
             yield Problem("Name each part of the reply without spaces: status, or order.total.", setting="keep")
 
     def _headers(self) -> list[Header]:
-        return [Header(name=one.name, value=one.value) for one in self.headers]
+        return [Header(name=header.name, value=header.value) for header in self.headers]
 
-    def _gaps(self) -> dict[str, str]:
-        """Each reference in the address becomes an argument, so that it is encoded, shown and editable as one."""
+    def _url_arguments(self) -> dict[str, str]:
+        """An argument's name for each reference in the address, so that it is encoded, shown and editable as one."""
         names: dict[str, str] = {}
         taken = {field.name.strip() for field in self.fields}
         for path in dict.fromkeys(references_in(self.url)):
@@ -122,5 +125,5 @@ class Http(Connecting):
         return names
 
     def arguments(self) -> dict[str, str]:
-        in_address = {name: f"{{{{{path}}}}}" for path, name in self._gaps().items()}
+        in_address = {name: f"{{{{{path}}}}}" for path, name in self._url_arguments().items()}
         return in_address | {field.name.strip(): field.value for field in self.fields}

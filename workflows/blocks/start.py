@@ -1,10 +1,12 @@
+"""The Start block: where a run begins, with what the requester gives it."""
+
 from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
 
-from workflows.blocks.block import BlockSettings, Done, Named, field_outputs, field_problems
+from workflows.blocks.block import BlockResult, BlockSettings, Outlet, field_outputs, field_problems
 from workflows.engine.active import ActiveRun
-from workflows.graph.fields import MESSAGE, InputField, checked_answers
+from workflows.graph.fields import MESSAGE, InputField, validate_answers
 from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
@@ -24,16 +26,22 @@ class Start(BlockSettings):
     gives_requesters_data = True
 
     fields: list[InputField] = setting(
-        [], "What the requester fills in", "With nothing listed here, they write one message.", output="*", most=50
+        [],
+        "What the requester fills in",
+        "With nothing listed here, they write one message.",
+        output="*",
+        max_length=50,
     )
-    examples: list[str] = setting([], "Suggested requests", "Offered as one-click choices when a run starts.", most=10)
+    examples: list[str] = setting(
+        [], "Suggested requests", "Offered as one-click choices when a run starts.", max_length=10
+    )
     with_person: str = setting(
         WITH_PERSON,
         "What they are told while a person has it",
         f"{WHEN} becomes words such as “within about 20 minutes”. If the time is unknown or has passed, Handrail "
         "says so in place of that sentence.",
         widget="text",
-        most=500,
+        max_length=500,
     )
     requester_field: str = setting(
         "",
@@ -42,7 +50,7 @@ class Start(BlockSettings):
         "account instead, since anyone can type anything there.",
         widget="line",
         placeholder="Customer ID",
-        most=80,
+        max_length=80,
     )
 
     @property
@@ -57,14 +65,14 @@ class Start(BlockSettings):
             return False
         return any(field.key == output and field.kind in ("text", "long_text") for field in form)
 
-    def run(self, active: ActiveRun) -> Done:
-        return Done({field.key: "" for field in self.fields} | active.state.input)
+    def run(self, active: ActiveRun) -> BlockResult:
+        return BlockResult({field.key: "" for field in self.fields} | active.state.input)
 
-    def outputs(self) -> Sequence[Named]:
+    def outputs(self) -> Sequence[Outlet]:
         return field_outputs(self.form)
 
     def offers(self, output: str) -> bool:
-        """With no fields listed, a program may send any input."""
+        """Whether later blocks may use this output. With no fields listed, a program may send any input."""
         return not self.fields or super().offers(output)
 
     def summary(self) -> str:
@@ -77,9 +85,9 @@ class Start(BlockSettings):
             yield Problem(message, setting="requester_field")
 
     def check_input(self, given: Json) -> None:
-        checked_answers(self.fields, given, "The input")
+        validate_answers(self.fields, given, "The input")
 
 
 def start_of(file: WorkflowFile) -> Start:
-    """Of a published workflow, which always has one."""
+    """The settings of a published workflow's Start block. It always has one."""
     return Start.model_validate(file.start.settings)

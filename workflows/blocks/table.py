@@ -1,12 +1,14 @@
+"""The Table block: it finds, adds or updates rows of a table."""
+
 import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
-from workflows.blocks.block import NEXT, Done, Named
+from workflows.blocks.block import NEXT, BlockResult, Outlet
 from workflows.blocks.calling import Calling
-from workflows.blocks.for_each import MOST_ITEMS
+from workflows.blocks.for_each import MAX_LOOP_ITEMS
 from workflows.engine.events import Choice
 from workflows.engine.state import Call
 from workflows.engine.tool import Tool
@@ -19,16 +21,16 @@ from workflows.lib.result import Result
 from workflows.lib.values import as_text, in_words, key_of
 from workflows.models import Table
 from workflows.resources.tables.search import rows_matching
-from workflows.tools.table import NOT_FOUND, by_name, change_arguments, table_fault, table_of, table_tool
+from workflows.tools.table import NOT_FOUND, cells_by_name, change_arguments, table_of, table_settings_fault, table_tool
 
-MOST_TEXT = 5_000_000
-FOUND, NONE_FOUND = Named("found", "Found"), Named("not_found", "Not found")
-_DOING = {"find": "Find rows", "add": "Add a row", "update": "Update a row"}
+MAX_FOUND_CHARACTERS = 5_000_000
+FOUND, NONE_FOUND = Outlet("found", "Found"), Outlet("not_found", "Not found")
+_OPERATIONS = {"find": "Find rows", "add": "Add a row", "update": "Update a row"}
 
 
 class Cell(Settings):
-    column: str = setting("", "Column", source="column", most=120)
-    value: str = setting("", "Value", widget="template-line", most=10_000)
+    column: str = setting("", "Column", source="column", max_length=120)
+    value: str = setting("", "Value", widget="template-line", max_length=10_000)
 
 
 class TableBlock(Calling):
@@ -40,16 +42,16 @@ class TableBlock(Calling):
     palette_order = 60
     initial = {"match": [{"column": "", "value": ""}], "change": [{"column": "", "value": ""}]}
 
-    do: Literal["find", "add", "update"] = setting("find", "What to do", labels=_DOING)
-    table: str = setting("", "Table", source="table", most=120)
+    do: Literal["find", "add", "update"] = setting("find", "What to do", labels=_OPERATIONS)
+    table: str = setting("", "Table", source="table", max_length=120)
     match: list[Cell] = setting(
         [],
         "Look for",
         "Capital letters and outer spaces make no difference. With nothing listed, every row is found.",
         when={"do": ["find", "update"]},
-        most=20,
+        max_length=20,
     )
-    change: list[Cell] = setting([], "Values to write", when={"do": ["add", "update"]}, most=100)
+    change: list[Cell] = setting([], "Values to write", when={"do": ["add", "update"]}, max_length=100)
     high_stakes: bool = setting(False, "A person approves each change", when={"do": ["add", "update"]})
 
     @classmethod
@@ -57,51 +59,51 @@ class TableBlock(Calling):
         return ("create", "change") if block.settings.get("do") in ("add", "update") else ()
 
     def names_needed(self, source: str, block: Block, file: WorkflowFile) -> list[str]:
-        """A column is also needed if a later block reads it from this one's rows."""
+        """The names whose renaming would break the block, with the columns that later blocks read from its rows."""
         if source != "column":
             return self.picked(source)
         read = _columns_read(block.id, file)
         return [*self.picked(source), *(name for name, key in self.keys.items() if key in read)]
 
     def tool(self, name: str) -> Tool:
-        return table_tool(self._action(name), _every_row)
+        return table_tool(self._as_action(name), _find_all_rows)
 
     def arguments(self) -> dict[str, str]:
-        action = self._action()
+        action = self._as_action()
         names = change_arguments(action)
         wanted = {cell.column: cell.value for cell in self.match if cell.column in action.match}
         return wanted | {names[cell.column]: cell.value for cell in self.change if cell.column in names}
 
-    def finished(self, result: Any) -> Done:
+    def result_from_call(self, result: Any) -> BlockResult:
         given = result if isinstance(result, dict) else {"rows": result}
         if self.do != "find":
-            return Done({"row": self._row(given.get("added") or given.get("updated") or given)})
+            return BlockResult({"row": self._row(given.get("added") or given.get("updated") or given)})
         listed = given["rows"] if isinstance(given.get("rows"), list) else []
         rows = [self._row(row) for row in listed if isinstance(row, dict)]
         if not rows and isinstance(result, dict) and any((typed := self._row(result)).values()):
             rows = [typed]
         if not rows:
-            return Done({"rows": [], "count": 0}, NONE_FOUND.name)
-        return Done({"row": rows[0], "rows": rows, "count": len(rows)}, FOUND.name)
+            return BlockResult({"rows": [], "count": 0}, NONE_FOUND.name)
+        return BlockResult({"row": rows[0], "rows": rows, "count": len(rows)}, FOUND.name)
 
-    def ways(self) -> Sequence[Named]:
+    def success_ports(self) -> Sequence[Outlet]:
         return (FOUND, NONE_FOUND) if self.do == "find" else (NEXT,)
 
-    def gives(self) -> Sequence[Named]:
+    def success_outputs(self) -> Sequence[Outlet]:
         ports = (FOUND.name,) if self.do == "find" else ()
-        row = [Named(f"row.{key}", name, ports=ports) for name, key in self.keys.items()]
+        row = [Outlet(f"row.{key}", name, ports=ports) for name, key in self.keys.items()]
         if self.do != "find":
             return row
-        columns = tuple(Named(key, name) for name, key in self.keys.items())
-        return (*row, Named("rows", "All the rows found", columns), Named("count", "Number of rows found"))
+        columns = tuple(Outlet(key, name) for name, key in self.keys.items())
+        return (*row, Outlet("rows", "All the rows found", columns), Outlet("count", "Number of rows found"))
 
     def answer_form(self) -> Sequence[InputField]:
-        """Left empty, it means that there is no such row."""
-        labels = (name if key == key_of(name) else f"{name} ({_mark(name)})" for name, key in self.keys.items())
+        """A field for each column, for a person to give the row. Left empty, it means that there is no such row."""
+        labels = (name if key == key_of(name) else f"{name} ({_hash(name)})" for name, key in self.keys.items())
         return [InputField(name=label, required=False) for label in labels if len(label) <= 80]
 
     def choices(self, held: Call | None) -> Sequence[Choice]:
-        """Free text cannot stand in for a row that was to be found, but the form can."""
+        """What a person may decide. Free text cannot stand in for a row that was to be found, but the form can."""
         return [choice for choice in super().choices(held) if choice != "supply" or self.do != "find"]
 
     def summary(self) -> str:
@@ -113,42 +115,42 @@ class TableBlock(Calling):
         return f"{self.do.capitalize()} in {self.table} by {by}" if by else f"Every row of {self.table}"
 
     def problems(self, file: WorkflowFile) -> Iterator[Problem]:
-        action = self._action()
+        action = self._as_action()
         table = table_of(action)
         is_unfinished = table and "" in (*action.match, *action.change)
-        if not is_unfinished and (fault := table_fault(action, table, may_find_all=True)):
+        if not is_unfinished and (fault := table_settings_fault(action, table, may_find_all=True)):
             names = {column["name"] for column in table.columns} if table else set()
             in_match = not names.issuperset(action.match) or (self.do == "update" and not action.match)
             yield Problem(f"This block {fault}.", setting="table" if not table else "match" if in_match else "change")
         for name, columns in (("match", action.match), ("change", action.change)):
             if "" in columns:
                 yield Problem("Choose a column for each value, or remove it.", setting=name)
-            elif twice := next((column for column in columns if columns.count(column) > 1), None):
-                yield Problem(f"The column “{twice}” is listed twice. Remove one.", setting=name)
+            elif duplicate := next((column for column in columns if columns.count(column) > 1), None):
+                yield Problem(f"The column “{duplicate}” is listed twice. Remove one.", setting=name)
         for cell in self.match if self.do != "add" else ():
             if cell.column and not cell.value.strip():
-                told = f"With no value to look for, only rows whose “{cell.column}” is empty are found."
-                yield Problem(told, setting="match", blocking=False)
+                message = f"With no value to look for, only rows whose “{cell.column}” is empty are found."
+                yield Problem(message, setting="match", blocking=False)
         for block in file.blocks if table else ():
             is_this = block.type == self.type_name and block.settings == self.model_dump(exclude_unset=True)
             for key in sorted(_columns_read(block.id, file) - set(self.keys.values())) if is_this else ():
-                told = f"A later block uses the column “{in_words(key)}”, which “{self.table}” does not have."
-                yield Problem(f"{told} Insert another value there.", setting="table")
+                message = f"A later block uses the column “{in_words(key)}”, which “{self.table}” does not have."
+                yield Problem(f"{message} Insert another value there.", setting="table")
 
     @cached_property
     def keys(self) -> dict[str, str]:
-        """How each column stands in a reference. Names that would share a key all get a mark of their own."""
-        table = table_of(self._action()) if self.table else None
+        """How each column stands in a reference. Names that would share a key all get a hash of their own."""
+        table = table_of(self._as_action()) if self.table else None
         plain = {column["name"]: key_of(column["name"]) for column in (table.columns if table else ())}
         uses = Counter(plain.values())
-        return {name: key if key and uses[key] == 1 else key_of(f"{name} {_mark(name)}") for name, key in plain.items()}
+        return {name: key if key and uses[key] == 1 else key_of(f"{name} {_hash(name)}") for name, key in plain.items()}
 
     def _row(self, given: Any) -> dict[str, str]:
-        """Every column is there, whatever a person supplied."""
+        """A row's cells by key. Every column is there, whatever a person supplied."""
         cells = given if isinstance(given, dict) else {}
         return {key: as_text(cells.get(name, cells.get(key))) for name, key in self.keys.items()}
 
-    def _action(self, name: str = "table") -> TableAction:
+    def _as_action(self, name: str = "table") -> TableAction:
         return TableAction.model_construct(
             name=name,
             kind="table_find" if self.do == "find" else "table_add" if self.do == "add" else "table_update",
@@ -161,22 +163,23 @@ class TableBlock(Calling):
 
 def _columns_read(block: str, file: WorkflowFile) -> set[str]:
     """The keys of the columns that other blocks take from this one's rows, through a For each too."""
-    loops = [one.id for one in file.blocks if references_in(as_text(one.settings.get("items"))) == [f"{block}.rows"]]
+    source = [f"{block}.rows"]
+    loops = [other.id for other in file.blocks if references_in(as_text(other.settings.get("items"))) == source]
     rows = {f"{block}.row", *(f"{loop}.item" for loop in loops)}
-    paths = references_in(as_text([one.settings for one in file.blocks]))
+    paths = references_in(as_text([other.settings for other in file.blocks]))
     return {key for row, _, key in (path.rpartition(".") for path in paths) if row in rows}
 
 
-def _mark(name: str) -> str:
+def _hash(name: str) -> str:
     return hashlib.sha256(name.encode()).hexdigest()[:6]
 
 
-def _every_row(table: Table, wanted: dict[str, str]) -> Result:
-    found = rows_matching(table, wanted, MOST_ITEMS + 1)
-    if len(found) > MOST_ITEMS:
-        excess = f"More than {MOST_ITEMS:,} rows of “{table.name}” were found"
-    elif sum(len(text) for row in found for text in row.cells.values()) > MOST_TEXT:
-        excess = f"The rows found in “{table.name}” hold more than {MOST_TEXT:,} characters"
+def _find_all_rows(table: Table, wanted: dict[str, str]) -> Result:
+    found = rows_matching(table, wanted, MAX_LOOP_ITEMS + 1)
+    if len(found) > MAX_LOOP_ITEMS:
+        excess = f"More than {MAX_LOOP_ITEMS:,} rows of “{table.name}” were found"
+    elif sum(len(text) for row in found for text in row.cells.values()) > MAX_FOUND_CHARACTERS:
+        excess = f"The rows found in “{table.name}” hold more than {MAX_FOUND_CHARACTERS:,} characters"
     else:
-        return Result("ok", {"rows": [by_name(table, row.cells) for row in found]} if found else NOT_FOUND)
+        return Result("ok", {"rows": [cells_by_name(table, row.cells) for row in found]} if found else NOT_FOUND)
     return Result("error", f"{excess}, which is more than a run can take. Look for something narrower.")

@@ -1,3 +1,5 @@
+"""The Wait block: it suspends the run for a while, or until a date."""
+
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Literal
@@ -5,17 +7,17 @@ from zoneinfo import ZoneInfo
 
 from django.utils import timezone
 
-from workflows.blocks.block import BlockSettings, Done, missing_values
+from workflows.blocks.block import BlockResult, BlockSettings, missing_values_text
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import TimerSet
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.references import references_in
+from workflows.lib.timezones import time_zones
 from workflows.lib.values import shorten
-from workflows.lib.zones import time_zones
 
-LONGEST = timedelta(days=366)
+MAX_WAIT = timedelta(days=366)
 _UNITS = {"seconds": "Seconds", "minutes": "Minutes", "hours": "Hours", "days": "Days"}
 
 
@@ -39,42 +41,40 @@ class Wait(BlockSettings):
         "Such as 2030-12-31 or 2030-12-31 09:00. A time that has passed means no wait.",
         widget="template-line",
         when={"how": ["until"]},
-        most=200,
+        max_length=200,
     )
-    zone: str = setting("UTC", "Time zone", source="time_zone", when={"how": ["until"]}, most=80)
+    zone: str = setting("UTC", "Time zone", source="time_zone", when={"how": ["until"]}, max_length=80)
 
-    def run(self, active: ActiveRun) -> Done:
+    def run(self, active: ActiveRun) -> BlockResult:
         visit, now = active.visit, timezone.now()
         if visit.has_slept or (visit.decision and visit.decision.action != "resume"):
-            return Done({})
+            return BlockResult({})
         filled = active.fill(self.until)
         try:
             if self.how == "until" and filled.missing:
-                raise ValueError(missing_values(filled.missing, active.file))
-            end = self._end(filled.text, now)
+                raise ValueError(missing_values_text(filled.missing, active.file))
+            end = self._wake_time(filled.text, now)
         except ValueError as error:
             active.hand_off("errors", str(error), ("approve",))
         if end > now and not active.state.started.simulate:
-            active.fall_asleep(TimerSet(end.isoformat()))
-        return Done({})
+            active.suspend(TimerSet(end.isoformat()))
+        return BlockResult({})
 
     def summary(self) -> str:
-        return (
-            f"Until {self.until}"
-            if self.how == "until"
-            else f"{self.amount} {self.unit[: -1 if self.amount == 1 else None]}"
-        )
+        if self.how == "until":
+            return f"Until {self.until}"
+        return f"{self.amount} {self.unit[: -1 if self.amount == 1 else None]}"
 
     def problems(self, file: WorkflowFile) -> Iterator[Problem]:
         if self.how == "until" and self.zone not in time_zones():
             yield Problem("Choose a time zone.", setting="zone")
         elif self.how == "for" or not references_in(self.until):
             try:
-                self._end(self.until, timezone.now())
+                self._wake_time(self.until, timezone.now())
             except ValueError as error:
                 yield Problem(str(error), setting="until" if self.how == "until" else "amount")
 
-    def _end(self, text: str, now: datetime) -> datetime:
+    def _wake_time(self, text: str, now: datetime) -> datetime:
         if self.how == "for":
             end = now + timedelta(**{self.unit: self.amount})
         else:
@@ -83,6 +83,6 @@ class Wait(BlockSettings):
                 end = (end if end.tzinfo else end.replace(tzinfo=ZoneInfo(self.zone))).astimezone(UTC)
             except (ValueError, OverflowError):
                 raise ValueError(f"“{shorten(text, 60)}” is not a date such as 2030-12-31 09:00.") from None
-        if end - now > LONGEST:
-            raise ValueError(f"A run can wait at most {LONGEST.days} days.")
+        if end - now > MAX_WAIT:
+            raise ValueError(f"A run can wait at most {MAX_WAIT.days} days.")
         return end

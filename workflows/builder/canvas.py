@@ -1,24 +1,30 @@
-"""What the canvas in the browser is told of blocks and of one workflow."""
+"""The JSON that the canvas in the browser is given about kinds of block, a workflow and its recent values."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import cache
+from itertools import islice
+from typing import Any
 
 from accounts.templatetags.screens import icon
 from workflows.agent import practice
 from workflows.blocks import BLOCKS, label_of
-from workflows.blocks.block import Named
+from workflows.blocks.block import Outlet
 from workflows.builder.checks import problems_in, read_blocks
+from workflows.engine.events import BlockFinished, RunStarted
+from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import WorkflowFile
-from workflows.lib.references import REFERENCE
-from workflows.lib.values import Json, in_words, shorten
+from workflows.lib.references import MISSING, REFERENCE, look_up, references_in
+from workflows.lib.values import Json, as_text, gist, in_words, shorten
 from workflows.llm.servers import default_label
-from workflows.models import ModelServer
+from workflows.models import Entry, ModelServer, Run
 
 
 @cache
-def catalogue() -> list[Json]:
-    """Shared, so nobody may change it. Making the schemas takes longer than all the rest of a page."""
+def block_catalogue() -> list[Json]:
+    """Describe every kind of block. Cached, so never change it: the schemas are the slowest part of a page."""
     return [
         {
             "type": name,
@@ -38,17 +44,18 @@ def catalogue() -> list[Json]:
     ]
 
 
-def analysis(file: WorkflowFile) -> Json:
-    return {"problems": [asdict(problem) for problem in problems_in(file)], "blocks": _shapes(file)}
+def analyse_workflow(file: WorkflowFile) -> Json:
+    return {"problems": [asdict(problem) for problem in problems_in(file)], "blocks": _describe_blocks(file)}
 
 
-def read_only_boot(file: WorkflowFile) -> Json:
-    """For anyone who may watch a run, so it leaves out settings and addresses."""
+def read_only_canvas_data(file: WorkflowFile) -> Json:
+    """The data to draw a workflow for anyone who may watch a run, so without settings and addresses."""
     blocks = [block.model_copy(update={"settings": {}}).model_dump(exclude_none=True) for block in file.blocks]
+    shapes = {name: shape | {"summary": ""} for name, shape in _describe_blocks(file).items()}
     return {
         "file": file.as_json() | {"blocks": blocks, "actions": [], "notes": [], "practice": []},
-        "catalogue": catalogue(),
-        "analysis": {"problems": [], "blocks": {name: one | {"summary": ""} for name, one in _shapes(file).items()}},
+        "catalogue": block_catalogue(),
+        "analysis": {"problems": [], "blocks": shapes},
     }
 
 
@@ -59,7 +66,7 @@ def model_choices(file: WorkflowFile) -> list[Json]:
     return [{"value": "", "label": default}, *({"value": name, "label": name} for name in names)]
 
 
-def _shapes(file: WorkflowFile) -> dict[str, Json]:
+def _describe_blocks(file: WorkflowFile) -> dict[str, Json]:
     known = read_blocks(file)[0]
     outputs = {identifier: settings.outputs_among(known) for identifier, settings in known.items()}
     return {
@@ -67,17 +74,84 @@ def _shapes(file: WorkflowFile) -> dict[str, Json]:
             "ports": [asdict(port) for port in settings.ports()],
             "outputs": [asdict(output) for output in outputs[identifier]],
             "summary": shorten(
-                REFERENCE.sub(lambda found: _as_on_a_chip(found[1], file, outputs), settings.summary()), 90
+                REFERENCE.sub(lambda found: _reference_label(found[1], file, outputs), settings.summary()), 90
             ),
         }
         for identifier, settings in known.items()
     }
 
 
-def _as_on_a_chip(path: str, file: WorkflowFile, outputs: Mapping[str, Sequence[Named]]) -> str:
+def _reference_label(path: str, file: WorkflowFile, outputs: Mapping[str, Sequence[Outlet]]) -> str:
     source, _, name = path.partition(".")
-    holders = [one for one in outputs.get(source, ()) if f"{name}.".startswith(f"{one.name}.")]
-    output = max(holders, key=lambda one: len(one.name), default=Named("", ""))
+    holders = [named for named in outputs.get(source, ()) if f"{name}.".startswith(f"{named.name}.")]
+    output = max(holders, key=lambda named: len(named.name), default=Outlet("", ""))
     rest = [in_words(part).capitalize() for part in name.removeprefix(output.name).split(".")]
     owner = label_of(file.block[source]) if source in file.block else in_words(source).capitalize()
     return " › ".join(filter(None, [owner, output.label, *rest]))
+
+
+RECENT_RUNS = 50
+RUNS_READ = 3
+ITEM_RUNS_READ = 6
+MAX_VALUES_PER_BLOCK = 60
+MAX_DEPTH = 4
+MAX_LENGTH = 80
+_FITS_A_REFERENCE = re.compile(r"[\w-]{1,80}")
+
+
+def recent_values(workflow_id: int, file: WorkflowFile) -> dict[str, list[Json]]:
+    """What each block gave in recent runs, to show beside the values on offer: name, preview and `is_list`."""
+    outputs: dict[str, Json] = {}
+    for run in _recent_run_ids(workflow_id):
+        for block, output in _block_outputs(run):
+            if block in file.block:
+                outputs[block] = output | outputs.get(block, {})
+    for loop in file.blocks:
+        if kind_of(loop).item_port:
+            # The list's first item is known even if the For each was added after the run.
+            for path in references_in(as_text(loop.settings.get("items"))):
+                if (item := look_up(f"{path}.0", outputs)) is not MISSING:
+                    outputs[loop.id] = outputs.get(loop.id, {}) | {"item": item}
+    return {block: list(islice(_flatten_output(output), MAX_VALUES_PER_BLOCK)) for block, output in outputs.items()}
+
+
+def _recent_run_ids(workflow_id: int) -> Iterator[int]:
+    """Yield the latest runs, test runs first, each followed by a few of its child runs."""
+    runs = Run.objects.unlimited().filter(workflow_id=workflow_id)
+    recent = runs.filter(parent=None).order_by("-id").values_list("is_test", "id")[:RECENT_RUNS]
+    for _, run in sorted(recent, reverse=True)[:RUNS_READ]:
+        family = deque([run])
+        for _ in range(1 + ITEM_RUNS_READ):
+            if family:
+                yield (member := family.popleft())
+                family += runs.filter(parent=member, place__lt=2).order_by("id").values_list("id", flat=True)[:4]
+
+
+def _block_outputs(run: int) -> Iterator[tuple[str, Json]]:
+    entries = Entry.objects.filter(run_id=run, type__in=(RunStarted.type, BlockFinished.type)).order_by("seq")
+    for kind, data in entries.values_list("type", "data").iterator(chunk_size=20):
+        if kind == BlockFinished.type:
+            yield data["block"], data["output"]
+        elif data.get("inside"):
+            yield data["inside"], data["input"]
+
+
+def _flatten_output(output: Json) -> Iterator[Json]:
+    """Yield a name and a preview for each nested value, outer ones first so that they are the ones kept."""
+    queue: deque[tuple[tuple[str, ...], Json]] = deque([((), output)])
+    while queue:
+        above, holder = queue.popleft()
+        for key, value in holder.items():
+            if _FITS_A_REFERENCE.fullmatch(key):
+                yield {"name": ".".join((*above, key)), "text": _preview(value), "is_list": isinstance(value, list)}
+                if isinstance(value, dict) and len(above) + 1 < MAX_DEPTH:
+                    queue.append(((*above, key), value))
+
+
+def _preview(value: Any) -> str:
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    if isinstance(value, list):
+        text = f"{len(value):,} item{'' if len(value) == 1 else 's'}: {gist(value[:3])}"
+        return shorten(text.rstrip(": "), MAX_LENGTH)
+    return shorten(gist(value), MAX_LENGTH) or "(empty)"

@@ -8,23 +8,22 @@ from functools import cache
 from pydantic import ValidationError
 
 from workflows.blocks import BLOCKS, label_of, settings_of
-from workflows.blocks.block import BlockSettings, Named, name_of
+from workflows.blocks.block import BlockSettings, Outlet, path_label
 from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import Block, WorkflowFile
-from workflows.graph.mistakes import complaint
-from workflows.graph.paths import reachable, trace
-from workflows.graph.problems import Problem
+from workflows.graph.paths import reachable_blocks, trace_paths
+from workflows.graph.problems import Problem, describe_mistake
 from workflows.lib.references import REFERENCE, references_in
 from workflows.lib.values import in_words
-from workflows.models.workflow import published
-from workflows.tools.kinds import checking_one_file, tool_kind_of
+from workflows.models.workflow import find_published_version
+from workflows.tools.kinds import caching_tool_faults, tool_kind_of
 
-Known = dict[str, BlockSettings]
+SettingsById = dict[str, BlockSettings]
 
 
-def read_blocks(file: WorkflowFile) -> tuple[Known, list[Problem]]:
-    """Each block's settings, with the default in place of any that is not valid."""
-    known: Known = {}
+def read_blocks(file: WorkflowFile) -> tuple[SettingsById, list[Problem]]:
+    """Parse each block's settings, with the default in place of any that is not valid, and list the problems."""
+    known: SettingsById = {}
     problems: list[Problem] = []
     for block in file.blocks:
         kind = BLOCKS.get(block.type)
@@ -34,42 +33,42 @@ def read_blocks(file: WorkflowFile) -> tuple[Known, list[Problem]]:
         try:
             known[block.id] = kind.model_validate(block.settings)
         except ValidationError as error:
-            mistakes = {str(one["loc"][0]): one for one in error.errors()}
+            mistakes = {str(detail["loc"][0]): detail for detail in error.errors()}
             for name, mistake in mistakes.items():
                 title = kind.model_fields[name].title if name in kind.model_fields else name
-                problems.append(Problem(f"“{title}” {complaint(mistake)}.", block.id, name))
+                problems.append(Problem(f"“{title}” {describe_mistake(mistake)}.", block.id, name))
             known[block.id] = kind.model_validate({k: v for k, v in block.settings.items() if k not in mistakes})
     return known, problems
 
 
-@checking_one_file()
+@caching_tool_faults()
 def problems_in(file: WorkflowFile) -> list[Problem]:
     known, problems = read_blocks(file)
     for identifier, settings in known.items():
         problems += [replace(problem, block=identifier) for problem in settings.problems(file)]
-    problems += _hidden_writes(file, known)
+    problems += _hidden_write_problems(file, known)
     problems += _link_problems(file, known)
     problems += _path_problems(file, known)
     order = {block.id: number for number, block in enumerate(file.blocks)}
     return sorted(dict.fromkeys(problems), key=lambda problem: order.get(problem.block or "", -1))
 
 
-def _hidden_writes(file: WorkflowFile, known: Known) -> Iterator[Problem]:
-    """A case would say that nothing had been changed."""
+def _hidden_write_problems(file: WorkflowFile, known: SettingsById) -> Iterator[Problem]:
+    """Flag read-only tools that run a workflow which writes: a case would say that nothing had been changed."""
     for action in file.actions:
-        version = action.effect == "read" and published(tool_kind_of(action).child_workflow(action))
-        if version and _writes(version.file):
+        version = action.effect == "read" and find_published_version(tool_kind_of(action).child_workflow(action))
+        if version and _has_write_tools(version.file):
             message = f"The tool “{in_words(action.name)}” runs a workflow that changes things. Mark it so."
             users = (name for name, settings in known.items() if action.name in getattr(settings, "tools", ()))
             yield from (Problem(message, name, "tools", action.name) for name in users)
 
 
-def _writes(file: WorkflowFile) -> bool:
+def _has_write_tools(file: WorkflowFile) -> bool:
     tools = (tool for block in file.blocks for tool in settings_of(block).toolbox(block, file).values())
     return any(tool.effect != "read" for tool in tools)
 
 
-def _link_problems(file: WorkflowFile, known: Known) -> Iterator[Problem]:
+def _link_problems(file: WorkflowFile, known: SettingsById) -> Iterator[Problem]:
     used: Counter[tuple[str, str]] = Counter()
     for link in file.links:
         if link.source not in file.block:
@@ -95,21 +94,21 @@ def _link_problems(file: WorkflowFile, known: Known) -> Iterator[Problem]:
                 yield Problem(f"More than one link leaves {way}. Keep one, or branch with a Condition.", identifier)
 
 
-def _path_problems(file: WorkflowFile, known: Known) -> Iterator[Problem]:
+def _path_problems(file: WorkflowFile, known: SettingsById) -> Iterator[Problem]:
     starts = [block.id for block in file.blocks if block.is_start]
     if not starts:
         yield Problem("Add a Start block: every run begins there.")
         return
     for extra in starts[1:]:
         yield Problem("A workflow has only one Start. Delete this one.", extra)
-    paths = trace(starts[0], file.leads_to)
-    beyond = cache(lambda block, port: _beyond(file, known, block, port))
+    paths = trace_paths(starts[0], file.leads_to)
+    beyond = cache(lambda block, port: _blocks_after_port(file, known, block, port))
     for block in file.blocks:
         if not (item_port := kind_of(block).item_port):
             continue
         after = (beyond(block.id, port.name) for port in known[block.id].ports() if port.name != item_port)
         if both := beyond(block.id, item_port) & set[str]().union(*after) & file.block.keys():
-            shared = label_of(next(one for one in file.blocks if one.id in both))
+            shared = label_of(next(other for other in file.blocks if other.id in both))
             yield Problem(f"Both of its paths lead to “{shared}”. Give the items an End of their own.", block.id)
     for source, target in paths.links_back:
         yield Problem(f"Its link goes back to “{label_of(file.block[target])}”. A run only goes forward.", source)
@@ -120,17 +119,17 @@ def _path_problems(file: WorkflowFile, known: Known) -> Iterator[Problem]:
             yield from _reference_problems(file, known, block, paths.always_before.get(block.id, set()), beyond)
 
 
-def _beyond(file: WorkflowFile, known: Known, block: str, port: str) -> set[str]:
-    return reachable(file.targets(block, port, first=known[block].ports()[0].name), file.leads_to)
+def _blocks_after_port(file: WorkflowFile, known: SettingsById, block: str, port: str) -> set[str]:
+    return reachable_blocks(file.targets(block, port, first=known[block].ports()[0].name), file.leads_to)
 
 
-def _ports_without(settings: BlockSettings, output: str) -> list[Named]:
-    ports = next((one.ports for one in settings.outputs() if one.name.partition(".")[0] == output), ())
+def _ports_lacking(settings: BlockSettings, output: str) -> list[Outlet]:
+    ports = next((named.ports for named in settings.outputs() if named.name.partition(".")[0] == output), ())
     return [port for port in settings.ports() if ports and port.name not in ports]
 
 
 def _reference_problems(
-    file: WorkflowFile, known: Known, block: Block, before: set[str], beyond: Callable[[str, str], set[str]]
+    file: WorkflowFile, known: SettingsById, block: Block, before: set[str], beyond: Callable[[str, str], set[str]]
 ) -> Iterator[Problem]:
     for setting, template in known[block.id].templates():
         for path in references_in(template):
@@ -143,12 +142,12 @@ def _reference_problems(
                 continue
             elif not known[source].offers(output):
                 fault = "that block gives no such value. Take it out"
-            elif ways := [way for way in _ports_without(known[source], output) if block.id in beyond(source, way.name)]:
+            elif ways := [p for p in _ports_lacking(known[source], output) if block.id in beyond(source, p.name)]:
                 fault = f"there is none on the path “{ways[0].label}”. Take it out"
             else:
                 continue
             yield Problem(
-                f"This uses “{name_of(path, file)}”, but {fault}, or insert another value.", block.id, setting
+                f"This uses “{path_label(path, file)}”, but {fault}, or insert another value.", block.id, setting
             )
         if "{{" in REFERENCE.sub("", template):
             message = "Text in double braces is sent just as it stands. To use a value, insert it from the list."

@@ -1,18 +1,21 @@
-"""Making, saving and publishing workflows."""
+"""Changes to whole workflows: create, save, publish, export, duplicate, import, archive and restore."""
 
+from django.conf import settings
 from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.dispatch import Signal
 
 from accounts import audit
 from accounts.models import User
 from accounts.refusal import Conflict, Refused
 from workflows.blocks import label_of
 from workflows.builder.checks import problems_in
-from workflows.graph.file import WorkflowFile, read_workflow
+from workflows.graph.file import BadWorkflow, WorkflowFile, read_workflow
 from workflows.lib.address import is_secret_name, without_secrets
-from workflows.lib.values import Json
-from workflows.models import Version, Workflow
+from workflows.lib.values import BadJson, Json, parse_json
+from workflows.models import SavedCase, Version, Workflow, usage
 
-MOST_PROBLEMS_TOLD = 10
+MAX_PROBLEMS_SHOWN = 10
 
 
 @transaction.atomic
@@ -24,8 +27,8 @@ def create_workflow(file: WorkflowFile, *, by: User | None) -> Workflow:
 
 @transaction.atomic
 def save_draft(workflow_id: int, file: WorkflowFile, *, revision: int | None = None) -> Workflow:
-    """With `revision`, it is refused if the draft has changed since. Publishing is audited; autosaves are not."""
-    workflow = locked(workflow_id, revision)
+    """Replace the draft, unless it has changed since `revision`. Publishing is audited; autosaves are not."""
+    workflow = lock_workflow(workflow_id, revision)
     workflow.name, workflow.draft = file.name, file.as_json()
     workflow.revision += 1
     workflow.save()
@@ -34,9 +37,9 @@ def save_draft(workflow_id: int, file: WorkflowFile, *, revision: int | None = N
 
 @transaction.atomic
 def publish(workflow_id: int, *, by: User | None, revision: int | None = None) -> Version:
-    workflow = locked(workflow_id, revision)
+    workflow = lock_workflow(workflow_id, revision)
     file = read_workflow(workflow.draft)
-    refuse_problems(file, "published")
+    refuse_if_problems(file, "published")
     number = workflow.versions.exclude(number=None).count() + 1
     workflow.published = Version.objects.create(workflow=workflow, number=number, content=workflow.draft, made_by=by)
     workflow.save()
@@ -44,14 +47,14 @@ def publish(workflow_id: int, *, by: User | None, revision: int | None = None) -
     return workflow.published
 
 
-def refuse_problems(file: WorkflowFile, done: str) -> None:
+def refuse_if_problems(file: WorkflowFile, verb: str) -> None:
     if problems := [problem for problem in problems_in(file) if problem.blocking]:
-        told = [f"{label_of(file.block[p.block])}: {p.message}" if p.block else p.message for p in problems]
-        more = f" And {len(told) - MOST_PROBLEMS_TOLD} more." if len(told) > MOST_PROBLEMS_TOLD else ""
-        raise Refused(f"This workflow cannot be {done} yet. {' '.join(told[:MOST_PROBLEMS_TOLD])}{more}")
+        lines = [f"{label_of(file.block[p.block])}: {p.message}" if p.block else p.message for p in problems]
+        more = f" And {len(lines) - MAX_PROBLEMS_SHOWN} more." if len(lines) > MAX_PROBLEMS_SHOWN else ""
+        raise Refused(f"This workflow cannot be {verb} yet. {' '.join(lines[:MAX_PROBLEMS_SHOWN])}{more}")
 
 
-def exported(workflow: Workflow) -> Json:
+def export_draft(workflow: Workflow) -> Json:
     """The draft as a file to share. A key that was typed into an address or a header is left out."""
     data = read_workflow(workflow.draft).as_json()
     for holder in (*data["actions"], *(block["settings"] for block in data["blocks"])):
@@ -63,8 +66,78 @@ def exported(workflow: Workflow) -> Json:
     return data
 
 
-def locked(workflow_id: int, revision: int | None = None) -> Workflow:
+def lock_workflow(workflow_id: int, revision: int | None = None) -> Workflow:
     workflow = Workflow.objects.select_for_update(no_key=True).get(pk=workflow_id)
     if revision is not None and revision != workflow.revision:
         raise Conflict("This workflow was changed in another tab or by someone else. Reload to see the newer work.")
     return workflow
+
+
+# Sent inside the transaction, so that no copy exists without the safety settings that other apps keep for it.
+workflow_duplicated = Signal()  # original, copy, by
+
+
+@transaction.atomic
+def duplicate_workflow(original: Workflow, *, by: User) -> Workflow:
+    """Copy a workflow as an unpublished draft with the same test cases. Nothing can start the copy yet."""
+    copy = create_workflow(read_workflow(original.draft | {"name": f"Copy of {original.name}"[:120]}), by=by)
+    cases = list(original.cases.order_by("pk"))
+    for case in cases:
+        case.pk, case.workflow = None, copy
+        case.tried_on, case.rerun, case.outcome, case.refusal = None, None, None, ""
+    SavedCase.objects.bulk_create(cases)
+    workflow_duplicated.send(Workflow, original=original, copy=copy, by=by)
+    audit.record(by, "workflow.duplicated", copy, id=copy.pk, original=original.pk)
+    return copy
+
+
+def import_workflow(content: bytes, *, by: User) -> Workflow:
+    """Create a draft from a file. The parser tells UTF-8, -16 and -32 apart, with or without a byte order mark."""
+    limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    if len(content) > limit:
+        raise Refused(f"This file is too large. A workflow file may have at most {limit:,} bytes.")
+    try:
+        return create_workflow(read_workflow(parse_json(content)), by=by)
+    except BadJson as error:
+        raise Refused(f"This file {error}. Export the workflow again, and choose that file as it is.") from None
+    except BadWorkflow as error:
+        raise Refused(str(error)) from None
+
+
+@transaction.atomic
+def archive(workflow: Workflow, *, by: User) -> None:
+    """Archive a workflow, unless a published one uses it as a tool. Runs that have begun go on to their end."""
+    users = {
+        use.workflow.name
+        for key in (str(workflow.key), workflow.key.hex)
+        for use in usage.workflows_using("workflow", key)
+        if use.is_published and not use.workflow.is_archived and use.workflow != workflow
+    }
+    if users:
+        named = ", ".join(f"“{name}”" for name in sorted(users))
+        raise Conflict(f"“{workflow.name}” is a tool of {named}. Take it out there and publish again, then archive it.")
+    if Workflow.objects.filter(pk=workflow.pk, is_archived=False).update(is_archived=True):
+        audit.record(by, "workflow.archived", workflow, id=workflow.pk)
+
+
+@transaction.atomic
+def unarchive(workflow: Workflow, *, by: User) -> None:
+    if Workflow.objects.filter(pk=workflow.pk, is_archived=True).update(is_archived=False):
+        audit.record(by, "workflow.unarchived", workflow, id=workflow.pk)
+
+
+def version_history(workflow: Workflow) -> QuerySet[Version]:
+    """The versions that were published or set aside, the newest first."""
+    return workflow.versions.filter(Q(number__isnull=False) | Q(is_set_aside=True)).order_by("-pk")
+
+
+@transaction.atomic
+def restore_version(version: Version, *, by: User) -> Version | None:
+    """Make a version the draft. A draft that no version holds is set aside first, and returned."""
+    workflow = lock_workflow(version.workflow_id)
+    draft, aside = read_workflow(workflow.draft).meaning(), None
+    if all(stored.file.meaning() != draft for stored in version_history(workflow).iterator(20)):
+        aside = Version.objects.create(workflow=workflow, content=workflow.draft, made_by=by, is_set_aside=True)
+    save_draft(workflow.pk, version.file)
+    audit.record(by, "workflow.restored", workflow, id=workflow.pk, version=version.number or "a draft set aside")
+    return aside

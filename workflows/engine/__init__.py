@@ -1,0 +1,1 @@
+"""The journal of a run, its events, its lease, and the making of its calls."""

@@ -22,23 +22,23 @@ from workflows.models import Run, Via
 from workflows.models.starts import PauseRequest
 
 T = TypeVar("T")
-LONGEST_CALL = 3600
-WRITE_GRACE = 20
-_GRAVITY = ("watch", "nudge", "handoff")
-_CALLER_IS_OUT = Alarm(
+MAX_CALL_SECONDS = 3600
+WRITE_GRACE_SECONDS = 20
+_SEVERITY = ("watch", "nudge", "handoff")
+_CALLER_OVER_BUDGET = Alarm(
     "budget", "watch", "The run that started this one has used up its budget.", evidence={"scope": "caller"}
 )
 
 
-class Stop(Exception):
+class ReleaseRun(Exception):
     """The worker lets go of the run: it has paused or ended, or the worker is shutting down."""
 
 
-class Failure(Exception):
+class BlockFailure(Exception):
     """This try at a block failed, and changed nothing. The text is for people."""
 
 
-class Overdue(Exception):
+class CallTimeout(Exception):
     """An outside call took too long and was abandoned."""
 
     def __init__(self, alarm: Alarm, seconds: float) -> None:
@@ -60,10 +60,12 @@ class ActiveRun:
 
     @property
     def visit(self) -> Visit:
+        """The state of the block that the run is in."""
         assert self.state.visit, "only a running block has a visit"
         return self.state.visit
 
     def add(self, event: Event) -> None:
+        """Adds an event to the journal, for the next commit, and shows it to the guard."""
         self.journal.add(event)
         self._guard.observe(event)
 
@@ -71,31 +73,32 @@ class ActiveRun:
         return fill(template, self.state.outputs)
 
     def consult(self, intent: Intent, *, can_nudge: bool, call: str = "") -> Alarm | None:
-        """Asks the guard and journals its alarms. Returns the gravest, if that is one to act on."""
+        """Asks the guard about the intent and journals its alarms. Returns the most severe, unless it only watches."""
         if isinstance(intent, Thinking):
-            self._stop_if_overdrawn_above()
+            self._stop_if_ancestor_over_budget()
             if capped := self._check_daily_cap():
                 return capped
-        while question := self._guard.question(intent):  # more than once only if the rule changes meanwhile
-            self._have_judged(question, intent)
+        while question := self._guard.question_for_judge(intent):  # more than once only if the rule changes meanwhile
+            self._ask_judge(question, intent)
         alarms = [replace(alarm, call=call) for alarm in self._guard.check(intent, can_nudge=can_nudge)]
         for alarm in alarms:
             self.add(alarm)
-        gravest = max(alarms, key=lambda alarm: _GRAVITY.index(alarm.mode), default=None)
-        return gravest if gravest and gravest.mode != "watch" else None
+        worst = max(alarms, key=lambda alarm: _SEVERITY.index(alarm.mode), default=None)
+        return worst if worst and worst.mode != "watch" else None
 
     def pause(self, alarm: Alarm, choices: Sequence[Choice]) -> NoReturn:
+        """Pauses the run over this alarm, for a person to take one of the choices or to cancel."""
         form = [field.model_dump() for field in self.answer_form] if "finish" in choices else None
         self.add(Paused(alarm.kind, alarm.reason, [*choices, "cancel"], alarm.call, form or None))
-        raise Stop
+        raise ReleaseRun
 
-    def fall_asleep(self, until: TimerSet | ChildrenStarted) -> NoReturn:
-        """The block is run again after the run wakes, with `visit.has_slept` set."""
+    def suspend(self, until: TimerSet | ChildrenStarted) -> NoReturn:
+        """Releases the run until a timer or its children end. The block then runs again, with `visit.has_slept`."""
         self.add(until)
-        raise Stop
+        raise ReleaseRun
 
     def hand_off(self, kind: str, reason: str, choices: Sequence[Choice], call: str = "") -> NoReturn:
-        """Stops for a cause that no policy can switch off."""
+        """Hands the run to a person, for a cause that no policy can switch off."""
         alarm = Alarm(kind, "handoff", reason, call=call)
         self.add(alarm)
         held = self.state.calls.get(call)
@@ -107,106 +110,109 @@ class ActiveRun:
         self.pause(alarm, choices)
 
     def stop_if_asked(self) -> None:
-        """A safe point: no call is under way, and the journal holds all that is needed to go on."""
+        """Releases the run if a shutdown or a pause is pending. Call it only at a safe point.
+
+        There, no call is under way, and the journal holds all that is needed to go on.
+        """
         if lease.stopping.done():
-            raise Stop
-        asked = self.listen()
-        if asked and child_scheduler.below(asked).filter(pk=self.run.pk).exists():
-            raise Stop  # a run above it is to pause, and it gets its next turn after that
+            raise ReleaseRun
+        requests = self.listen()
+        if requests and child_scheduler.descendants(requests).filter(pk=self.run.pk).exists():
+            raise ReleaseRun  # a run above it is to pause, and it gets its next turn after that
 
     def listen(self) -> dict[int, PauseRequest]:
-        """Takes in what was said meanwhile, and pauses if asked to. Returns what its relatives were asked."""
-        asked = child_scheduler.pause_requests(self.run.family_id)
-        for said in journal.unheard(self.run, self.state) if self.run.via == Via.CHAT else ():
+        """Journals new chat remarks, and pauses the run if asked to. Returns its relatives' pause requests."""
+        requests = child_scheduler.pause_requests(self.run.family_id)
+        for said in journal.new_remarks(self.run, self.state) if self.run.via == Via.CHAT else ():
             self.add(said)
-        if request := asked.get(self.run.pk):
-            for event in journal.takeover(request):
+        if request := requests.get(self.run.pk):
+            for event in journal.pause_events(request):
                 self.add(event)
-            raise Stop
-        return asked
+            raise ReleaseRun
+        return requests
 
     def sleep(self, seconds: float) -> None:
         self.journal.commit(keep_lease=True)
-        self._wait_for([lease.stopping], seconds)
+        self._wait_for_any([lease.stopping], seconds)
         self.stop_if_asked()
 
     def wait(self, work: Coroutine[Any, Any, T], call: CallPlanned | None, *, can_nudge: bool) -> T:
-        """Commits the journal, and only then starts an outside call. With no `call`, it is a model request."""
+        """Commits the journal, then runs an outside call within its time limits. No `call` means a model request."""
         try:
-            marks = ((self._guard.expectation(call), True), (self._guard.patience(), False))
+            limits = ((self._guard.expected_seconds(call), True), (self._guard.timeout(), False))
             self.journal.commit(keep_lease=True)
         except BaseException:
             work.close()
             raise
         began, future = time.monotonic(), event_loop.submit(work)
         try:
-            for mark, is_early in marks:
-                if mark is not None and not self._finishes(future, call, began + mark):
+            for limit, is_early in limits:
+                if limit is not None and not self._finishes_by(future, call, began + limit):
                     waiting = Waiting(call, time.monotonic() - began, is_early)
                     if alarm := self.consult(waiting, can_nudge=can_nudge, call=call.call if call else ""):
-                        raise Overdue(alarm, waiting.seconds)
+                        raise CallTimeout(alarm, waiting.seconds)
                     self.journal.commit(keep_lease=True)
-            if not self._finishes(future, call, began + LONGEST_CALL):
+            if not self._finishes_by(future, call, began + MAX_CALL_SECONDS):
                 alarm = Alarm("latency", "handoff", "No call may take over an hour.", call=call.call if call else "")
                 self.add(alarm)
-                raise Overdue(alarm, LONGEST_CALL)
+                raise CallTimeout(alarm, MAX_CALL_SECONDS)
             if isinstance(outcome := future.exception() or future.result(), Billed) and outcome.charge:
                 self.add(Charged(*outcome.charge))
             return future.result()
         finally:
             future.cancel()
 
-    def _have_judged(self, question: Question, intent: Intent) -> None:
-        """Only before a call is this a safe point: an answer that was left here would be asked for again."""
+    def _ask_judge(self, question: Question, intent: Intent) -> None:
+        """Has a model judge the question. Only a call may pause here: an answer would be asked for again."""
         if isinstance(intent, Calling):
-            self._stop_if_overdrawn_above()
+            self._stop_if_ancestor_over_budget()
         self.journal.commit(keep_lease=True)
-        future = event_loop.submit(judge.judging(question))
+        future = event_loop.submit(judge.prepare_judgement(question))
         try:
-            self._wait_for([future, lease.stopping], LONGEST_CALL)  # the judge keeps a deadline of its own
+            self._wait_for_any([future, lease.stopping], MAX_CALL_SECONDS)  # the judge keeps a deadline of its own
             if not future.done():
-                raise Stop
+                raise ReleaseRun
             self.add(future.result())
         finally:
             future.cancel()
         if isinstance(intent, Calling):
             self.stop_if_asked()
 
-    def _stop_if_overdrawn_above(self) -> None:
+    def _stop_if_ancestor_over_budget(self) -> None:
         if self.run.parent_id:
             self.journal.commit(keep_lease=True)
-        for payer, spent in ledger.above(self.run):
+        for payer, spent in ledger.ancestor_spending(self.run):
             if payer.workflow_id not in self._guards:
                 self._guards[payer.workflow_id] = FailsafeGuard(payer)
-            if alarm := self._guards[payer.workflow_id].overdrawn(spent, is_item=payer.is_item):
+            if alarm := self._guards[payer.workflow_id].check_budget(spent, is_item=payer.is_item):
                 ledger.ask_to_pause(payer, alarm)
                 if not self.run.is_item and self.journal.tally.spent.turns:
-                    self.add(_CALLER_IS_OUT)
-                raise Stop
+                    self.add(_CALLER_OVER_BUDGET)
+                raise ReleaseRun
 
     def _check_daily_cap(self) -> Alarm | None:
-        """A request has one case for this, however many parts it has."""
+        """Returns an alarm if the daily cap is used up. A child pauses its root instead, so there is one case."""
         if not daily_cap.applies_to(self.run):
             return None
         self.journal.commit(keep_lease=True)
         if alarm := daily_cap.alarm_for(self.run.root or self.run):
             if self.run.root:
                 ledger.ask_to_pause(self.run.root, alarm)
-                raise Stop
+                raise ReleaseRun
             self.add(alarm)
         return alarm
 
-    def _finishes(self, future: futures.Future[Any], call: CallPlanned | None, deadline: float) -> bool:
+    def _finishes_by(self, future: futures.Future[Any], call: CallPlanned | None, deadline: float) -> bool:
         if not future.done():
-            self._wait_for([future, lease.stopping], deadline - time.monotonic())
+            self._wait_for_any([future, lease.stopping], deadline - time.monotonic())
         if not future.done() and lease.stopping.done():
             if call and call.effect != "read":
-                self._wait_for([future], WRITE_GRACE)  # a write that is cut off would need a person
+                self._wait_for_any([future], WRITE_GRACE_SECONDS)  # a write that is cut off would need a person
             if not future.done():
-                raise Stop
+                raise ReleaseRun
         return future.done()
 
-    def _wait_for(self, flags: list[futures.Future[Any]], seconds: float) -> None:
+    def _wait_for_any(self, flags: list[futures.Future[Any]], seconds: float) -> None:
         if connection.vendor != "sqlite":
             connection.close()  # back to the pool, which is far smaller than the number of waiting runs
         futures.wait([*flags, self._lease.lost], max(seconds, 0), futures.FIRST_COMPLETED)

@@ -18,24 +18,25 @@ def run_group(run_id: int) -> str:
 
 
 def use_server_loop(loop: asyncio.AbstractEventLoop | None) -> None:
-    """The in-memory channel layer works only on the loop that serves the sockets."""
+    """Sets the loop for broadcasts: the in-memory channel layer works only on the one that serves the sockets."""
     global _server_loop
     _server_loop = loop
 
 
 def after_commit(group: str) -> None:
-    transaction.on_commit(lambda: _send(group), robust=True)
+    """Tells this group's sockets that something changed, once the transaction commits."""
+    transaction.on_commit(lambda: _schedule_broadcast(group), robust=True)
 
 
-def _send(group: str) -> None:
-    # A socket that joins after this look reads the commit by itself, as it catches up on connecting.
+def _schedule_broadcast(group: str) -> None:
+    # A socket that joins after this check reads the commit by itself, as it catches up on connecting.
     if isinstance(layer := get_channel_layer(), InMemoryChannelLayer) and group not in layer.groups:
         return
     if loop := _server_loop if settings.HANDRAIL_EMBEDDED else shared_loop():
-        asyncio.run_coroutine_threadsafe(_group_send(group), loop)
+        asyncio.run_coroutine_threadsafe(_send_changed(group), loop)
 
 
-async def _group_send(group: str) -> None:
+async def _send_changed(group: str) -> None:
     try:
         if layer := get_channel_layer():
             await layer.group_send(group, {"type": "changed"})

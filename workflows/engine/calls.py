@@ -10,19 +10,19 @@ from typing import NoReturn
 
 from accounts.refusal import Refused
 from workflows.engine import children
-from workflows.engine.active import ActiveRun, Overdue
-from workflows.engine.child_scheduler import DEEPEST
-from workflows.engine.events import Alarm, CallAbandoned, CallFinished, Choice, Outcome, RunStarted, WriteStarted
+from workflows.engine.active import ActiveRun, CallTimeout
+from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
+from workflows.engine.events import CallAbandoned, CallFinished, Choice, Outcome, RunStarted, WriteStarted
 from workflows.engine.guard import Calling
 from workflows.engine.state import Call
 from workflows.engine.tool import Tool
-from workflows.graph.fields import checked_answers
+from workflows.graph.fields import validate_answers
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, shorten
-from workflows.models.workflow import published
+from workflows.models.workflow import find_published_version
 
-LONGEST_PART = 2000
-_WORDS = {
+MAX_INNER_RESULT_LENGTH = 2000
+_OUTCOME_LABELS = {
     "ok": "done",
     "supplied": "done, with a result from a person",
     "error": "failed",
@@ -33,17 +33,17 @@ _WORDS = {
 
 
 def is_cleared(active: ActiveRun, call: Call, choices: Sequence[Choice], *, can_nudge: bool) -> bool:
-    """False if a nudge has dropped the call. If a person must see it, the run is handed off with the call held."""
+    """Whether the guard lets the call be made: False if a nudge drops it. If a person must see it, hands off."""
     active.stop_if_asked()
     if call.approved:
         return True
-    _hold_what_a_person_must_see(active, call, choices)
+    _hand_off_if_in_doubt_or_refused(active, call, choices)
     if alarm := active.consult(Calling(call.plan), can_nudge=can_nudge, call=call.plan.call):
         if alarm.mode == "handoff":
             active.pause(alarm, choices)
         active.add(CallFinished(call.plan.call, "skipped", alarm.advice))
         for later in list(active.visit.open_calls):
-            active.add(dropped(later, "skipped", "The call before it was held."))
+            active.add(dropped_call_event(later, "skipped", "The call before it was held."))
     return alarm is None
 
 
@@ -57,21 +57,21 @@ def make_call(
     improve: Callable[[Call, Result], Result] = lambda _call, result: result,
     abandoned: Callable[[Call], None] = lambda _call: None,
 ) -> None:
-    """Returns once the call has finished, or hands the run off with the call held.
+    """Makes a tool call and journals its result, or hands the run off with the call held.
 
     The result of a read goes through `improve`. That of a write never does: nothing may delay or alter its record.
     `abandoned` is told of a call that got no clear answer, before the run is handed off.
     """
     if call.has_child:
-        (ending,) = children.endings(active.run, active.visit.block, call)
-        _finish_with(active, call, ending)
+        (ending,) = children.child_results(active.run, active.visit.block, call)
+        _record_child_result(active, call, ending)
         return
     if not is_cleared(active, call, choices, can_nudge=can_nudge):
         return
 
     is_write, was_in_doubt = call.plan.effect != "read", call.started
     if tool.workflow:
-        _run_as_child(active, call, tool.workflow)
+        _start_child_run(active, call, tool.workflow)
         return
     if tool.only_pretends or (is_write and active.state.started.simulate):
         active.add(CallFinished(call.plan.call, "ok", tool.pretend(call.plan.arguments), simulated=True))
@@ -85,8 +85,8 @@ def make_call(
     try:
         work = tool.send(call.plan.arguments, f"{active.run.key}-{call.number}")
         result = active.wait(work, call.plan, can_nudge=can_nudge and not is_write)
-    except Overdue as overdue:
-        _give_up_waiting(active, call, overdue.alarm, round(overdue.seconds, 3), choices, abandoned)
+    except CallTimeout as overdue:
+        _abandon_overdue_call(active, call, overdue, choices, abandoned)
         return
 
     seconds = round(time.monotonic() - began, 3)
@@ -100,25 +100,25 @@ def make_call(
     elif is_write:
         active.add(CallAbandoned(call.plan.call, result.value, seconds))
         abandoned(call)
-        _hand_off_unknown(active, call, choices)
+        _hand_off_unknown_outcome(active, call, choices)
     else:
         active.add(CallFinished(call.plan.call, "error", result.value, seconds))
 
 
-def _run_as_child(active: ActiveRun, call: Call, workflow: str) -> None:
+def _start_child_run(active: ActiveRun, call: Call, workflow: str) -> None:
     try:
-        if (version := published(workflow)) is None:
+        if (version := find_published_version(workflow)) is None:
             raise Refused("The workflow behind this tool is archived or gone.")
-        if children.depth(active.run) >= DEEPEST:
-            raise Refused(f"Runs can start runs only {DEEPEST} levels deep.")
-        checked_answers(version.file.form, call.plan.arguments, "The call")
+        if children.nesting_depth(active.run) >= MAX_CHILD_DEPTH:
+            raise Refused(f"Runs can start runs only {MAX_CHILD_DEPTH} levels deep.")
+        validate_answers(version.file.form, call.plan.arguments, "The call")
     except Refused as refusal:
         active.add(CallFinished(call.plan.call, "error", str(refusal)))
     else:
         children.start(active, version, [RunStarted(call.plan.arguments)], 1, call)
 
 
-def _finish_with(active: ActiveRun, call: Call, ending: children.Ending) -> None:
+def _record_child_result(active: ActiveRun, call: Call, ending: children.ChildResult) -> None:
     if ending.status == "succeeded":
         simulated = active.state.started.simulate and call.plan.effect != "read"
         active.add(CallFinished(call.plan.call, "ok", ending.output, simulated=simulated))
@@ -126,15 +126,15 @@ def _finish_with(active: ActiveRun, call: Call, ending: children.Ending) -> None
         # It may have made some of its changes before it stopped, even if the tool is marked as only reading.
         may_have_acted = call.child_may_have_acted or children.sent_a_write(ending.run)
         outcome: Outcome = "unknown" if may_have_acted and not active.state.started.simulate else "error"
-        words = children.words_for_requester([ending.run]).get(ending.run, "")  # the agent may repeat them
+        words = children.cancellation_notes([ending.run]).get(ending.run, "")  # the agent may repeat them
         active.add(CallFinished(call.plan.call, outcome, f"Run {ending.run} did not finish. {words}".strip()))
 
 
-def _hold_what_a_person_must_see(active: ActiveRun, call: Call, choices: Sequence[Choice]) -> None:
+def _hand_off_if_in_doubt_or_refused(active: ActiveRun, call: Call, choices: Sequence[Choice]) -> None:
     state, plan = active.state, call.plan
     if call.started:
         active.add(CallAbandoned(plan.call, "Handrail was stopped before the answer came."))
-        _hand_off_unknown(active, call, choices)
+        _hand_off_unknown_outcome(active, call, choices)
     if state.in_doubt and state.in_doubt & {plan.tool, call.signature}:
         reason = "An earlier call of this tool may have gone through, so this one could do the same thing twice."
         active.hand_off("unknown_outcome", reason, choices, plan.call)
@@ -142,14 +142,10 @@ def _hold_what_a_person_must_see(active: ActiveRun, call: Call, choices: Sequenc
         active.hand_off(kind, "A person refused this very call earlier, so it comes back to one.", choices, plan.call)
 
 
-def _give_up_waiting(
-    active: ActiveRun,
-    call: Call,
-    alarm: Alarm,
-    seconds: float,
-    choices: Sequence[Choice],
-    abandoned: Callable[[Call], None],
+def _abandon_overdue_call(
+    active: ActiveRun, call: Call, overdue: CallTimeout, choices: Sequence[Choice], abandoned: Callable[[Call], None]
 ) -> None:
+    alarm, seconds = overdue.alarm, round(overdue.seconds, 3)
     reason = f"No answer came within {seconds:.0f} s."
     if alarm.mode == "nudge":
         active.add(CallFinished(call.plan.call, "error", f"{reason} {alarm.advice}", seconds))
@@ -157,34 +153,34 @@ def _give_up_waiting(
     active.add(CallAbandoned(call.plan.call, reason, seconds))
     abandoned(call)
     if call.started:
-        _hand_off_unknown(active, call, choices)
+        _hand_off_unknown_outcome(active, call, choices)
     active.pause(alarm, choices)
 
 
-def _hand_off_unknown(active: ActiveRun, call: Call, choices: Sequence[Choice]) -> NoReturn:
+def _hand_off_unknown_outcome(active: ActiveRun, call: Call, choices: Sequence[Choice]) -> NoReturn:
     reason = "A change that may have gone through is never sent again unless a person says so."
     active.hand_off("unknown_outcome", reason, choices, call.plan.call)
 
 
-def account_of(call: Call) -> list[Json]:
-    """The calls made within this one, which the agent does not see otherwise. Only the last result is given whole."""
+def inner_call_results(call: Call) -> list[Json]:
+    """The outcomes of the calls made within this one, for the agent. Only the last result is given whole."""
     parts = []
-    for one in call.inner:
-        if end := one.end:
+    for inner in call.inner:
+        if end := inner.end:
             text = as_text(end.result)
-            is_whole = one is call.inner[-1] or len(text) <= LONGEST_PART
-            result = end.result if is_whole else shorten(text, LONGEST_PART)
-            parts.append({"tool": one.plan.tool, "outcome": _WORDS[end.outcome], "result": result})
+            is_whole = inner is call.inner[-1] or len(text) <= MAX_INNER_RESULT_LENGTH
+            result = end.result if is_whole else shorten(text, MAX_INNER_RESULT_LENGTH)
+            parts.append({"tool": inner.plan.tool, "outcome": _OUTCOME_LABELS[end.outcome], "result": result})
     return parts
 
 
-def stopped(call: Call, why: str) -> str:
-    so_far = as_text(account_of(call))
+def stopped_midway_text(call: Call, why: str) -> str:
+    so_far = as_text(inner_call_results(call))
     return f"It stopped part-way. {why} What is done stays done, so do not repeat it. So far: {so_far}"
 
 
-def dropped(call: Call, outcome: Outcome, why: str) -> CallFinished:
-    """To say that a call with inner ones was "not made" would invite the agent to make them again."""
+def dropped_call_event(call: Call, outcome: Outcome, why: str) -> CallFinished:
+    """The event that closes a dropped call. Never "not made" with inner calls, or the agent would repeat them."""
     if call.inner:
-        return CallFinished(call.plan.call, "error", stopped(call, why))
+        return CallFinished(call.plan.call, "error", stopped_midway_text(call, why))
     return CallFinished(call.plan.call, outcome, why)

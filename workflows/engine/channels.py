@@ -1,16 +1,16 @@
-"""The way by which a run's request came, and its answer goes back."""
+"""The channel (chat, form, API and so on) by which a run's request came and its answer goes back."""
 
 from dataclasses import dataclass
 
 from workflows.lib.values import MAX_SHOWN_CHARACTERS
 from workflows.models import Run, Via
 
-LONGEST_CHAT_MESSAGE = 10_000
+MAX_CHAT_MESSAGE_LENGTH = 10_000
 
 
 @dataclass(frozen=True)
 class Channel:
-    """`nature` is for the agent. An answer over `longest` characters would be cut; 0 is no limit."""
+    """`nature` describes it to the agent. An answer over `longest` characters would be cut; 0 is no limit."""
 
     name: str
     nature: str
@@ -19,15 +19,15 @@ class Channel:
 
 _ONE_WAY = "Nobody can answer a question in your reply."
 _CHANNELS: dict[str, Channel] = {
-    Via.CHAT: Channel("a chat", "The requester is waiting, and can reply.", LONGEST_CHAT_MESSAGE),
+    Via.CHAT: Channel("a chat", "The requester is waiting, and can reply.", MAX_CHAT_MESSAGE_LENGTH),
     Via.FORM: Channel("a form", f"The requester gets one answer. {_ONE_WAY}", MAX_SHOWN_CHARACTERS),
     Via.API: Channel("the API", f"A program gets the answer. {_ONE_WAY}"),
     Via.WEBHOOK: Channel("a webhook", f"A program sent the request. {_ONE_WAY}"),
     Via.SCHEDULE: Channel("a schedule", f"There is no requester. {_ONE_WAY}"),
 }
-_PART = Channel("another run", f"Your answer is a part of its work. {_ONE_WAY}")
+_PARENT_RUN = Channel("another run", f"Your answer is a part of its work. {_ONE_WAY}")
 _BY_HAND = Channel("Handrail's own pages", f"A colleague reads the answer there. {_ONE_WAY}", MAX_SHOWN_CHARACTERS)
 
 
 def channel_of(run: Run) -> Channel:
-    return _PART if run.parent_id else _CHANNELS.get(run.via, _BY_HAND)
+    return _PARENT_RUN if run.parent_id else _CHANNELS.get(run.via, _BY_HAND)

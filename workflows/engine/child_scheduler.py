@@ -13,7 +13,7 @@ from workflows.engine import queue
 from workflows.models import Run, Status, WaitsFor, plain_sql
 from workflows.models.starts import PauseRequest
 
-DEEPEST = 4
+MAX_CHILD_DEPTH = 4
 _PAUSE_REQUESTS = """
     SELECT asked.run_id, asked.reason, asked."by" FROM workflows_pauserequest asked
     JOIN workflows_run run ON run.id = asked.run_id WHERE run.id = %s OR run.root_id = %s
@@ -25,16 +25,16 @@ def lock_family(root_id: int | None) -> None:
         Run.objects.select_for_update(no_key=True).filter(pk=root_id).values_list("pk").first()
 
 
-def give_turns(parent_id: int) -> bool:
+def queue_children(parent_id: int) -> bool:
     """Queues as many children as there are free places. Returns whether the parent should wake."""
     parent = Run.objects.filter(pk=parent_id, waits_for=WaitsFor.RUNS).values_list("at_once", "root_id").first()
     if parent is None:
         return False
     at_once, root_id = parent
-    going = Run.objects.filter(parent_id=parent_id, status__in=(Status.QUEUED, Status.RUNNING))
-    free = at_once - going.exclude(due_at=None).count() - _at_work_through_others(parent_id)
-    next_up = list(going.filter(due_at=None).order_by("place").values_list("pk", flat=True)[: max(free, 0)])
-    if next_up and not _holds_its_parts(parent_id, root_id):
+    unfinished = Run.objects.filter(parent_id=parent_id, status__in=(Status.QUEUED, Status.RUNNING))
+    free = at_once - unfinished.exclude(due_at=None).count() - _count_busy_sleepers(parent_id)
+    next_up = list(unfinished.filter(due_at=None).order_by("place").values_list("pk", flat=True)[: max(free, 0)])
+    if next_up and not _is_self_or_ancestor_pausing(parent_id, root_id):
         Run.objects.filter(pk__in=next_up).update(due_at=timezone.now() + queue.PRESUMED_LOST_AFTER)
         for run_id in next_up:
             queue.after_commit(run_id)
@@ -43,37 +43,37 @@ def give_turns(parent_id: int) -> bool:
 
 
 def pause_requests(root_id: int) -> dict[int, PauseRequest]:
-    """Those of one family, by run."""
-    found = plain_sql.rows(_PAUSE_REQUESTS, root_id, root_id)
+    """The pending pause requests of a root run and its descendants, by run id."""
+    found = plain_sql.fetch_rows(_PAUSE_REQUESTS, root_id, root_id)
     return {run_id: PauseRequest(run_id=run_id, reason=reason, by=by) for run_id, reason, by in found}
 
 
-def below(run_ids: Collection[int]) -> QuerySet[Run]:
-    levels = [("__".join(["parent"] * depth) + "__in", list(run_ids)) for depth in range(1, DEEPEST + 1)]
+def descendants(run_ids: Collection[int]) -> QuerySet[Run]:
+    levels = [("__".join(["parent"] * depth) + "__in", list(run_ids)) for depth in range(1, MAX_CHILD_DEPTH + 1)]
     return Run.objects.filter(Q(*levels, _connector=Q.OR))
 
 
-def _holds_its_parts(run_id: int, root_id: int | None) -> bool:
+def _is_self_or_ancestor_pausing(run_id: int, root_id: int | None) -> bool:
     asked = pause_requests(root_id or run_id)
-    return bool(asked) and (run_id in asked or below(asked).filter(pk=run_id).exists())
+    return bool(asked) and (run_id in asked or descendants(asked).filter(pk=run_id).exists())
 
 
-def _at_work_through_others(parent_id: int) -> int:
+def _count_busy_sleepers(parent_id: int) -> int:
     """How many children sleep while a run below them is at work."""
     if not Run.objects.filter(parent_id=parent_id, status=Status.WAITING, waits_for=WaitsFor.RUNS).exists():
         return 0
     at_work = Run.objects.filter(status__in=(Status.QUEUED, Status.RUNNING)).exclude(due_at=None)
     busy: set[int] = set()
-    for levels in range(1, DEEPEST):
+    for levels in range(1, MAX_CHILD_DEPTH):
         child = "__".join(["parent"] * levels)
-        below = at_work.filter(**{f"{child}__parent": parent_id, f"{child}__waits_for": WaitsFor.RUNS})
-        busy.update(below.values_list(child, flat=True))
+        working_below = at_work.filter(**{f"{child}__parent": parent_id, f"{child}__waits_for": WaitsFor.RUNS})
+        busy.update(working_below.values_list(child, flat=True))
     return len(busy)
 
 
-def give_turns_above(run: Run) -> None:
-    """A run that stops work may free a place at any level, and not only among its siblings."""
+def queue_for_ancestors(run: Run) -> None:
+    """Queues children of each ancestor above the parent: a run that stops may free a place at any level."""
     above = run.parent_id
     while above and above != run.root_id:
         if above := Run.objects.values_list("parent_id", flat=True).get(pk=above):
-            give_turns(above)
+            queue_children(above)

@@ -15,7 +15,7 @@ from workflows.models import Entry, Run, Version
 
 
 @dataclass(frozen=True)
-class Ending:
+class ChildResult:
     run: int
     request: str
     status: str
@@ -26,13 +26,14 @@ class Ending:
 def start(
     active: ActiveRun, version: Version, starts: Sequence[RunStarted], at_once: int, call: Call | None = None
 ) -> NoReturn:
-    """The children are stored by the commit that puts their parent to sleep, so a crash makes all of them or none."""
-    parent, step = active.run, _step(active.visit.block, call)
-    starts = [replace(one, simulate=active.state.started.simulate, restored=active.state.restored) for one in starts]
+    """Starts child runs and suspends the parent. One commit does both, so a crash makes all of them or none."""
+    parent, step = active.run, _step_key(active.visit.block, call)
+    simulate, restored = active.state.started.simulate, active.state.restored
+    starts = [replace(event, simulate=simulate, restored=restored) for event in starts]
 
-    def store() -> None:
+    def create_children() -> None:
         Run.objects.filter(pk=parent.pk).update(at_once=at_once)
-        ledger.begin(parent, active.journal.tally.spent)
+        ledger.open_ledger(parent, active.journal.tally.spent)
         runs = Run.objects.bulk_create(
             Run(
                 workflow_id=version.workflow_id,
@@ -59,26 +60,26 @@ def start(
             batch_size=200,
         )
 
-    active.journal.with_next_commit(store)
-    active.fall_asleep(ChildrenStarted(len(starts), call.plan.call if call else ""))
+    active.journal.with_next_commit(create_children)
+    active.suspend(ChildrenStarted(len(starts), call.plan.call if call else ""))
 
 
-def endings(parent: Run, block: str, call: Call | None = None) -> list[Ending]:
-    runs = parent.children.filter(step=_step(block, call))
+def child_results(parent: Run, block: str, call: Call | None = None) -> list[ChildResult]:
+    runs = parent.children.filter(step=_step_key(block, call))
     stopped = Entry.objects.filter(run__in=runs.exclude(status="succeeded"), type="run_ended")
     reasons = {run: data.get("reason", "") for run, data in stopped.values_list("run", "data")}
     found = runs.order_by("place").values_list("pk", "request", "status", "output")
-    return [Ending(pk, request, status, output, reasons.get(pk, "")) for pk, request, status, output in found]
+    return [ChildResult(pk, request, status, output, reasons.get(pk, "")) for pk, request, status, output in found]
 
 
-def words_for_requester(run_ids: Collection[int]) -> dict[int, str]:
+def cancellation_notes(run_ids: Collection[int]) -> dict[int, str]:
     """What operators wrote when they cancelled these runs. Other reasons name people and systems, and stay inside."""
     decisions = Entry.objects.filter(run__in=run_ids, type="decided").values_list("run", "data")
     return {run: data.get("guidance", "") for run, data in decisions if data["action"] == "cancel"}
 
 
 def sent_a_write(run_id: int) -> bool:
-    """Whether this run did, or any below it."""
+    """Whether this run, or any below it, has sent a write."""
     generation = [run_id]
     while generation:
         if Entry.objects.filter(run__in=generation, type="write_started").exists():
@@ -87,9 +88,9 @@ def sent_a_write(run_id: int) -> bool:
     return False
 
 
-def depth(run: Run) -> int:
-    return 1 + depth(run.parent) if run.parent else 0
+def nesting_depth(run: Run) -> int:
+    return 1 + nesting_depth(run.parent) if run.parent else 0
 
 
-def _step(block: str, call: Call | None) -> str:
+def _step_key(block: str, call: Call | None) -> str:
     return f"{block} {call.number}" if call else block

@@ -23,18 +23,18 @@ _SCOPE = "day"
 REASON = "The daily cap on what its shared links may spend is used up"
 
 
-class CapReached(rates.TooMany):
-    """Its text is for the requester, who is told no figure."""
+class CapReached(rates.RateLimited):
+    """The daily cap refuses a request. The text is for the requester, who is told no figure."""
 
     def __init__(self) -> None:
         midnight = datetime.combine(_today() + timedelta(days=1), time(), UTC)
         seconds = math.ceil((midnight - timezone.now()).total_seconds())
-        wait = rates.in_words(seconds)
+        wait = rates.format_wait(seconds)
         super().__init__(f"This service has reached its limit for today. It takes requests again in {wait}.", seconds)
 
 
 @dataclass(frozen=True)
-class Day:
+class DailyUsage:
     tokens: int
     money: Decimal | None
     spent: Spending
@@ -45,20 +45,22 @@ class Day:
         return self.spent.tokens >= self.tokens or (self.money is not None and self.spent.cost >= self.money)
 
 
-def today_of(workflow_id: int) -> Day:
-    return _day(DailyCap.objects.filter(pk=workflow_id).first() or DailyCap())
+def usage_today(workflow_id: int) -> DailyUsage:
+    return _usage(DailyCap.objects.filter(pk=workflow_id).first() or DailyCap())
 
 
-def used_up_today() -> list[tuple[Workflow, Day]]:
-    """Of the workflows that are still shared."""
+def used_up_today() -> list[tuple[Workflow, DailyUsage]]:
+    """The workflows that are still shared and have used up today's cap, each with its usage."""
     caps = DailyCap.objects.filter(day=_today(), workflow__links__isnull=False, workflow__is_archived=False)
-    days = {cap.workflow: _day(cap) for cap in caps.select_related("workflow").defer("workflow__draft").order_by("pk")}
+    days = {
+        cap.workflow: _usage(cap) for cap in caps.select_related("workflow").defer("workflow__draft").order_by("pk")
+    }
     return [(workflow, day) for workflow, day in days.items() if day.is_used_up]
 
 
 @transaction.atomic
 def set_cap(workflow: Workflow, tokens: int, money: Decimal | None, *, by: User) -> None:
-    cap = _locked(workflow.pk)
+    cap = _lock_todays_cap(workflow.pk)
     pairs = (("tokens", cap.tokens, tokens), ("money", cap.money, money))
     changes = {name: {"was": was, "now": now} for name, was, now in pairs if was != now}
     cap.tokens, cap.money = tokens, money
@@ -67,26 +69,26 @@ def set_cap(workflow: Workflow, tokens: int, money: Decimal | None, *, by: User)
 
 
 def refuse_if_used_up(workflow: Workflow, requester: str) -> None:
-    if requesters.is_visitor(requester) and today_of(workflow.pk).is_used_up:
+    if requesters.is_visitor(requester) and usage_today(workflow.pk).is_used_up:
         raise CapReached
 
 
 @transaction.atomic
-def note_turned_away(workflow: Workflow) -> None:
-    cap = _locked(workflow.pk)
+def count_refused_request(workflow: Workflow) -> None:
+    cap = _lock_todays_cap(workflow.pk)
     cap.turned_away += 1
     cap.save()
 
 
 def applies_to(run: Run) -> bool:
-    """A child has its parent's requester."""
+    """Whether the run counts towards a daily cap: a visitor's, and no test. A child has its parent's requester."""
     return requesters.is_visitor(run.requester) and not run.is_test
 
 
 def charge(run: Run, spent: Spending) -> None:
-    """To the workflow whose link was used, whichever one this run belongs to."""
-    cap = _locked((run.root or run).workflow_id)
-    before = _day(cap)
+    """Adds spending to today's total for the workflow whose link was used, whichever one this run belongs to."""
+    cap = _lock_todays_cap((run.root or run).workflow_id)
+    before = _usage(cap)
     after = replace(before, spent=before.spent + spent)
     cap.spent = after.spent.as_event().as_json()
     cap.save()
@@ -95,8 +97,8 @@ def charge(run: Run, spent: Spending) -> None:
 
 
 def alarm_for(root: Run) -> Alarm | None:
-    """A request is stopped for this once. If it is at work again, a person has let it go on."""
-    day = today_of(root.workflow_id)
+    """The alarm for a used-up cap, once for each request: if it is at work again, a person has let it go on."""
+    day = usage_today(root.workflow_id)
     if not day.is_used_up:
         return None
     alarms = Entry.objects.filter(run=root, type=Alarm.type).values_list("data", flat=True)
@@ -114,13 +116,13 @@ def _today() -> date:
     return timezone.now().astimezone(UTC).date()
 
 
-def _day(cap: DailyCap) -> Day:
+def _usage(cap: DailyCap) -> DailyUsage:
     if cap.day != _today():
-        return Day(cap.tokens, cap.money, NOTHING, 0)
-    return Day(cap.tokens, cap.money, spending_in(PartsSpent(**cap.spent)), cap.turned_away)
+        return DailyUsage(cap.tokens, cap.money, NOTHING, 0)
+    return DailyUsage(cap.tokens, cap.money, spending_in(PartsSpent(**cap.spent)), cap.turned_away)
 
 
-def _locked(workflow_id: int) -> DailyCap:
+def _lock_todays_cap(workflow_id: int) -> DailyCap:
     cap, _ = DailyCap.objects.select_for_update().get_or_create(workflow_id=workflow_id)
     if cap.day != _today():
         cap.day, cap.spent, cap.turned_away = _today(), {}, 0

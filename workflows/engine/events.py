@@ -33,14 +33,14 @@ class Event:
         TYPES[cls.type] = cls
 
     def as_json(self) -> Json:
-        """Fields at their default are left out, to keep the journal small."""
-        defaults = _defaults(self.type)
+        """The event's fields for storing. Those at their default are left out, to keep the journal small."""
+        defaults = _field_defaults(self.type)
         return {name: value for name, value in vars(self).items() if value is not defaults[name]}
 
 
 @cache
-def _defaults(event_type: str) -> Json:
-    return {one.name: one.default for one in fields(TYPES[event_type])}
+def _field_defaults(event_type: str) -> Json:
+    return {declared.name: declared.default for declared in fields(TYPES[event_type])}
 
 
 @dataclass(frozen=True)

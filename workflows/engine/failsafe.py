@@ -1,4 +1,4 @@
-"""If the guard itself fails, the run is handed off: it never goes on unwatched."""
+"""A wrapper for the guard. If the guard itself fails, the run is handed off: it never goes on unwatched."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from workflows.models import Run
 T = TypeVar("T")
 F = TypeVar("F")
 FAILED = Alarm("errors", "handoff", "The monitor failed, and a run never goes on unwatched. The server's log says why.")
-PATIENCE_WHEN_FAILED = 60
+FALLBACK_TIMEOUT_SECONDS = 60
 logger = logging.getLogger(__name__)
 
 
@@ -27,36 +27,36 @@ class FailsafeGuard:
         try:
             self._guard = import_string(settings.HANDRAIL_GUARD)(run)
         except Exception as error:
-            self._fail(error)
+            self._log_and_drop_guard(error)
 
     def observe(self, event: Event) -> None:
-        self._ask(lambda guard: guard.observe(event), None)
+        self._call_guard_or_default(lambda guard: guard.observe(event), None)
 
     def check(self, intent: Intent, *, can_nudge: bool) -> Sequence[Alarm]:
         failed: Sequence[Alarm] = [FAILED]
-        return self._ask(lambda guard: guard.check(intent, can_nudge=can_nudge), failed)
+        return self._call_guard_or_default(lambda guard: guard.check(intent, can_nudge=can_nudge), failed)
 
-    def patience(self) -> float | None:
-        return self._ask(lambda guard: guard.patience(), PATIENCE_WHEN_FAILED)
+    def timeout(self) -> float | None:
+        return self._call_guard_or_default(lambda guard: guard.timeout(), FALLBACK_TIMEOUT_SECONDS)
 
-    def expectation(self, call: CallPlanned | None) -> float | None:
-        return self._ask(lambda guard: guard.expectation(call), None)
+    def expected_seconds(self, call: CallPlanned | None) -> float | None:
+        return self._call_guard_or_default(lambda guard: guard.expected_seconds(call), None)
 
-    def question(self, intent: Intent) -> Question | None:
-        return self._ask(lambda guard: guard.question(intent), None)
+    def question_for_judge(self, intent: Intent) -> Question | None:
+        return self._call_guard_or_default(lambda guard: guard.question_for_judge(intent), None)
 
-    def overdrawn(self, spent: Spending, *, is_item: bool) -> Alarm | None:
-        return self._ask(lambda guard: guard.overdrawn(spent, is_item=is_item), FAILED)
+    def check_budget(self, spent: Spending, *, is_item: bool) -> Alarm | None:
+        return self._call_guard_or_default(lambda guard: guard.check_budget(spent, is_item=is_item), FAILED)
 
-    def _ask(self, asking: Callable[[Guard], T], when_failed: F) -> T | F:
+    def _call_guard_or_default(self, method: Callable[[Guard], T], default: F) -> T | F:
         try:
             if self._guard:
-                return asking(self._guard)
+                return method(self._guard)
         except Exception as error:
-            self._fail(error)
-        return when_failed
+            self._log_and_drop_guard(error)
+        return default
 
-    def _fail(self, error: Exception) -> None:
+    def _log_and_drop_guard(self, error: Exception) -> None:
         if isinstance(error, DatabaseError):
             raise error  # an outage, not a fault: the run is recovered when the database is back
         logger.error("The monitor failed on %s", self._run, exc_info=error)

@@ -23,9 +23,9 @@ class Calling:
 
 @dataclass(frozen=True)
 class Waiting:
-    """A call has used up the guard's patience and still hangs. With no `call`, it is the model that hangs.
+    """A call has outlasted the guard's timeout and still hangs. With no `call`, it is the model that hangs.
 
-    With `is_early`, it is still within that patience, and has only taken longer than the guard expected.
+    With `is_early`, it is still within that timeout, and has only taken longer than the guard expected.
     """
 
     call: CallPlanned | None
@@ -70,21 +70,21 @@ class Guard(Protocol):
         """Gets every event of the run once and in order, the alarms that it raised itself included."""
 
     def check(self, intent: Intent, *, can_nudge: bool) -> Sequence[Alarm]:
-        """No alarm means go on. The engine journals them all and obeys the gravest.
+        """Returns the alarms that the intent raises; none means go on. The engine journals all and obeys the worst.
 
         It changes no state: what it must remember comes back through `observe`, so that a guard rebuilt
         from the journal is the same guard. Without `can_nudge` there is no agent to tell, and a nudge
         becomes a handoff.
         """
 
-    def patience(self) -> float | None:
+    def timeout(self) -> float | None:
         """Seconds that one call may take before the guard is asked with `Waiting`; None for no limit."""
 
-    def expectation(self, call: CallPlanned | None) -> float | None:
-        """Seconds, fewer than its patience, after which the guard is also asked about this call, early."""
+    def expected_seconds(self, call: CallPlanned | None) -> float | None:
+        """Seconds, fewer than the timeout, after which the guard is also asked about this call, early."""
 
-    def question(self, intent: Intent) -> Question | None:
-        """What must be judged before `check`. None once it has been."""
+    def question_for_judge(self, intent: Intent) -> Question | None:
+        """What a model must judge before `check` can be asked. None once it has been judged."""
 
-    def overdrawn(self, spent: Spending, *, is_item: bool) -> Alarm | None:
-        """Whether a run of this workflow that has spent so much is out of budget. It needs no events."""
+    def check_budget(self, spent: Spending, *, is_item: bool) -> Alarm | None:
+        """The alarm for a run of this workflow that has spent so much, if it is over budget. It needs no events."""

@@ -12,9 +12,9 @@ from django.utils import timezone
 from workflows.engine import broadcast, child_scheduler, daily_cap, ledger, log, queue, signals
 from workflows.engine.events import TYPES, Alarm, Event, Paused, Said, TimerSet, Woke
 from workflows.engine.lease import LeaseLost
-from workflows.engine.spending import NOTHING, PartsSpent, Tally
+from workflows.engine.spending import NOTHING, PartsSpent, SpendingTracker
 from workflows.engine.state import RunState
-from workflows.fields import as_stored
+from workflows.fields import to_stored_json
 from workflows.models import Entry, Run, Status, WaitsFor
 from workflows.models.starts import PauseRequest, Remark
 
@@ -23,30 +23,31 @@ _INSERT = "INSERT INTO workflows_entry (run_id, seq, at, type, data) VALUES (%s,
 
 
 @dataclass(frozen=True)
-class Line:
+class JournalLine:
     seq: int
     at: datetime
     event: Event
 
 
-def read(run_id: int, after: int = 0, until: int | None = None, only: Sequence[type[Event]] = ()) -> list[Line]:
+def read(run_id: int, after: int = 0, until: int | None = None, only: Sequence[type[Event]] = ()) -> list[JournalLine]:
     found = Entry.objects.filter(run_id=run_id, seq__gt=after).order_by("seq")
     if until is not None:
         found = found.filter(seq__lte=until)
     if only:
         found = found.filter(type__in=[kind.type for kind in only])
     rows = found.values_list("seq", "at", "type", "data")
-    return [Line(seq, at, TYPES[kind](**data)) for seq, at, kind, data in rows]
+    return [JournalLine(seq, at, TYPES[kind](**data)) for seq, at, kind, data in rows]
 
 
-def fold(lines: list[Line]) -> RunState:
+def fold(lines: list[JournalLine]) -> RunState:
+    """Rebuilds a run's state from its journal lines."""
     state = RunState()
     for line in lines:
         state.apply(line.event)
     return state
 
 
-def unheard(run: Run, state: RunState) -> list[Said]:
+def new_remarks(run: Run, state: RunState) -> list[Said]:
     """What has been said about the run's request, and is not yet in this state."""
     remarks = Remark.objects.filter(run_id=run.family_id).order_by("pk")
     said = [Said(text, by) for text, by in remarks.values_list("text", "by")[len(state.said) :]]
@@ -56,9 +57,10 @@ def unheard(run: Run, state: RunState) -> list[Said]:
     return said
 
 
-def takeover(request: PauseRequest) -> tuple[Alarm, Paused]:
+def pause_events(request: PauseRequest) -> tuple[Alarm, Paused]:
+    """The alarm and the pause to journal for a pause request, whether a person's or the budget's."""
     if request.by == ledger.BY_THE_BUDGET:
-        alarm = ledger.alarm_of(request.run_id)
+        alarm = ledger.stored_alarm(request.run_id)
         return alarm, Paused(alarm.kind, alarm.reason, ["resume", "cancel"])
     pause = Paused("asked", request.reason, ["resume", "finish", "cancel"], asked_by=request.by)
     return Alarm("asked", "handoff", request.reason), pause
@@ -67,19 +69,19 @@ def takeover(request: PauseRequest) -> tuple[Alarm, Paused]:
 class Journal:
     """`add` folds an event at once; `commit` stores all that were added, or none of them."""
 
-    def __init__(self, run: Run, lines: list[Line]) -> None:
+    def __init__(self, run: Run, lines: list[JournalLine]) -> None:
         self.run = run
         self.state = fold(lines)
-        self.tally = Tally()
+        self.tally = SpendingTracker()
         for line in lines:
             self.tally.apply(line.event)
         self._owed = NOTHING  # to the ledgers above, for the unsaved events
-        self._for_the_day = NOTHING  # likewise, to the daily cap
+        self._owed_to_cap = NOTHING  # likewise, to the daily cap
         self._unsaved: list[tuple[datetime, Event]] = []
-        self._alongside: list[Callable[[], None]] = []
+        self._commit_hooks: list[Callable[[], None]] = []
 
     def with_next_commit(self, store: Callable[[], None]) -> None:
-        self._alongside.append(store)
+        self._commit_hooks.append(store)
 
     def add(self, event: Event) -> None:
         self.state.apply(event)
@@ -88,50 +90,50 @@ class Journal:
             if self.run.parent_id:
                 self._owed += added
             if daily_cap.applies_to(self.run):
-                self._for_the_day += added
+                self._owed_to_cap += added
         self._unsaved.append((timezone.now(), event))
 
-    def hear(self) -> None:
-        for said in unheard(self.run, self.state):
+    def add_new_remarks(self) -> None:
+        for said in new_remarks(self.run, self.state):
             self.add(said)
 
-    def count_parts(self) -> None:
-        if spent := ledger.take(self.run):
+    def add_child_spending(self) -> None:
+        if spent := ledger.take_child_spending(self.run):
             self.add(spent)
 
     def wake(self) -> None:
-        """Its parts have all ended."""
-        self.count_parts()
-        ledger.end(self.run)
+        """Wakes a run whose children have all ended, and journals what they spent."""
+        self.add_child_spending()
+        ledger.close_ledger(self.run)
         self.add(Woke())
         self.commit()
 
     def commit(self, *, keep_lease: bool = False) -> None:
-        """Without `keep_lease`, a run that has neither ended nor paused goes to the queue."""
+        """Stores the added events. Without `keep_lease`, a run that has neither ended nor paused is queued."""
         if keep_lease and not self._unsaved:
             return
-        run, head = self.run, self._head(keep_lease)
+        run, updates = self.run, self._run_row_updates(keep_lease)
         first_seq = run.last_seq + 1
         with transaction.atomic():
-            if "status" in head or self._owed is not NOTHING:
+            if "status" in updates or self._owed is not NOTHING:
                 child_scheduler.lock_family(run.root_id)
-            _append_entries(run, self._unsaved, head)
+            _append_entries(run, self._unsaved, updates)
             if self._owed is not NOTHING:
                 ledger.pass_up(run, self._owed)
                 self._owed = NOTHING
             saved, self._unsaved = {seq: event for seq, (_, event) in enumerate(self._unsaved, first_seq)}, []
-            while self._alongside:
-                self._alongside.pop(0)()
+            while self._commit_hooks:
+                self._commit_hooks.pop(0)()
             self._announce(saved)
-            if "status" in head:
-                self._move_family_on()
+            if "status" in updates:
+                self._schedule_relatives()
                 if run.parent_id or (self.state.asleep and not self.state.pause):
                     pause_sleepers(run)
-            if self._for_the_day is not NOTHING:  # last, because all runs of the workflow wait for this lock
-                daily_cap.charge(run, self._for_the_day)
-                self._for_the_day = NOTHING
+            if self._owed_to_cap is not NOTHING:  # last, because all runs of the workflow wait for this lock
+                daily_cap.charge(run, self._owed_to_cap)
+                self._owed_to_cap = NOTHING
 
-    def _head(self, keep_lease: bool) -> dict[str, Any]:
+    def _run_row_updates(self, keep_lease: bool) -> dict[str, Any]:
         now, state = timezone.now(), self.state
         let_go = {"status": Status.WAITING, "waits_for": "", "lease": "", "due_at": None}
         if state.ended:
@@ -150,20 +152,21 @@ class Journal:
             "due_at": None if self.run.parent_id else now + queue.PRESUMED_LOST_AFTER,
         }
 
-    def _move_family_on(self) -> None:
+    def _schedule_relatives(self) -> None:
         run = self.run
         if run.waits_for == WaitsFor.RUNS:
-            child_scheduler.give_turns(run.pk)
+            child_scheduler.queue_children(run.pk)
         if run.parent_id:
-            if child_scheduler.give_turns(run.parent_id):
+            if child_scheduler.queue_children(run.parent_id):
                 with locked(run.parent_id) as parent:
                     parent.wake()
             else:
-                child_scheduler.give_turns_above(run)
+                child_scheduler.queue_for_ancestors(run)
             for relative in {run.parent_id, run.root_id or run.parent_id}:
                 broadcast.after_commit(broadcast.run_group(relative))
 
     def _announce(self, saved: dict[int, Event]) -> None:
+        """Sends the signals, queue message, broadcast and log lines for the events just saved."""
         if self.state.ended:
             signals.run_ended.send(Run, run=self.run, state=self.state)
         elif self.state.pause:
@@ -181,28 +184,30 @@ def pause_sleepers(relative: Run) -> None:
     """Pauses each sleeping run of this family that was asked to, once no part below it is at work."""
     for run_id, request in child_scheduler.pause_requests(relative.family_id).items():
         at_work = (
-            child_scheduler.below([run_id]).filter(status__in=(Status.QUEUED, Status.RUNNING)).exclude(due_at=None)
+            child_scheduler.descendants([run_id])
+            .filter(status__in=(Status.QUEUED, Status.RUNNING))
+            .exclude(due_at=None)
         )
         if not at_work.exists() and Run.objects.filter(pk=run_id, waits_for__in=(WaitsFor.TIME, WaitsFor.RUNS)):
             with locked(run_id) as sleeper:
-                sleeper.hear()
-                sleeper.count_parts()
-                for event in takeover(request):
+                sleeper.add_new_remarks()
+                sleeper.add_child_spending()
+                for event in pause_events(request):
                     sleeper.add(event)
                 sleeper.commit()
 
 
 @contextmanager
 def locked(run_id: int) -> Iterator[Journal]:
-    """The journal for a person or the sweep. A commit through it takes the lease from any worker."""
+    """Locks a run and yields its journal, for a person or the sweep. A commit takes the lease from any worker."""
     with transaction.atomic():
         child_scheduler.lock_family(Run.objects.values_list("root_id", flat=True).get(pk=run_id))
         run = Run.objects.select_for_update(no_key=True).get(pk=run_id)
         yield Journal(run, read(run_id))
 
 
-def _append_entries(run: Run, events: Sequence[tuple[datetime, Event]], head: dict[str, Any]) -> None:
-    """Store the events and the changes to the run's `head`, inside a transaction, if its lease still holds.
+def _append_entries(run: Run, events: Sequence[tuple[datetime, Event]], updates: dict[str, Any]) -> None:
+    """Stores the events and the `updates` to the run's row, inside a transaction, if its lease still holds.
 
     Each step of a run does this, so it is plain SQL.
     """
@@ -212,7 +217,7 @@ def _append_entries(run: Run, events: Sequence[tuple[datetime, Event]], head: di
         if not cursor.rowcount:
             raise LeaseLost
         for seq, (at, event) in enumerate(events, run.last_seq + 1):
-            cursor.execute(_INSERT, (run.pk, seq, stored_time(at), event.type, as_stored(event.as_json())))
-    if head:
-        Run.objects.filter(pk=run.pk).update(**head)
-    vars(run).update(head, last_seq=last_seq)
+            cursor.execute(_INSERT, (run.pk, seq, stored_time(at), event.type, to_stored_json(event.as_json())))
+    if updates:
+        Run.objects.filter(pk=run.pk).update(**updates)
+    vars(run).update(updates, last_seq=last_seq)

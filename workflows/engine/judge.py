@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Coroutine
 from typing import Any
 
-from accounts.secrets import Unreadable
+from accounts.secrets import UnreadableSecret
 from workflows.engine.guard import Question
 from workflows.engine.spending import NOTHING, Charged, Judged, spending_in
 from workflows.lib.values import as_text, shorten
@@ -13,68 +13,68 @@ from workflows.llm.failures import ModelError
 from workflows.llm.prices import charge_for
 from workflows.llm.reply import Reply
 from workflows.llm.servers import Server, server_named
-from workflows.llm.structured import Misfit, object_with, shape_of
+from workflows.llm.structured import BadAnswer, object_with, strict_object_schema
 
-SECONDS = 30.0
-ATTEMPTS = 2
-PAUSE = 0.5
-LONGEST_REASON = 300
+TIMEOUT_SECONDS = 30.0
+MAX_ATTEMPTS = 2
+RETRY_SECONDS = 0.5
+MAX_REASON_LENGTH = 300
 _VERDICTS = {"keeps": False, "breaks": True}
-_SHAPE = shape_of({"reason": {"type": "string"}, "verdict": {"type": "string", "enum": list(_VERDICTS)}})
+_SHAPE = strict_object_schema({"reason": {"type": "string"}, "verdict": {"type": "string", "enum": list(_VERDICTS)}})
 
 
-def judging(question: Question) -> Coroutine[Any, Any, Judged]:
-    """The database is read here and now, so that the work itself needs no connection."""
+def prepare_judgement(question: Question) -> Coroutine[Any, Any, Judged]:
+    """A coroutine that has a model judge the question. The database is read now, so it needs no connection."""
     try:
         server = server_named(question.model)
-    except Unreadable as error:
-        return _unasked(question, str(error))
+    except UnreadableSecret as error:
+        return _no_verdict(question, str(error))
     if server:
         client.load(server)
-        return _judge(question, server)
+        return _judge_within_deadline(question, server)
     missing = f"There is no model called “{question.model}”." if question.model else "No model is set up yet."
-    return _unasked(question, f"{missing} An admin can add one under Models.")
+    return _no_verdict(question, f"{missing} An admin can add one under Models.")
 
 
-async def _unasked(question: Question, reason: str) -> Judged:
+async def _no_verdict(question: Question, reason: str) -> Judged:
     return Judged(question.rule, question.step, None, reason)
 
 
-async def _judge(question: Question, server: Server) -> Judged:
+async def _judge_within_deadline(question: Question, server: Server) -> Judged:
     charges: list[Charged] = []
     try:
-        async with asyncio.timeout(SECONDS):
-            breaks, reason = await _verdict(question, server, charges)
+        async with asyncio.timeout(TIMEOUT_SECONDS):
+            breaks, reason = await _ask_with_retries(question, server, charges)
     except TimeoutError:
-        breaks, reason = None, f"No answer came within {SECONDS:g} seconds."
+        breaks, reason = None, f"No answer came within {TIMEOUT_SECONDS:g} seconds."
     spent = sum(map(spending_in, charges), NOTHING)
     cost = f"{spent.cost:f}" if server.price else None
-    reason = shorten(reason, LONGEST_REASON)
+    reason = shorten(reason, MAX_REASON_LENGTH)
     return Judged(question.rule, question.step, breaks, reason, server.label, spent.tokens, cost, spent.estimated)
 
 
-async def _verdict(question: Question, server: Server, charges: list[Charged]) -> tuple[bool | None, str]:
-    fault, pause = "", PAUSE
-    for attempt in range(ATTEMPTS):
+async def _ask_with_retries(question: Question, server: Server, charges: list[Charged]) -> tuple[bool | None, str]:
+    fault, pause = "", RETRY_SECONDS
+    for attempt in range(MAX_ATTEMPTS):
         await asyncio.sleep(pause * attempt)
         try:
             reply = await client.ask(server, question.messages, shape=_SHAPE)
             charges.append(Charged(*(reply.charge or charge_for(server.label, None, reply.usage))))
-            return _read(reply)
-        except Misfit:
+            return _parse_verdict(reply)
+        except BadAnswer:
             fault = "The model's answer was not a judgement."
         except ModelError as error:
             charges += [Charged(*error.charge)] if error.charge else []
             fault = str(error)
-            if error.retry_after is None or error.retry_after > client.SHORT_WAIT:
+            if error.retry_after is None or error.retry_after > client.MAX_SHORT_WAIT_SECONDS:
                 break
-            pause = max(error.retry_after, PAUSE)
+            pause = max(error.retry_after, RETRY_SECONDS)
     return None, fault
 
 
-def _read(reply: Reply) -> tuple[bool, str]:
+def _parse_verdict(reply: Reply) -> tuple[bool, str]:
     answer = object_with(["verdict"], reply.text)
     verdict = as_text(answer["verdict"]).strip().lower()
     if verdict not in _VERDICTS:
-        raise Misfit
+        raise BadAnswer
     return _VERDICTS[verdict], as_text(answer.get("reason"))

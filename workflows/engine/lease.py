@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from workflows.models import Run, Status
 
-LENGTH = timedelta(seconds=10)
+DURATION = timedelta(seconds=10)
 _held: dict[str, "Lease"] = {}
 
 # Futures, so that a thread can wait for an outside call or for these, whichever comes first.
@@ -31,9 +31,10 @@ class Lease:
 
 @contextmanager
 def claim(run_id: int) -> Iterator[Lease | None]:
+    """Holds the lease of a queued run. Yields None if it is not to be had, or the worker is stopping."""
     lease = Lease()
     queued = Run.objects.filter(pk=run_id, status=Status.QUEUED).exclude(due_at=None)
-    if stopping.done() or not queued.update(status=Status.RUNNING, lease=lease.token, due_at=timezone.now() + LENGTH):
+    if stopping.done() or not queued.update(status=Status.RUNNING, lease=lease.token, due_at=timezone.now() + DURATION):
         yield None
         return
     _held[lease.token] = lease
@@ -44,14 +45,14 @@ def claim(run_id: int) -> Iterator[Lease | None]:
 
 
 def renew_all() -> None:
-    """The heartbeat. It also wakes each thread whose run is no longer its own."""
+    """Extends every lease that this process holds, and wakes each thread whose run is no longer its own."""
     if held := _held.copy():
         # Naming the status lets the index find the few running runs among the many finished ones.
         ours = Run.objects.filter(status=Status.RUNNING, lease__in=held)
         with transaction.atomic():
             # Waiting for a locked row could deadlock with the cancelling of a family of runs.
             free = list(ours.select_for_update(skip_locked=True, no_key=True).values_list("pk", flat=True))
-            Run.objects.filter(pk__in=free).update(due_at=timezone.now() + LENGTH)
+            Run.objects.filter(pk__in=free).update(due_at=timezone.now() + DURATION)
         if len(free) < len(held):
             for token in held.keys() - set(ours.values_list("lease", flat=True)):
                 _signal(held[token].lost)
@@ -66,5 +67,6 @@ def any_held() -> bool:
 
 
 def _signal(flag: Future[None]) -> None:
+    """Sets the flag, unless it is set already."""
     with suppress(InvalidStateError):
         flag.set_result(None)

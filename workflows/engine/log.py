@@ -25,11 +25,11 @@ _LOGGED = {
 @contextmanager
 def about_run(run_id: int) -> Iterator[None]:
     """Every line that is logged meanwhile carries the run's id."""
-    before = current_run.set(run_id)
+    token = current_run.set(run_id)
     try:
         yield
     finally:
-        current_run.reset(before)
+        current_run.reset(token)
 
 
 def log_events(run_id: int, workflow_id: int, events: Sequence[tuple[int, str, dict[str, Any]]]) -> None:

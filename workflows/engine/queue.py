@@ -12,10 +12,11 @@ logger = logging.getLogger(__name__)
 
 
 def after_commit(run_id: int) -> None:
-    transaction.on_commit(lambda: _send(run_id))
+    """Queues the run for a worker, once the transaction commits."""
+    transaction.on_commit(lambda: _send_advance_task(run_id))
 
 
-def _send(run_id: int) -> None:
+def _send_advance_task(run_id: int) -> None:
     try:
         current_app.send_task(ADVANCE, (run_id,), retry=False, ignore_result=True)
     except Exception as error:

@@ -104,7 +104,7 @@ def spending_in(event: Charged | Judged | PartsSpent) -> Spending:
     return Spending(0, event.tokens, Decimal(event.cost or 0), event.estimated, unpriced)
 
 
-class Tally:
+class SpendingTracker:
     """What a run has spent of its present allowance. The engine and the budget trigger each keep one."""
 
     def __init__(self) -> None:
@@ -113,7 +113,7 @@ class Tally:
         self._has_run_out = False
 
     def apply(self, event: Event) -> Spending:
-        """Returns what the event added."""
+        """Adds what the event spent to the total, and returns that amount."""
         added = NOTHING
         match event:
             case ModelReplied() | ModelConsulted():
@@ -130,12 +130,12 @@ class Tally:
             case Alarm(kind="budget", mode="handoff"):
                 self._has_run_out = True
             case Alarm(kind="budget", evidence={"scope": "caller"}):
-                self._renew(self.spent.excused)  # it goes on only if a person lets its caller go on
+                self._reset_allowance(self.spent.excused)  # it goes on only if a person lets its caller go on
             case Decided() if self._has_run_out:
-                self._renew(self.spent.excused | self.spent.unpriced)
+                self._reset_allowance(self.spent.excused | self.spent.unpriced)
         if added is not NOTHING:
             self.spent += added
         return added
 
-    def _renew(self, excused: frozenset[str]) -> None:
+    def _reset_allowance(self, excused: frozenset[str]) -> None:
         self.spent, self._has_run_out = Spending(excused=excused), False

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from workflows.engine import events
-from workflows.engine.context import Context
-from workflows.engine.conversation import Conversation
+from workflows.engine.conversation import Context, Conversation
 from workflows.engine.events import CallFinished, CallPlanned, Decided, Event, Paused, RunEnded
 from workflows.lib.values import Json, canonical
 
@@ -41,6 +40,7 @@ class Call:
 
     @property
     def is_in_doubt(self) -> bool:
+        """Whether the call may have made a change whose outcome nobody knows."""
         return self.end.outcome == "unknown" if self.end else self.started or self.child_may_have_acted
 
 
@@ -113,17 +113,17 @@ class RunState:
                 self.visit = Visit(event.block)
                 self.visits.append(self.visit)
                 for earlier in self.talk:
-                    self._tell(earlier)
+                    self._add_to_conversation(earlier)
             case events.Said():
                 self.said.append(event)
                 self.talk.append(event)
-                self._tell(event)
+                self._add_to_conversation(event)
             case Decided() if self.pause and self.pause.asked_by:
                 # The block did not ask, so this is not its `decision`, which may still have to be acted on.
                 self.pause, self.recoveries = None, 0
                 if event.action == "resume":
                     self.talk.append(event)
-                    self._tell(event)
+                    self._add_to_conversation(event)
             case Decided() if self.asleep and self.visit:
                 # Its parts ran out of budget. The block did not ask, and goes on sleeping.
                 self.pause = None
@@ -144,9 +144,9 @@ class RunState:
             case _ if self.visit:
                 self.visit.conversation.apply(event)
                 self.visit.context.apply(event)
-                self._apply_within(self.visit, event)
+                self._apply_to_visit(self.visit, event)
 
-    def _tell(self, event: events.Said | Decided) -> None:
+    def _add_to_conversation(self, event: events.Said | Decided) -> None:
         if visit := self.visit:
             if isinstance(event, Decided):
                 visit.conversation.hand_back(event)
@@ -157,7 +157,7 @@ class RunState:
             if not self.pause:
                 visit.answer = None  # it was written without knowing this
 
-    def _apply_within(self, visit: Visit, event: Event) -> None:
+    def _apply_to_visit(self, visit: Visit, event: Event) -> None:
         match event:
             case events.ModelReplied():
                 visit.answer, visit.is_answer_approved = None if event.calls else event.text, False
@@ -200,7 +200,7 @@ class RunState:
             case CallFinished():
                 call = self.calls[event.call]
                 call.end, self.recoveries = event, 0
-                visit.open_calls = [one for one in visit.open_calls if one is not call]
+                visit.open_calls = [other for other in visit.open_calls if other is not call]
                 if event.outcome not in ("skipped", "rejected"):
                     self.last_failed = "call" if event.outcome == "error" else None
                 if event.outcome == "unknown":

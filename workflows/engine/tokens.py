@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 from workflows.lib.values import Json, as_text
 from workflows.llm.messages import Message
 
-FOR_A_MESSAGE = 12  # its role, and the marks that a server puts around it
-FOR_A_PICTURE = 1600  # and for a file, whose pages only the server counts
+TOKENS_PER_MESSAGE = 12  # its role, and the marks that a server puts around it
+TOKENS_PER_PICTURE = 1600  # and for a file, whose pages only the server counts
 _PLAIN = (string.ascii_letters + " ").encode()
 _MARKS = bytes(range(128)).translate(None, string.digits.encode())
 
 
 def tokens_in(text: str) -> int:
-    """Many models spend a token on each digit and nearly one on each mark, so data costs far more than prose."""
+    """Estimates a text's tokens. Many models spend one on each digit and nearly one on each mark, unlike on prose."""
     whole = text.encode(errors="replace")
     rest = whole.translate(None, _PLAIN)
     digits_and_foreign = rest.translate(None, _MARKS)
@@ -25,27 +25,27 @@ def tokens_in(text: str) -> int:
 
 
 def tokens_of(messages: Iterable[Message], tools: Iterable[Json] = ()) -> int:
-    total = sum(FOR_A_MESSAGE + tokens_in(as_text(tool)) for tool in tools)
+    total = sum(TOKENS_PER_MESSAGE + tokens_in(as_text(tool)) for tool in tools)
     for message in messages:
         said = [as_text(value) for name, value in message.as_json().items() if name != "role"]
-        total += FOR_A_MESSAGE + sum(map(tokens_in, said)) + FOR_A_PICTURE * len(message.media)
+        total += TOKENS_PER_MESSAGE + sum(map(tokens_in, said)) + TOKENS_PER_PICTURE * len(message.media)
     return total
 
 
 def characters_in(text: str, tokens: int) -> int:
-    """How much of the opening of a text fits."""
+    """How many of the text's first characters fit in so many tokens."""
     length = min(len(text), max(tokens, 0) * 4)
     while length and (needed := tokens_in(text[:length])) > tokens:
         length = length * tokens // needed
     return length
 
 
-def cut(text: str, tokens: int) -> str:
+def cut_to_tokens(text: str, tokens: int) -> str:
     return text if tokens_in(text) <= tokens else text[: characters_in(text, tokens - 2)] + "…"
 
 
 def fair_share(sizes: Sequence[int], room: int) -> int:
-    """The most that any one may take for all to fit. What the small ones leave goes to the large."""
+    """The cap on each size that makes all fit in `room`. What the small ones leave goes to the large."""
     for place, size in enumerate(sorted(sizes)):
         if size > (share := room // (len(sizes) - place)):
             return share

@@ -8,7 +8,7 @@ from jsonschema.exceptions import best_match
 
 from workflows.graph.file import Effect
 from workflows.lib.result import Result
-from workflows.lib.schema import CannotCheck, mistakes_in
+from workflows.lib.schema import CannotCheck, validation_errors
 from workflows.lib.values import Json, in_words, shorten
 
 
@@ -31,13 +31,13 @@ class Tool:
     skill: str = ""
 
     def definition(self) -> Json:
-        """As the model is told of it."""
+        """The name, description and parameters that the model is sent."""
         parameters = {"type": "object", "properties": {}, **self.parameters}
         return {"name": self.name, "description": self.description, "parameters": parameters}
 
-    def fault_in(self, arguments: Json) -> str:
+    def argument_error(self, arguments: Json) -> str:
         try:
-            error = best_match(mistakes_in(arguments, self.parameters))
+            error = best_match(validation_errors(arguments, self.parameters))
         except CannotCheck as reason:
             return str(reason)
         if error is None:
@@ -47,5 +47,5 @@ class Tool:
 
 
 async def never_sent(_arguments: Json, _key: str) -> Result:
-    """For the tools that the engine itself carries out."""
+    """A placeholder `send` for the tools that the engine itself carries out."""
     raise NotImplementedError

@@ -1,0 +1,1 @@
+"""The workflow file, and what blocks declare about themselves. Nothing here needs Django."""

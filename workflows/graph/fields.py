@@ -23,9 +23,9 @@ KINDS = {
 
 
 class InputField(Settings):
-    name: str = setting("", "Name", widget="line", placeholder="Order number", most=80)
+    name: str = setting("", "Name", widget="line", placeholder="Order number", max_length=80)
     kind: Kind = setting("text", "Kind", labels=KINDS)
-    options: list[str] = setting([], "Choices", when={"kind": ["choice"]}, most=100)
+    options: list[str] = setting([], "Choices", when={"kind": ["choice"]}, max_length=100)
     required: bool = setting(True, "Must be given")
 
     @property
@@ -38,7 +38,7 @@ class InputField(Settings):
 
     @property
     def expected(self) -> str:
-        """Completes "It should be …"."""
+        """The valid values in words, to complete "It should be …"."""
         exact = {
             "yes_no": "true or false",
             "date": "a date such as 2030-12-31",
@@ -48,17 +48,18 @@ class InputField(Settings):
         return exact.get(self.kind, KINDS[self.kind].lower())
 
     def accepts(self, value: Any) -> bool:
+        """Whether the value is valid for this field's kind."""
         match self.kind:
             case "number":
                 return type(value) in (int, float)
             case "yes_no":
                 return isinstance(value, bool)
             case "files":
-                return isinstance(value, list) and all(isinstance(one, dict) and "file" in one for one in value)
+                return isinstance(value, list) and all(isinstance(file, dict) and "file" in file for file in value)
             case _ if not isinstance(value, str):
                 return False
             case "date":
-                return _is_date(value)
+                return _is_iso_date(value)
             case "email":
                 return len(value) <= 254 and bool(re.fullmatch(r"[^@\s,;<>]+@[^@\s,;<>]+\.[^@\s,;<>]+", value))
         return self.kind != "choice" or value in self.choices
@@ -67,8 +68,8 @@ class InputField(Settings):
 MESSAGE = InputField(name="Message", kind="long_text")
 
 
-def checked_answers(fields: Sequence[InputField], given: Any, what: str) -> Json:
-    """Returns a value for every field; one that was left out is empty."""
+def validate_answers(fields: Sequence[InputField], given: Any, what: str) -> Json:
+    """Check what was filled in, or raise Refused. Returns a value for every field; one that was left out is empty."""
     if not isinstance(given, dict):
         raise Refused(f"{what} should be an object with: {', '.join(field.key for field in fields)}.")
     for field in fields:
@@ -80,7 +81,7 @@ def checked_answers(fields: Sequence[InputField], given: Any, what: str) -> Json
     return {field.key: "" if given.get(field.key) is None else given[field.key] for field in fields}
 
 
-def _is_date(text: str) -> bool:
+def _is_iso_date(text: str) -> bool:
     try:
         return date.fromisoformat(text).isoformat() == text
     except ValueError:

@@ -11,16 +11,16 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from workflows.graph.fields import MESSAGE, InputField
-from workflows.graph.mistakes import explain
-from workflows.lib.values import Json, values_in
+from workflows.graph.problems import explain_validation_error
+from workflows.lib.values import Json, count_values
 
 FORMAT = 1
-MOST_BLOCKS = 500
-MOST_ACTIONS = 128
-MOST_HEADERS = 20
-MOST_TABLES = 20
-MOST_SCRIPTED_CALLS = 200
-MOST_INPUT_PARTS = 50_000  # of all tools; checking how they are described takes time
+MAX_BLOCKS = 500
+MAX_ACTIONS = 128
+MAX_ACTION_HEADERS = 20
+MAX_SQL_TABLES = 20
+MAX_PRACTICE_CALLS = 200
+MAX_INPUT_VALUES = 50_000  # of all tools; checking how they are described takes time
 
 Effect = Literal["read", "write", "high_stakes"]
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
@@ -73,7 +73,7 @@ class HttpAction(_Action):
     url: str = Field("", max_length=2000)
     parameters: Json = {"type": "object", "properties": {}}
     connection: Name = Field("", exclude_if=operator.not_)
-    headers: list[Header] = Field([], max_length=MOST_HEADERS, exclude_if=operator.not_)
+    headers: list[Header] = Field([], max_length=MAX_ACTION_HEADERS, exclude_if=operator.not_)
     query: list[Name] = Field([], max_length=200, exclude_if=operator.not_)
     body: Literal["json", "form", "value"] = Field("json", exclude_if=lambda body: body == "json")
 
@@ -116,10 +116,10 @@ class SqlAction(_Action):
 
     kind: Literal["sql"]
     effect: Effect = "read"
-    tables: list[Name] = Field([], max_length=MOST_TABLES)
+    tables: list[Name] = Field([], max_length=MAX_SQL_TABLES)
 
     def names_needed(self, source: str) -> list[str]:
-        """The model is told of the columns as they are, so the tool needs none of them by name."""
+        """The tables that the tool needs. It needs no column by name: the model is told of the columns as they are."""
         return self.tables if source == "table" else []
 
 
@@ -201,11 +201,11 @@ class PracticeScene(Part):
     request: str
     block: BlockId | None = None
     hint: Name = ""
-    calls: list[PracticeCall] = Field([], max_length=MOST_SCRIPTED_CALLS)
+    calls: list[PracticeCall] = Field([], max_length=MAX_PRACTICE_CALLS)
     answer: str
     answer_after_help: str = "{{person.words}}"
     when_told: Name | None = None
-    calls_after_help: list[PracticeCall] | None = Field(None, max_length=MOST_SCRIPTED_CALLS)
+    calls_after_help: list[PracticeCall] | None = Field(None, max_length=MAX_PRACTICE_CALLS)
     answer_if_not_told: str | None = None
 
 
@@ -213,30 +213,31 @@ class WorkflowFile(Part):
     format: Literal[1]
     name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120)]
     description: str = Field("", max_length=2000)
-    actions: list[Annotated[Action, Field(discriminator="kind")]] = Field([], max_length=MOST_ACTIONS)
-    blocks: list[Block] = Field([], max_length=MOST_BLOCKS)
-    links: list[Link] = Field([], max_length=MOST_BLOCKS * 4)
+    actions: list[Annotated[Action, Field(discriminator="kind")]] = Field([], max_length=MAX_ACTIONS)
+    blocks: list[Block] = Field([], max_length=MAX_BLOCKS)
+    links: list[Link] = Field([], max_length=MAX_BLOCKS * 4)
     notes: list[Note] = Field([], max_length=200)
     practice: list[PracticeScene] = Field([], max_length=50)
 
     @model_validator(mode="before")
     @classmethod
-    def _actions_are_http_unless_told(cls, data: Any) -> Any:
+    def _default_action_kind_to_http(cls, data: Any) -> Any:
         if isinstance(data, dict) and isinstance(actions := data.get("actions"), list):
-            return {**data, "actions": [{"kind": "http", **one} if isinstance(one, dict) else one for one in actions]}
+            with_kinds = [{"kind": "http", **action} if isinstance(action, dict) else action for action in actions]
+            return {**data, "actions": with_kinds}
         return data
 
     @model_validator(mode="after")
-    def _names_are_unique(self) -> "WorkflowFile":
+    def _check_names_are_unique(self) -> "WorkflowFile":
         for what, names in (("blocks", [b.id for b in self.blocks]), ("actions", [a.name for a in self.actions])):
             if twice := next((name for name in names if names.count(name) > 1), None):
                 raise ValueError(f"two {what} are called “{twice}”; give one another name")
         return self
 
     @model_validator(mode="after")
-    def _inputs_are_few_enough(self) -> "WorkflowFile":
-        if sum(values_in(getattr(action, "parameters", {})) for action in self.actions) > MOST_INPUT_PARTS:
-            raise ValueError(f"its tools describe their inputs in over {MOST_INPUT_PARTS:,} values; remove some tools")
+    def _check_size_of_tool_inputs(self) -> "WorkflowFile":
+        if sum(count_values(getattr(action, "parameters", {})) for action in self.actions) > MAX_INPUT_VALUES:
+            raise ValueError(f"its tools describe their inputs in over {MAX_INPUT_VALUES:,} values; remove some tools")
         return self
 
     @cached_property
@@ -249,14 +250,15 @@ class WorkflowFile(Part):
 
     @cached_property
     def leads_to(self) -> dict[str, list[str]]:
-        """Without the links of a draft that lack a block at either end."""
-        found: dict[str, list[str]] = {}
+        """For each block's id, the ids that its links lead to. A draft's links that lack a block are left out."""
+        targets: dict[str, list[str]] = {}
         for link in self.links:
             if link.source in self.block and link.to in self.block:
-                found.setdefault(link.source, []).append(link.to)
-        return found
+                targets.setdefault(link.source, []).append(link.to)
+        return targets
 
     def targets(self, block: str, port: str, *, first: str) -> list[str]:
+        """The ids of the blocks that this port links to. `first` is the port of a link that names none."""
         return [link.to for link in self.links if link.source == block and (link.port or first) == port]
 
     @property
@@ -266,7 +268,7 @@ class WorkflowFile(Part):
 
     @property
     def form(self) -> list[InputField]:
-        """What a run of this published workflow is given."""
+        """The input fields that a run of this published workflow is given."""
         listed = self.start.settings.get("fields")
         return [InputField.model_validate(field) for field in listed] if listed else [MESSAGE]
 
@@ -287,4 +289,4 @@ def read_workflow(data: Any) -> WorkflowFile:
     try:
         return WorkflowFile.model_validate(data)
     except ValidationError as error:
-        raise BadWorkflow(f"This is not a valid workflow file: {explain(error)}.") from None
+        raise BadWorkflow(f"This is not a valid workflow file: {explain_validation_error(error)}.") from None

@@ -10,7 +10,8 @@ class Paths:
     links_back: list[tuple[str, str]]
 
 
-def trace(start: str, leads_to: Mapping[str, Sequence[str]]) -> Paths:
+def trace_paths(start: str, leads_to: Mapping[str, Sequence[str]]) -> Paths:
+    """Find the blocks that always come before each reachable block, and the links that close a loop."""
     finished: list[str] = []
     links_back: list[tuple[str, str]] = []
     seen, on_path = {start}, {start}
@@ -39,10 +40,10 @@ def trace(start: str, leads_to: Mapping[str, Sequence[str]]) -> Paths:
     return Paths(before, links_back)
 
 
-def reachable(starts: Iterable[str], leads_to: Mapping[str, Sequence[str]]) -> set[str]:
-    found, waiting = set(), list(starts)
-    while waiting:
-        if (block := waiting.pop()) not in found:
+def reachable_blocks(starts: Iterable[str], leads_to: Mapping[str, Sequence[str]]) -> set[str]:
+    found, pending = set(), list(starts)
+    while pending:
+        if (block := pending.pop()) not in found:
             found.add(block)
-            waiting += leads_to.get(block, ())
+            pending += leads_to.get(block, ())
     return found

@@ -10,7 +10,7 @@ from workflows.lib.values import Json
 # "template" and "template-line" may hold references; "value", "list" and "files" are one reference, picked from a
 # list. A new block is never given "files" unasked.
 Widget = Literal["line", "text", "template-line", "template", "value", "list", "files", "tools", "model"]
-WITH_REFERENCES = ("template-line", "template", "value", "list", "files")
+REFERENCE_WIDGETS = ("template-line", "template", "value", "list", "files")
 
 
 def setting(
@@ -26,10 +26,10 @@ def setting(
     cost: str | None = None,
     labels: Mapping[str, str] | None = None,
     when: Mapping[str, Sequence[str | bool]] | None = None,
-    most: int | None = None,
+    max_length: int | None = None,
     between: tuple[int, int] | tuple[None, None] = (None, None),
 ) -> Any:
-    """`when` names the values of other settings for which this one applies; `most` limits its length.
+    """Declare a setting as a pydantic field. `when` names the values of other settings for which this one applies.
 
     With a `source`, it is the name of something picked from a list: one of `workflows.resources.sources.SOURCES`, or
     "column" for a column of the block's `table`, or "tool" for one of its `tools`.
@@ -48,12 +48,14 @@ def setting(
         "x-placeholder": placeholder,
         "x-labels": labels,
         "x-when": when,
+        "x-suggest": suggest,
+        "x-output": output,
+        "x-cost": cost,
     }
-    hints |= {"x-suggest": suggest, "x-output": output, "x-cost": cost}
     extra: Json = {name: hint for name, hint in hints.items() if hint}
-    least, largest = between
+    low, high = between
     return Field(
-        default, title=title, description=description, json_schema_extra=extra, max_length=most, ge=least, le=largest
+        default, title=title, description=description, json_schema_extra=extra, max_length=max_length, ge=low, le=high
     )
 
 
@@ -73,10 +75,11 @@ class Settings(BaseModel):
             yield name, hints, value
             for item in value if isinstance(value, list) else ():
                 if isinstance(item, Settings):
-                    yield from ((name, inner, held) for _, inner, held in item.in_use())
+                    yield from ((name, row_hints, row_value) for _, row_hints, row_value in item.in_use())
 
     def templates(self) -> Iterator[tuple[str, str]]:
-        return ((name, value) for name, hints, value in self.in_use() if hints.get("x-widget") in WITH_REFERENCES)
+        """The name and text of each setting in use that may hold references."""
+        return ((name, value) for name, hints, value in self.in_use() if hints.get("x-widget") in REFERENCE_WIDGETS)
 
     def picked(self, source: str) -> list[str]:
         """The names chosen in the settings that have this `source`. The widget "model" counts as that source."""

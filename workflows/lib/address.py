@@ -23,7 +23,7 @@ RESERVED_HEADERS = {
     "te",
     "idempotency-key",
 }
-_PAIR = re.compile(r"([?&]([\w-]+)=)[^&#{]+")
+_QUERY_PAIR = re.compile(r"([?&]([\w-]+)=)[^&#{]+")
 _SECRET_NAME = re.compile(
     r"(?!next|page|sync|continuation)"  # a place in a list is often called a token too
     r"[\w-]*(token|secret|password|signature|authorization|cookie|(api|access|auth|app|subscription|secret|private).?key)"
@@ -36,14 +36,15 @@ class BadAddress(ValueError):
     pass
 
 
-def address_fault(url: str) -> str:
+def address_problem(url: str) -> str:
     if not url.strip():
         return "has no address yet"
+    unreadable = "has an address that cannot be read. It should look like https://shop.example/orders"
     try:
         parts = urlsplit(url)
         port = parts.port or (443 if parts.scheme == "https" else 80)
     except ValueError:
-        return "has an address that cannot be read. It should look like https://shop.example/orders"
+        return unreadable
     if parts.scheme not in ("http", "https") or not parts.hostname:
         return "needs an address that begins with https:// or http://"
     if "{" in parts.netloc:
@@ -52,9 +53,7 @@ def address_fault(url: str) -> str:
         return "has a name or password in its address, where everyone could read it. Take it out"
     if re.search(r"\s", url):
         return "has a space in its address. Take it out, or write it as %20"
-    if not origin_of(url):
-        return "has an address that cannot be read. It should look like https://shop.example/orders"
-    return private_fault(parts.hostname, port)
+    return private_address_problem(parts.hostname, port) if origin_of(url) else unreadable
 
 
 def origin_of(url: str) -> str:
@@ -67,56 +66,56 @@ def origin_of(url: str) -> str:
 
 
 def fill_address(url: str, arguments: Json) -> str:
-    """The arguments that fill no gap are added to the query."""
+    """The URL with each `{gap}` filled from the arguments. Those that fill no gap are added to the query."""
     rest = {name: value for name, value in arguments.items() if name not in GAP.findall(url)}
     path, mark, query = url.partition("#")[0].partition("?")
 
-    def encoded(gap: re.Match[str]) -> str:
+    def encode(gap: re.Match[str]) -> str:
         return quote(as_text(arguments.get(gap[1])), safe="")
 
-    for place, segment in enumerate(path.split("/")):
+    for index, segment in enumerate(path.split("/")):
         if gap := GAP.search(segment):
-            _check_step(in_words(gap[1]), unquote(GAP.sub(encoded, segment)), is_in_path=place > 2)
-    filled = GAP.sub(encoded, path + mark + query)
+            _check_segment(in_words(gap[1]), unquote(GAP.sub(encode, segment)), is_in_path=index > 2)
+    filled = GAP.sub(encode, path + mark + query)
     if rest:
         if fixed := rest.keys() & dict(parse_qsl(query, keep_blank_values=True)).keys():
             raise BadAddress(f"“{min(fixed)}” is already set in the address, so it cannot be given again.")
-        return filled + ("&" if mark else "?") + as_query(rest)
+        return filled + ("&" if mark else "?") + encode_query(rest)
     return filled
 
 
-def _check_step(name: str, step: str, *, is_in_path: bool) -> None:
+def _check_segment(name: str, segment: str, *, is_in_path: bool) -> None:
     if not is_in_path:
         raise BadAddress(f"“{name}” is in the server's name. Values can go only after the first / of the address.")
-    if step.strip("/\\") in ("", ".", ".."):
+    if segment.strip("/\\") in ("", ".", ".."):
         raise BadAddress(f"“{name}” is part of the address, so it cannot be empty or only dots.")
     # A slash is sent as %2F, but some proxies turn that back before they choose a route.
-    if {".", ".."} & set(re.split(r"[/\\;]", unquote(step))):
+    if {".", ".."} & set(re.split(r"[/\\;]", unquote(segment))):
         raise BadAddress(f"“{name}” is part of the address, so it cannot hold “../” or “./”.")
 
 
-def as_query(values: Json) -> str:
+def encode_query(values: Json) -> str:
     listed = {name: value if isinstance(value, list) else [value] for name, value in values.items()}
     return urlencode([(name, as_text(item)) for name, items in listed.items() for item in items])
 
 
 def is_secret_name(name: str) -> bool:
-    """Of a header, or of a value in a query."""
+    """Whether a header or query parameter of this name is likely to hold a secret."""
     return bool(_SECRET_NAME.fullmatch(name))
 
 
 def without_secrets(url: str) -> str:
-    return _PAIR.sub(lambda pair: pair[1] if is_secret_name(pair[2]) else pair[0], url)
+    return _QUERY_PAIR.sub(lambda pair: pair[1] if is_secret_name(pair[2]) else pair[0], url)
 
 
-def key_advice(url: str) -> str:
+def secret_in_url_warning(url: str) -> str:
     if without_secrets(url) == url:
         return ""
     return "seems to have a key in its address, where every builder can read it. Keep it under Connections instead"
 
 
-def private_fault(host: str, port: int) -> str:
-    """Only what can be told without a look-up. The client checks the rest when it connects."""
+def private_address_problem(host: str, port: int) -> str:
+    """Why this host may not be called, or "". It does no DNS look-up: the client checks the rest on connecting."""
     address = "127.0.0.1" if host == "localhost" else host
     try:
         ipaddress.ip_address(address)
@@ -124,10 +123,10 @@ def private_fault(host: str, port: int) -> str:
         return ""
     if outbound.is_allowed(host, address, port):
         return ""
-    return f"cannot be called: {outbound.PrivateAddress(outbound.target(host, port))}".removesuffix(".")
+    return f"cannot be called: {outbound.PrivateAddress(outbound.host_and_port(host, port))}".removesuffix(".")
 
 
-def header_name_fault(name: str) -> str:
+def header_name_problem(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9_.-]+", name):
         return "needs a header name of letters, digits and hyphens, such as X-Shop-Version"
     return f"cannot set the header “{name}”, which Handrail sets itself" if name.lower() in RESERVED_HEADERS else ""

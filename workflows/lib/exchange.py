@@ -14,48 +14,48 @@ from workflows.lib.redaction import Hide
 from workflows.lib.result import Result, read_result
 from workflows.lib.values import clean_text, shorten
 
-LARGEST_REPLY = 1_000_000
-MOST_REDIRECTS = 5
+MAX_BODY_BYTES = 1_000_000
+MAX_REDIRECTS = 5
 _HTTP_DATES = ("%a, %d %b %Y %H:%M:%S GMT", "%A, %d-%b-%y %H:%M:%S GMT", "%a %b %d %H:%M:%S %Y")  # RFC 9110, 5.6.7
-_FOR_ANY_HOST = {"host", "accept", "accept-encoding", "user-agent", "content-type", "content-length", "idempotency-key"}
+_SAFE_HEADERS = {"host", "accept", "accept-encoding", "user-agent", "content-type", "content-length", "idempotency-key"}
 
 
 @dataclass(frozen=True)
-class Answer:
+class HttpResult:
     result: Result
     status: int = 0
 
 
-async def exchange(request: httpx2.Request, *, is_write: bool, hide: Hide | None = None) -> Answer:
-    """A request that carries a secret comes with `hide`, and follows no redirect."""
-    for _ in range(MOST_REDIRECTS + 1):
+async def send_request(request: httpx2.Request, *, is_write: bool, hide: Hide | None = None) -> HttpResult:
+    """Send it and follow safe redirects. A request that carries a secret comes with `hide`, and follows none."""
+    for _ in range(MAX_REDIRECTS + 1):
         host = request.url.host
         try:
             reply = await outbound.client().send(request, stream=True)
             try:
-                if not _may_follow(reply, is_write):
-                    return Answer(await _result_of(reply, is_write, hide or str), reply.status_code)
+                if not _may_follow_redirect(reply, is_write):
+                    return HttpResult(await _result_from_response(reply, is_write, hide or str), reply.status_code)
                 if hide:
                     moved = f"The service points to {_location(reply, hide)}, and a secret never follows a redirect."
-                    return Answer(Result("error", f"{moved} Use that address instead."), reply.status_code)
+                    return HttpResult(Result("error", f"{moved} Use that address instead."), reply.status_code)
             finally:
                 await reply.aclose()
         except outbound.PrivateAddress as error:
-            return Answer(Result("error", str(error)))
+            return HttpResult(Result("error", str(error)))
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.UnsupportedProtocol) as error:
-            return Answer(Result("error", f"{host} could not be reached: {str(error) or 'it did not answer'}."))
+            return HttpResult(Result("error", f"{host} could not be reached: {str(error) or 'it did not answer'}."))
         except (httpx2.HTTPError, httpx2.InvalidURL):
-            return Answer(Result("unknown", f"The answer from {host} broke off or could not be read."))
+            return HttpResult(Result("unknown", f"The answer from {host} broke off or could not be read."))
         assert reply.next_request
         request = reply.next_request
         if origin_of(str(request.url)) != origin_of(str(reply.request.url)):
             # A builder's header may be a credential, whatever it is called.
-            for name in request.headers.keys() - _FOR_ANY_HOST:
+            for name in request.headers.keys() - _SAFE_HEADERS:
                 del request.headers[name]
-    return Answer(Result("error", f"The service redirected more than {MOST_REDIRECTS} times."))
+    return HttpResult(Result("error", f"The service redirected more than {MAX_REDIRECTS} times."))
 
 
-def _may_follow(reply: httpx2.Response, is_write: bool) -> bool:
+def _may_follow_redirect(reply: httpx2.Response, is_write: bool) -> bool:
     """Only 307 and 308 promise that a request was not acted on and may be sent on as it is."""
     if reply.next_request is None:
         return False
@@ -63,36 +63,37 @@ def _may_follow(reply: httpx2.Response, is_write: bool) -> bool:
     return reply.status_code in (307, 308) or (keeps_arguments and not is_write)
 
 
-async def _result_of(reply: httpx2.Response, is_write: bool, hide: Hide) -> Result:
-    body = await outbound.read_at_most(reply, LARGEST_REPLY)
-    text = hide(_decoded(body, reply.encoding or "utf-8").removeprefix("\ufeff"))
+async def _result_from_response(reply: httpx2.Response, is_write: bool, hide: Hide) -> Result:
+    body = await outbound.read_at_most(reply, MAX_BODY_BYTES)
+    text = hide(_decode_body(body, reply.encoding or "utf-8").removeprefix("\ufeff"))
     status = f"The service answered {reply.status_code} {httpx2.codes.get_reason_phrase(reply.status_code)}".strip()
     if reply.status_code >= 400:
         # A server that fails may have acted first; one that refuses has not.
-        said = shorten(clean_text(text), 1000)
-        words = f"{status}: {said}" if said else f"{status}."
-        wait = seconds_asked_for(reply.headers.get("Retry-After", ""))
-        return Result("unknown" if reply.status_code >= 500 else "error", words, wait)
+        excerpt = shorten(clean_text(text), 1000)
+        message = f"{status}: {excerpt}" if excerpt else f"{status}."
+        wait = parse_retry_after(reply.headers.get("Retry-After", ""))
+        return Result("unknown" if reply.status_code >= 500 else "error", message, wait)
     if reply.status_code >= 300 and reply.status_code != 303:
         moved = f"{status} and points to {_location(reply, hide)}."
         return Result("error" if reply.status_code == 301 else "unknown", moved)
-    if len(body) > LARGEST_REPLY:
-        return Result("ok" if is_write else "error", f"{status}, with over {LARGEST_REPLY:,} bytes: too much to keep.")
+    if len(body) > MAX_BODY_BYTES:
+        return Result("ok" if is_write else "error", f"{status}, with over {MAX_BODY_BYTES:,} bytes: too much to keep.")
     return Result("ok", read_result(text))
 
 
 def _location(reply: httpx2.Response, hide: Hide) -> str:
+    """Where a redirect points, shortened and with secrets hidden."""
     return shorten(clean_text(hide(reply.headers.get("Location", "another address"))), 200)
 
 
-def _decoded(body: bytearray, charset: str) -> str:
+def _decode_body(body: bytearray, charset: str) -> str:
     try:
         return body.decode(charset, "replace")
     except (LookupError, UnicodeError):  # a codec of Python's that is no charset
         return body.decode("utf-8", "replace")
 
 
-def seconds_asked_for(header: str) -> float | None:
+def parse_retry_after(header: str) -> float | None:
     """The wait that a `Retry-After` header names, as a number of seconds or as a date."""
     text = header.strip()
     if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text):

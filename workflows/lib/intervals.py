@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import hypot, sqrt
 
 Z = 1.96
-ENOUGH_FOR_A_MEAN = 30  # with fewer, the normal approximation promises too much
+MIN_COUNT_FOR_MEAN = 30  # with fewer, the normal approximation promises too much
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Estimate:
 
 
 def share(hits: int, count: int) -> Estimate:
-    """Wilson's. It stays honest for few runs, and when all of them were hits."""
+    """A proportion with Wilson's interval, which stays honest for few runs, and when all of them were hits."""
     middle, spread = hits + Z**2 / 2, Z * sqrt(hits * (count - hits) / count + Z**2 / 4)
     return Estimate(
         hits / count, max((middle - spread) / (count + Z**2), 0), min((middle + spread) / (count + Z**2), 1)
@@ -23,8 +23,8 @@ def share(hits: int, count: int) -> Estimate:
 
 
 def mean(total: int, squares: int, count: int) -> Estimate | None:
-    """From the sum of the values and the sum of their squares."""
-    if count < ENOUGH_FOR_A_MEAN:
+    """A mean with its interval, from the sum of the values and the sum of their squares. None if they are too few."""
+    if count < MIN_COUNT_FOR_MEAN:
         return None
     value, spread = total / count, Z * sqrt((count * squares - total**2) / (count**2 * (count - 1)))
     return Estimate(value, value - spread, value + spread)

@@ -27,12 +27,12 @@ class PrivateAddress(Exception):
         super().__init__(f"{target} is a private address. An admin can allow it in HANDRAIL_PRIVATE_TARGETS.")
 
 
-def target(host: str, port: int) -> str:
+def host_and_port(host: str, port: int) -> str:
     return f"[{host}]:{port}".lower() if ":" in host else f"{host}:{port}".lower()
 
 
 def is_allowed(host: str, address: str, port: int) -> bool:
-    if {target(host, port), target(address, port)} & set(listed_targets()):
+    if {host_and_port(host, port), host_and_port(address, port)} & set(listed_targets()):
         return True
     ip = ipaddress.ip_address(address)
     if isinstance(ip, ipaddress.IPv6Address):
@@ -45,12 +45,12 @@ def is_allowed(host: str, address: str, port: int) -> bool:
 
 async def resolve(host: str, port: int) -> list[str]:
     found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    return list(dict.fromkeys(str(one[4][0]) for one in found))
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
 async def open_socket(host: str, port: int) -> socket.socket:
-    """For what does not speak HTTP."""
-    failure: Exception = PrivateAddress(target(host, port))
+    """Connect to the host's first allowed address that answers, for protocols other than HTTP."""
+    failure: Exception = PrivateAddress(host_and_port(host, port))
     for address in await resolve(host, port):
         if is_allowed(host, address, port):
             with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET) as attempt:
@@ -64,12 +64,12 @@ async def open_socket(host: str, port: int) -> socket.socket:
     raise failure
 
 
-async def read_at_most(reply: httpx2.Response, largest: int) -> bytearray:
-    """Stops once it has more than `largest` bytes."""
+async def read_at_most(reply: httpx2.Response, max_bytes: int) -> bytearray:
+    """Read the response's body, and stop once it has more than `max_bytes`."""
     body = bytearray()
     async for piece in reply.aiter_bytes():
         body += piece
-        if len(body) > largest:
+        if len(body) > max_bytes:
             break
     return body
 
@@ -90,9 +90,9 @@ class _CheckedNetwork(httpcore2.AnyIOBackend):
             addresses = await resolve(host, port)
         except (OSError, UnicodeError, OverflowError):
             raise httpcore2.ConnectError("no server of that name was found") from None
-        failure: Exception = PrivateAddress(target(host, port))
+        failure: Exception = PrivateAddress(host_and_port(host, port))
         for address in addresses:
-            if target(host, port) == self._also_listed or is_allowed(host, address, port):
+            if host_and_port(host, port) == self._also_listed or is_allowed(host, address, port):
                 try:
                     return await super().connect_tcp(address, port, timeout, local_address, socket_options)
                 except (httpcore2.ConnectError, httpcore2.ConnectTimeout) as error:
@@ -120,23 +120,23 @@ def transport() -> httpx2.AsyncBaseTransport:
 
 @cache
 def client() -> httpx2.AsyncClient:
-    """For the shared loop only. It keeps no cookies, because every run shares it, and uses no proxy."""
-    return client_over(transport())
+    """The shared HTTP client, for the shared loop only. It uses no proxy, and no cookies since every run shares it."""
+    return make_client(transport())
 
 
-def transport_to(url: httpx2.URL) -> httpx2.AsyncBaseTransport:
-    """For a model's address. Only an admin can give one, and so has listed it, for that model's requests alone."""
+def model_transport(url: httpx2.URL) -> httpx2.AsyncBaseTransport:
+    """A transport that may reach this model's address even if it is private, because only an admin can give one."""
     host, proxies = url.raw_host.decode(), getproxies()
     if proxy := None if proxy_bypass(host) else proxies.get(url.scheme) or proxies.get("all"):
         address = proxy if "://" in proxy else f"http://{proxy}"
         return httpx2.AsyncHTTPTransport(proxy=address, limits=httpx2.Limits(max_connections=None))
-    return _CheckedTransport(target(host, url.port or (443 if url.scheme == "https" else 80)))
+    return _CheckedTransport(host_and_port(host, url.port or (443 if url.scheme == "https" else 80)))
 
 
-def client_over(way: httpx2.AsyncBaseTransport, *, keeps_cookies: bool = False) -> httpx2.AsyncClient:
-    """It follows no redirect: whoever sends a request decides on that."""
+def make_client(http_transport: httpx2.AsyncBaseTransport, *, keeps_cookies: bool = False) -> httpx2.AsyncClient:
+    """An HTTP client over this transport. It follows no redirect: whoever sends a request decides on that."""
     return httpx2.AsyncClient(
-        transport=way,
+        transport=http_transport,
         cookies=None if keeps_cookies else CookieJar(DefaultCookiePolicy(allowed_domains=[])),
         headers={"User-Agent": "Handrail"},
         timeout=httpx2.Timeout(None, connect=CONNECT_SECONDS),

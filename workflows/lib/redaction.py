@@ -11,10 +11,10 @@ from urllib.parse import unquote
 
 HIDDEN = "[hidden]"
 # Shorter than this, a password may be part of any word, and the start of a secret may be any word.
-_SHORT = 8
-_SURE = 20
-_MOST_LAYERS = 3
-_CUT = re.compile(r"\s*\Z|\s?[\[(<]?(…|\.\.\.|\*\*|truncated)")
+_MIN_DISTINCT_LENGTH = 8
+_SURE_LENGTH = 20
+_MAX_ESCAPE_LAYERS = 3
+_ELLIPSIS = re.compile(r"\s*\Z|\s?[\[(<]?(…|\.\.\.|\*\*|truncated)")
 _ESCAPE = re.compile(
     r"%[0-7][0-9a-f]|%[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3}"
     r"|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\u[0-9a-f]{4}|\\x[0-9a-f]{2}|\\[ -/:-@\[-`{-~nr]"
@@ -25,13 +25,13 @@ Hide = Callable[[str], str]
 _Span = tuple[int, int]
 
 
-def hider(*secrets: str) -> Hide:
-    """Finds each as it is, in Base64 or hex, escaped for an address, JSON or HTML, across lines, and cut short."""
-    forms = {form for secret in secrets if secret for form in _forms(secret) if form}
+def make_redactor(*secrets: str) -> Hide:
+    """A function that hides the secrets: plain, in Base64 or hex, URL-, JSON- or HTML-escaped, split or cut short."""
+    forms = {form for secret in secrets if secret for form in _encodings_of(secret) if form}
 
     def hide(text: str) -> str:
         kept, place = [], 0
-        for start, end in sorted(_spans(text, forms, _MOST_LAYERS)):
+        for start, end in sorted(_secret_spans(text, forms, _MAX_ESCAPE_LAYERS)):
             if start >= place:
                 kept += [text[place:start], HIDDEN]
             place = max(place, end)
@@ -40,19 +40,19 @@ def hider(*secrets: str) -> Hide:
     return hide if forms else str
 
 
-def in_base64(text: str) -> str:
+def to_base64(text: str) -> str:
     return base64.b64encode(text.encode()).decode()
 
 
-def _forms(secret: str) -> Iterator[str]:
-    yield in_base64(secret).rstrip("=")
+def _encodings_of(secret: str) -> Iterator[str]:
+    yield to_base64(secret).rstrip("=")
     for form in (secret, secret.replace(" ", "+")):
         yield form
         # What looks like an escape in the secret itself is undone with the rest of the text.
-        for _ in range(_MOST_LAYERS):
-            if len(form := _unescaped(form)) >= _SHORT:
+        for _ in range(_MAX_ESCAPE_LAYERS):
+            if len(form := _unescape(form)) >= _MIN_DISTINCT_LENGTH:
                 yield form
-    if len(secret) >= _SHORT:
+    if len(secret) >= _MIN_DISTINCT_LENGTH:
         yield from (secret.encode().hex(), secret.encode().hex().upper())
         # Inside a longer text in Base64, it begins at one of three places, and shares its ends with its neighbours.
         for before, shared in ((0, 0), (1, 2), (2, 3)):
@@ -61,40 +61,40 @@ def _forms(secret: str) -> Iterator[str]:
                 yield encode(raw).decode()[shared : len(raw) * 4 // 3]
 
 
-def _spans(text: str, forms: set[str], layers: int) -> Iterator[_Span]:
+def _secret_spans(text: str, forms: set[str], layers: int) -> Iterator[_Span]:
     for form in forms:
-        yield from _places(text, form)
-    if layers and (plain := _unescaped(text)) != text and (found := list(_spans(plain, forms, layers - 1))):
-        starts, ends = _origins(text)
+        yield from _find_whole_or_truncated(text, form)
+    if layers and (plain := _unescape(text)) != text and (found := list(_secret_spans(plain, forms, layers - 1))):
+        starts, ends = _source_offsets(text)
         yield from ((starts[start], ends[end - 1]) for start, end in found)
 
 
-def _places(text: str, form: str) -> Iterator[_Span]:
-    head = form[:_SHORT]
+def _find_whole_or_truncated(text: str, form: str) -> Iterator[_Span]:
+    head = form[:_MIN_DISTINCT_LENGTH]
     start = text.find(head)
     while start >= 0:
         end, is_found = start + len(form), True
-        if len(form) < _SHORT:
+        if len(form) < _MIN_DISTINCT_LENGTH:
             is_found = not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum())
         elif not text.startswith(form, start):
             end = start + len(commonprefix([form, text[start:end]]))  # noqa: RUF071  (not of paths)
-            is_found = bool(_CUT.match(text, end)) or (end - start >= _SURE and text[end] in "\"'")
+            is_found = bool(_ELLIPSIS.match(text, end)) or (end - start >= _SURE_LENGTH and text[end] in "\"'")
         if is_found:
             yield start, end
         start = text.find(head, end if is_found else start + 1)
 
 
-def _unescaped(text: str) -> str:
-    return _ESCAPE.sub(lambda escape: _meaning(escape[0]), text)
+def _unescape(text: str) -> str:
+    return _ESCAPE.sub(lambda escape: _decode_escape(escape[0]), text)
 
 
-def _origins(text: str) -> tuple[list[int], list[int]]:
+def _source_offsets(text: str) -> tuple[list[int], list[int]]:
     """For each character of the unescaped text, where it begins and ends in this one."""
     starts: list[int] = []
     ends: list[int] = []
     place = 0
     for escape in _ESCAPE.finditer(text):
-        size = len(_meaning(escape[0]))
+        size = len(_decode_escape(escape[0]))
         starts += [*range(place, escape.start()), *[escape.start()] * size]
         ends += [*range(place + 1, escape.start() + 1), *[escape.end()] * size]
         place = escape.end()
@@ -102,8 +102,8 @@ def _origins(text: str) -> tuple[list[int], list[int]]:
 
 
 @lru_cache(maxsize=4096)
-def _meaning(escape: str) -> str:
-    """No secret holds a line break, so one counts as nothing."""
+def _decode_escape(escape: str) -> str:
+    """The text that an escape stands for. No secret holds a line break, so one counts as nothing."""
     match escape[0], escape[1:2]:
         case "%", _:
             return unquote(escape)

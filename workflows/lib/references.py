@@ -9,12 +9,12 @@ from workflows.lib.values import as_text
 
 REFERENCE = re.compile(r"\{\{ *([A-Za-z][\w-]*(?:\.[\w-]+)+) *\}\}")
 MISSING: Any = object()
-MOST_INSERTED = 20_000_000  # characters; a short template can name a long value thousands of times
+MAX_INSERTED = 20_000_000  # characters; a short template can name a long value thousands of times
 
 
 class TooMuchInserted(Exception):
     def __init__(self) -> None:
-        super().__init__(f"The values inserted here come to more than {MOST_INSERTED:,} characters. Insert fewer.")
+        super().__init__(f"The values inserted here come to more than {MAX_INSERTED:,} characters. Insert fewer.")
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ def look_up(path: str, values: Mapping[str, Any]) -> Any:
 
 
 def fill(template: str, values: Mapping[str, Any]) -> Filled:
-    """A reference with no value is left blank, and named in `missing`. Raises TooMuchInserted."""
+    """Replace each reference with its value. One with none is left blank, and in `missing`. Raises TooMuchInserted."""
     missing: list[str] = []
-    room = MOST_INSERTED
+    room = MAX_INSERTED
 
     def value_of(path: str) -> Any:
         if (found := look_up(path, values)) is MISSING:

@@ -16,7 +16,7 @@ class Result:
 
 
 def read_result(text: str) -> Any:
-    """Fields and lists are kept as data; anything else stays text, so 00123 keeps its zeros."""
+    """Parse a JSON object or list. Anything else stays text, so 00123 keeps its zeros."""
     try:
         return parse_json(text) if text.lstrip().startswith(("{", "[")) else clean_text(text)
     except BadJson:

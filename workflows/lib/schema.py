@@ -14,30 +14,30 @@ from jsonschema.validators import extend, validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from workflows.lib.effort import Effort
+from workflows.lib.cpu_budget import CpuBudget
 from workflows.lib.values import Json, objects_in, shorten
 
 SECONDS = 2
 Errors = Iterator[ValidationError]
 Keyword = Callable[[Any, Any, Any, Json], Errors | None]
-_effort: ContextVar[Effort] = ContextVar("effort")
+_cpu_budget: ContextVar[CpuBudget] = ContextVar("effort")
 
 
 class CannotCheck(Exception):
-    """Its text says why, and begins with no capital."""
+    """Arguments could not be checked against a schema. The text says why, and begins with no capital."""
 
 
-def schema_fault(parameters: Json) -> str:
+def schema_problem(parameters: Json) -> str:
     if parameters.get("type", "object") != "object":
         return "its inputs must be named fields"
-    return _fault(json.dumps(parameters))
+    return _problem_in_schema_json(json.dumps(parameters))
 
 
-def mistakes_in(arguments: Json, schema: Json) -> list[ValidationError]:
-    """Raises CannotCheck."""
+def validation_errors(arguments: Json, schema: Json) -> list[ValidationError]:
+    """Every way in which the arguments do not fit the schema. Raises CannotCheck."""
     too_slow = f"checking them takes over {SECONDS} seconds. Send fewer values, or describe the inputs more simply."
-    _effort.set(Effort(SECONDS, CannotCheck(too_slow)))
-    validator = _validator(json.dumps(schema))
+    _cpu_budget.set(CpuBudget(SECONDS, CannotCheck(too_slow)))
+    validator = _validator_from_json(json.dumps(schema))
     try:
         return list(validator.iter_errors(arguments))
     except (Unresolvable, RecursionError):
@@ -50,9 +50,9 @@ def mistakes_in(arguments: Json, schema: Json) -> list[ValidationError]:
 
 
 @lru_cache(256)
-def _validator(text: str) -> Any:
+def _validator_from_json(text: str) -> Any:
     schema = json.loads(text)
-    kind = _bounded(validator_for(schema, Draft202012Validator))
+    kind = _time_limited_validator_class(validator_for(schema, Draft202012Validator))
     # Wherever jsonschema meets `$schema`, it goes back to its own keywords.
     for part in objects_in(schema):
         if isinstance(part.get("$schema"), str):
@@ -62,7 +62,7 @@ def _validator(text: str) -> Any:
 
 
 @lru_cache(256)  # it takes milliseconds, and every save of a draft asks again
-def _fault(text: str) -> str:
+def _problem_in_schema_json(text: str) -> str:
     schema = json.loads(text)
     try:
         validator_for(schema, Draft202012Validator).check_schema(schema)
@@ -72,10 +72,10 @@ def _fault(text: str) -> str:
         return "its inputs are not described correctly (check $schema and each pattern)"
     if '"patternProperties":' in text and '"unevaluatedProperties":' in text:
         return "its inputs use both patternProperties and unevaluatedProperties. Use additionalProperties instead"
-    effort = Effort(SECONDS, CannotCheck("its inputs have too many large patterns. Take some out"))
-    for pattern in _patterns(schema):
+    budget = CpuBudget(SECONDS, CannotCheck("its inputs have too many large patterns. Take some out"))
+    for pattern in _regex_patterns_in(schema):
         try:
-            effort.check()
+            budget.check()
             _matcher(pattern)
         except CannotCheck as reason:
             return str(reason)
@@ -87,7 +87,7 @@ def _fault(text: str) -> str:
     return ""
 
 
-def _patterns(schema: Json) -> Iterator[str]:
+def _regex_patterns_in(schema: Json) -> Iterator[str]:
     for part in objects_in(schema, skipping=("default", "const", "enum", "examples")):
         if isinstance(part.get("pattern"), str):
             yield part["pattern"]
@@ -97,72 +97,72 @@ def _patterns(schema: Json) -> Iterator[str]:
 
 @lru_cache(256)
 def _matcher(pattern: str) -> Callable[[str], bool]:
-    """Rust's engine takes linear time. With Python's, ^(\\w+ ?)*$ on one sentence stops the whole process for hours."""
+    """Compile with Rust's linear-time engine. In Python's, ^(\\w+ ?)*$ on one sentence stops the process for hours."""
     try:
-        return _compiled(pattern)
+        return _rust_regex(pattern)
     except pydantic_core.SchemaError:
         # With the letters of every alphabet, \w{1,255} is too large for it. In JSON Schema, \w is these alone.
-        return _compiled(re.sub(r"\\.", lambda one: "[A-Za-z0-9_]" if one[0] == r"\w" else one[0], pattern))
+        return _rust_regex(re.sub(r"\\.", lambda found: "[A-Za-z0-9_]" if found[0] == r"\w" else found[0], pattern))
 
 
-def _compiled(pattern: str) -> Callable[[str], bool]:
+def _rust_regex(pattern: str) -> Callable[[str], bool]:
     schema = pydantic_core.core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")
     return pydantic_core.SchemaValidator(schema).isinstance_python
 
 
 @cache
-def _bounded(draft: Any) -> Any:
-    def additional(checker: Any, rule: Any, value: Any, schema: Json) -> Errors:
+def _time_limited_validator_class(draft: Any) -> Any:
+    def check_additional_properties(checker: Any, rule: Any, value: Any, schema: Json) -> Errors:
         if isinstance(value, dict) and (patterns := schema.get("patternProperties")):
-            matched: Json = {name: {} for name in value if any(_matcher(one)(name) for one in patterns)}
+            matched: Json = {name: {} for name in value if any(_matcher(pattern)(name) for pattern in patterns)}
             schema = {"properties": schema.get("properties", {}) | matched}
         yield from draft.VALIDATORS["additionalProperties"](checker, rule, value, schema)
 
-    own = {
-        "additionalProperties": additional,
-        "multipleOf": _multiple_of,
-        "pattern": _pattern,
-        "patternProperties": _pattern_properties,
-        "uniqueItems": _unique_items,
+    overrides = {
+        "additionalProperties": check_additional_properties,
+        "multipleOf": _check_multiple_of,
+        "pattern": _check_pattern,
+        "patternProperties": _check_pattern_properties,
+        "uniqueItems": _check_unique_items,
     }
-    keywords = {name: _timed(keyword) for name, keyword in (draft.VALIDATORS | own).items()}
+    keywords = {name: _with_budget_check(keyword) for name, keyword in (draft.VALIDATORS | overrides).items()}
     return extend(draft, keywords)  # type: ignore[no-untyped-call]
 
 
-def _timed(keyword: Keyword) -> Keyword:
+def _with_budget_check(keyword: Keyword) -> Keyword:
     def timed(checker: Any, rule: Any, value: Any, schema: Json) -> Errors | None:
-        _effort.get().check()
+        _cpu_budget.get().check()
         return keyword(checker, rule, value, schema)
 
     return timed
 
 
-def _multiple_of(checker: Any, step: float, value: Any, _schema: Json) -> Errors:
-    """In floating point, 19.99 is no multiple of 0.01."""
+def _check_multiple_of(checker: Any, step: float, value: Any, _schema: Json) -> Errors:
+    """Check `multipleOf` with fractions, because in floating point 19.99 is no multiple of 0.01."""
     if checker.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
         yield ValidationError(f"{value} is not a multiple of {step}")
 
 
-def _pattern(_checker: Any, pattern: str, value: Any, _schema: Json) -> Errors:
+def _check_pattern(_checker: Any, pattern: str, value: Any, _schema: Json) -> Errors:
     if isinstance(value, str) and not _matcher(pattern)(value):
         yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 
-def _pattern_properties(checker: Any, rules: Json, value: Any, _schema: Json) -> Errors:
+def _check_pattern_properties(checker: Any, rules: Json, value: Any, _schema: Json) -> Errors:
     for pattern, rule in rules.items() if isinstance(value, dict) else ():
-        _effort.get().check()
+        _cpu_budget.get().check()
         for name in filter(_matcher(pattern), value):
             yield from checker.descend(value[name], rule, path=name, schema_path=pattern)
 
 
-def _unique_items(_checker: Any, is_wanted: bool, value: Any, _schema: Json) -> Errors:
-    """jsonschema compares each object with every other."""
-    if is_wanted and isinstance(value, list) and len(set(map(_identity, value))) < len(value):
+def _check_unique_items(_checker: Any, is_wanted: bool, value: Any, _schema: Json) -> Errors:
+    """Check `uniqueItems` by hashing, because jsonschema compares each object with every other."""
+    if is_wanted and isinstance(value, list) and len(set(map(_equality_key, value))) < len(value):
         yield ValidationError(f"{value!r} has non-unique elements")
 
 
-def _identity(value: Any) -> object:
-    """Equal for 1 and 1.0, and not for 1 and true."""
+def _equality_key(value: Any) -> object:
+    """A hashable form of a JSON value: equal for 1 and 1.0, and not for 1 and true."""
     if isinstance(value, dict):
-        return frozenset((name, _identity(part)) for name, part in value.items())
-    return tuple(map(_identity, value)) if isinstance(value, list) else (isinstance(value, bool), value)
+        return frozenset((name, _equality_key(part)) for name, part in value.items())
+    return tuple(map(_equality_key, value)) if isinstance(value, list) else (isinstance(value, bool), value)

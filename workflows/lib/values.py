@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NoReturn
 
 Json = dict[str, Any]
-DEEPEST = 40
+MAX_JSON_DEPTH = 40
 # How much of one value a page shows.
 MAX_SHOWN_ITEMS, MAX_SHOWN_COLUMNS, MAX_SHOWN_CHARACTERS = 50, 8, 20_000
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -16,26 +16,26 @@ _as_sorted_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separator
 
 
 class BadJson(ValueError):
-    """Its text completes the sentence "The request …"."""
+    """JSON that cannot be accepted. The text completes the sentence "The request …"."""
 
 
 def clean_text(text: str) -> str:
-    """PostgreSQL refuses NUL, and UTF-8 cannot hold half a surrogate pair."""
+    """Replace NUL, which PostgreSQL refuses, and half a surrogate pair, which UTF-8 cannot hold."""
     return text if text.isascii() and "\0" not in text else _UNSTORABLE.sub("\ufffd", text)
 
 
-def same_breaks(text: str) -> str:
+def normalize_newlines(text: str) -> str:
     """A browser sends a form's line breaks as CRLF, whatever the text had."""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def parse_json(source: str | bytes) -> Any:
     try:
-        return _clean(json.loads(source, parse_constant=_refuse_number), 0)
+        return _clean_json_value(json.loads(source, parse_constant=_reject_nan_or_infinity), 0)
     except BadJson:
         raise
     except RecursionError:
-        raise BadJson(f"is nested more than {DEEPEST} levels deep") from None
+        raise BadJson(f"is nested more than {MAX_JSON_DEPTH} levels deep") from None
     except json.JSONDecodeError as error:
         raise BadJson(f"is not valid JSON ({error.msg} at line {error.lineno}, column {error.colno})") from None
     except UnicodeDecodeError:
@@ -52,12 +52,12 @@ def as_text(value: Any) -> str:
 
 
 def canonical(value: Any) -> str:
-    """The same text for equal values, whatever the order of their keys."""
+    """The value as JSON text that is the same for equal values, whatever the order of their keys."""
     return _as_sorted_json(value)
 
 
 def objects_in(value: Any, skipping: Collection[str] = ()) -> Iterator[Json]:
-    """At any depth, itself included, except under the keys in `skipping`."""
+    """Every dict in the value at any depth, itself included, except under the keys in `skipping`."""
     if isinstance(value, dict):
         yield value
         value = [part for key, part in value.items() if key not in skipping]
@@ -65,10 +65,10 @@ def objects_in(value: Any, skipping: Collection[str] = ()) -> Iterator[Json]:
         yield from objects_in(part, skipping)
 
 
-def values_in(value: Any) -> int:
-    """At any depth, itself included."""
+def count_values(value: Any) -> int:
+    """The number of values at any depth, this one included."""
     parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return 1 + sum(map(values_in, parts))
+    return 1 + sum(map(count_values, parts))
 
 
 def shorten(text: str, length: int) -> str:
@@ -98,19 +98,19 @@ def key_of(name: str) -> str:
     return re.sub(r"\W+", "_", name.lower()).strip("_")
 
 
-def _refuse_number(name: str) -> NoReturn:
+def _reject_nan_or_infinity(name: str) -> NoReturn:
     raise BadJson(f"holds {name}, which is not a number")
 
 
-def _clean(value: Any, depth: int) -> Any:
-    if depth > DEEPEST:
+def _clean_json_value(value: Any, depth: int) -> Any:
+    if depth > MAX_JSON_DEPTH:
         raise RecursionError
     if isinstance(value, str):
         return clean_text(value)
     if isinstance(value, dict):
-        return {clean_text(key): _clean(item, depth + 1) for key, item in value.items()}
+        return {clean_text(key): _clean_json_value(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
-        return [_clean(item, depth + 1) for item in value]
+        return [_clean_json_value(item, depth + 1) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         raise BadJson("holds a number that is too large")
     return value

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from workflows.lib.exchange import seconds_asked_for
-from workflows.lib.redaction import hider
+from workflows.lib.exchange import parse_retry_after
+from workflows.lib.redaction import make_redactor
 from workflows.lib.values import BadJson, as_text, clean_text, parse_json, shorten
 from workflows.llm.prices import Billed, Usage
 
@@ -30,7 +30,7 @@ _NO_TOOLS = re.compile(r"does not support tools|--enable-auto-tool-choice|--jinj
 _GARBLED = re.compile(r"error parsing tool call|failed to parse (input|tool call)|tool_use_failed", re.IGNORECASE)
 _WAIT = re.compile(r"(?:try again in|retry after|retry in) ((?:[\d.]{1,12} ?(?:ms|h|m|s)){1,3})", re.IGNORECASE)
 _RETRY_INFO = re.compile(r'"retryDelay": ?"([\d.]{1,12}s)"')
-_BLIND = re.compile(
+_NO_VISION = re.compile(
     r"\b(image|vision|multimodal|file input).{0,60}(not |un)supported|not support.{0,40}\b(image|vision|multimodal)"
     r"|not a multimodal|no endpoints found that support (image|file)|unknown variant .(image_url|file)"
     r"|image_url is only supported|required for image input|image input is not enabled",
@@ -102,47 +102,48 @@ class UnsendableDetails(ModelError):
         super().__init__("The model's address or key holds characters that cannot be sent. Enter it again.")
 
 
-def explained(status: int, body: Any, headers: Mapping[str, str], key: str = "", known_as: str = "") -> ModelError:
+def error_for(status: int, body: Any, headers: Mapping[str, str], key: str = "", known_as: str = "") -> ModelError:
     """The failure that a refusal stands for. `known_as` is OpenAI's code for it, if the library recognised it."""
     whole = as_text(body)[:4000]
-    error = _explained(status, _innermost(body), whole, headers, key, known_as)
+    error = _classify(status, _innermost_error(body), whole, headers, key, known_as)
     error.refusal = f"{status} {whole}"
     return error
 
 
-def blamed_on_media(error: ModelError) -> ModelError:
-    """The failure of a request that had pictures or files, which may be its cause."""
-    if _BLIND.search(error.refusal):
+def blame_on_media(error: ModelError) -> ModelError:
+    """The error to raise for a failed request that had pictures or files, which may be its cause."""
+    if _NO_VISION.search(error.refusal):
         return CannotSee()
     if error.is_bad_request:
         error.args = (f"The request has pictures or files, which this model may not take. {error}",)
     return error
 
 
-def _innermost(body: Any) -> Any:
-    """Gemini puts its error in a list, and OpenRouter has the provider's own inside its metadata."""
+def _innermost_error(body: Any) -> Any:
+    """Unwrap an error body. Gemini puts it in a list, and OpenRouter has the provider's own inside its metadata."""
     match body:
         case [first, *_]:
-            return _innermost(first)
+            return _innermost_error(first)
         case {"error": dict(inner)} | {"metadata": {"raw": str(inner)}}:
-            return _innermost(inner)
+            return _innermost_error(inner)
         case {"error": str(inner)} if not body.get("message"):
             return inner
         case str() if body.startswith("{"):
             with suppress(BadJson):
-                return _innermost(parse_json(body))
+                return _innermost_error(parse_json(body))
     return body
 
 
-def _explained(status: int, error: Any, whole: str, headers: Mapping[str, str], key: str, known_as: str) -> ModelError:
+def _classify(status: int, error: Any, whole: str, headers: Mapping[str, str], key: str, known_as: str) -> ModelError:
+    """Choose the kind of error, and its message, from a refusal's status, body and headers."""
     fields = error if isinstance(error, dict) else {}
     said = as_text(fields.get("message") or error or "")
-    said = hider(key)(said.replace(key, "[the key]") if key else said)[:4000]
+    said = make_redactor(key)(said.replace(key, "[the key]") if key else said)[:4000]
     signs = f"{known_as} {fields.get('code')} {fields.get('type')} {said}"
     if status == 400 and (known_as == "invalid_api_key" or "API_KEY_INVALID" in whole):  # as Gemini answers
         status = 401
     # A refusal of the key often quotes part of it, and a web page says nothing that helps.
-    told = "" if status == 401 or said.lstrip()[:1] in ("", "<") else f" It said: {shorten(clean_text(said), 300)}"
+    quote = "" if status == 401 or said.lstrip()[:1] in ("", "<") else f" It said: {shorten(clean_text(said), 300)}"
     if _GARBLED.search(signs):
         return UnreadableCall()
     if status == 402 or _NO_CREDIT.search(signs):
@@ -150,48 +151,48 @@ def _explained(status: int, error: Any, whole: str, headers: Mapping[str, str], 
     if fields.get("code") == "content_filter" or '"flagged_input"' in whole:
         return Filtered("The provider's content filter refused the request.")
     if status == 413 or _TOO_LONG.search(signs):
-        return _too_long(
-            _figure(fields.get("n_ctx"), _LIMIT, said), _figure(fields.get("n_prompt_tokens"), _SENT, said)
+        return _too_long_error(
+            _token_count(fields.get("n_ctx"), _LIMIT, said), _token_count(fields.get("n_prompt_tokens"), _SENT, said)
         )
     if _NO_TOOLS.search(said):
-        return NoTools(f"This model cannot call tools, or its server was started without them.{told}")
+        return NoTools(f"This model cannot call tools, or its server was started without them.{quote}")
     cause = _CAUSES.get(
         status, f"The model's server {'failed' if status >= 500 else 'refused the request'} ({status})."
     )
     if status not in (408, 409, 429) and status < 500:
-        return ModelError(cause + told)
-    if (wait := _wait_asked(headers, said, whole)) > MAX_WAIT_SECONDS:
-        cause += f" It asks for a wait of about {_in_words(wait)}."
-    return Unavailable(cause + told, wait)
+        return ModelError(cause + quote)
+    if (wait := _requested_wait_seconds(headers, said, whole)) > MAX_WAIT_SECONDS:
+        cause += f" It asks for a wait of about {_format_duration(wait)}."
+    return Unavailable(cause + quote, wait)
 
 
-def _too_long(limit: int, sent: int) -> TooLong:
+def _too_long_error(limit: int, sent: int) -> TooLong:
     has_both = 0 < limit < sent
     figures = f": it has {sent:,} tokens, and the limit is {limit:,}" if has_both else ""
     message = f"The request is too long for the model{figures}. Give it less to read, or use a model that takes more."
     return TooLong(message, limit / sent if has_both else None)
 
 
-def _figure(given: Any, pattern: re.Pattern[str], said: str) -> int:
-    if isinstance(given, int) and 0 < given < 10**9:
-        return given
+def _token_count(reported: Any, pattern: re.Pattern[str], said: str) -> int:
+    if isinstance(reported, int) and 0 < reported < 10**9:
+        return reported
     return int(found[1]) if (found := pattern.search(said)) else 0
 
 
-def _wait_asked(headers: Mapping[str, str], said: str, whole: str) -> float:
-    finer = _number(headers.get("retry-after-ms", "")) / 1000
-    if seconds := finer or seconds_asked_for(headers.get("retry-after", "")):
+def _requested_wait_seconds(headers: Mapping[str, str], said: str, whole: str) -> float:
+    finer = _float_or_zero(headers.get("retry-after-ms", "")) / 1000
+    if seconds := finer or parse_retry_after(headers.get("retry-after", "")):
         return seconds
     found = _WAIT.search(said) or _RETRY_INFO.search(whole)  # the second is rounded down
     parts = re.findall(r"([\d.]+) ?(ms|h|m|s)", found[1].lower()) if found else []
-    return sum(_number(amount) * _UNITS[unit] for amount, unit in parts)
+    return sum(_float_or_zero(amount) * _UNITS[unit] for amount, unit in parts)
 
 
-def _number(text: str) -> float:
+def _float_or_zero(text: str) -> float:
     return float(text) if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", text) else 0
 
 
-def _in_words(seconds: float) -> str:
+def _format_duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} seconds"
     return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:,.0f} hours"

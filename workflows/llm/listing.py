@@ -6,9 +6,9 @@ import httpx2
 
 from workflows.lib import event_loop
 from workflows.lib.values import BadJson, parse_json
-from workflows.llm.failures import ModelError, UnsendableDetails, explained
+from workflows.llm.failures import ModelError, UnsendableDetails, error_for
 from workflows.llm.presets import PRESETS
-from workflows.llm.server_details import LONGEST_MODEL
+from workflows.llm.server_changes import MAX_MODEL_NAME_LENGTH
 from workflows.llm.servers import Server
 from workflows.llm.transport import http_client
 
@@ -17,10 +17,10 @@ MAX_MODELS = 1000
 _NO_LIST = "The server gave no list of models. Check the address, or type the model's name."
 
 
-def models_at(server: Server) -> list[str]:
-    """Their names, in the order of the alphabet. Raises ModelError."""
+def list_models(server: Server) -> list[str]:
+    """The names of the models that the server offers, in alphabetical order. Raises ModelError."""
     try:
-        reply = event_loop.submit(asyncio.wait_for(_fetch(server), MAX_SECONDS)).result()
+        reply = event_loop.submit(asyncio.wait_for(_fetch_model_list(server), MAX_SECONDS)).result()
     except TimeoutError:
         raise ModelError(f"The server did not answer within {MAX_SECONDS} seconds.") from None
     except (httpx2.InvalidURL, UnicodeError):
@@ -30,16 +30,16 @@ def models_at(server: Server) -> list[str]:
     except BadJson:
         body = reply.text
     if reply.is_error and reply.status_code not in (404, 405):
-        raise explained(reply.status_code, body, reply.headers, server.key)
+        raise error_for(reply.status_code, body, reply.headers, server.key)
     listed = body.get("data") or body.get("models") if isinstance(body, dict) else body
-    found = map(_name_if_it_chats, listed if isinstance(listed, list) else ())
-    names = {name for name in found if 0 < len(name) <= LONGEST_MODEL}
+    found = map(_chat_model_name, listed if isinstance(listed, list) else ())
+    names = {name for name in found if 0 < len(name) <= MAX_MODEL_NAME_LENGTH}
     if not names:
         raise ModelError(_NO_LIST)
     return sorted(names, key=str.casefold)[:MAX_MODELS]
 
 
-async def _fetch(server: Server) -> httpx2.Response:
+async def _fetch_model_list(server: Server) -> httpx2.Response:
     address, headers = f"{server.base_url}/models", {}
     match PRESETS[server.preset].api:
         case "anthropic":
@@ -50,8 +50,8 @@ async def _fetch(server: Server) -> httpx2.Response:
     return await http_client(server).get(address, headers=headers)
 
 
-def _name_if_it_chats(model: object) -> str:
-    """Gemini and Mistral say which of their models are for something else, such as embeddings."""
+def _chat_model_name(model: object) -> str:
+    """A listed model's name, or "" if Gemini or Mistral says that it is for something else, such as embeddings."""
     match model:
         case {"supportedGenerationMethods": list(methods)} if "generateContent" not in methods:
             return ""

@@ -120,7 +120,7 @@ def tool_result(call_id: str, text: str) -> Message:
 
 
 def from_history(history: Iterable[Json]) -> list[Message]:
-    """The earlier turns of a chat, which the journal stores as a role and a content each."""
+    """Messages for the earlier turns of a chat, which the journal stores as a role and a content each."""
     return [Message(turn["role"], (Text(as_text(turn["content"])),)) for turn in history]
 
 

@@ -33,7 +33,7 @@ class Preset:
 
     @property
     def needs_key(self) -> bool:
-        """Every provider that charges wants one."""
+        """Whether the provider needs an API key. Every one that charges does."""
         return bool(self.price_list)
 
 

@@ -13,7 +13,7 @@ from workflows.models import plain_sql
 
 CHARACTERS_PER_TOKEN = 4
 MAX_TOKENS = 10**9  # in one request, whatever its server claims
-_OWN = "SELECT name, sent, written, cached FROM workflows_modelprice WHERE name = %s OR NOT is_in_dollars"
+_ADMIN_PRICES_SQL = "SELECT name, sent, written, cached FROM workflows_modelprice WHERE name = %s OR NOT is_in_dollars"
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Usage:
 
     @classmethod
     def claimed(cls, *counts: object) -> "Usage":
-        """From a server's counts, in the order of the fields. What cannot be true is brought within bounds."""
+        """Usage from a server's counts, in the order of the fields. What cannot be true is brought within bounds."""
         tokens_in, tokens_out, read, written = (min(max(n, 0), MAX_TOKENS) if type(n) is int else 0 for n in counts)
         read = min(read, tokens_in)
         return cls(tokens_in, tokens_out, read, min(written, tokens_in - read))
@@ -38,32 +38,32 @@ class Usage:
 
 @dataclass(frozen=True)
 class Price:
-    """For a million tokens sent to the model, written by it, and read from the provider's cache."""
+    """The cost of a million tokens sent to the model, written by it, and read from the provider's cache."""
 
     sent: Decimal
     written: Decimal
     cached: Decimal | None = None
 
-    def of(self, usage: Usage) -> Decimal:
+    def cost_of(self, usage: Usage) -> Decimal:
         discount = 0 if self.cached is None else (self.sent - self.cached) * usage.cache_read
         return (self.sent * usage.tokens_in - discount + self.written * usage.tokens_out).scaleb(-6).normalize()
 
 
 @dataclass(frozen=True, kw_only=True)
 class PublicPrice(Price):
-    """In US dollars. Its figures are the base rates; `of` also knows those for long requests and cache writes."""
+    """In US dollars. Its figures are the base rates; `cost_of` also knows those for long requests and cache writes."""
 
     provider: str
     model: str
     listed_as: str
 
-    def of(self, usage: Usage) -> Decimal:
-        return _calculate(self.provider, self.model, usage).total_price.normalize()
+    def cost_of(self, usage: Usage) -> Decimal:
+        return _calculate_public_cost(self.provider, self.model, usage).total_price.normalize()
 
 
 def price_in_force(label: str, public: PublicPrice | None) -> Price | None:
-    """Costs are added up, so no public price counts while any price that an admin gave is in another currency."""
-    rows = plain_sql.rows(_OWN, label)
+    """An admin's price, or else the public one. Costs are added up, so that needs all prices to be in dollars."""
+    rows = plain_sql.fetch_rows(_ADMIN_PRICES_SQL, label)
     for name, *figures in rows:
         if name == label:
             # SQLite gives floats, which hold all of a price's 12 digits.
@@ -74,9 +74,9 @@ def price_in_force(label: str, public: PublicPrice | None) -> Price | None:
 
 @lru_cache(maxsize=64)
 def public_price(provider: str, model: str) -> PublicPrice | None:
-    """From the list that ships with `genai-prices`. Nothing is fetched."""
+    """The model's price in the list that ships with `genai-prices`. Nothing is fetched."""
     try:
-        listed = _calculate(provider, model, Usage(1, 1))
+        listed = _calculate_public_cost(provider, model, Usage(1, 1))
     except LookupError:
         return None
     rates = (getattr(listed.model_price, name, None) for name in ("input_mtok", "output_mtok", "cache_read_mtok"))
@@ -87,7 +87,7 @@ def public_price(provider: str, model: str) -> PublicPrice | None:
 
 
 def estimated_tokens(text: str) -> int:
-    """By bytes, since a letter outside English takes more of both."""
+    """Estimate a text's tokens from its bytes, since a letter outside English takes more of both."""
     return math.ceil(len(text.encode(errors="replace")) / CHARACTERS_PER_TOKEN)
 
 
@@ -107,10 +107,10 @@ class Billed:
 
 
 def charge_for(label: str, price: Price | None, usage: Usage, *, estimated: bool = False) -> Charge:
-    return Charge(label, usage.tokens_in + usage.tokens_out, f"{price.of(usage):f}" if price else None, estimated)
+    return Charge(label, usage.tokens_in + usage.tokens_out, f"{price.cost_of(usage):f}" if price else None, estimated)
 
 
-def _calculate(provider: str, model: str, usage: Usage) -> PriceCalculation:
+def _calculate_public_cost(provider: str, model: str, usage: Usage) -> PriceCalculation:
     counts = genai_prices.Usage(
         input_tokens=usage.tokens_in,
         output_tokens=usage.tokens_out,

@@ -1,4 +1,4 @@
-"""A model's reply, and the checks that make sure that it is a whole one."""
+"""A model's reply, the checks that it is a whole one, and how stray reasoning is kept out of its answer."""
 
 import re
 from collections.abc import Sized
@@ -29,13 +29,13 @@ class Reply(Billed):
     charge: Charge | None = None
 
     def as_message(self) -> Message:
-        """For an exchange outside a run. A run gives ids to the calls that lack one as it journals them."""
+        """The reply as a message, for use outside a run. A run gives calls their missing ids as it journals them."""
         calls = (replace(call, id=call.id or f"call{number:05}") for number, call in enumerate(self.calls, 1))
         return Message("assistant", (Text(self.text), *calls), "", self.reasoning, self.provider_data)
 
 
-def checked(reply: Reply, ending: str, refusal: str = "") -> Reply:
-    """A reply that is cut off, filtered, refused or empty is never an answer. `ending` is why the model stopped."""
+def check_reply(reply: Reply, ending: str, refusal: str = "") -> Reply:
+    """The reply, or an error if it is cut off, filtered, refused or empty. `ending` is why the model stopped."""
     if refusal:
         raise ModelError(f"The model refused: {shorten(refusal, 300)}")
     match ending:
@@ -48,22 +48,22 @@ def checked(reply: Reply, ending: str, refusal: str = "") -> Reply:
         case "repetition":
             raise ModelError("The model kept repeating itself, so its server cut the reply off.", 0)
         case "length":
-            reply = _cut_off(reply)
+            reply = _handle_truncated_reply(reply)
     if not reply.calls and (ending == "tool_call" or _RAW_CALL.search(reply.text)):
         raise ModelError("The model wrote a call that its server did not read as one. Check the server's settings.", 0)
     if not reply.calls and not reply.text.strip():
         raise ModelError("The model's reply was empty.", 0)
-    refuse_too_many(reply.calls)
+    check_call_count(reply.calls)
     return reply
 
 
-def refuse_too_many(calls: Sized) -> None:
+def check_call_count(calls: Sized) -> None:
     if len(calls) > MAX_CALLS:
         raise ModelError(f"The model asked for more than {MAX_CALLS} calls in one turn.")
 
 
-def read_call(identifier: str, name: str, arguments: Any) -> ToolCall:
-    """`arguments` are JSON text, or what the provider has parsed from that."""
+def parse_tool_call(identifier: str, name: str, arguments: Any) -> ToolCall:
+    """A call from what the model wrote. `arguments` are JSON text, or what the provider has parsed from that."""
     identifier = identifier if re.fullmatch(r"[!-~]{1,200}", identifier) else ""
     # The name goes back to the provider in the history, where only these characters are accepted.
     tool = re.sub(r"[^A-Za-z0-9_-]", "_", name or "unnamed")[:64]
@@ -76,10 +76,57 @@ def read_call(identifier: str, name: str, arguments: Any) -> ToolCall:
     return ToolCall(identifier, tool, parsed or {})
 
 
-def _cut_off(reply: Reply) -> Reply:
+def _handle_truncated_reply(reply: Reply) -> Reply:
     if reply.calls:  # some servers close the arguments of the last call, which then only looks whole
         return replace(reply, calls=(*reply.calls[:-1], replace(reply.calls[-1], fault=_CUT_OFF)))
     message = "The model's reply was cut off at its length limit."
     # A local server lets the reply have only what the request leaves of its window.
     is_crowded_out = reply.usage.tokens_in >= max(MIN_WINDOW_TOKENS, 4 * reply.usage.tokens_out)
     raise TooLong(message, 1) if is_crowded_out else ModelError(message)
+
+
+_TAGS = "think|thinking|thought|reasoning|seed:think"
+_OPENS = rf"<(?:{_TAGS})>|\[THINK\]|<\|channel\|>analysis<\|message\|>|<\|channel>thought"
+_CLOSES = (
+    rf"</(?:{_TAGS})>|\[/THINK\]|<channel\|>"
+    r"|(?:<\|end\|>)?(?:<\|start\|>assistant)?<\|channel\|>final<\|message\|>"
+)
+_MARK = re.compile(rf"(?P<opens>{_OPENS})|{_CLOSES}")
+
+
+def split_reasoning(text: str) -> tuple[str, str]:
+    """Split a reply's text into its answer and any reasoning left in it. A passage that is unclear is reasoning."""
+    marks = [mark for mark in _MARK.finditer(text) if not _is_in_backticks(mark)]
+    if not marks or _is_json_object(text):
+        return text, ""
+    last_close = max((mark.start() for mark in marks if not mark["opens"]), default=-1)
+    answer: list[str] = []
+    thought: list[str] = []
+    position, is_thinking = 0, False
+    for mark in marks:
+        before = text[position : mark.start()]
+        if mark["opens"]:
+            begins_line = not before.strip() or before.rstrip(" \t").endswith("\n")
+            if mark.start() > last_close and not begins_line:
+                break  # it is only talking about the tag
+            (thought if is_thinking else answer).append(before)
+        elif is_thinking:
+            thought.append(before)
+        else:  # many chat templates put the opening tag in the prompt, so the reply has only the closing one
+            thought += [*answer, before]
+            answer = []
+        position, is_thinking = mark.end(), bool(mark["opens"])
+    (thought if is_thinking else answer).append(text[position:])
+    return "".join(answer).strip(), "\n\n".join(filter(None, map(str.strip, thought)))
+
+
+def _is_in_backticks(mark: re.Match[str]) -> bool:
+    return mark.string[mark.start() - 1 : mark.start()] == "`" == mark.string[mark.end() : mark.end() + 1]
+
+
+def _is_json_object(text: str) -> bool:
+    """In a whole JSON object, a tag is part of a value that the model has copied."""
+    try:
+        return isinstance(parse_json(text), dict)
+    except BadJson:
+        return False

@@ -11,7 +11,7 @@ from workflows.llm.presets import PRESETS, preset_at
 from workflows.llm.prices import Price, PublicPrice, price_in_force, public_price
 from workflows.models import ModelServer, plain_sql
 
-_ALL = "SELECT name, base_url, model, preset, effort, encrypted_key FROM workflows_modelserver"
+_SQL = "SELECT name, base_url, model, preset, effort, encrypted_key FROM workflows_modelserver"
 
 
 @dataclass(frozen=True)
@@ -37,17 +37,17 @@ class Server:
         return public_price(provider, self.model.removeprefix("models/")) if provider else None
 
 
-def stored(row: ModelServer) -> Server:
-    """Raises Unreadable if its key cannot be decrypted."""
-    return replace(without_key(row), key=_decrypted(row.encrypted_key))
+def with_decrypted_key(row: ModelServer) -> Server:
+    """The server for a stored model, with its key. Raises Unreadable if that cannot be decrypted."""
+    return replace(without_key(row), key=_decrypt_key(row.encrypted_key))
 
 
 def without_key(row: ModelServer) -> Server:
-    return server_with(row.name, row.base_url, row.model, row.preset, row.effort)
+    return make_server(row.name, row.base_url, row.model, row.preset, row.effort)
 
 
 def from_environment() -> Server | None:
-    """A key alone is no model: many people have one set for other programs, and have not chosen to spend it here."""
+    """The environment's model, if any. A key alone is none: it is often set for other programs, not to spend here."""
     if not (model := settings.OPENAI_MODEL):
         return None
     address = settings.OPENAI_BASE_URL or PRESETS["openai"].base_url
@@ -55,17 +55,21 @@ def from_environment() -> Server | None:
 
 
 def server_named(name: str, *, with_key: bool = True) -> Server | None:
-    """The empty name is the default model. With its key, it raises Unreadable if that cannot be decrypted."""
-    found = plain_sql.rows(f"{_ALL} WHERE name = %s", name) if name else plain_sql.rows(f"{_ALL} WHERE is_default")
+    """The server of this name, or the default for "". With its key, it raises Unreadable if decrypting fails."""
+    found = (
+        plain_sql.fetch_rows(f"{_SQL} WHERE name = %s", name)
+        if name
+        else plain_sql.fetch_rows(f"{_SQL} WHERE is_default")
+    )
     if found:
         *details, encrypted_key = found[0]
-        return _priced(replace(server_with(*details), key=_decrypted(encrypted_key) if with_key else ""))
+        return _with_price(replace(make_server(*details), key=_decrypt_key(encrypted_key) if with_key else ""))
     own = None if name else from_environment()
-    return own and _priced(own)
+    return own and _with_price(own)
 
 
 def price_of(label: str) -> Price | None:
-    """Of the model that runs record under this label, which may be the environment's."""
+    """The price of the model that runs record under this label, which may be the environment's."""
     server = server_named(label, with_key=False) or from_environment()
     return price_in_force(label, server.public_price if server and server.label == label else None)
 
@@ -75,14 +79,14 @@ def default_label() -> str | None:
     return row.name if row else settings.OPENAI_MODEL or None
 
 
-def server_with(name: str, base_url: str, model: str, preset: str, effort: str = "") -> Server:
+def make_server(name: str, base_url: str, model: str, preset: str, effort: str = "") -> Server:
     """The preset “other” at a known provider's address follows that provider's rules."""
     return Server(name, base_url, model, preset=preset_at(base_url) if preset == "other" else preset, effort=effort)
 
 
-def _priced(server: Server) -> Server:
+def _with_price(server: Server) -> Server:
     return replace(server, price=price_in_force(server.label, server.public_price))
 
 
-def _decrypted(encrypted_key: str) -> str:
+def _decrypt_key(encrypted_key: str) -> str:
     return decrypt(encrypted_key) if encrypted_key else ""

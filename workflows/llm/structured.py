@@ -6,19 +6,19 @@ from collections.abc import Iterable, Iterator
 
 from workflows.lib.values import BadJson, Json, key_of, parse_json
 
-MOST_OPENINGS = 200
+MAX_PARSE_ATTEMPTS = 200
 _OPENING = re.compile(r'\{\s*["}]')
 
 
-class Misfit(Exception):
+class BadAnswer(Exception):
     """An answer does not fit. The text is a sentence for the model, and for a person if correcting it fails."""
 
 
-def objects_in(text: str, *, numbers_as_text: bool = False) -> Iterator[Json]:
-    """The outermost ones. With `numbers_as_text`, no digit is lost to floating point."""
+def json_objects_in(text: str, *, numbers_as_text: bool = False) -> Iterator[Json]:
+    """The outermost JSON objects in the text. With `numbers_as_text`, no digit is lost to floating point."""
     decoder = json.JSONDecoder(strict=False, **({"parse_float": str, "parse_int": str} if numbers_as_text else {}))
     position = 0
-    for _ in range(MOST_OPENINGS):
+    for _ in range(MAX_PARSE_ATTEMPTS):
         if not (opening := _OPENING.search(text, position)):
             return
         try:
@@ -31,15 +31,15 @@ def objects_in(text: str, *, numbers_as_text: bool = False) -> Iterator[Json]:
 def object_with(keys: Iterable[str], text: str) -> Json:
     """The one object that has any of these keys. Of two that differ, nothing says which was meant."""
     wanted, fitting = set(keys), []
-    for found in objects_in(text, numbers_as_text=True):
+    for found in json_objects_in(text, numbers_as_text=True):
         keyed = {key_of(name): value for name, value in found.items()}
         if wanted & keyed.keys() and keyed not in fitting:
             fitting.append(keyed)
     if len(fitting) != 1:
-        raise Misfit("It holds more than one answer." if fitting else "It is not in the form that was asked for.")
+        raise BadAnswer("It holds more than one answer." if fitting else "It is not in the form that was asked for.")
     return fitting[0]
 
 
-def shape_of(properties: Json) -> Json:
+def strict_object_schema(properties: Json) -> Json:
     """OpenAI's strict mode needs every property to be required, and no others to be allowed."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

@@ -12,7 +12,7 @@ from functools import lru_cache
 import httpx2
 
 from workflows.lib import outbound
-from workflows.lib.redaction import hider, in_base64
+from workflows.lib.redaction import make_redactor, to_base64
 from workflows.llm.failures import ModelError, Unavailable, UnsendableDetails
 from workflows.llm.presets import PRESETS
 from workflows.llm.servers import Server
@@ -37,20 +37,20 @@ _TIMEOUT = httpx2.Timeout(None, connect=outbound.CONNECT_SECONDS).as_dict()
 
 @lru_cache(maxsize=32)
 def http_client(server: Server) -> httpx2.AsyncClient:
-    """For the shared loop only."""
-    return outbound.client_over(_ModelTransport(server))
+    """The HTTP client that sends this server's key to this server alone. For the shared loop only."""
+    return outbound.make_client(_ModelTransport(server))
 
 
 class _ModelTransport(httpx2.AsyncBaseTransport):
     def __init__(self, server: Server) -> None:
         self._label, url = server.label, httpx2.URL(server.base_url)
         self._origin = _origin(url)
-        self._network = outbound.transport_to(url)
-        self._hide = hider(server.key) if len(server.key) >= MIN_REAL_KEY_LENGTH else None
+        self._network = outbound.model_transport(url)
+        self._hide = make_redactor(server.key) if len(server.key) >= MIN_REAL_KEY_LENGTH else None
         name, prefix = PRESETS[server.preset].key_header
         key = prefix + (server.key or PLACEHOLDER_KEY)
         if url.userinfo:  # only the environment can give such an address, for a proxy that asks for a password
-            name, key = "Authorization", f"Basic {in_base64(f'{url.username}:{url.password}')}"
+            name, key = "Authorization", f"Basic {to_base64(f'{url.username}:{url.password}')}"
         self._own_headers = [(b"User-Agent", b"Handrail"), (name.encode(), key.encode("ascii"))]
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
@@ -66,13 +66,13 @@ class _ModelTransport(httpx2.AsyncBaseTransport):
         except httpx2.RequestError:
             cause = f"The server of “{self._label}” could not be reached. Check its address, and that it is running."
             raise Unavailable(cause, 0) from None
-        content = await self._read(reply)
+        content = await self._read_body(reply)
         if 300 <= reply.status_code < 400:
             raise ModelError(f"The model's server points to another address ({reply.status_code}). Check the address.")
         headers = [(name, value) for name, value in reply.headers.raw if name.lower() not in _ENCODING_HEADERS]
-        return httpx2.Response(reply.status_code, headers=headers, stream=_InPieces(content))
+        return httpx2.Response(reply.status_code, headers=headers, stream=_ChunkedStream(content))
 
-    async def _read(self, reply: httpx2.Response) -> bytes:
+    async def _read_body(self, reply: httpx2.Response) -> bytes:
         """The whole body, unpacked, and without the key, which some servers repeat."""
         try:
             async with aclosing(reply):
@@ -86,7 +86,7 @@ class _ModelTransport(httpx2.AsyncBaseTransport):
         return self._hide(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
-class _InPieces(httpx2.AsyncByteStream):
+class _ChunkedStream(httpx2.AsyncByteStream):
     """An SDK takes long over a stream of events, and other runs' calls must go on meanwhile."""
 
     def __init__(self, content: bytes) -> None:

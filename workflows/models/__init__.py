@@ -1,10 +1,16 @@
-from workflows.models import lesson as lesson
-from workflows.models.connection import Connection as Connection
-from workflows.models.knowledge import Collection as Collection
-from workflows.models.knowledge import Document as Document
-from workflows.models.knowledge import Passage as Passage
-from workflows.models.model_server import ModelServer as ModelServer
-from workflows.models.preference import Preference as Preference
+"""Django's models for workflows, their runs and what they use."""
+
+from workflows.models import memories as memories
+from workflows.models.memories import Preference as Preference
+from workflows.models.resources import Collection as Collection
+from workflows.models.resources import Connection as Connection
+from workflows.models.resources import Document as Document
+from workflows.models.resources import ModelServer as ModelServer
+from workflows.models.resources import Passage as Passage
+from workflows.models.resources import Row as Row
+from workflows.models.resources import Table as Table
+from workflows.models.resources import TableImport as TableImport
+from workflows.models.resources import Upload as Upload
 from workflows.models.run import ENDED as ENDED
 from workflows.models.run import Entry as Entry
 from workflows.models.run import Run as Run
@@ -17,10 +23,6 @@ from workflows.models.starts import Receipt as Receipt
 from workflows.models.starts import Schedule as Schedule
 from workflows.models.starts import SharedLink as SharedLink
 from workflows.models.starts import Webhook as Webhook
-from workflows.models.table import Row as Row
-from workflows.models.table import Table as Table
-from workflows.models.table import TableImport as TableImport
-from workflows.models.upload import Upload as Upload
 from workflows.models.workflow import InstalledSample as InstalledSample
 from workflows.models.workflow import Version as Version
 from workflows.models.workflow import Workflow as Workflow

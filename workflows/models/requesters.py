@@ -12,54 +12,55 @@ from accounts.refusal import Refused
 from accounts.secrets import digest
 from workflows.lib.values import Json, clean_text, key_of
 
-LONGEST_ID = 120
-LONGEST = 130
+MAX_ID_LENGTH = 120
+MAX_LENGTH = 130
 
 
-def of_browser(cookie: str) -> str:
+def from_browser_cookie(cookie: str) -> str:
     return f"browser {digest(cookie)}"
 
 
 def is_visitor(requester: str) -> bool:
-    """They came by a shared link, and nobody vouches for them."""
+    """Whether the requester came by a shared link, so that nobody vouches for them."""
     return requester.startswith("browser ")
 
 
-def of_account(user: User) -> str:
+def from_account(user: User) -> str:
     return f"account {user.pk}"
 
 
-def of_id(value: Any) -> str:
+def from_external_id(value: Any) -> str:
     return f"id {clean_text(str(value)).strip()}"
 
 
-def named_in(given: Json, field: str) -> str:
-    """Only for input from a program that holds a token or a webhook's secret, and so vouches for the value."""
+def from_input_field(given: Json, field: str) -> str:
+    """The requester whose ID is in this input field, or "". Only for callers with a token or a webhook's secret."""
+    # Such a caller vouches for the value.
     value = next((value for name, value in given.items() if key_of(name) == key_of(field)), None)
     if not key_of(field) or value is None or not str(value).strip():
         return ""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    if type(value) not in (str, int) or len(str(value)) > LONGEST_ID:
+    if type(value) not in (str, int) or len(str(value)) > MAX_ID_LENGTH:
         raise Refused(
             f"“{key_of(field)}” identifies the requester, so it should be a whole number, "
-            f"or text of at most {LONGEST_ID} characters."
+            f"or text of at most {MAX_ID_LENGTH} characters."
         )
-    return of_id(value)
+    return from_external_id(value)
 
 
-def label_of(requester: str) -> str:
-    way, _, value = requester.partition(" ")
-    if way == "account":
+def display_name(requester: str) -> str:
+    prefix, _, value = requester.partition(" ")
+    if prefix == "account":
         return User.objects.filter(pk=int(value)).values_list("name", flat=True).first() or "A former account"
-    return f"Visitor {value[:6]}" if way == "browser" else f"ID {value}"
+    return f"Visitor {value[:6]}" if prefix == "browser" else f"ID {value}"
 
 
-def known_as(wanted: str) -> Q:
-    """Rows whose `requester` has this ID, or this label."""
-    way, _, rest = wanted.partition(" ")
-    accounts = [of_account(user) for user in User.objects.filter(name__iexact=wanted)]
-    found = Q(requester__in=accounts) | Q(requester__iexact=of_id(wanted))
-    if way.lower() == "visitor":
-        return found | Q(requester__startswith=f"browser {rest}")
-    return found | Q(requester__iexact=of_id(rest)) if way.lower() == "id" else found
+def search_filter(wanted: str) -> Q:
+    """A filter for the rows whose `requester` has this ID, or this label."""
+    prefix, _, rest = wanted.partition(" ")
+    accounts = [from_account(user) for user in User.objects.filter(name__iexact=wanted)]
+    condition = Q(requester__in=accounts) | Q(requester__iexact=from_external_id(wanted))
+    if prefix.lower() == "visitor":
+        return condition | Q(requester__startswith=f"browser {rest}")
+    return condition | Q(requester__iexact=from_external_id(rest)) if prefix.lower() == "id" else condition

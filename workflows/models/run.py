@@ -1,3 +1,5 @@
+"""Models for runs and their journals, with the team limits that decide who may see them."""
+
 import uuid
 from collections.abc import Collection
 
@@ -9,10 +11,10 @@ from django.utils import timezone
 from accounts.models import Team, User
 from workflows.fields import JsonText
 from workflows.models import requesters
-from workflows.models.upload import Upload
+from workflows.models.resources import Upload
 from workflows.models.workflow import Version, Workflow
 
-LEVELS_BELOW = 4  # as deep as runs can start runs
+MAX_RUN_DEPTH = 4  # as deep as runs can start runs
 _LISTED = models.Q(is_item=False)
 
 
@@ -44,23 +46,23 @@ class Via(models.TextChoices):
 
 class Runs(models.QuerySet["Run"]):
     def visible_to(self, user: User) -> "Runs":
-        """Every page, route and socket finds its runs through this. It takes membership of each team with a limit."""
-        return self if user.is_admin else self.filter(_unlimited(Limit.objects.exclude(team__in=user.teams.all())))
+        """The runs that the user may see: one must be in each limiting team. Every page, route and socket uses it."""
+        return self if user.is_admin else self.filter(_not_limited_by(Limit.objects.exclude(team__in=user.teams.all())))
 
     def followed_by(self, user: User) -> "Runs":
-        """Those whose status and result the user may have: whoever started a run is owed its answer."""
+        """The runs whose status and result the user may have: whoever started a run is owed its answer."""
         if user.is_admin:
             return self
         is_own = models.Q(started_by=user, parent=None)
-        return self.filter(is_own | _unlimited(Limit.objects.exclude(team__in=user.teams.all())))
+        return self.filter(is_own | _not_limited_by(Limit.objects.exclude(team__in=user.teams.all())))
 
     def families(self, roots: "Collection[int] | models.QuerySet[Run]") -> "Runs":
-        """These requests, each with all the runs below it."""
+        """These top-level runs, each with all the runs below it."""
         return self.filter(models.Q(pk__in=roots) | models.Q(root__in=roots))
 
     def unlimited(self) -> "Runs":
-        """For what is shown with no reader in mind."""
-        return self.filter(_unlimited(Limit.objects.all()))
+        """The runs that no team limits, for what is shown with no reader in mind."""
+        return self.filter(_not_limited_by(Limit.objects.all()))
 
 
 class Run(models.Model):
@@ -70,7 +72,7 @@ class Run(models.Model):
     version = models.ForeignKey(Version, models.PROTECT, related_name="runs")
     started_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     via = models.CharField(max_length=8, choices=Via.choices, blank=True)
-    requester = models.CharField(max_length=requesters.LONGEST, blank=True)  # a child has its parent's
+    requester = models.CharField(max_length=requesters.MAX_LENGTH, blank=True)  # a child has its parent's
     status = models.CharField(max_length=12, choices=Status.choices, default=Status.QUEUED)
     waits_for = models.CharField(max_length=8, choices=WaitsFor.choices, blank=True)
     is_test = models.BooleanField(default=False)
@@ -136,8 +138,8 @@ class Run(models.Model):
         return self.root_id or self.pk
 
     def limiting_teams(self) -> list[Team]:
-        """The one that limits it most directly comes first."""
-        found = (Limit.objects.filter(way).order_by("-pk") for way in _ways_to(self.pk, self.family_id))
+        """The teams to which the run is limited. The one that limits it most directly comes first."""
+        found = (Limit.objects.filter(way).order_by("-pk") for way in _limit_filters(self.pk, self.family_id))
         return list(dict.fromkeys(limit.team for limits in found for limit in limits.select_related("team")))
 
 
@@ -181,9 +183,9 @@ class LimitedFile(models.Model):
         return f"a file of run {self.run_id}"
 
 
-def _ways_to(run: object, root: object) -> list[models.Q]:
-    """How a limit reaches a run: it is on it, on a case above it, or on an earlier turn of its chat."""
-    paths = ("run" + "__children" * levels for levels in range(1, LEVELS_BELOW + 1))
+def _limit_filters(run: object, root: object) -> list[models.Q]:
+    """A filter for each way that a limit reaches a run: on it, on a case above it, or on its chat's earlier turn."""
+    paths = ("run" + "__children" * levels for levels in range(1, MAX_RUN_DEPTH + 1))
     return [
         models.Q(run=run),
         *(models.Q((path, run), run=models.F("source")) for path in paths),
@@ -191,10 +193,10 @@ def _ways_to(run: object, root: object) -> list[models.Q]:
     ]
 
 
-def _unlimited(limits: models.QuerySet[Limit]) -> models.Q:
+def _not_limited_by(limits: models.QuerySet[Limit]) -> models.Q:
     run = models.OuterRef("pk")
     root = Coalesce(models.OuterRef("root"), run, output_field=models.BigIntegerField())
-    return models.Q(*(~models.Exists(limits.filter(way)) for way in _ways_to(run, root)))
+    return models.Q(*(~models.Exists(limits.filter(way)) for way in _limit_filters(run, root)))
 
 
 class Entry(models.Model):

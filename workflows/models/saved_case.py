@@ -1,3 +1,5 @@
+"""The model for a workflow's test cases."""
+
 from django.db import models
 
 from workflows.fields import JsonText
@@ -24,7 +26,7 @@ class SavedCase(models.Model):
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="cases")
     name = models.CharField(max_length=120)
     source = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
-    requester = models.CharField(max_length=requesters.LONGEST, blank=True)  # its source's, which it may outlive
+    requester = models.CharField(max_length=requesters.MAX_LENGTH, blank=True)  # its source's, which it may outlive
     input = JsonText()
     history = JsonText(null=True)
     decisions = JsonText(default=list)
@@ -47,5 +49,5 @@ class SavedCase(models.Model):
 
     @property
     def as_audited(self) -> str:
-        """Its name begins as the requester's own words, and the audit log can erase nothing."""
+        """What the audit log calls it. Not its name, which begins as the requester's words: the log erases nothing."""
         return f"test case {self.pk}"

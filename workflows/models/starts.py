@@ -1,3 +1,5 @@
+"""Models for the ways a run starts (shared links, chats, webhooks, schedules), and for what is said to it meanwhile."""
+
 import secrets
 
 from django.db import models
@@ -9,7 +11,7 @@ from workflows.models.workflow import Workflow
 
 
 def new_key() -> str:
-    """For an address that nobody can guess."""
+    """A random key, for an address that nobody can guess."""
     return secrets.token_urlsafe(24)
 
 
@@ -42,10 +44,10 @@ class DailyCap(models.Model):
 
 
 class Chat(models.Model):
-    """`key` tells one requester's chats apart."""
+    """One requester's conversation with a workflow. `key` tells their chats apart."""
 
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="+", db_index=False)
-    requester = models.CharField(max_length=requesters.LONGEST)
+    requester = models.CharField(max_length=requesters.MAX_LENGTH)
     key = models.CharField(max_length=32)
     title = models.CharField(max_length=80)
     updated_at = models.DateTimeField(auto_now=True)

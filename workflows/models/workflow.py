@@ -1,3 +1,5 @@
+"""Models for a workflow, its versions and the installed samples."""
+
 import uuid
 
 from django.conf import settings
@@ -56,10 +58,10 @@ class InstalledSample(models.Model):
         return self.name
 
 
-def published(key: str) -> Version | None:
+def find_published_version(key: str) -> Version | None:
     """The published version of the workflow with this key, unless the workflow is archived or gone."""
     try:
-        found = Workflow.objects.filter(key=uuid.UUID(key), is_archived=False).select_related("published").first()
+        workflow = Workflow.objects.filter(key=uuid.UUID(key), is_archived=False).select_related("published").first()
     except ValueError:
         return None
-    return found.published if found else None
+    return workflow.published if workflow else None

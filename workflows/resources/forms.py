@@ -12,23 +12,23 @@ from django.http import HttpRequest
 from accounts.refusal import Refused
 from workflows.graph.fields import InputField
 from workflows.lib.values import Json
-from workflows.resources.uploads import MOST_FILES, file_input, refuse_if_too_large, store_upload
+from workflows.resources.uploads import MAX_FILES, file_input_attrs, refuse_if_too_large, store_upload
 
 EXACT_DIGITS = 15  # as many as a JSON number is sure to keep
 
 
-class _SeveralFiles(forms.FileInput):
+class _MultipleFileInput(forms.FileInput):
     allow_multiple_selected = True
 
 
 class _FilesField(forms.Field):
-    widget = _SeveralFiles
+    widget = _MultipleFileInput
 
     def validate(self, value: "list[UploadedFile[bytes]]") -> None:
         super().validate(value)
         try:
-            if len(value or ()) > MOST_FILES:
-                raise Refused(f"Choose at most {MOST_FILES} files at a time.")
+            if len(value or ()) > MAX_FILES:
+                raise Refused(f"Choose at most {MAX_FILES} files at a time.")
             for file in value or ():
                 refuse_if_too_large(file.name or "", file.size or 0)
         except Refused as refusal:
@@ -38,14 +38,15 @@ class _FilesField(forms.Field):
 class FieldsForm(forms.Form):
     @classmethod
     def of(cls, request: HttpRequest, fields: Sequence[InputField], *, is_sent: bool = True) -> "FieldsForm":
+        """Build the form for these fields, bound to the request's data if it is a POST and `is_sent`."""
         is_sent = is_sent and request.method == "POST"
         form = cls(request.POST, request.FILES, prefix="input") if is_sent else cls(prefix="input")
         form.fields.update({field.key: _form_field(field) for field in fields})
         return form
 
     def answers(self) -> Json:
-        """Of a valid form. It stores the files, so call it once."""
-        return {key: _plain(value) for key, value in self.cleaned_data.items()}
+        """Return a valid form's values as JSON. It stores the files, so call it once."""
+        return {key: _to_json_storing_files(value) for key, value in self.cleaned_data.items()}
 
 
 def _form_field(field: InputField) -> forms.Field:
@@ -60,13 +61,13 @@ def _form_field(field: InputField) -> forms.Field:
         case "email":
             return forms.EmailField(**shared)
         case "choice":
-            return forms.ChoiceField(choices=[("", "Choose…"), *((one, one) for one in field.choices)], **shared)
+            return forms.ChoiceField(choices=[("", "Choose…"), *((text, text) for text in field.choices)], **shared)
         case "files":
-            return _FilesField(widget=_SeveralFiles(file_input()), **shared)
+            return _FilesField(widget=_MultipleFileInput(file_input_attrs()), **shared)
     return forms.CharField(widget=forms.Textarea({"rows": 4}) if field.kind == "long_text" else None, **shared)
 
 
-def _plain(value: Any) -> Any:
+def _to_json_storing_files(value: Any) -> Any:
     match value:
         case Decimal():
             return int(value) if value == value.to_integral_value() else float(value)

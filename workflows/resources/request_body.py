@@ -7,7 +7,7 @@ from django.http.request import RawPostDataException
 from pydantic import BaseModel, ValidationError
 
 from accounts.refusal import Refused
-from workflows.graph.mistakes import explain
+from workflows.graph.problems import explain_validation_error
 from workflows.lib.values import BadJson, Json, clean_text, parse_json
 
 B = TypeVar("B", bound=BaseModel)
@@ -41,7 +41,7 @@ def read_body(request: HttpRequest, shape: type[B]) -> B:
     try:
         return shape.model_validate(json_body(request))
     except ValidationError as error:
-        raise Refused(f"The request's body is not valid: {explain(error)}.") from None
+        raise Refused(f"The request's body is not valid: {explain_validation_error(error)}.") from None
 
 
 def describe_route(*, body: Any = None, reply: Any = None, conflict: str = "", starts_run: bool = False) -> Json:

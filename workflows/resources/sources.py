@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from django.urls import reverse
 
 from accounts.models import User
+from workflows.lib.timezones import time_zones
 from workflows.lib.values import Json
-from workflows.lib.zones import time_zones
 from workflows.models import Collection, ModelServer, Table, Workflow
-from workflows.resources.connections.credential import connections_for
+from workflows.resources.connections.credential import connection_choices
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ SOURCES = {
         "workflows",
         "See the workflows",
     ),
-    "connection": Source(lambda: connections_for("connection"), "connections", "Add a connection"),
-    "email_connection": Source(lambda: connections_for("email_connection"), "connections", "Add a mail server"),
-    "chat_connection": Source(lambda: connections_for("chat_connection"), "connections", "Add a chat webhook"),
+    "connection": Source(lambda: connection_choices("connection"), "connections", "Add a connection"),
+    "email_connection": Source(lambda: connection_choices("email_connection"), "connections", "Add a mail server"),
+    "chat_connection": Source(lambda: connection_choices("chat_connection"), "connections", "Add a chat webhook"),
     "model": Source(
         lambda: ModelServer.objects.order_by("name").values_list("name", "name"), "models", "Add a model", True
     ),
@@ -42,7 +42,8 @@ SOURCES = {
 }
 
 
-def offered(user: User) -> Json:
+def source_choices(user: User) -> Json:
+    """Return each source's choices for the builder, with the link to where this user can add more."""
     return {
         name: {
             "choices": [{"value": str(value), "label": label} for value, label in source.choices()],

@@ -15,45 +15,45 @@ from workflows.models import Entry, Run, Upload
 from workflows.models.run import GivenFile
 
 V = TypeVar("V", bound=Callable[..., Any])
-LARGEST_FILE = 25_000_000
-LARGEST_REQUEST = 60_000_000
-MOST_FILES = 500
-LOOSE_FOR = timedelta(days=7)
+MAX_UPLOAD_BYTES = 25_000_000
+MAX_UPLOAD_REQUEST_BYTES = 60_000_000
+MAX_FILES = 500
+KEEP_LOOSE_UPLOADS_FOR = timedelta(days=7)
 _FILE = re.compile(r'"file": ?"([0-9a-f]{32})"')
 
 
 def takes_files(view: V) -> V:
     """Lifts the usual limit on a request's size for this view."""
-    vars(view)["largest_body"] = LARGEST_REQUEST
+    vars(view)["largest_body"] = MAX_UPLOAD_REQUEST_BYTES
     return view
 
 
-def file_input() -> Json:
+def file_input_attrs() -> Json:
     """The attributes with which a browser refuses files that are too large before it sends them."""
-    return {"data-largest": LARGEST_FILE, "data-largest-in-all": LARGEST_REQUEST - 1_000_000}
+    return {"data-largest": MAX_UPLOAD_BYTES, "data-largest-in-all": MAX_UPLOAD_REQUEST_BYTES - 1_000_000}
 
 
 def refuse_if_too_large(name: str, size: int) -> None:
-    if size > LARGEST_FILE:
-        raise Refused(f"“{plain_name(name)}” is too large. A file may have at most {LARGEST_FILE // 10**6} MB.")
+    if size > MAX_UPLOAD_BYTES:
+        raise Refused(f"“{clean_filename(name)}” is too large. A file may have at most {MAX_UPLOAD_BYTES // 10**6} MB.")
 
 
-def plain_name(name: str) -> str:
+def clean_filename(name: str) -> str:
     name = " ".join(clean_text(PureWindowsPath(name).name).split()) or "unnamed"
     return name if len(name) <= 200 else shorten(name, 180) + name[-20:]
 
 
 def store_upload(name: str, content: bytes, *, is_loose: bool = False) -> Upload:
     refuse_if_too_large(name, len(content))
-    return Upload.objects.create(name=plain_name(name), size=len(content), content=content, is_loose=is_loose)
+    return Upload.objects.create(name=clean_filename(name), size=len(content), content=content, is_loose=is_loose)
 
 
-def upload_named(value: Json) -> Upload:
-    """By the value with which a run's input names it."""
+def get_upload(value: Json) -> Upload:
+    """Return the upload that a file value in a run's input names. Raises Refused if there is none."""
     try:
         return Upload.objects.get(key=uuid.UUID(as_text(value["file"])))
     except (ValueError, Upload.DoesNotExist):
-        name = plain_name(as_text(value.get("name")))
+        name = clean_filename(as_text(value.get("name")))
         raise Refused(f"“{name}” was never uploaded, or has been removed. Upload it again.") from None
 
 
@@ -61,7 +61,7 @@ def file_keys_in(value: object) -> set[str]:
     return set(_FILE.findall(as_text(value)))
 
 
-def note_given_files(run: Run, value: object) -> None:
+def link_uploads_to_run(run: Run, value: object) -> None:
     if keys := file_keys_in(value):
         uploads, root = Upload.objects.filter(key__in=keys).values_list("pk", flat=True), run.family_id
         GivenFile.objects.bulk_create((GivenFile(upload_id=pk, run_id=root) for pk in uploads), ignore_conflicts=True)
@@ -69,7 +69,7 @@ def note_given_files(run: Run, value: object) -> None:
 
 def forget_loose_uploads() -> None:
     """Removes the files that were sent ahead of a run that never came. Finding that out is slow, so it is rare."""
-    loose, due = Upload.objects.filter(is_loose=True), timezone.now() - LOOSE_FOR
+    loose, due = Upload.objects.filter(is_loose=True), timezone.now() - KEEP_LOOSE_UPLOADS_FOR
     oldest = loose.order_by("created_at").values_list("created_at", flat=True).first()
     if oldest is None or oldest > due - timedelta(days=1):
         return

@@ -8,7 +8,7 @@ from django.db import DatabaseError, transaction
 from workflows.blocks import settings_of
 from workflows.blocks.block import BlockSettings
 from workflows.engine import child_scheduler, lease
-from workflows.engine.active import ActiveRun, Stop
+from workflows.engine.active import ActiveRun, ReleaseRun
 from workflows.engine.events import BlockFinished, BlockStarted, RunEnded
 from workflows.engine.guard import Proceeding
 from workflows.graph.file import WorkflowFile
@@ -16,66 +16,66 @@ from workflows.lib import storage_errors
 from workflows.lib.references import TooMuchInserted
 from workflows.models import Run
 
-MOST_RECOVERIES = 5
+MAX_RECOVERIES = 5
 logger = logging.getLogger(__name__)
 
 
 def advance(run_id: int) -> None:
     try:
-        _advance(run_id)
+        _claim_and_run_blocks(run_id)
     except DatabaseError as error:
         if not (cause := storage_errors.explain(error)):
             raise
         logger.error("Run %s will carry on later from its last saved step. %s (%s)", run_id, cause, error)
 
 
-def _advance(run_id: int) -> None:
+def _claim_and_run_blocks(run_id: int) -> None:
     with lease.claim(run_id) as held, suppress(lease.LeaseLost):
         if held and (run := Run.objects.select_related("version").filter(pk=run_id, lease=held.token).first()):
             active = ActiveRun(run, held)
-            with suppress(Stop):
+            with suppress(ReleaseRun):
                 while not active.state.ended:
                     is_new = active.state.visit is None
                     if is_new:
                         active.add(BlockStarted(_next_block(active.file, active.state.left_by)))
                     if active.file.block[active.visit.block].is_end:
-                        _end(active)
+                        _run_end_block(active)
                         return
                     if is_new:
                         active.stop_if_asked()
-                    _run_block(active)
+                    _run_current_block(active)
             active.journal.commit()
 
 
 @transaction.atomic
-def _end(active: ActiveRun) -> None:
-    """Under the run's lock, so that a remark or a request to pause is either heard here or finds the run ended."""
+def _run_end_block(active: ActiveRun) -> None:
+    """Runs the End block under the run's lock, so a remark or pause request is either seen or finds the run ended."""
     child_scheduler.lock_family(active.run.family_id)
-    with suppress(Stop):
+    with suppress(ReleaseRun):
         active.listen()
-        _run_block(active)
+        _run_current_block(active)
     active.journal.commit()
 
 
-def _run_block(active: ActiveRun) -> None:
+def _run_current_block(active: ActiveRun) -> None:
     block = active.file.block[active.visit.block]
     settings = settings_of(block)
     active.answer_form = settings.answer_form()
-    if active.state.recoveries >= MOST_RECOVERIES:
-        _hand_off_fault(active, settings, f"Its worker stopped {MOST_RECOVERIES} times in a row at this step.")
+    if active.state.recoveries >= MAX_RECOVERIES:
+        _hand_off_error(active, settings, f"Its worker stopped {MAX_RECOVERIES} times in a row at this step.")
     choices = settings.choices_if_unguarded
     if choices and _is_unseen(active) and (alarm := active.consult(Proceeding(), can_nudge=False)):
         active.pause(alarm, choices)
     try:
         done = settings.run(active)
-    except (Stop, lease.LeaseLost, DatabaseError):
+    except (ReleaseRun, lease.LeaseLost, DatabaseError):
         raise
     except TooMuchInserted as error:
-        _hand_off_fault(active, settings, str(error))
+        _hand_off_error(active, settings, str(error))
         raise
     except Exception:
         logger.exception("Block %s of %s failed", block.id, active.run)
-        _hand_off_fault(active, settings, "Handrail itself failed at this step. The server's log says why.")
+        _hand_off_error(active, settings, "Handrail itself failed at this step. The server's log says why.")
         raise
     if isinstance(done, RunEnded):
         active.add(done)
@@ -84,12 +84,12 @@ def _run_block(active: ActiveRun) -> None:
 
 
 def _is_unseen(active: ActiveRun) -> bool:
-    """Neither the guard nor a person has had a look at the run, and this block has not begun its work."""
+    """Whether neither the guard nor a person has seen the run yet, and this block has not begun its work."""
     seen = (visit.calls or visit.conversation.messages or visit.decision for visit in active.state.visits)
     return not (active.visit.has_slept or any(seen))
 
 
-def _hand_off_fault(active: ActiveRun, settings: BlockSettings, reason: str) -> None:
+def _hand_off_error(active: ActiveRun, settings: BlockSettings, reason: str) -> None:
     held = next(iter(active.visit.open_calls), None)
     kind = "unknown_outcome" if held and held.started else "errors"
     active.hand_off(kind, reason, settings.choices(held), held.plan.call if held else "")

@@ -8,17 +8,17 @@ from django.utils import timezone
 from accounts.refusal import Refused
 from workflows.blocks import settings_of
 from workflows.engine import child_scheduler, ledger
-from workflows.engine.calls import dropped
+from workflows.engine.calls import dropped_call_event
 from workflows.engine.events import CallFinished, Decided, Outcome, RunEnded
 from workflows.engine.journal import Journal, locked
 from workflows.engine.state import Call, RunState
 from workflows.engine.tool import Tool
-from workflows.graph.fields import InputField, checked_answers
+from workflows.graph.fields import InputField, validate_answers
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import canonical
 from workflows.models import ENDED, Entry, Run, Status, WaitsFor
 from workflows.models.starts import PauseRequest
-from workflows.resources.uploads import note_given_files
+from workflows.resources.uploads import link_uploads_to_run
 
 
 def apply_decision(journal: Journal, decision: Decided, result: Any = None) -> None:
@@ -33,13 +33,13 @@ def apply_decision(journal: Journal, decision: Decided, result: Any = None) -> N
         decision = _with_checked_arguments(decision, held, held_tool(journal.run.version.file, state))
     if decision.action == "finish" and state.pause.form:
         fields = [InputField.model_validate(field) for field in state.pause.form]
-        decision = replace(decision, output=checked_answers(fields, decision.output, "The output"))
+        decision = replace(decision, output=validate_answers(fields, decision.output, "The output"))
 
     is_takeover = bool(state.pause.asked_by or state.asleep)  # it sleeps if its parts ran out of budget
     PauseRequest.objects.filter(run=journal.run).delete()
-    journal.hear()
+    journal.add_new_remarks()
     journal.add(decision)
-    note_given_files(journal.run, [decision.arguments, decision.output, result])
+    link_uploads_to_run(journal.run, [decision.arguments, decision.output, result])
     if is_takeover:
         _end_takeover(journal, decision)
         return
@@ -51,7 +51,7 @@ def apply_decision(journal: Journal, decision: Decided, result: Any = None) -> N
             drop_open_calls(journal, "Read the operator's note first, and ask again if it is still needed.", but=held)
         case "reject":
             if held:
-                _drop(journal, held, "rejected", "")
+                _drop_call(journal, held, "rejected", "")
             drop_open_calls(journal, "A person refused the call before it.")
         case "resume":
             drop_open_calls(journal, "The operator stepped in; their guidance follows." if decision.guidance else "")
@@ -59,39 +59,40 @@ def apply_decision(journal: Journal, decision: Decided, result: Any = None) -> N
             drop_open_calls(journal, "A person answered instead.")
         case "cancel":
             drop_open_calls(journal, "The run was cancelled.")
-            journal.add(_cancelled(decision))
+            journal.add(_cancellation_event(decision))
     journal.commit()
 
 
-def _cancelled(decision: Decided) -> RunEnded:
+def _cancellation_event(decision: Decided) -> RunEnded:
     return RunEnded("cancelled", reason=f"Cancelled by {decision.by}. {decision.guidance}".strip())
 
 
 def _end_takeover(journal: Journal, decision: Decided) -> None:
+    """Resumes, answers or cancels a run that was paused from outside, as the decision says."""
     run, visit = journal.run, journal.state.visits[-1]
     if decision.action != "resume":
         is_answered = decision.action == "finish"
         drop_open_calls(journal, "A person answered instead." if is_answered else "The run was cancelled.")
-        ending = RunEnded("succeeded", decision.output) if is_answered else _cancelled(decision)
-        end_with_parts(journal, ending, ending.reason or f"{decision.by} answered the whole request instead.")
+        ending = RunEnded("succeeded", decision.output) if is_answered else _cancellation_event(decision)
+        end_with_children(journal, ending, ending.reason or f"{decision.by} answered the whole request instead.")
         return
     # An agent plans afresh from what was said. Any other block still needs its call, and a sent call its result.
     for call in list(visit.open_calls) if visit.conversation.messages else ():
-        if not call.has_child and not call.started and all(one.end for one in call.inner):
-            _drop(journal, call, "skipped", "A person stepped in. Ask again if it is still needed.")
+        if not call.has_child and not call.started and all(inner.end for inner in call.inner):
+            _drop_call(journal, call, "skipped", "A person stepped in. Ask again if it is still needed.")
     journal.commit()
     if run.waits_for == WaitsFor.RUNS:
-        ledger.begin(run, journal.tally.spent)
-        sleeping = child_scheduler.below([run.pk]).filter(status=Status.WAITING, waits_for=WaitsFor.RUNS)
+        ledger.open_ledger(run, journal.tally.spent)
+        sleeping = child_scheduler.descendants([run.pk]).filter(status=Status.WAITING, waits_for=WaitsFor.RUNS)
         for part_id in sleeping.values_list("pk", flat=True):
-            child_scheduler.give_turns(part_id)
-        if child_scheduler.give_turns(run.pk):  # its last part ended during the pause
+            child_scheduler.queue_children(part_id)
+        if child_scheduler.queue_children(run.pk):  # its last part ended during the pause
             journal.wake()
 
 
-def end_with_parts(journal: Journal, ending: RunEnded, why: str) -> None:
+def end_with_children(journal: Journal, ending: RunEnded, why: str) -> None:
     """Ends the run, and cancels its unfinished parts for this reason."""
-    journal.count_parts()
+    journal.add_child_spending()
     journal.add(ending)
     journal.commit()
     cancelled, parts = RunEnded("cancelled", reason=why), Run.objects.filter(parent=journal.run)
@@ -103,12 +104,13 @@ def end_with_parts(journal: Journal, ending: RunEnded, why: str) -> None:
     for part_id in parts.exclude(status__in=ENDED).order_by("place").values_list("pk", flat=True):
         with locked(part_id) as part:
             drop_open_calls(part, "The run was cancelled.")
-            end_with_parts(part, cancelled, why)
-    ledger.end(journal.run)
+            end_with_children(part, cancelled, why)
+    ledger.close_ledger(journal.run)
     PauseRequest.objects.filter(run=journal.run).delete()
 
 
 def held_tool(file: WorkflowFile, state: RunState) -> Tool | None:
+    """The tool of the call that a paused run holds for a person, if there is one."""
     if not (state.pause and state.visit and (held := state.calls.get(state.pause.call))):
         return None
     block = file.block[state.visit.block]
@@ -118,15 +120,15 @@ def held_tool(file: WorkflowFile, state: RunState) -> Tool | None:
 def drop_open_calls(journal: Journal, why: str, but: Call | None = None) -> None:
     for call in list(journal.state.visit.open_calls) if journal.state.visit else []:
         if not (but and call.plan.call in (but.plan.call, but.plan.within)):
-            _drop(journal, call, "skipped", why)
+            _drop_call(journal, call, "skipped", why)
 
 
-def _drop(journal: Journal, call: Call, outcome: Outcome, why: str) -> None:
+def _drop_call(journal: Journal, call: Call, outcome: Outcome, why: str) -> None:
     if call.is_in_doubt:
         outcome, why = "unknown", call.abandoned or why
     elif call.abandoned:
         outcome, why = "error" if outcome == "skipped" else outcome, call.abandoned
-    journal.add(dropped(call, outcome, why))
+    journal.add(dropped_call_event(call, outcome, why))
 
 
 def _with_checked_arguments(decision: Decided, held: Call | None, tool: Tool | None) -> Decided:
@@ -135,7 +137,7 @@ def _with_checked_arguments(decision: Decided, held: Call | None, tool: Tool | N
             raise Refused("This case holds no call, so there are no arguments to change.")
         return decision
     arguments = held.plan.arguments if decision.arguments is None else decision.arguments
-    if fault := tool.fault_in(arguments):
+    if fault := tool.argument_error(arguments):
         raise Refused(f"The call cannot be made like this: {fault}")
     if canonical(arguments) == canonical(held.plan.arguments):
         return replace(decision, arguments=None)

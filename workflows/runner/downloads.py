@@ -5,32 +5,32 @@ from django.shortcuts import get_object_or_404
 from django.urls import path
 
 from accounts import audit
-from accounts.access import ANYONE_SIGNED_IN, allow, signed_in
+from accounts.access import ANYONE_SIGNED_IN, allow, current_user
 from accounts.refusal import Refused
 from workflows.models import Run, Status
-from workflows.resources.downloads import attachment, table_response
-from workflows.resources.uploads import upload_named
-from workflows.runner.limits import may_open
+from workflows.resources.downloads import attachment_response, output_download_response
+from workflows.resources.uploads import get_upload
+from workflows.runner.team_limits import may_open
 
 
 @allow(*ANYONE_SIGNED_IN)
 def run_download(request: HttpRequest, run_id: int, extension: str) -> HttpResponse:
-    run = get_object_or_404(Run.objects.followed_by(signed_in(request)), pk=run_id, status=Status.SUCCEEDED)
-    audit.record_seen(signed_in(request), run)
-    return table_response(run.output, f"{run.workflow.name} {run.pk}", extension)
+    run = get_object_or_404(Run.objects.followed_by(current_user(request)), pk=run_id, status=Status.SUCCEEDED)
+    audit.record_seen(current_user(request), run)
+    return output_download_response(run.output, f"{run.workflow.name} {run.pk}", extension)
 
 
 @allow(*ANYONE_SIGNED_IN)
 def upload(request: HttpRequest, key: str) -> HttpResponse:
-    """Never shown in the browser: a stranger may have sent it, and it could be a page with a script."""
+    """Sends an uploaded file as a download, never shown in the browser: a stranger's could be a page with a script."""
     try:
-        found = upload_named({"file": key})
+        found = get_upload({"file": key})
     except Refused:
         raise Http404 from None
-    if not may_open(found, signed_in(request)):
+    if not may_open(found, current_user(request)):
         raise Http404
-    audit.record_seen(signed_in(request), found.as_audited)
-    return attachment(bytes(found.content), found.name)
+    audit.record_seen(current_user(request), found.as_audited)
+    return attachment_response(bytes(found.content), found.name)
 
 
 urlpatterns = [

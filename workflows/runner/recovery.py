@@ -6,41 +6,43 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import islice
 
 from django.db import DatabaseError, connection, transaction
+from django.db.models import F
 from django.utils import timezone
 from psycopg.errors import LockNotAvailable
 
 from workflows.engine import journal, lease, queue
-from workflows.engine.events import RunEnded, RunRecovered, Woke
+from workflows.engine.events import RunEnded, RunRecovered, RunRestored, Woke
 from workflows.lib import storage_errors
-from workflows.models import Run, Status
-from workflows.runner.advance import MOST_RECOVERIES
+from workflows.models import ENDED, Entry, Run, Status
+from workflows.runner.advance import MAX_RECOVERIES
 from workflows.runner.decisions import drop_open_calls
 
-EVERY = 2
-BATCH = 500
+INTERVAL_SECONDS = 2
+SWEEP_BATCH_SIZE = 500
 # A worker hands off a run that keeps crashing. This is for one that no worker even gets that far with.
-GIVE_UP_AFTER = MOST_RECOVERIES + 3
+GIVE_UP_AFTER = MAX_RECOVERIES + 3
 logger = logging.getLogger(__name__)
 
 
-def start_keeping(*also: Callable[[], None]) -> None:
-    """A thread for each job, so that a long sweep never delays a heartbeat."""
-    for job in (lease.renew_all, sweep, *also):
-        threading.Thread(target=_repeat, args=(job,), name=job.__name__, daemon=True).start()
+def start_background_jobs(*jobs: Callable[[], None]) -> None:
+    """Starts the heartbeat, the sweep and `jobs`, each in a thread, so that a long sweep delays no heartbeat."""
+    for job in (lease.renew_all, sweep, *jobs):
+        threading.Thread(target=_repeat_forever, args=(job,), name=job.__name__, daemon=True).start()
 
 
 def sweep() -> None:
-    """Any number of workers may sweep at once: each run is taken under a condition that only one can meet."""
+    """Queues, wakes or recovers each run that is due. Workers may sweep at once: only one can take each run."""
     now = timezone.now()
     due, later = Run.objects.filter(due_at__lte=now), now + queue.PRESUMED_LOST_AFTER
     stuck: set[int] = set()  # families whose lock someone else keeps
-    for run_id, root_id, status in due.order_by("due_at").values_list("pk", "root_id", "status")[:BATCH]:
+    for run_id, root_id, status in due.order_by("due_at").values_list("pk", "root_id", "status")[:SWEEP_BATCH_SIZE]:
         if (root_id or run_id) in stuck:
             continue
         try:
-            with _impatiently():
+            with _short_lock_timeout():
                 if status != Status.QUEUED:
                     _recover_or_wake(run_id, now)
                 elif due.filter(pk=run_id, status=status).update(due_at=later):
@@ -55,8 +57,8 @@ def sweep() -> None:
 
 
 @contextmanager
-def _impatiently() -> Iterator[None]:
-    """A worker that froze with a run locked must not hold up the timers and the recovery of every other run."""
+def _short_lock_timeout() -> Iterator[None]:
+    """A transaction that waits a second for locks, so that a frozen worker's lock holds up no other run."""
     with transaction.atomic():
         if connection.vendor == "postgresql":
             with connection.cursor() as cursor:
@@ -78,12 +80,12 @@ def _recover_or_wake(run_id: int, now: datetime) -> None:
         lapsed.commit()
 
 
-def forget_queue() -> None:
-    """The embedded queue dies with its process, so at boot every queued run is due."""
+def mark_queued_runs_due() -> None:
+    """Makes every queued run due now. It is for boot, because the embedded queue dies with its process."""
     Run.objects.filter(status=Status.QUEUED).exclude(due_at=None).update(due_at=timezone.now())
 
 
-def _repeat(job: Callable[[], None]) -> None:
+def _repeat_forever(job: Callable[[], None]) -> None:
     while True:
         try:
             job()
@@ -93,4 +95,21 @@ def _repeat(job: Callable[[], None]) -> None:
             )
         finally:
             connection.close()
-        time.sleep(EVERY)
+        time.sleep(INTERVAL_SECONDS)
+
+
+def mark_unfinished_runs(taken_at: datetime) -> int:
+    """Journals in each unfinished run that it came from a backup, and returns how many there are.
+
+    The invariant: such a run, and any that it starts, sends a write only if a person approved it after the restore,
+    since its journal cannot show what it did after the backup. No worker may see the database yet: this takes no lease
+    and queues nothing.
+    """
+    event, now = RunRestored(taken_at.isoformat()), timezone.now()
+    unfinished = Run.objects.exclude(status__in=ENDED)
+    heads = unfinished.values_list("pk", "last_seq").iterator()
+    while batch := list(islice(heads, 1000)):
+        Entry.objects.bulk_create(
+            Entry(run_id=pk, seq=last + 1, at=now, type=event.type, data=event.as_json()) for pk, last in batch
+        )
+    return unfinished.update(last_seq=F("last_seq") + 1)

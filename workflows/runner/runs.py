@@ -1,4 +1,4 @@
-"""Starting and cancelling runs."""
+"""Starting, pausing and cancelling runs."""
 
 from typing import Any
 
@@ -12,11 +12,12 @@ from workflows.engine import journal
 from workflows.engine.events import RunEnded, RunStarted
 from workflows.lib.values import Json, as_text, clean_text, gist
 from workflows.models import Entry, Run, Version, Via, Workflow, requesters
-from workflows.resources.uploads import note_given_files
-from workflows.runner.decisions import drop_open_calls, end_with_parts
+from workflows.models.starts import PauseRequest
+from workflows.resources.uploads import link_uploads_to_run
+from workflows.runner.decisions import drop_open_calls, end_with_children
 
-LONGEST_INPUT = 200_000
-LONGEST_KEY = 200
+MAX_INPUT_LENGTH = 200_000
+MAX_IDEMPOTENCY_KEY_LENGTH = 200
 
 
 def start_run(
@@ -29,7 +30,7 @@ def start_run(
     via: str = "",
     requester: str = "",
 ) -> Run:
-    """The same `key` gives the same run, however often and however many at once.
+    """Starts a run of the published version. The same `key` gives the same run, even in a race.
 
     A program names its requester in the input.
     """
@@ -37,33 +38,33 @@ def start_run(
         raise Conflict(f"“{workflow.name}” has not been published yet. Publish it, then start it.")
     if workflow.is_archived:
         raise Conflict(f"“{workflow.name}” is archived. Restore it, then start it.")
-    check_key(key)
+    check_idempotency_key(key)
     key = clean_text(key)
-    if earlier := _started_before(workflow, key, given):
+    if earlier := _find_run_by_key(workflow, key, given):
         return earlier
     if via in (Via.API, Via.WEBHOOK):
-        requester = requesters.named_in(given, start_of(workflow.published.file).requester_field)
+        requester = requesters.from_input_field(given, start_of(workflow.published.file).requester_field)
     try:
         started = RunStarted(given, history)
-        return begin(workflow.published, started, started_by=by, start_key=key, via=via, requester=requester)
+        return create_run(workflow.published, started, started_by=by, start_key=key, via=via, requester=requester)
     except IntegrityError:
-        if earlier := _started_before(workflow, key, given):
+        if earlier := _find_run_by_key(workflow, key, given):
             return earlier
         raise
 
 
-def check_key(key: str) -> None:
-    if len(key) > LONGEST_KEY:
-        raise Refused(f"The Idempotency-Key is too long. It may have at most {LONGEST_KEY} characters.")
+def check_idempotency_key(key: str) -> None:
+    if len(key) > MAX_IDEMPOTENCY_KEY_LENGTH:
+        raise Refused(f"The Idempotency-Key is too long. It may have at most {MAX_IDEMPOTENCY_KEY_LENGTH} characters.")
 
 
 @transaction.atomic
-def begin(version: Version, started: RunStarted, **head: Any) -> Run:
-    if len(as_text(started.input)) > LONGEST_INPUT:
-        raise Refused(f"The input is too long. It may have at most {LONGEST_INPUT:,} characters.")
+def create_run(version: Version, started: RunStarted, **fields: Any) -> Run:
+    if len(as_text(started.input)) > MAX_INPUT_LENGTH:
+        raise Refused(f"The input is too long. It may have at most {MAX_INPUT_LENGTH:,} characters.")
     start_of(version.file).check_input(started.input)
-    run = Run.objects.create(workflow_id=version.workflow_id, version=version, request=gist(started.input), **head)
-    note_given_files(run, started.input)
+    run = Run.objects.create(workflow_id=version.workflow_id, version=version, request=gist(started.input), **fields)
+    link_uploads_to_run(run, started.input)
     opened = journal.Journal(run, [])
     opened.add(started)
     opened.commit()
@@ -71,21 +72,36 @@ def begin(version: Version, started: RunStarted, **head: Any) -> Run:
 
 
 def cancel_run(run: Run, by: User) -> None:
-    """No step follows a cancel: the commit takes the lease away from the run's worker, and from its children's."""
+    """Cancels a run and its children. No step follows, because the commit takes their leases from their workers."""
     with journal.locked(run.pk) as opened:
         if opened.state.ended:
             raise Conflict(f"This run has already ended: it is {opened.run.get_status_display().lower()}.")
-        cancel_opened(opened, f"Cancelled by {by.name}.")
+        cancel_locked_run(opened, f"Cancelled by {by.name}.")
         audit.record(by, "run.cancelled", run)
 
 
-def cancel_opened(opened: journal.Journal, reason: str) -> None:
+def cancel_locked_run(opened: journal.Journal, reason: str) -> None:
     drop_open_calls(opened, "The run was cancelled.")
-    end_with_parts(opened, RunEnded("cancelled", reason=reason), reason)
+    end_with_children(opened, RunEnded("cancelled", reason=reason), reason)
 
 
-def _started_before(workflow: Workflow, key: str, given: Json) -> Run | None:
+def _find_run_by_key(workflow: Workflow, key: str, given: Json) -> Run | None:
     run = Run.objects.filter(workflow=workflow, start_key=key).exclude(start_key="").first() if key else None
     if run and Entry.objects.get(run=run, seq=1).data["input"] != given:
         raise Conflict(f"This Idempotency-Key already started {run} with other input. Give each request its own key.")
     return run
+
+
+def ask_to_pause(run_id: int, reason: str, by: str) -> bool:
+    """Asks a run to pause for a person. Returns False if it has ended. Any pause that is there or comes first will do.
+
+    The invariant: the pause comes at a safe point, when no call of the run or of any below it is under way. A worker
+    checks between steps. A run that sleeps is paused by whichever commit leaves its children at rest.
+    """
+    with journal.locked(run_id) as opened:
+        if opened.state.ended:
+            return False
+        if not opened.state.pause:
+            PauseRequest.objects.get_or_create(run_id=run_id, defaults={"reason": reason, "by": by})
+            journal.pause_sleepers(opened.run)
+        return True

@@ -18,11 +18,11 @@ from workflows.lib.values import Json, clean_text
 from workflows.models import Receipt, Via, Webhook
 from workflows.resources.request_body import describe_route, json_body
 from workflows.starts import webhooks
-from workflows.starts.addresses import absolute
-from workflows.starts.standing import standing_of
+from workflows.starts.links import absolute_url
+from workflows.starts.status import requester_status
 
 router = Router(auth=None, tags=["Webhooks"])
-FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
+FORM_TYPES = ("application/x-www-form-urlencoded", "multipart/form-data")
 
 
 class RequestStanding(BaseModel):
@@ -43,7 +43,7 @@ class RequestStanding(BaseModel):
     | {
         "requestBody": {
             "required": True,
-            "content": {kind: {"schema": Json} for kind in ("application/json", FORMS[0])},
+            "content": {kind: {"schema": Json} for kind in ("application/json", FORM_TYPES[0])},
         },
         "security": [{"WebhookSecret": []}, {"WebhookSecretInAddress": []}],
     },
@@ -54,16 +54,18 @@ def receive_webhook(request: HttpRequest, key: str) -> Status[RequestStanding]:
     secret = request.GET.get("secret") or (token.strip() if scheme.lower() == "bearer" else "")
     if not webhooks.is_secret_of(webhook, secret):
         # Counted apart, so that someone without the secret cannot use up the real sender's requests.
-        rates.count(rates.WRONG_SECRETS, key, rates.visitor(request))
-        webhooks.note_refusal(webhook, "The secret was wrong." if secret else "It came with no secret.")
+        rates.count_or_refuse(rates.WRONG_SECRETS, key, rates.client_address(request))
+        webhooks.record_refusal(webhook, "The secret was wrong." if secret else "It came with no secret.")
         raise HttpError(401, "Send the webhook's secret as “Authorization: Bearer SECRET”, or as “?secret=SECRET”.")
     try:
-        rates.count(rates.PER_WEBHOOK, key)
-        receipt = webhooks.receive(webhook, _sent(request), request.headers.get("Idempotency-Key", ""))
+        rates.count_or_refuse(rates.PER_WEBHOOK, key)
+        receipt = webhooks.start_from_webhook(
+            webhook, _read_payload(request), request.headers.get("Idempotency-Key", "")
+        )
     except Refused as refusal:
-        webhooks.note_refusal(webhook, str(refusal))
+        webhooks.record_refusal(webhook, str(refusal))
         raise
-    return Status(201, _describe(request, receipt))
+    return Status(201, _status_reply(request, receipt))
 
 
 @router.get(
@@ -74,25 +76,25 @@ def receive_webhook(request: HttpRequest, key: str) -> Status[RequestStanding]:
     response=RequestStanding,
 )
 def show_request(request: HttpRequest, key: str) -> RequestStanding:
-    return _describe(request, get_object_or_404(Receipt, key=key, run__via=Via.WEBHOOK))
+    return _status_reply(request, get_object_or_404(Receipt, key=key, run__via=Via.WEBHOOK))
 
 
-def _describe(request: HttpRequest, receipt: Receipt) -> RequestStanding:
-    standing = standing_of(receipt.run)
+def _status_reply(request: HttpRequest, receipt: Receipt) -> RequestStanding:
+    status = requester_status(receipt.run)
     return RequestStanding(
         id=receipt.run_id,
         status=receipt.run.status,
-        message=f"{standing.words} {standing.reason}".strip(),
-        expected_at=standing.expected_at,
-        output=standing.output,
-        status_url=absolute(request, reverse("api:request", args=[receipt.key])),
+        message=f"{status.words} {status.reason}".strip(),
+        expected_at=status.expected_at,
+        output=status.output,
+        status_url=absolute_url(request, reverse("api:request", args=[receipt.key])),
     )
 
 
-def _sent(request: HttpRequest) -> Json:
+def _read_payload(request: HttpRequest) -> Json:
     # `curl -d` and many others call JSON a form.
-    is_form = request.content_type == FORMS[1] or (
-        request.content_type == FORMS[0] and not request.body.lstrip().startswith((b"{", b"["))
+    is_form = request.content_type == FORM_TYPES[1] or (
+        request.content_type == FORM_TYPES[0] and not request.body.lstrip().startswith((b"{", b"["))
     )
     if is_form:
         return _form_values(request)
@@ -104,7 +106,7 @@ def _sent(request: HttpRequest) -> Json:
 
 def _form_values(request: HttpRequest) -> Json:
     try:
-        pairs = [(clean_text(name), [clean_text(one) for one in values]) for name, values in request.POST.lists()]
+        pairs = [(clean_text(name), [clean_text(value) for value in values]) for name, values in request.POST.lists()]
     except (BadRequest, MultiPartParserError, SuspiciousOperation):
         raise Refused("The request's body is not a form in UTF-8 with at most 1,000 fields.") from None
     if request.FILES:

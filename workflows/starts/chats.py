@@ -11,25 +11,24 @@ from accounts.refusal import Conflict, Refused
 from accounts.secrets import digest
 from workflows.blocks.start import Start
 from workflows.engine import daily_cap, journal
-from workflows.engine.channels import LONGEST_CHAT_MESSAGE
-from workflows.engine.children import words_for_requester
+from workflows.engine.channels import MAX_CHAT_MESSAGE_LENGTH
+from workflows.engine.children import cancellation_notes
 from workflows.engine.conversation import with_speaker
 from workflows.engine.events import REQUESTER, Paused, Said
 from workflows.graph.fields import InputField
 from workflows.lib.values import Json, clean_text, shorten
 from workflows.models import Chat, Entry, Receipt, Run, Via, Workflow
 from workflows.models.starts import PauseRequest
-from workflows.runner import talk
-from workflows.runner.runs import start_run
-from workflows.runner.takeover import ask_to_pause
-from workflows.starts.standing import reply_of
+from workflows.runner import remarks
+from workflows.runner.runs import ask_to_pause, start_run
+from workflows.starts.status import reply_text
 
-LONGEST_MESSAGE = LONGEST_CHAT_MESSAGE
-MOST_TURNS = 100
+MAX_MESSAGE_LENGTH = MAX_CHAT_MESSAGE_LENGTH
+MAX_TURNS = 100
 REMEMBERED_TURNS = 20
 REMEMBERED_CHARACTERS = 40_000
-ASKING = "I would like to talk to a person."
-_ASKED = "The requester asked for a person."
+PERSON_REQUEST = "I would like to talk to a person."
+_PAUSE_REASON = "The requester asked for a person."
 
 
 def message_field(start: Start) -> InputField | None:
@@ -43,26 +42,26 @@ def message_field(start: Start) -> InputField | None:
 def send_message(
     workflow: Workflow, field: InputField, text: str, *, requester: str, chat_key: str, once: str, by: User | None
 ) -> Chat:
-    """The same text with the same `once` is one turn, however often it is sent."""
+    """Begin a turn, or add to one that a person has. The same text with the same `once` counts only once."""
     text = clean_text(text).replace("\r\n", "\n").strip()
     if not text:
         raise Refused("Write a message first.")
-    if len(text) > LONGEST_MESSAGE:
-        raise Refused(f"This message is too long. It may have at most {LONGEST_MESSAGE:,} characters.")
-    chat, turns = _locked(workflow, requester, chat_key, text)
+    if len(text) > MAX_MESSAGE_LENGTH:
+        raise Refused(f"This message is too long. It may have at most {MAX_MESSAGE_LENGTH:,} characters.")
+    chat, turns = _lock_chat(workflow, requester, chat_key, text)
     key = digest(f"{once or len(turns)} {text}")
     if _was_sent(chat, turns, key):
         return chat
     if turns and not turns[-1].run.has_ended:
         if not _has_had_a_person(turns[-1].run):
             raise Conflict("Your last message is still being worked on. Send this one when its reply has come.")
-        rates.count(rates.PER_CHAT, str(chat.pk))
+        rates.count_or_refuse(rates.PER_CHAT, str(chat.pk))
         # Even if the person has just decided: the run hears it, or else it has ended and this is the next turn.
-        if talk.say(turns[-1].run_id, text, by=None, key=key):
+        if remarks.post_remark(turns[-1].run_id, text, by=None, key=key):
             return chat
         turns = turns_of(chat)
-    if len(turns) >= MOST_TURNS:
-        raise Refused(f"A chat may have at most {MOST_TURNS} messages. Choose “New chat” to go on.")
+    if len(turns) >= MAX_TURNS:
+        raise Refused(f"A chat may have at most {MAX_TURNS} messages. Choose “New chat” to go on.")
     daily_cap.refuse_if_used_up(workflow, requester)
     _begin_turn(chat, turns, field, text, key, by)
     return chat
@@ -73,16 +72,16 @@ def ask_for_person(
     workflow: Workflow, field: InputField, *, requester: str, chat_key: str, once: str, by: User | None
 ) -> None:
     """Pauses the turn that is in work, or begins one that pauses before its first step. An open case is joined."""
-    chat, turns = _locked(workflow, requester, chat_key, ASKING)
-    key = digest(f"{once or len(turns)} {ASKING}")
+    chat, turns = _lock_chat(workflow, requester, chat_key, PERSON_REQUEST)
+    key = digest(f"{once or len(turns)} {PERSON_REQUEST}")
     if once and _was_sent(chat, turns, key):
         return
-    if not (turns and _interrupt(turns[-1], key)):
-        run = _begin_turn(chat, turns_of(chat), field, ASKING, key, by)
+    if not (turns and _request_pause(turns[-1], key)):
+        run = _begin_turn(chat, turns_of(chat), field, PERSON_REQUEST, key, by)
         # Lists show and search this line, and the button's own words would be the same on every row.
-        if about := next((turn.message for turn in reversed(turns) if turn.message != ASKING), ""):
+        if about := next((turn.message for turn in reversed(turns) if turn.message != PERSON_REQUEST), ""):
             Run.objects.filter(pk=run.pk).update(request=shorten(f"Asked for a person after: {about}", 200))
-        ask_to_pause(run.pk, _ASKED, REQUESTER)
+        ask_to_pause(run.pk, _PAUSE_REASON, REQUESTER)
         audit.record(by, "run.person_asked_for", run)
 
 
@@ -91,12 +90,12 @@ def turns_of(chat: Chat) -> list[Receipt]:
 
 
 def replies_to(turns: Sequence[Receipt]) -> dict[int, str]:
-    """By turn, as the requester saw them. The turns have ended."""
-    reasons = words_for_requester([turn.run_id for turn in turns])
-    return {turn.pk: reply_of(turn.run, reasons.get(turn.run_id, "")) for turn in turns}
+    """The replies to ended turns, by turn, as the requester saw them."""
+    reasons = cancellation_notes([turn.run_id for turn in turns])
+    return {turn.pk: reply_text(turn.run, reasons.get(turn.run_id, "")) for turn in turns}
 
 
-def _locked(workflow: Workflow, requester: str, key: str, text: str) -> tuple[Chat, list[Receipt]]:
+def _lock_chat(workflow: Workflow, requester: str, key: str, text: str) -> tuple[Chat, list[Receipt]]:
     chat, _ = Chat.objects.select_for_update().get_or_create(
         workflow=workflow, requester=requester, key=key, defaults={"title": shorten(text, 80)}
     )
@@ -130,32 +129,32 @@ def _has_had_a_person(run: Run) -> bool:
         or pauses.filter(run=run).exists()
         or pauses.filter(run__parent=run).exists()
         or run.remarks.all()
-        or talk.with_a_person(run.pk)
+        or remarks.runs_awaiting_person(run.pk)
     )
 
 
-def _interrupt(turn: Receipt, key: str) -> bool:
-    """Returns False if the turn has ended."""
+def _request_pause(turn: Receipt, key: str) -> bool:
+    """Ask for a person in a turn that is under way. Return False if the turn has ended."""
     with journal.locked(turn.run_id) as opened:
         if opened.state.ended:
             return False
         if PauseRequest.objects.filter(run=turn.run).exists():
             return True
-        has_case = bool(talk.with_a_person(turn.run_id))
-        if not (has_case and turn.run.remarks.filter(by="", text=ASKING).exists()):
+        has_case = bool(remarks.runs_awaiting_person(turn.run_id))
+        if not (has_case and turn.run.remarks.filter(by="", text=PERSON_REQUEST).exists()):
             with suppress(Refused):  # one who may write no more still gets a person
-                talk.say(turn.run_id, ASKING, by=None, key=key)
+                remarks.post_remark(turn.run_id, PERSON_REQUEST, by=None, key=key)
             audit.record(turn.run.started_by, "run.person_asked_for", turn.run)
-        return has_case or ask_to_pause(turn.run_id, _ASKED, REQUESTER)
+        return has_case or ask_to_pause(turn.run_id, _PAUSE_REASON, REQUESTER)
 
 
 def _history(turns: Sequence[Receipt]) -> list[Json]:
-    """The latest whole turns that fit, as the requester saw them."""
+    """The latest whole turns that fit, as messages for the model and as the requester saw them."""
     messages: list[Json] = []
     room, replies = REMEMBERED_CHARACTERS, replies_to(turns[-REMEMBERED_TURNS:])
     for turn in reversed(turns[-REMEMBERED_TURNS:]):
-        reply = replies[turn.pk][:LONGEST_MESSAGE]
-        asked = _with_talk(turn, REMEMBERED_CHARACTERS - len(reply))
+        reply = replies[turn.pk][:MAX_MESSAGE_LENGTH]
+        asked = _message_with_remarks(turn, REMEMBERED_CHARACTERS - len(reply))
         room -= len(asked) + len(reply)
         if room < 0:
             break
@@ -163,7 +162,7 @@ def _history(turns: Sequence[Receipt]) -> list[Json]:
     return messages
 
 
-def _with_talk(turn: Receipt, room: int) -> str:
+def _message_with_remarks(turn: Receipt, room: int) -> str:
     """The turn's message, then as much of the end of what was said with a person as fits."""
     said = [with_speaker(Said(remark.text, remark.by)) for remark in turn.run.remarks.all()]
     while len(whole := "\n\n".join([turn.message, *said])) > room:

@@ -1,14 +1,21 @@
-"""Sharing a form or a chat by link."""
+"""Sharing a form or a chat by link, and the addresses and curl commands that people copy."""
 
+import json
+import shlex
+
+from django.conf import settings
 from django.db import transaction
+from django.http import HttpRequest
 
 from accounts import audit
 from accounts.models import User
+from workflows.blocks.start import Start
+from workflows.lib.values import Json
 from workflows.models import SharedLink, Workflow
 
 
 @transaction.atomic
-def share(workflow: Workflow, page: str, by: User) -> SharedLink:
+def share_link(workflow: Workflow, page: str, by: User) -> SharedLink:
     link, is_new = SharedLink.objects.get_or_create(workflow=workflow, page=page)
     if is_new:
         audit.record(by, "link.shared", workflow, page=page)
@@ -24,8 +31,30 @@ def stop_sharing(workflow: Workflow, page: str, by: User) -> None:
 @transaction.atomic
 def replace_link(workflow: Workflow, page: str, by: User) -> SharedLink:
     stop_sharing(workflow, page, by)
-    return share(workflow, page, by)
+    return share_link(workflow, page, by)
 
 
 def is_shared_form(key: str) -> bool:
     return SharedLink.objects.filter(key=key, page="form").exists()
+
+
+_SAMPLES = {"number": 42, "yes_no": True, "date": "2030-12-31", "email": "name@example.com"}
+
+
+def absolute_url(request: HttpRequest, path: str) -> str:
+    return settings.HANDRAIL_URL + path if settings.HANDRAIL_URL else request.build_absolute_uri(path)
+
+
+def sample_input(start: Start) -> Json:
+    return {
+        field.key: field.choices[0] if field.kind == "choice" and field.choices else _SAMPLES.get(field.kind, "Hello")
+        for field in start.form
+        if field.kind != "files"
+    }
+
+
+def curl_command(address: str, bearer: str, body: Json) -> str:
+    return (
+        f'curl {address} \\\n  -H "Authorization: Bearer {bearer}" \\\n  -H "Content-Type: application/json" \\\n'
+        f"  -d {shlex.quote(json.dumps(body, ensure_ascii=False))}"
+    )

@@ -1,4 +1,4 @@
-"""Keeping a schedule, and starting its runs."""
+"""Setting and pausing a schedule, and starting its runs."""
 
 import logging
 from dataclasses import asdict
@@ -13,16 +13,16 @@ from accounts.refusal import Refused
 from workflows.blocks.start import start_of
 from workflows.lib.values import Json, as_text, in_words, shorten
 from workflows.models import Schedule, Via, Workflow
-from workflows.runner.runs import LONGEST_INPUT, start_run
+from workflows.runner.runs import MAX_INPUT_LENGTH, start_run
 from workflows.starts.timing import Timing
 
-BATCH = 200
+BATCH_SIZE = 200
 logger = logging.getLogger(__name__)
 
 
 @transaction.atomic
 def set_schedule(workflow: Workflow, timing: Timing, given: Json, by: User) -> Schedule:
-    if problem := problem_with(workflow, given):
+    if problem := schedule_problem(workflow, given):
         raise Refused(problem)
     next_at = next(timing.times_after(timezone.now()))
     values = {"timing": asdict(timing), "input": given, "next_at": next_at, "missed_at": None, "missed_because": ""}
@@ -49,7 +49,7 @@ def remove_schedule(workflow: Workflow, by: User) -> None:
 
 
 def skip_times_before_restore() -> None:
-    """The install that the backup came from may have started those runs, so none is made up for."""
+    """Skip the overdue times after a restore: the install that the backup came from may have started those runs."""
     now = timezone.now()
     for schedule in Schedule.objects.filter(next_at__lte=now):
         Schedule.objects.filter(pk=schedule.pk).update(
@@ -59,14 +59,14 @@ def skip_times_before_restore() -> None:
         )
 
 
-def problem_with(workflow: Workflow, given: Json) -> str:
+def schedule_problem(workflow: Workflow, given: Json) -> str:
     """Why a schedule with this input could not start a run now, if it could not."""
     if workflow.published is None:
         return "The workflow is not published. Publish it first."
     if workflow.is_archived:
         return "The workflow is archived. Restore it, or remove the schedule."
-    if len(as_text(given)) > LONGEST_INPUT:
-        return f"The input is too long. It may have at most {LONGEST_INPUT:,} characters."
+    if len(as_text(given)) > MAX_INPUT_LENGTH:
+        return f"The input is too long. It may have at most {MAX_INPUT_LENGTH:,} characters."
     fields = {field.key: field for field in start_of(workflow.published.file).form}
     for key, field in fields.items():
         if given.get(key) in (None, ""):
@@ -80,11 +80,11 @@ def problem_with(workflow: Workflow, given: Json) -> str:
 
 
 def start_due_runs() -> None:
-    """Any number of workers may call this at once. However many times were missed, one run makes up for them."""
+    """Start one run for each due schedule, however many times it missed. Any number of workers may call it at once."""
     now = timezone.now()
-    for schedule in Schedule.objects.filter(next_at__lte=now).order_by("next_at")[:BATCH]:
+    for schedule in Schedule.objects.filter(next_at__lte=now).order_by("next_at")[:BATCH_SIZE]:
         try:
-            _take_turn(schedule, now)
+            _start_scheduled_run(schedule, now)
         except DatabaseError:
             raise
         except Exception:
@@ -94,15 +94,15 @@ def start_due_runs() -> None:
 
 
 @transaction.atomic
-def _take_turn(schedule: Schedule, now: datetime) -> None:
-    """Only one worker can move `next_at` on, and the run is stored with that move or not at all."""
+def _start_scheduled_run(schedule: Schedule, now: datetime) -> None:
+    """Move `next_at` on and start the run. Only one worker can, and both are stored together or not at all."""
     this = Schedule.objects.filter(pk=schedule.pk)
     due_at = schedule.next_at
     if not this.filter(next_at=due_at).update(next_at=next(Timing(**schedule.timing).times_after(now))):
         return
     schedule.refresh_from_db()
     try:
-        if problem := problem_with(schedule.workflow, schedule.input):
+        if problem := schedule_problem(schedule.workflow, schedule.input):
             raise Refused(problem)
         run = start_run(schedule.workflow, schedule.input, by=None, key=f"schedule:{due_at}", via=Via.SCHEDULE)
         this.update(last_run=run, missed_at=None, missed_because="")

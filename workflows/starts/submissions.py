@@ -1,4 +1,4 @@
-"""Sending the hosted form."""
+"""What a requester sends: the hosted form, and a rating of the answer."""
 
 import hashlib
 import uuid
@@ -6,28 +6,29 @@ import uuid
 from django.db import transaction
 from django.http import HttpRequest
 
+from accounts import audit
 from accounts.models import User
-from accounts.refusal import Conflict
+from accounts.refusal import Conflict, Refused
 from workflows.engine import daily_cap
-from workflows.models import Receipt, SharedLink, Via, Workflow
+from workflows.models import Receipt, SharedLink, Status, Via, Workflow
 from workflows.resources.forms import FieldsForm
 from workflows.runner.runs import start_run
 
 
-def start_key_of(request: HttpRequest) -> str:
-    """The same for a form that is sent twice, and new if any answer or file differs."""
+def form_idempotency_key(request: HttpRequest) -> str:
+    """A key that is the same for a form that is sent twice, and new if any answer or file differs."""
     answers = sorted((name, values) for name, values in request.POST.lists() if name.startswith("input-"))
-    summed = hashlib.sha256(ascii((request.POST.get("key") or uuid.uuid4().hex, answers)).encode())
+    hasher = hashlib.sha256(ascii((request.POST.get("key") or uuid.uuid4().hex, answers)).encode())
     for name, files in request.FILES.lists():
         for file in files:
-            summed.update(ascii((name, file.name, file.size)).encode())
+            hasher.update(ascii((name, file.name, file.size)).encode())
             for chunk in file.chunks():
-                summed.update(chunk)
+                hasher.update(chunk)
             file.seek(0)
-    return f"form:{summed.hexdigest()}"
+    return f"form:{hasher.hexdigest()}"
 
 
-def submit(
+def submit_form(
     workflow: Workflow, form: FieldsForm, key: str, *, by: User | None, link: SharedLink | None, requester: str
 ) -> Receipt:
     sent_before = Receipt.objects.filter(run__workflow=workflow, run__start_key=key)
@@ -42,3 +43,13 @@ def submit(
         if earlier := sent_before.first():
             return earlier
         raise
+
+
+@transaction.atomic
+def rate_answer(receipt: Receipt, was_helpful: bool) -> None:
+    if receipt.run.status != Status.SUCCEEDED:
+        raise Refused("This request has no answer to rate.")
+    if receipt.was_helpful != was_helpful:
+        receipt.was_helpful = was_helpful
+        receipt.save(update_fields=["was_helpful"])
+        audit.record(None, "answer.rated", receipt.run, helpful=was_helpful)

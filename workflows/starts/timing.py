@@ -34,7 +34,7 @@ class Timing:
     day: int = 1
 
     def times_after(self, moment: datetime) -> Iterator[datetime]:
-        """In UTC. A time of day that the clocks skip comes at the end of the gap; one that they repeat comes once."""
+        """Yield due times in UTC. One that the clocks skip comes at the gap's end; one that they repeat comes once."""
         moment = moment.astimezone(UTC)
         if self.repeat in ("minutes", "hourly"):
             # These keep their pace when the clocks change, so they are counted from the zone's offset in UTC.
@@ -42,12 +42,12 @@ class Timing:
             step, first = (self.interval, 0) if self.repeat == "minutes" else (60, self.minute)
             yield from CronSim(f"{(first - shift // 60) % step}-59/{step} * * * *", moment)
             return
-        for local in CronSim(f"{self.minute} {self.hour} {self._days()}", moment.astimezone(ZoneInfo(self.zone))):
+        for local in CronSim(f"{self.minute} {self.hour} {self._cron_days()}", moment.astimezone(ZoneInfo(self.zone))):
             # Asked during the second pass of a repeated hour, cronsim answers with a time in the first.
             if (time := local.astimezone(UTC)) > moment:
                 yield time
 
-    def _days(self) -> str:
+    def _cron_days(self) -> str:
         day = "L" if self.day == LAST_DAY else self.day
         days = {"daily": "* * *", "weekdays": "* * 1-5", "weekly": f"* * {self.weekday}", "monthly": f"{day} * *"}
         return days[self.repeat]

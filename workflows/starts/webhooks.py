@@ -1,6 +1,8 @@
 """A workflow's webhook: its secret, and what it does with a request."""
 
 import secrets
+from collections.abc import Sequence
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,11 +12,13 @@ from accounts.models import User
 from accounts.refusal import Conflict, Refused
 from accounts.secrets import digest
 from workflows.blocks.start import start_of
-from workflows.graph.fields import MESSAGE
-from workflows.lib.values import Json, clean_text, shorten
+from workflows.graph.fields import MESSAGE, InputField
+from workflows.lib.documents.errors import BadInput
+from workflows.lib.documents.notation import read_date, read_number
+from workflows.lib.values import Json, as_text, clean_text, key_of, shorten
 from workflows.models import Receipt, Via, Webhook, Workflow
-from workflows.runner.runs import check_key, start_run
-from workflows.starts.matching import matched
+from workflows.resources.forms import EXACT_DIGITS
+from workflows.runner.runs import check_idempotency_key, start_run
 
 
 @transaction.atomic
@@ -37,26 +41,98 @@ def is_secret_of(webhook: Webhook, secret: str) -> bool:
 
 
 @transaction.atomic
-def receive(webhook: Webhook, sent: Json, idempotency_key: str) -> Receipt:
+def start_from_webhook(webhook: Webhook, sent: Json, idempotency_key: str) -> Receipt:
     workflow = webhook.workflow
     if workflow.published is None or workflow.is_archived:
         raise Conflict("This workflow is archived or not published, so it takes no requests.")
-    check_key(idempotency_key)
+    check_idempotency_key(idempotency_key)
     fields = start_of(workflow.published.file).fields
-    given = matched(fields, sent) if fields else _any_input(sent)
+    given = match_fields(fields, sent) if fields else _input_without_fields(sent)
     key = idempotency_key and f"webhook:{digest(f'{webhook.key} {idempotency_key}')}"
     run = start_run(workflow, given, by=None, key=key, via=Via.WEBHOOK)
     Webhook.objects.filter(pk=webhook.pk).update(received_at=timezone.now(), last_run=run)
     return Receipt.objects.get_or_create(run=run)[0]
 
 
-def note_refusal(webhook: Webhook, reason: str) -> None:
+def record_refusal(webhook: Webhook, reason: str) -> None:
     Webhook.objects.filter(pk=webhook.pk).update(refused_at=timezone.now(), refusal=shorten(clean_text(reason), 300))
 
 
-def _any_input(sent: Json) -> Json:
+def _input_without_fields(sent: Json) -> Json:
     """A Start with no fields takes everything. Its blocks read the message, so without one all of it is that."""
     if not sent:
         raise Refused("The request is empty. Send a “message”.")
-    said = next((value for name, value in sent.items() if name.lower() == MESSAGE.key), sent)
-    return {MESSAGE.key: said} | {name: value for name, value in sent.items() if name.lower() != MESSAGE.key}
+    message = next((value for name, value in sent.items() if name.lower() == MESSAGE.key), sent)
+    return {MESSAGE.key: message} | {name: value for name, value in sent.items() if name.lower() != MESSAGE.key}
+
+
+_YES_NO = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
+
+
+def match_fields(fields: Sequence[InputField], sent: Json) -> Json:
+    """Fit what was sent to Start's fields. Keys that no field asks for are left out; anything ambiguous is refused."""
+    by_name: dict[str, list[str]] = {}
+    for name in sent:
+        by_name.setdefault(_loose_key(name), []).append(name)
+    keys, given = {field.key for field in fields}, {}
+    for field in fields:
+        similar = [name for name in by_name.get(_loose_key(field.key), []) if name not in keys]
+        names = [field.key] if field.key in sent else similar
+        if any(sent[name] != sent[names[0]] for name in names):
+            raise Refused(f"“{field.key}” was sent more than once, with different values. Send it once.")
+        value = sent[names[0]] if names else None
+        value = value.strip() if isinstance(value, str) else value
+        if value not in (None, "", []):
+            given[field.key] = _coerce_value(field, value)
+        elif field.required:
+            had = f"It has only: {shorten(', '.join(sent), 150)}." if sent and not names else "It is empty."
+            raise Refused(f"The request needs “{field.key}”. {had}")
+    return given
+
+
+def _loose_key(name: str) -> str:
+    return key_of(name).replace("_", "")
+
+
+def _coerce_value(field: InputField, value: Any) -> Any:
+    if field.kind == "files":
+        raise Refused(f"“{field.key}” takes files, which a webhook cannot carry. Use the workflow's form.")
+    if field.accepts(value):
+        return value
+    read = None if isinstance(value, dict | list) else _parse_text(field, as_text(value))
+    if read is None or not field.accepts(read):
+        example = " such as 1234.5" if field.kind == "number" else ""
+        raise Refused(f"“{field.key}” should be {field.expected}{example}, not “{shorten(as_text(value), 40)}”.")
+    return read
+
+
+def _parse_text(field: InputField, text: str) -> Any:
+    match field.kind:
+        case "number":
+            return _parse_number(text)
+        case "yes_no":
+            return _YES_NO.get(text.lower())
+        case "date":
+            return _parse_date(text)
+        case "choice":
+            alike = [choice for choice in field.choices if choice.casefold() == text.casefold()]
+            return alike[0] if len(alike) == 1 else None
+    return text
+
+
+def _parse_number(text: str) -> int | float | None:
+    """Parse a number. A lone point is a decimal point, as programs write it. 1,234 could be either, so is neither."""
+    try:
+        number = read_number(text, None if "," in text else ".")
+    except BadInput:
+        return None
+    if len(number.as_tuple().digits) > EXACT_DIGITS:
+        return None
+    return int(number) if number == number.to_integral_value() else float(number)
+
+
+def _parse_date(text: str) -> str | None:
+    try:
+        return read_date(text).isoformat()
+    except BadInput:
+        return None

@@ -1,13 +1,17 @@
+"""Template tags for starting runs: a schedule's badge, daily caps that are used up, and an agent's best guess."""
+
 from django import template
 
 from accounts.models import User
+from workflows.agent.skills.knowing_when_to_ask import best_guess_in
 from workflows.engine import daily_cap
 from workflows.lib.values import Json
 from workflows.models import Schedule, Workflow
-from workflows.starts.schedules import problem_with
+from workflows.starts.schedules import schedule_problem
 from workflows.starts.timing import Timing
 
 register = template.Library()
+register.filter("best_guess", best_guess_in)
 
 
 @register.inclusion_tag("workflows/starts/schedule_badge.html")
@@ -15,7 +19,7 @@ def schedule_badge(workflow: Workflow) -> Json:
     schedule = Schedule.objects.filter(workflow=workflow).first()
     if schedule is None or not (schedule.next_at or schedule.missed_because):
         return {}
-    problem = problem_with(workflow, schedule.input) if schedule.next_at else schedule.missed_because
+    problem = schedule_problem(workflow, schedule.input) if schedule.next_at else schedule.missed_because
     return {"workflow": workflow, "timing": Timing(**schedule.timing), "problem": problem}
 
 

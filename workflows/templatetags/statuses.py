@@ -9,7 +9,7 @@ from workflows.models import Status, WaitsFor
 
 register = template.Library()
 
-_LOOKS: dict[str, tuple[str, str]] = {
+_ICON_AND_TONE: dict[str, tuple[str, str]] = {
     Status.QUEUED: ("clock", ""),
     Status.RUNNING: ("circle-play", "accent"),
     WaitsFor.PERSON: ("hand", "warn"),
@@ -24,6 +24,6 @@ _LOOKS: dict[str, tuple[str, str]] = {
 @register.simple_tag
 def status_badge(status: str, waits_for: str = "", count: int | None = None) -> SafeString:
     state = WaitsFor(waits_for or WaitsFor.PERSON) if status == Status.WAITING else Status(status)
-    symbol, tone = _LOOKS[state]
+    symbol, tone = _ICON_AND_TONE[state]
     words = state.label if count is None else f"{count:,} {state.label.lower()}"
     return format_html('<span class="badge {}">{}{}</span>', tone, icon(symbol, 13), words)

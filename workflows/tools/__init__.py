@@ -1,0 +1,1 @@
+"""The kinds of tool that agents and blocks call, and their importers."""

@@ -13,12 +13,12 @@ def why_approval_is_needed(action: Action | None, tool: Tool, arguments: Json) -
     if action is None or action.approve_over is None or tool.effect != "write":
         return ""
     limit = action.approve_over
-    given, most = as_text(arguments.get(limit.input)).strip(), _plain_number(limit.amount)
+    given, maximum = as_text(arguments.get(limit.input)).strip(), _unsigned_decimal(limit.amount)
     if not given:
         found = "none was given"
-    elif (amount := _plain_number(given)) is None or most is None:
+    elif (amount := _unsigned_decimal(given)) is None or maximum is None:
         found = f"“{shorten(given, 40)}” is not a plain amount"
-    elif amount > most:
+    elif amount > maximum:
         found = f"here it is {shorten(given, 40)}"
     else:
         return ""
@@ -26,19 +26,19 @@ def why_approval_is_needed(action: Action | None, tool: Tool, arguments: Json) -
 
 
 def approval_fault(action: Action, tool: Tool) -> str:
-    """Of an action that has no other fault, worded to follow "The tool “name” …"."""
+    """Say what is wrong with the approval limit of an otherwise sound action, worded to follow "The tool “name” …"."""
     if (limit := action.approve_over) is None or tool.effect != "write":
         return ""
     if not limit.input:
         return "needs approval above a limit. Choose the input that the limit is for"
     if limit.input not in tool.parameters.get("properties", {}):
         return f"needs approval when “{in_words(limit.input)}” is over a limit, and has no such input. Choose another"
-    if _plain_number(limit.amount) is None:
+    if _unsigned_decimal(limit.amount) is None:
         return "needs its limit for approval as a plain number, such as 100 or 99.50"
     return ""
 
 
-def _plain_number(value: Any) -> Decimal | None:
-    """With no sign, because another system may well take a refund of -900 as one of 900."""
+def _unsigned_decimal(value: Any) -> Decimal | None:
+    """Parse a number that has no sign, because another system may well take a refund of -900 as one of 900."""
     text = as_text(value).strip()
     return Decimal(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else None

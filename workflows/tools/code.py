@@ -20,19 +20,19 @@ from workflows.tools.kind import ToolKind
 if TYPE_CHECKING:
     from pydantic_monty import MontyError
 
-LONGEST_VALUE = 20_000  # characters
-DEEPEST = 20
-LONGEST_CODE = 20_000
-LONGEST_INPUTS = 200_000
-LONGEST_PRINTED = 10_000
-SECONDS: float = 5  # on Linux, of the processor's time, so that a busy machine does not fail the code
-LONGEST_LIFE = 30  # seconds by the clock
+MAX_VALUE_LENGTH = 20_000  # characters
+MAX_VALUE_DEPTH = 20
+MAX_CODE_LENGTH = 20_000
+MAX_INPUT_LENGTH = 200_000
+MAX_PRINTED_LENGTH = 10_000
+MAX_CPU_SECONDS: float = 5  # on Linux, of the processor's time, so that a busy machine does not fail the code
+MAX_WALL_SECONDS = 30  # seconds by the clock
 MEMORY_MB = 64
-DEEPEST_CALL = 200
-AT_ONCE = 4  # in each worker
+MAX_CALL_DEPTH = 200
+MAX_CONCURRENT = 4  # in each worker
 
 _MODULES = "math, decimal, statistics, datetime, json, re, csv, collections, itertools and functools"
-_HOW = (
+_INSTRUCTIONS = (
     f"Runs a subset of Python, with {_MODULES}. It has no files, network or tables, and keeps nothing between calls: "
     "pass data as inputs. Gives what is printed, and the value of the last line. Use Decimal for money."
 )
@@ -45,88 +45,89 @@ _PARAMETERS = {
     "required": ["code"],
     "additionalProperties": False,
 }
-_SEALED = "Code has no files, environment, network or database. Get data with another tool, and pass it in inputs."
-_turns = asyncio.Semaphore(AT_ONCE)
+_NO_ACCESS = "Code has no files, environment, network or database. Get data with another tool, and pass it in inputs."
+_TOO_LARGE = f"The value is over {MAX_VALUE_LENGTH:,} characters, or nested too deeply. Give a summary."
+_sandbox_slots = asyncio.Semaphore(MAX_CONCURRENT)
 log = logging.getLogger(__name__)
 
 
 def code_tool(action: CodeAction) -> Tool:
     purpose = action.description.strip().rstrip(".") or "Works things out exactly"
-    return Tool(action.name, f"{purpose}. {_HOW}", "read", _PARAMETERS, _send)
+    return Tool(action.name, f"{purpose}. {_INSTRUCTIONS}", "read", _PARAMETERS, _handle_code_call)
 
 
-async def _send(arguments: Json, _key: str) -> Result:
+async def _handle_code_call(arguments: Json, _key: str) -> Result:
     code, inputs = as_text(arguments.get("code")), arguments.get("inputs") or {}
-    if len(code) > LONGEST_CODE:
-        return Result("error", f"Code has at most {LONGEST_CODE:,} characters. Shorten it, and pass data in inputs.")
-    if len(as_text(inputs)) > LONGEST_INPUTS:
-        return Result("error", f"The inputs have at most {LONGEST_INPUTS:,} characters. Pass only what is needed.")
+    if len(code) > MAX_CODE_LENGTH:
+        return Result("error", f"Code has at most {MAX_CODE_LENGTH:,} characters. Shorten it, and pass data in inputs.")
+    if len(as_text(inputs)) > MAX_INPUT_LENGTH:
+        return Result("error", f"The inputs have at most {MAX_INPUT_LENGTH:,} characters. Pass only what is needed.")
     monty = await asyncio.to_thread(importlib.import_module, "pydantic_monty")
-    printed = _Printed()
+    printed = _PrintCapture()
     try:
-        async with _turns:
-            value = as_json(await _run(code, inputs, printed))
+        async with _sandbox_slots:
+            value = as_json(await _run_in_sandbox(code, inputs, printed))
     except monty.MontyError as error:
         before = f" Before that it printed: {shorten(printed.text, 500)}" if printed.text else ""
-        return Result("error", clean_text(_explained(error) + before))
+        return Result("error", clean_text(_explain_error(error) + before))
     except TooLarge:
-        return Result("error", f"The value is over {LONGEST_VALUE:,} characters, or nested too deeply. Give a summary.")
+        return Result("error", _TOO_LARGE)
     except (OSError, RuntimeError):
         log.exception("The sandbox for code could not be started")
         return Result("error", "The sandbox could not be started, so no code was run. An admin can see why in the log.")
-    parts = {"value": value, "printed": clean_text(printed.text[:LONGEST_PRINTED]) or None, "note": None}
-    if len(printed.text) > LONGEST_PRINTED:
-        parts["note"] = f"Only the first {LONGEST_PRINTED:,} characters that were printed are shown."
+    parts = {"value": value, "printed": clean_text(printed.text[:MAX_PRINTED_LENGTH]) or None, "note": None}
+    if len(printed.text) > MAX_PRINTED_LENGTH:
+        parts["note"] = f"Only the first {MAX_PRINTED_LENGTH:,} characters that were printed are shown."
     elif value is None and not printed.text:
         parts["note"] = "The code gave no value. End it with an expression, or print."
     return Result("ok", {name: part for name, part in parts.items() if part is not None})
 
 
-class _Printed:
+class _PrintCapture:
     text = ""
 
     def __call__(self, _stream: str, text: str) -> None:
-        self.text += text[: LONGEST_PRINTED + 1 - len(self.text)]
+        self.text += text[: MAX_PRINTED_LENGTH + 1 - len(self.text)]
 
 
-async def _run(code: str, inputs: Json, printed: _Printed) -> Any:
-    """Each call has a pool to itself: nothing outlives the call, and cancelling it ends the process."""
+async def _run_in_sandbox(code: str, inputs: Json, printed: _PrintCapture) -> Any:
+    """Run code in a Monty pool of its own: nothing outlives the call, and cancelling it ends the process."""
     from pydantic_monty import AsyncMonty, ResourceLimits
 
     limits = ResourceLimits(
-        max_feed_duration_secs=SECONDS,
+        max_feed_duration_secs=MAX_CPU_SECONDS,
         max_memory=MEMORY_MB * 2**20,
-        max_recursion_depth=DEEPEST_CALL,
+        max_recursion_depth=MAX_CALL_DEPTH,
         max_suspensions=100,
         max_total_sleep_secs=0,
     )
     pool = AsyncMonty(
-        max_processes=1, request_timeout=LONGEST_LIFE, execution_clock="cpu" if sys.platform == "linux" else "wall"
+        max_processes=1, request_timeout=MAX_WALL_SECONDS, execution_clock="cpu" if sys.platform == "linux" else "wall"
     )
     async with pool, pool.checkout(limits=limits) as session:
         return await session.feed_run(code, inputs=inputs, print_callback=printed)
 
 
-def _explained(error: "MontyError") -> str:
+def _explain_error(error: "MontyError") -> str:
     from pydantic_monty import MontyCrashedError, MontyRuntimeError, MontySyntaxError
 
-    too_long = f"The code was stopped after {SECONDS:g} seconds. Give each loop an end, or do less."
+    too_long = f"The code was stopped after {MAX_CPU_SECONDS:g} seconds. Give each loop an end, or do less."
     if isinstance(error, MontyCrashedError):
         return too_long if error.timed_out else "The code was too much for the sandbox. Write it in a simpler way."
     cause = error.exception()
     frames = error.traceback() if isinstance(error, MontyRuntimeError | MontySyntaxError) else []
     where = f" at line {frames[-1].line}" if frames else ""
-    said = shorten(f"{type(cause).__name__}: {cause}", 400).rstrip(".")
+    message = shorten(f"{type(cause).__name__}: {cause}", 400).rstrip(".")
     if isinstance(cause, TimeoutError):
-        return "Code cannot sleep or wait. Take that out." if "sleep" in said else too_long
+        return "Code cannot sleep or wait. Take that out." if "sleep" in message else too_long
     if isinstance(cause, MemoryError):
         return f"The code needs more than {MEMORY_MB} MB of memory. Work with less data at a time."
     if isinstance(cause, RecursionError):
-        return f"The code went more than {DEEPEST_CALL} calls deep. Give the recursion an end, or use a loop."
-    if isinstance(cause, PermissionError) or "not supported in this environment" in said:
-        return f"The code was stopped{where}. {_SEALED}"
-    advice = f"There are {_MODULES}. {_SEALED}" if isinstance(cause, ImportError) else "Correct it and try again."
-    return f"The code failed{where}. {said}. {advice}"
+        return f"The code went more than {MAX_CALL_DEPTH} calls deep. Give the recursion an end, or use a loop."
+    if isinstance(cause, PermissionError) or "not supported in this environment" in message:
+        return f"The code was stopped{where}. {_NO_ACCESS}"
+    advice = f"There are {_MODULES}. {_NO_ACCESS}" if isinstance(cause, ImportError) else "Correct it and try again."
+    return f"The code failed{where}. {message}. {advice}"
 
 
 CODE = ToolKind(
@@ -140,21 +141,21 @@ CODE = ToolKind(
 
 
 class TooLarge(Exception):
-    pass
+    """The code's value is too long, or nested too deeply."""
 
 
 def as_json(whole: Any) -> Any:
     """Convert what code gave. Size is counted on the way, as a list that holds another many times takes no memory."""
-    room = LONGEST_VALUE
+    room = MAX_VALUE_LENGTH
 
     def convert(value: Any, depth: int) -> Any:
         nonlocal room
         if isinstance(fields := getattr(value, "attributes", None), dict):  # an object of the code's own class
             value = fields
         is_group = isinstance(value, Collection) and not isinstance(value, str | bytes)
-        plain = None if is_group else _plain(value)
+        plain = None if is_group else _scalar_as_json(value)
         room -= 2 + len(as_text(plain))
-        if room < 0 or depth > DEEPEST:
+        if room < 0 or depth > MAX_VALUE_DEPTH:
             raise TooLarge
         if isinstance(value, Mapping):
             return {as_text(convert(key, depth + 1)): convert(item, depth + 1) for key, item in value.items()}
@@ -165,7 +166,7 @@ def as_json(whole: Any) -> Any:
     return convert(whole, 0)
 
 
-def _plain(value: Any) -> Any:
+def _scalar_as_json(value: Any) -> Any:
     match value:
         case None | bool():
             return value
@@ -176,9 +177,9 @@ def _plain(value: Any) -> Any:
         case float():
             return value if math.isfinite(value) else str(value)
         case str():
-            return clean_text(value[: LONGEST_VALUE + 1])
+            return clean_text(value[: MAX_VALUE_LENGTH + 1])
         case bytes():
-            return repr(value[:LONGEST_VALUE])
+            return repr(value[:MAX_VALUE_LENGTH])
         case date() | time():
             return value.isoformat()
         case Decimal() | complex() | timedelta() | PurePath():

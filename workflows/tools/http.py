@@ -14,29 +14,29 @@ from workflows.lib import outbound
 from workflows.lib.address import (
     GAP,
     BadAddress,
-    address_fault,
-    as_query,
+    address_problem,
+    encode_query,
     fill_address,
-    header_name_fault,
+    header_name_problem,
     is_secret_name,
-    key_advice,
+    secret_in_url_warning,
 )
-from workflows.lib.exchange import exchange
+from workflows.lib.exchange import send_request
 from workflows.lib.result import Result
-from workflows.lib.schema import schema_fault
+from workflows.lib.schema import schema_problem
 from workflows.lib.values import Json
 from workflows.resources.connections import oauth
-from workflows.resources.connections.credential import connection_fault, credential_for
-from workflows.resources.connections.signing import sign
+from workflows.resources.connections.credential import connection_fault, load_credential
+from workflows.resources.connections.signing import sign_request
 from workflows.tools.kind import ToolKind
 
 
 def http_tool(action: HttpAction) -> Tool:
-    return Tool(action.name, action.description, action.effect, action.parameters, partial(_send, action))
+    return Tool(action.name, action.description, action.effect, action.parameters, partial(_send_http_call, action))
 
 
-def http_fault(action: HttpAction) -> str:
-    if fault := address_fault(action.url) or schema_fault(action.parameters) or headers_fault(action.headers):
+def http_settings_fault(action: HttpAction) -> str:
+    if fault := address_problem(action.url) or schema_problem(action.parameters) or headers_fault(action.headers):
         return fault
     inputs = action.parameters.get("properties", {})
     if not action.parameters.get("additionalProperties"):
@@ -46,32 +46,32 @@ def http_fault(action: HttpAction) -> str:
     return connection_fault(action.connection, url=action.url)
 
 
-async def _send(action: HttpAction, arguments: Json, key: str) -> Result:
+async def _send_http_call(action: HttpAction, arguments: Json, key: str) -> Result:
     is_write = action.effect != "read"
     try:
-        request = _request(action, arguments, key)
+        request = _build_request(action, arguments, key)
     except (BadAddress, httpx2.InvalidURL, UnicodeError) as error:
         return Result("error", f"The address could not be made: {error}")
     if not action.connection:
-        return (await exchange(request, is_write=is_write)).result
+        return (await send_request(request, is_write=is_write)).result
     try:
-        credential = await credential_for(action.connection, url=action.url)
-        answer = await exchange(request, is_write=is_write, hide=await sign(request, credential))
+        credential = await load_credential(action.connection, url=action.url)
+        answer = await send_request(request, is_write=is_write, hide=await sign_request(request, credential))
         if answer.status == 401 and credential.kind == "oauth":
             oauth.forget_token(credential)
             if not is_write:  # only the engine sends a write again, through its journal
-                answer = await exchange(request, is_write=False, hide=await sign(request, credential))
+                answer = await send_request(request, is_write=False, hide=await sign_request(request, credential))
     except Refused as refusal:
         return Result("error", str(refusal))
     return answer.result
 
 
-def _request(action: HttpAction, arguments: Json, key: str) -> httpx2.Request:
+def _build_request(action: HttpAction, arguments: Json, key: str) -> httpx2.Request:
     has_body = action.method not in ("GET", "DELETE")
     in_body = arguments.keys() - {*action.query, *GAP.findall(action.url)} if has_body else set()
     url = fill_address(action.url, {name: value for name, value in arguments.items() if name not in in_body})
     body = {name: value for name, value in arguments.items() if name in in_body}
-    headers = httpx2.Headers([(one.name.strip(), one.value.strip()) for one in action.headers])
+    headers = httpx2.Headers([(header.name.strip(), header.value.strip()) for header in action.headers])
     if action.effect != "read":
         headers["Idempotency-Key"] = key
     build = partial(outbound.client().build_request, action.method, url, headers=headers)
@@ -79,14 +79,14 @@ def _request(action: HttpAction, arguments: Json, key: str) -> httpx2.Request:
         return build()
     if action.body == "form":
         headers.setdefault("Content-Type", "application/x-www-form-urlencoded")
-        return build(content=as_query(body))
+        return build(content=encode_query(body))
     return build(json=next(iter(body.values()), None) if action.body == "value" else body)
 
 
 def headers_fault(headers: Iterable[Header]) -> str:
     """What is wrong with an action's plain headers. Secret ones belong in a connection."""
     for header in headers:
-        if fault := header_name_fault(header.name.strip()):
+        if fault := header_name_problem(header.name.strip()):
             return fault
         if is_secret_name(header.name.strip()):
             return f"has a secret in the header “{header.name}”. Take it out, and keep it under Connections"
@@ -102,8 +102,8 @@ def service_of(action: HttpAction | McpAction) -> str:
 
 HTTP = ToolKind(
     http_tool,
-    fault=http_fault,
-    advice=lambda action: key_advice(action.url),
+    fault=http_settings_fault,
+    advice=lambda action: secret_in_url_warning(action.url),
     can_look_up=lambda action: action.method in ("GET", "POST"),  # another method may write, however it is marked
     service=service_of,
 )

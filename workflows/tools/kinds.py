@@ -24,42 +24,42 @@ TOOL_KINDS: dict[str, ToolKind[Any]] = {
     "simulated": simulated.SIMULATED,
     "workflow": workflow.WORKFLOW,
 }
-_found: ContextVar[dict[str, str]] = ContextVar("found")
+_cached_faults: ContextVar[dict[str, str]] = ContextVar("found")
 
 
 def tool_kind_of(action: Action) -> ToolKind[Action]:
     return TOOL_KINDS[action.kind]
 
 
-def tool_of(action: Action) -> Tool:
+def build_tool(action: Action) -> Tool:
     return tool_kind_of(action).tool(action)
 
 
-def fault_of(action: Action) -> str:
+def settings_fault(action: Action) -> str:
     """What stops the action from working, worded to follow "The tool “name” …"."""
     return tool_kind_of(action).fault(action)
 
 
-def advice_on(action: Action) -> str:
-    """What should be changed, though the action works."""
+def settings_advice(action: Action) -> str:
+    """Say what should be changed in an action's settings, though it works."""
     return tool_kind_of(action).advice(action)
 
 
 @contextmanager
-def checking_one_file() -> Iterator[None]:
-    """Faults are remembered no longer than this, since they depend on tables and connections."""
-    token = _found.set({})
+def caching_tool_faults() -> Iterator[None]:
+    """Cache each action's fault while one file is checked. No longer, as faults depend on tables and connections."""
+    token = _cached_faults.set({})
     try:
         yield
     finally:
-        _found.reset(token)
+        _cached_faults.reset(token)
 
 
-def any_fault_of(action: Action) -> str:
+def settings_or_approval_fault(action: Action) -> str:
     """The action's own fault, or that of its limit for approval. It is found once, however many blocks use it."""
-    found = _found.get({})
-    if action.name not in found:
-        found[action.name] = fault_of(action) or (
-            approval_fault(action, tool_of(action)) if action.approve_over else ""
+    faults = _cached_faults.get({})
+    if action.name not in faults:
+        faults[action.name] = settings_fault(action) or (
+            approval_fault(action, build_tool(action)) if action.approve_over else ""
         )
-    return found[action.name]
+    return faults[action.name]

@@ -8,7 +8,7 @@ from workflows.engine.tool import Tool
 from workflows.graph.file import KnowledgeAction
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text
-from workflows.resources.knowledge.limits import USUAL_HITS
+from workflows.resources.knowledge.limits import DEFAULT_HITS
 from workflows.resources.knowledge.search import Hit, collection_named, search
 from workflows.tools.kind import ToolKind
 
@@ -22,39 +22,44 @@ _PARAMETERS = {
 }
 
 
-def knowledge_tool(action: KnowledgeAction, most: int = USUAL_HITS) -> Tool:
+def knowledge_tool(action: KnowledgeAction, limit: int = DEFAULT_HITS) -> Tool:
     async def send(arguments: Json, _key: str) -> Result:
-        return await asyncio.to_thread(_search, action, as_text(arguments.get("question")), most)
+        return await asyncio.to_thread(_search_collection, action, as_text(arguments.get("question")), limit)
 
     purpose = action.description.strip().rstrip(".") or f"Search the documents in “{action.collection}”"
     return Tool(action.name, f"{purpose}. {_CITE}", "read", _PARAMETERS, send)
 
 
-def knowledge_fault(action: KnowledgeAction) -> str:
+def knowledge_settings_fault(action: KnowledgeAction) -> str:
     if not action.collection:
         return "has no collection yet. Choose one"
-    return "" if collection_named(action.collection) else _gone(action)
+    return "" if collection_named(action.collection) else _missing_collection_message(action)
 
 
-def _gone(action: KnowledgeAction) -> str:
+def _missing_collection_message(action: KnowledgeAction) -> str:
     return f"uses the collection “{action.collection}”, which does not exist. Choose another, or add it under Knowledge"
 
 
-def _search(action: KnowledgeAction, question: str, most: int) -> Result:
+def _search_collection(action: KnowledgeAction, question: str, limit: int) -> Result:
     try:
         if (collection := collection_named(action.collection)) is None:
-            return Result("error", f"This tool {_gone(action)}.")
-        hits = search(collection, question, most)
-        return Result("ok", {"passages": [cited(hit) for hit in hits]} if hits else NOTHING_FOUND)
+            return Result("error", f"This tool {_missing_collection_message(action)}.")
+        hits = search(collection, question, limit)
+        return Result("ok", {"passages": [hit_as_json(hit) for hit in hits]} if hits else NOTHING_FOUND)
     finally:
         connection.close()
 
 
-def cited(hit: Hit) -> Json:
+def hit_as_json(hit: Hit) -> Json:
     parts = {"source": hit.source, "document": hit.document, "heading": hit.heading, "page": hit.page, "text": hit.text}
     return {name: part for name, part in parts.items() if part}
 
 
 KNOWLEDGE = ToolKind(
-    knowledge_tool, fault=knowledge_fault, only_reads=True, is_search=True, gives_passages=True, gives_choices=False
+    knowledge_tool,
+    fault=knowledge_settings_fault,
+    only_reads=True,
+    is_search=True,
+    gives_passages=True,
+    gives_choices=False,
 )

@@ -7,58 +7,59 @@ from functools import partial
 from accounts.refusal import Refused
 from workflows.engine.tool import Tool
 from workflows.graph.file import McpAction
-from workflows.lib.address import address_fault, key_advice
+from workflows.lib.address import address_problem, secret_in_url_warning
 from workflows.lib.result import Result
-from workflows.lib.schema import schema_fault
+from workflows.lib.schema import schema_problem
 from workflows.lib.values import Json
-from workflows.resources.connections.credential import connection_fault, credential_for
+from workflows.resources.connections.credential import connection_fault, load_credential
 from workflows.tools.http import service_of
 from workflows.tools.kind import ToolKind
-from workflows.tools.mcp_line import Line
+from workflows.tools.mcp_transport import McpTransport
 
 
 def mcp_tool(action: McpAction) -> Tool:
-    return Tool(action.name, action.description, action.effect, action.parameters, partial(_send, action))
+    return Tool(action.name, action.description, action.effect, action.parameters, partial(_send_mcp_call, action))
 
 
-def mcp_fault(action: McpAction) -> str:
+def mcp_settings_fault(action: McpAction) -> str:
     if not action.tool:
         return "names no tool of the MCP server. Remove it, and add it again"
     return (
-        address_fault(action.url)
-        or schema_fault(action.parameters)
+        address_problem(action.url)
+        or schema_problem(action.parameters)
         or connection_fault(action.connection, url=action.url)
     )
 
 
-async def listed_tools(url: str, connection: str) -> list[Json]:
-    """As the server describes them. Raises Refused."""
-    line = await _line(url, connection, {})
+async def list_mcp_tools(url: str, connection: str) -> list[Json]:
+    """Fetch a server's tools, as it describes them. Raises Refused."""
+    transport = await _load_sdk_and_make_transport(url, connection, {})
     from workflows.tools import mcp_session
 
-    return await mcp_session.list_tools(line)
+    return await mcp_session.list_tools(transport)
 
 
-async def _send(action: McpAction, arguments: Json, key: str) -> Result:
+async def _send_mcp_call(action: McpAction, arguments: Json, key: str) -> Result:
+    headers = {} if action.effect == "read" else {"Idempotency-Key": key}
     try:
-        line = await _line(action.url, action.connection, {} if action.effect == "read" else {"Idempotency-Key": key})
+        transport = await _load_sdk_and_make_transport(action.url, action.connection, headers)
     except Refused as refusal:
         return Result("error", str(refusal))
     from workflows.tools import mcp_session
 
-    return await mcp_session.call_tool(line, action.tool, arguments)
+    return await mcp_session.call_tool(transport, action.tool, arguments)
 
 
-async def _line(url: str, connection: str, call_headers: dict[str, str]) -> Line:
+async def _load_sdk_and_make_transport(url: str, connection: str, call_headers: dict[str, str]) -> McpTransport:
     # In a thread, or every other call on the shared loop would stand still meanwhile.
     await asyncio.to_thread(importlib.import_module, "workflows.tools.mcp_session")
-    return Line(url, await credential_for(connection, url=url) if connection else None, call_headers)
+    return McpTransport(url, await load_credential(connection, url=url) if connection else None, call_headers)
 
 
 MCP = ToolKind(
     mcp_tool,
-    fault=mcp_fault,
-    advice=lambda action: key_advice(action.url),
+    fault=mcp_settings_fault,
+    advice=lambda action: secret_in_url_warning(action.url),
     can_be_drafted=False,  # a model would have to make up the server's tools
     service=service_of,
 )

@@ -5,7 +5,7 @@ import asyncio
 from workflows.engine.tool import Tool
 from workflows.graph.file import SimulatedAction
 from workflows.lib.result import Result, read_result
-from workflows.lib.schema import schema_fault
+from workflows.lib.schema import schema_problem
 from workflows.lib.values import Json
 from workflows.tools.kind import ToolKind
 
@@ -20,7 +20,7 @@ def simulated_tool(action: SimulatedAction) -> Tool:
 
 SIMULATED = ToolKind(
     simulated_tool,
-    fault=lambda action: schema_fault(action.parameters),
+    fault=lambda action: schema_problem(action.parameters),
     is_simulation=True,
     can_be_drafted=False,  # a model would have to make up the replies
 )

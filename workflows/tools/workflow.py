@@ -4,26 +4,26 @@ from workflows.engine.tool import Tool, never_sent
 from workflows.graph.fields import InputField
 from workflows.graph.file import WorkflowAction
 from workflows.lib.values import Json
-from workflows.models.workflow import published
+from workflows.models.workflow import find_published_version
 from workflows.tools.kind import ToolKind
 
 _TYPES = {"number": "number", "yes_no": "boolean"}
 
 
 def workflow_tool(action: WorkflowAction) -> Tool:
-    version = published(action.workflow)
+    version = find_published_version(action.workflow)
     fields = version.file.form if version else []
     parameters = {
         "type": "object",
-        "properties": {field.key: _schema(field) for field in fields},
+        "properties": {field.key: _field_schema(field) for field in fields},
         "required": [field.key for field in fields if field.required],
     }
     description = action.description or (f"Run the workflow {version.file.name}" if version else "")
     return Tool(action.name, description, action.effect, parameters, never_sent, workflow=action.workflow)
 
 
-def workflow_fault(action: WorkflowAction) -> str:
-    version = published(action.workflow)
+def workflow_settings_fault(action: WorkflowAction) -> str:
+    version = find_published_version(action.workflow)
     if version is None:
         return "needs a published workflow. Choose one"
     if any(field.kind == "files" and field.required for field in version.file.form):
@@ -31,20 +31,20 @@ def workflow_fault(action: WorkflowAction) -> str:
     return ""
 
 
-def _schema(field: InputField) -> Json:
+def _field_schema(field: InputField) -> Json:
     choices = {"enum": field.choices} if field.kind == "choice" else {}
     return {"type": _TYPES.get(field.kind, "string"), "description": f"{field.name}: {field.expected}", **choices}
 
 
-def _with_name(action: WorkflowAction) -> Json:
-    version = published(action.workflow)
+def _workflow_name_for_diff(action: WorkflowAction) -> Json:
+    version = find_published_version(action.workflow)
     return {"workflow": version.file.name if version else f"One that is not here ({action.workflow[:8]})"}
 
 
 WORKFLOW = ToolKind(
     workflow_tool,
-    fault=workflow_fault,
+    fault=workflow_settings_fault,
     child_workflow=lambda action: action.workflow,
     can_look_up=lambda _: False,  # it may write, however it is marked
-    reworded=_with_name,
+    reworded=_workflow_name_for_diff,
 )

@@ -16,7 +16,7 @@ import { edgesFor, nodeFor, notesFor, steadying, useSizes } from "./elements";
 import { edgeTypes } from "./LinkEdge";
 import { linkAt, outletOf } from "./pointing";
 import { Toolbar } from "./Toolbar";
-import { boardBox, framing, LEAST_ZOOM, useSelectionInView } from "./useReveal";
+import { boardBox, framing, MIN_ZOOM, useSelectionInView } from "./useReveal";
 
 const GRID: [number, number] = [10, 10];
 const REACH: [[number, number], [number, number]] = [[-1e6, -1e6], [1e6, 1e6]];
@@ -31,7 +31,7 @@ function select(changes: SelectionChange[]): void {
 }
 
 const placesIn = (changes: NodeChange[], dragging: boolean) =>
-  new Map(changes.flatMap((one) => (one.type === "position" && one.position && !!one.dragging === dragging ? [[one.id, one.position] as const] : [])));
+  new Map(changes.flatMap((change) => (change.type === "position" && change.position && !!change.dragging === dragging ? [[change.id, change.position] as const] : [])));
 
 /** Enter on a block selects it, which React Flow does, and goes on to its settings. */
 function openOnEnter({ key, shiftKey, target }: KeyboardEvent): void {
@@ -118,7 +118,7 @@ export function Board() {
         deleteKeyCode={null}
         panActivationKeyCode={null}
         onInit={onInit}
-        minZoom={LEAST_ZOOM}
+        minZoom={MIN_ZOOM}
         maxZoom={1.6}
         nodeExtent={REACH}
         snapGrid={GRID}

@@ -37,7 +37,7 @@ export function nodeFor(picture: Picture, block: Block, extra: Partial<BlockNode
   const linked = new Set(linksFrom(picture.file, block.id).map((link) => portOf(picture, link)));
   const known = portsOf(picture, block);
   // A link is drawn even when its port is gone, so that it can be seen and deleted.
-  const gone = [...linked].filter((port) => !known.some((one) => one.name === port)).map((port) => ({ name: port, label: port }));
+  const gone = [...linked].filter((port) => !known.some((knownPort) => knownPort.name === port)).map((port) => ({ name: port, label: port }));
   const ports = [...known, ...gone].map((port) => ({ ...port, linked: linked.has(port.name) }));
   const summary = factsOf(picture, block.id)?.summary || kind.description;
   const hasInput = kind.has_input || linksTo(picture.file, block.id).length > 0;

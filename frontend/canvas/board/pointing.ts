@@ -20,9 +20,9 @@ export function focusNode(id: string, tries = 30): void {
 
 export function outletOf(id: string | undefined): Outlet | undefined {
   const now = draft();
-  const link = now.file.links.find((one) => linkId(now, one) === id);
+  const link = now.file.links.find((candidate) => linkId(now, candidate) === id);
   return link && { from: link.from, port: portOf(now, link) };
 }
 
 /** The id of the link at a point of the screen, even under a block that is being dragged. */
-export const linkAt = ({ x, y }: Point) => document.elementsFromPoint(x, y).map((one) => one.closest<SVGElement>(".react-flow__edge")).find(Boolean)?.dataset.id;
+export const linkAt = ({ x, y }: Point) => document.elementsFromPoint(x, y).map((element) => element.closest<SVGElement>(".react-flow__edge")).find(Boolean)?.dataset.id;

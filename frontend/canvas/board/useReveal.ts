@@ -6,25 +6,25 @@ import { BLOCK, boxesOf } from "../graph/layout";
 import { blockById, noteById } from "../graph/reading";
 import type { Picture } from "../graph/types";
 
-export const LEAST_ZOOM = 0.05;
+export const MIN_ZOOM = 0.05;
 const MARGIN = 28;
 /** Room for ports, for problems hung below a block, and for the toolbar. */
 const FRAME = { side: 40, top: 32, bottom: 100 };
 const READABLE = 0.8;
 /** The least zoom at which each kind of view still shows the whole. Its outline, tidied or lit up, needs less than its words do. */
-const LEAST = { whole: 0, outline: 0.3, readable: 0.6 };
+const MIN_ZOOM_BY_VIEW = { whole: 0, outline: 0.3, readable: 0.6 };
 
 export const boardBox = () => document.querySelector(".board")?.getBoundingClientRect() ?? new DOMRect();
 
 /** The view of the whole workflow. If that would be too small for what is wanted, the view is of its beginning. */
-export function framing(picture: Picture, { width, height }: DOMRect, wanted: keyof typeof LEAST): Viewport {
+export function framing(picture: Picture, { width, height }: DOMRect, wanted: keyof typeof MIN_ZOOM_BY_VIEW): Viewport {
   const boxes = boxesOf(picture);
   if (!boxes.length) return { x: 0, y: 0, zoom: 1 };
   const [left, top] = [Math.min(...boxes.map(({ x }) => x)), Math.min(...boxes.map(({ y }) => y))];
   const [right, bottom] = [Math.max(...boxes.map(({ x }) => x + BLOCK.width)), Math.max(...boxes.map((box) => box.y + box.height))];
   const room = { x: width - 2 * FRAME.side, y: height - FRAME.top - FRAME.bottom };
-  const zoom = Math.max(LEAST_ZOOM, Math.min(1, room.x / (right - left), room.y / (bottom - top)));
-  if (zoom >= LEAST[wanted]) {
+  const zoom = Math.max(MIN_ZOOM, Math.min(1, room.x / (right - left), room.y / (bottom - top)));
+  if (zoom >= MIN_ZOOM_BY_VIEW[wanted]) {
     return { zoom, x: (width - (left + right) * zoom) / 2, y: FRAME.top + (room.y - (top + bottom) * zoom) / 2 };
   }
   const first = picture.file.blocks.find((block) => block.type === "start")?.position ?? boxes[0]!;

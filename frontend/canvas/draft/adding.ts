@@ -21,10 +21,10 @@ function spliced(file: WorkflowFile, id: string, outlet: Outlet): WorkflowFile {
   const x = placeOf(from).x + COLUMN;
   const shift = to && placeOf(to).x > placeOf(from).x ? Math.max(0, x + COLUMN - placeOf(to).x) : 0;
   const later = to ? laterThan(file, to.id).add(to.id) : new Set();
-  const moved = file.blocks.map((one) => (shift && later.has(one.id) ? { ...one, position: { ...placeOf(one), x: placeOf(one).x + shift } } : one));
-  const others = { ...picture, file: { ...file, blocks: moved.filter((one) => one.id !== id) } };
+  const moved = file.blocks.map((other) => (shift && later.has(other.id) ? { ...other, position: { ...placeOf(other), x: placeOf(other).x + shift } } : other));
+  const others = { ...picture, file: { ...file, blocks: moved.filter((other) => other.id !== id) } };
   const position = freeSpot(others, { x, y: placeOf(shift ? to : from).y }, shift ? 10 : GAP.y);
-  return { ...file, links, blocks: moved.map((one) => (one.id === id ? { ...one, position } : one)) };
+  return { ...file, links, blocks: moved.map((other) => (other.id === id ? { ...other, position } : other)) };
 }
 
 export const addAfter = (kind: BlockKind, outlet: Outlet) => addBlock(kind, { x: 0, y: 0 }, (file, id) => spliced(file, id, outlet));

@@ -5,7 +5,7 @@ import { withEndNamed } from "./endings";
 import { draft, edit, setDraft, tell } from "./store";
 import { suggestFor } from "./suggestions";
 
-export const MOST_BLOCKS = 500;
+export const MAX_BLOCKS = 500;
 
 /** `arrange` may link and move the new block, as part of the same edit. */
 export function addBlock(kind: BlockKind, position: Point, arrange?: (file: WorkflowFile, id: string) => WorkflowFile): string | undefined {
@@ -16,7 +16,7 @@ export function addBlock(kind: BlockKind, position: Point, arrange?: (file: Work
     tell(`A workflow has only one ${kind.label} block.`);
     return existing.id;
   }
-  if (file.blocks.length >= MOST_BLOCKS) return void tell(`A workflow holds at most ${MOST_BLOCKS} blocks.`);
+  if (file.blocks.length >= MAX_BLOCKS) return void tell(`A workflow holds at most ${MAX_BLOCKS} blocks.`);
   let number = 1;
   let id = kind.type;
   while (blockById(file, id)) id = `${kind.type}_${++number}`;

@@ -4,15 +4,15 @@ import { blockById, count, kindOf, nameOf, noteId } from "../graph/reading";
 import type { Action, Block, Link, Note, Point } from "../graph/types";
 import { isObject } from "../panel/schema";
 import { withReferences } from "../template/rewriting";
-import { MOST_BLOCKS } from "./blocks";
-import { MOST_NOTES } from "./notes";
+import { MAX_BLOCKS } from "./blocks";
+import { MAX_NOTES } from "./notes";
 import { draft, edit, setDraft, tell } from "./store";
 import { withTools } from "./tools";
 
 type Clip = { blocks: (Block & { position: Point })[]; links: Link[]; actions: Action[]; notes: Note[] };
 
 const MARK = "handrail_blocks";
-const MOST_TOOLS = 128;
+const MAX_TOOLS = 128;
 
 /** The selected blocks and notes, the links among them and the tools that they use. */
 export function copySelected(): string | undefined {
@@ -28,16 +28,16 @@ export function copySelected(): string | undefined {
 }
 
 function read(text: string): Clip | undefined {
-  const has = (one: unknown, type: string, ...keys: string[]) => isObject(one) && keys.every((key) => typeof one[key] === type);
-  const isPlaced = (one: { position: unknown }) => has(one.position, "number", "x", "y");
+  const has = (value: unknown, type: string, ...keys: string[]) => isObject(value) && keys.every((key) => typeof value[key] === type);
+  const isPlaced = (item: { position: unknown }) => has(item.position, "number", "x", "y");
   try {
     const clip = JSON.parse(text) as Clip & { [MARK]: unknown };
     const isSound =
       clip[MARK] === 1 &&
-      clip.blocks.every((one) => has({ name: "", ...one }, "string", "id", "type", "name") && isPlaced(one) && isObject(one.settings ?? {})) &&
-      clip.links.every((one) => has(one, "string", "from", "to")) &&
-      clip.actions.every((one) => has(one, "string", "name", "kind", "effect")) &&
-      clip.notes.every((one) => has(one, "string", "text") && isPlaced(one));
+      clip.blocks.every((block) => has({ name: "", ...block }, "string", "id", "type", "name") && isPlaced(block) && isObject(block.settings ?? {})) &&
+      clip.links.every((link) => has(link, "string", "from", "to")) &&
+      clip.actions.every((action) => has(action, "string", "name", "kind", "effect")) &&
+      clip.notes.every((note) => has(note, "string", "text") && isPlaced(note));
     return isSound ? clip : undefined;
   } catch {
     return undefined;
@@ -53,7 +53,7 @@ function claim(wanted: string, taken: Set<string>, joiner: string): string {
   return name;
 }
 
-const inOrder = (value: unknown) => JSON.stringify(value, (_, one: unknown) => (isObject(one) ? Object.fromEntries(Object.entries(one).sort(([a], [b]) => a.localeCompare(b))) : one));
+const inOrder = (value: unknown) => JSON.stringify(value, (_, part: unknown) => (isObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => a.localeCompare(b))) : part));
 
 /** A tool that is already here is shared. Another tool's name is not: the newcomer gets a number. */
 function toolsFor(clip: Clip): { added: Action[]; names: Map<string, string> } {
@@ -62,7 +62,7 @@ function toolsFor(clip: Clip): { added: Action[]; names: Map<string, string> } {
   const added: Action[] = [];
   const names = new Map<string, string>();
   for (const tool of clip.actions) {
-    const same = actions.find((one) => one.name.replace(/_\d+$/, "") === tool.name.replace(/_\d+$/, "") && inOrder({ ...one, name: tool.name }) === inOrder(tool));
+    const same = actions.find((action) => action.name.replace(/_\d+$/, "") === tool.name.replace(/_\d+$/, "") && inOrder({ ...action, name: tool.name }) === inOrder(tool));
     const name = same?.name ?? claim(tool.name, taken, "_");
     if (!same) added.push({ ...tool, name });
     names.set(tool.name, name);
@@ -74,8 +74,8 @@ function toolsFor(clip: Clip): { added: Action[]; names: Map<string, string> } {
 function dropFor(blocks: Block[], notes: Note[]): number {
   const now = draft();
   const [here, coming] = [boxesOf(now), boxesOf({ ...now, file: { ...now.file, blocks, notes } })];
-  const clashes = coming.flatMap((one) =>
-    here.filter((box) => Math.abs(box.x - one.x) < BLOCK.width).map((box) => [box.y - one.y - one.height - 20, box.y + box.height + GAP.y - one.y] as const),
+  const clashes = coming.flatMap((pasted) =>
+    here.filter((box) => Math.abs(box.x - pasted.x) < BLOCK.width).map((box) => [box.y - pasted.y - pasted.height - 20, box.y + box.height + GAP.y - pasted.y] as const),
   );
   return clashes.sort(([a], [b]) => a - b).reduce((drop, [from, to]) => (from < drop ? Math.max(drop, to) : drop), 0);
 }
@@ -91,7 +91,7 @@ export function paste(text: string): string[] {
   const coming = clip.blocks.filter((block) => !twinOf(block));
   const [tools, notes] = [toolsFor(clip), file.notes ?? []];
   if (!coming.length && !clip.notes.length) return refuse("A workflow has only one Start block.");
-  const limits = [[file.blocks.length + coming.length, MOST_BLOCKS, "block"], [file.actions.length + tools.added.length, MOST_TOOLS, "tool"], [notes.length + clip.notes.length, MOST_NOTES, "note"]] as const;
+  const limits = [[file.blocks.length + coming.length, MAX_BLOCKS, "block"], [file.actions.length + tools.added.length, MAX_TOOLS, "tool"], [notes.length + clip.notes.length, MAX_NOTES, "note"]] as const;
   for (const [total, most, thing] of limits) if (total > most) return refuse(`Nothing was pasted: a workflow holds at most ${count(most, thing)}.`);
 
   // An id that the pasted blocks refer to, without bringing its block, must not fall to one of them.
@@ -108,7 +108,7 @@ export function paste(text: string): string[] {
   const blocks = coming.map((block) => {
     const name = claim(nameOf(now, block), takenNames, " ");
     const copy = { id: ids.get(block.id)!, type: block.type, name, position: lowered(block.position), settings: withReferences(block.settings ?? {}, follow) };
-    return withTools(copy, (names) => names.map((one) => tools.names.get(one) ?? one));
+    return withTools(copy, (names) => names.map((toolName) => tools.names.get(toolName) ?? toolName));
   });
   const isNew = (id: string) => ids.has(id) && !blockById(file, ids.get(id));
   const links = clip.links.filter((link) => isNew(link.from) && isNew(link.to)).map((link) => ({ port: link.port, from: ids.get(link.from)!, to: ids.get(link.to)! }));

@@ -33,10 +33,10 @@ export function withEndNamed(file: WorkflowFile, id: string | null): WorkflowFil
 /** The For each whose items this block works on. */
 function loopOf(picture: Picture, id: string): string | undefined {
   const earlier = earlierThan(picture.file, id);
-  return [...earlier].find((one) => {
-    const block = blockById(picture.file, one);
+  return [...earlier].find((earlierId) => {
+    const block = blockById(picture.file, earlierId);
     const port = block && kindOf(picture, block).item_port;
-    const first = port && linkFrom(picture, one, port)?.to;
+    const first = port && linkFrom(picture, earlierId, port)?.to;
     return first && (first === id || earlier.has(first));
   });
 }

@@ -7,14 +7,14 @@ import { draft } from "./store";
 type Row = Record<string, string>;
 type Follower = (id: string, before: Settings, after: Settings, changed: string) => Settings;
 
-const MOST_CELLS = 100;
+const MAX_CELLS = 100;
 
 /** As `key_of` in workflows/graph/values.py. */
 export const keyOf = (name: string) => name.toLowerCase().replace(/[^\p{L}\p{N}_]+/gu, "_").replace(/^_+|_+$/g, "");
 
 /** An imported file may hold anything there. */
 export const rowsIn = (value: unknown): Row[] =>
-  (Array.isArray(value) ? value : []).filter((row): row is Row => isObject(row) && Object.values(row).every((one) => typeof one === "string"));
+  (Array.isArray(value) ? value : []).filter((row): row is Row => isObject(row) && Object.values(row).every((cell) => typeof cell === "string"));
 
 const lastPart = (label: string) => label.split(" › ").at(-1) ?? "";
 
@@ -48,7 +48,7 @@ const table: Follower = (id, before, after, changed) => {
     const kept = own.filter((row) => row.column === column);
     return kept.length ? kept : [{ column, value: namesake(column) }];
   });
-  const fitting = listed.length + strays.length > MOST_CELLS ? listed.filter(({ value }) => value) : listed;
+  const fitting = listed.length + strays.length > MAX_CELLS ? listed.filter(({ value }) => value) : listed;
   return { ...after, change: [...fitting, ...strays] };
 };
 

@@ -19,7 +19,7 @@ function renaming(prefix: string, before: unknown, after: unknown): [string, str
   const index = after.findIndex((row, at) => row !== before[at]);
   const [old, row]: unknown[] = [before[index], after[index]];
   if (!isObject(old) || !isObject(row)) return undefined;
-  const taken = after.flatMap((one) => (one !== row && isObject(one) ? (keyOfRow.get(one) ?? keyIn(one)) : []));
+  const taken = after.flatMap((other) => (other !== row && isObject(other) ? (keyOfRow.get(other) ?? keyIn(other)) : []));
   const from = keyOfRow.get(old) ?? (taken.includes(keyIn(old)) ? "" : keyIn(old));
   const to = keyIn(row) && !taken.includes(keyIn(row)) ? keyIn(row) : from;
   keyOfRow.set(row, to);

@@ -27,7 +27,7 @@ type Draft = Boot & {
   openTool: { name: string | null; agent?: string } | null;
 };
 
-const MOST_UNDOS = 200;
+const MAX_UNDOS = 200;
 const SAME_EDIT_MS = 1500;
 let lastEdit = { topic: "", at: 0 };
 
@@ -45,7 +45,7 @@ export function edit(change: (file: WorkflowFile) => WorkflowFile, topic = ""): 
   const { file, past } = draft();
   const continues = topic !== "" && topic === lastEdit.topic && Date.now() - lastEdit.at < SAME_EDIT_MS;
   lastEdit = { topic, at: Date.now() };
-  setDraft({ file: change(file), past: continues ? past : [...past, file].slice(-MOST_UNDOS), future: [] });
+  setDraft({ file: change(file), past: continues ? past : [...past, file].slice(-MAX_UNDOS), future: [] });
 }
 
 export function undo(): void {

@@ -31,6 +31,6 @@ export function applySuggestions(): void {
       return path ? [[name, `{{${path}}}`] as const] : [];
     });
     const settings = { ...block.settings, ...Object.fromEntries(found) };
-    if (found.length) setDraft({ file: { ...file, blocks: file.blocks.map((one) => (one === block ? { ...one, settings } : one)) } });
+    if (found.length) setDraft({ file: { ...file, blocks: file.blocks.map((other) => (other === block ? { ...other, settings } : other)) } });
   }
 }

@@ -23,7 +23,7 @@ export function replaceTool(name: string, tool: Action): void {
   edit((file) => ({
     ...file,
     actions: file.actions.map((action) => (action.name === name ? tool : action)),
-    blocks: file.blocks.map((block) => withTools(block, (names) => names.map((one) => (one === name ? tool.name : one)))),
+    blocks: file.blocks.map((block) => withTools(block, (names) => names.map((toolName) => (toolName === name ? tool.name : toolName)))),
     ...(file.practice && {
       practice: file.practice.map((scene) => ({
         ...scene,
@@ -38,6 +38,6 @@ export function removeTool(name: string): void {
   edit((file) => ({
     ...file,
     actions: file.actions.filter((action) => action.name !== name),
-    blocks: file.blocks.map((block) => withTools(block, (names) => names.filter((one) => one !== name))),
+    blocks: file.blocks.map((block) => withTools(block, (names) => names.filter((toolName) => toolName !== name))),
   }));
 }

@@ -24,7 +24,7 @@ export function plusesFor(picture: Picture, lanes: Map<Link, Lane>): Map<Link, n
     const [start, end] = [portAt(picture, from, portOf(picture, link)), inletAt(to)];
     const at = (share: number) => pointAlong(start, end, lanes.get(link), share);
     const isFree = ({ x, y }: Point) => taken.every((other) => (other.x - x) ** 2 + (other.y - y) ** 2 >= APART ** 2);
-    const share = SHARES.find((one) => isFree(at(one))) ?? 0.5;
+    const share = SHARES.find((candidate) => isFree(at(candidate))) ?? 0.5;
     taken.push(at(share));
     shares.set(link, share);
   }

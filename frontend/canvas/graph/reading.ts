@@ -71,7 +71,7 @@ export function laterThan(file: WorkflowFile, id: string): Set<string> {
 /** The ids of the blocks that no run can skip on its way to this one, nearest first. */
 export function alwaysBefore(file: WorkflowFile, id: string): string[] {
   const earlier = [...earlierThan(file, id)];
-  const start = earlier.find((one) => blockById(file, one)?.type === "start");
+  const start = earlier.find((earlierId) => blockById(file, earlierId)?.type === "start");
   if (!start) return earlier;
   return earlier.filter((skipped) => {
     const reached = new Set([id]);

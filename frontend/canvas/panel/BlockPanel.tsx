@@ -79,7 +79,7 @@ function NextBlocks({ block }: { block: Block }) {
         {(wiring) => (
           <select {...wiring} value={linked?.id ?? ""} onChange={({ target }) => setLink(block.id, port.name, target.value || null)}>
             <option value="">Nothing yet</option>
-            {[...new Set(linked ? [...targets, linked] : targets)].map((one) => <option key={one.id} value={one.id}>{nameOf(now, one)}</option>)}
+            {[...new Set(linked ? [...targets, linked] : targets)].map((option) => <option key={option.id} value={option.id}>{nameOf(now, option)}</option>)}
           </select>
         )}
       </Field>

@@ -4,9 +4,9 @@ type Props = { wiring: Wiring; value: unknown; options: { value: unknown; label:
 
 export function Choice({ wiring, value, options, onChange }: Props) {
   return (
-    <select {...wiring} value={String(value)} onChange={({ target }) => onChange(options.find((one) => String(one.value) === target.value)?.value)}>
-      {!options.some((one) => one.value === value) && <option value={String(value)} disabled>{String(value)} (not available)</option>}
-      {options.map((one) => <option key={String(one.value)} value={String(one.value)}>{one.label}</option>)}
+    <select {...wiring} value={String(value)} onChange={({ target }) => onChange(options.find((option) => String(option.value) === target.value)?.value)}>
+      {!options.some((option) => option.value === value) && <option value={String(value)} disabled>{String(value)} (not available)</option>}
+      {options.map((option) => <option key={String(option.value)} value={String(option.value)}>{option.label}</option>)}
     </select>
   );
 }

@@ -31,7 +31,7 @@ export function Control({ block, schema, value, wiring, onChange }: Props) {
     return <TemplateInput {...{ block, wiring, placeholder, onChange }} value={text} multiline={widget === "template"} />;
   }
   if (schema.enum) {
-    const options = schema.enum.map((one) => ({ value: one, label: schema["x-labels"]?.[String(one)] ?? String(one) }));
+    const options = schema.enum.map((choice) => ({ value: choice, label: schema["x-labels"]?.[String(choice)] ?? String(choice) }));
     return <Choice {...{ wiring, value, options, onChange }} />;
   }
   if (schema.type === "boolean") {

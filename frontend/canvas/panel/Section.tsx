@@ -10,7 +10,7 @@ export function Section({ title, switches, hasProblem, children }: Props) {
     setHadProblem(hasProblem);
     if (hasProblem) setOpen(true);
   }
-  const on = switches.filter((one) => one.isOn).map((one) => one.label);
+  const on = switches.filter((toggle) => toggle.isOn).map((toggle) => toggle.label);
   return (
     <details className="section" open={open} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary>

@@ -89,7 +89,7 @@ function Setting({ block, root, schema, label, value, invalid, notes, onChange }
         {(item, change, name) => {
           const values = isObject(item) ? item : {};
           return boxed ? (
-            <SettingsForm {...{ block, root, values }} schema={row} onChange={(key, one) => change({ ...values, [key]: one })} />
+            <SettingsForm {...{ block, root, values }} schema={row} onChange={(key, newValue) => change({ ...values, [key]: newValue })} />
           ) : (
             <div className="unlabelled"><Field label={name}>{(wiring) => <Control {...{ block, wiring }} schema={row} value={item} onChange={change} />}</Field></div>
           );

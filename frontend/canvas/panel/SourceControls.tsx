@@ -26,9 +26,9 @@ export function SourceChoice({ block, schema, value, wiring, onChange }: Props<s
 
 export function SourceTicks({ block, schema, value, onChange }: Props<string[]>) {
   const source = useSource(block, schema["x-source"] ?? "");
-  const gone = value.filter((one) => !source.choices.some((choice) => choice.value === one));
-  const choices = [...source.choices, ...gone.map((one) => ({ value: one, label: `${one} (not available)` }))];
-  const toggle = (one: string) => onChange(value.includes(one) ? value.filter((other) => other !== one) : [...value, one]);
+  const gone = value.filter((picked) => !source.choices.some((choice) => choice.value === picked));
+  const choices = [...source.choices, ...gone.map((picked) => ({ value: picked, label: `${picked} (not available)` }))];
+  const toggle = (picked: string) => onChange(value.includes(picked) ? value.filter((other) => other !== picked) : [...value, picked]);
   return (
     <>
       <div className="row ticks">

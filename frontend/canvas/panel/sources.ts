@@ -5,7 +5,7 @@ import type { Source } from "../graph/types";
 /** The list that a setting with `x-source` is picked from, and what to say while it is empty. */
 export function useSource(block: string, name: string): Source & { whenEmpty: string } {
   const sources = useDraft((now) => now.sources);
-  const table = useDraft((now) => now.tables.find((one) => one.name === blockById(now.file, block)?.settings?.table));
+  const table = useDraft((now) => now.tables.find((candidate) => candidate.name === blockById(now.file, block)?.settings?.table));
   const ticked = useDraft((now) => blockById(now.file, block)?.settings?.tools);
   if (name === "tool") {
     const choices = (Array.isArray(ticked) ? ticked.map(String) : []).map((tool) => ({ value: tool, label: inWords(tool) }));

@@ -7,7 +7,7 @@ import { Option } from "../parts/Option";
 import { SearchBox } from "../parts/SearchBox";
 import { valuesFor } from "./values";
 
-const MOST_SHOWN = 100;
+const MAX_SHOWN = 100;
 
 /** The inside of a drop-down: the values that a block can use, each with a sample from a recent run. */
 export function ValueList({ block, onlyLists, onPick }: { block: string; onlyLists?: boolean; onPick: (path: string) => void }) {
@@ -22,12 +22,12 @@ export function ValueList({ block, onlyLists, onPick }: { block: string; onlyLis
     <>
       <SearchBox label="Search values" {...{ query, setQuery }} onEnter={() => found[0] && onPick(found[0].path)} />
       {!found.length && <p>{all.length ? "No value has that name." : none}</p>}
-      {found.slice(0, MOST_SHOWN).map(({ path, label, sample, hint }) => (
+      {found.slice(0, MAX_SHOWN).map(({ path, label, sample, hint }) => (
         <Option key={path} className={sample === undefined ? "value-option" : "value-option sampled"} about={sample ?? hint} onClick={() => onPick(path)}>
           <span className="chip">{label}</span>
         </Option>
       ))}
-      {found.length > MOST_SHOWN && <p>Search to see the other {found.length - MOST_SHOWN}.</p>}
+      {found.length > MAX_SHOWN && <p>Search to see the other {found.length - MAX_SHOWN}.</p>}
       {found.length > 0 && all.every(({ sample }) => sample === undefined) && <p>After a test run, a sample shows beside each value.</p>}
     </>
   );

@@ -23,11 +23,11 @@ export function valuesFor(picture: Picture & Pick<Boot, "samples">, id: string):
     const outputs = (factsOf(picture, source)?.outputs ?? []).filter(({ ports }) => !ports.length || ways.every((way) => ports.includes(way)));
     const samples = Object.hasOwn(picture.samples, source) ? picture.samples[source]! : [];
     const value = (name: string, output?: Output): Value => {
-      const [path, sample] = [`${source}.${name}`, samples.find((one) => one.name === name)];
+      const [path, sample] = [`${source}.${name}`, samples.find((candidate) => candidate.name === name)];
       const isList = !!output?.items || !!sample?.is_list;
       return { source, name, path, label: describe(picture, path).label, isList, sample: sample?.text, hint: output?.hint || (isList ? "A list" : "One value") };
     };
-    const seen = samples.filter(({ name }) => !outputs.some((one) => one.name === name) && outputs.some((one) => isPartOf(name, one.name)));
+    const seen = samples.filter(({ name }) => !outputs.some((output) => output.name === name) && outputs.some((output) => isPartOf(name, output.name)));
     return [...outputs.map((output) => value(output.name, output)), ...seen.map(({ name }) => value(name))];
   });
 }
@@ -37,7 +37,7 @@ export function describe(picture: Picture, path: string): { label: string; missi
   const [id = "", ...parts] = path.split(".");
   const [block, name] = [blockById(picture.file, id), parts.join(".")];
   const outputs = factsOf(picture, id)?.outputs ?? [];
-  const output = outputs.find((one) => one.name === name) ?? outputs.find((one) => isPartOf(name, one.name));
+  const output = outputs.find((candidate) => candidate.name === name) ?? outputs.find((candidate) => isPartOf(name, candidate.name));
   const rest = parts.slice(output ? output.name.split(".").length : 0).map(inWords);
   const owner = block ? nameOf(picture, block) : `${inWords(id)} (deleted)`;
   return { label: [owner, ...(output ? [output.label] : []), ...rest].join(" › "), missing: !block };

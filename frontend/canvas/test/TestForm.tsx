@@ -39,7 +39,7 @@ export function TestForm({ onRun }: { onRun: (run: number) => void }) {
 
   async function run(form: HTMLFormElement, fields: FormData) {
     if (!(await save())) return tell("Not tested, because your changes are not saved.");
-    const problem = draft().analysis.problems.find((one) => one.blocking);
+    const problem = draft().analysis.problems.find((candidate) => candidate.blocking);
     if (problem) {
       setDraft({ fresh: [], selected: problem.block ? [problem.block] : [], toast: { words: `It cannot be tested yet. ${problem.message}` } });
       if (problem.block) reveal(problem.block);

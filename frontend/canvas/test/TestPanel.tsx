@@ -15,7 +15,7 @@ import { TestForm } from "./TestForm";
 
 const BUSY_MS = 500;
 const WAITING_MS = 2500;
-const LONGEST_MS = 4000;
+const MAX_POLL_MS = 4000;
 
 export function TestPanel() {
   return useTest((now) => now.open) ? <OpenPanel /> : null;
@@ -36,7 +36,7 @@ function useWatching(url: string | null, nudge: string): string {
       setTrouble("trouble" in answer ? answer.trouble : "");
       if (run) setTest({ run });
       // A run with hundreds of items is slow to read, and watching must not take the server from running it.
-      const pause = Math.max(run?.busy ? BUSY_MS : WAITING_MS, Math.min(4 * (performance.now() - began), LONGEST_MS));
+      const pause = Math.max(run?.busy ? BUSY_MS : WAITING_MS, Math.min(4 * (performance.now() - began), MAX_POLL_MS));
       if (!run?.ended) timer = setTimeout(() => void look(), pause);
     };
     void look();
@@ -74,7 +74,7 @@ async function saveCase(run: number): Promise<void> {
 function OpenPanel() {
   const url = useDraft((now) => now.urls.test);
   const revision = useDraft((now) => now.revision);
-  const block = useDraft((now) => now.selected.find((id) => now.file.blocks.some((one) => one.id === id)));
+  const block = useDraft((now) => now.selected.find((id) => now.file.blocks.some((candidate) => candidate.id === id)));
   const [id, setId] = useState<number | null>(null);
   const [items, setItems] = useState<Record<string, number>>({});
   const [nudges, setNudges] = useState(0);

@@ -8,7 +8,7 @@ import { addLabel, type Offer, Offers, type Ticked, tickedTools } from "./Offers
 import { mistakeNote } from "./SourceField";
 import { useImport } from "./useImport";
 
-const LARGEST_FILE = 5_000_000;
+const MAX_FILE_BYTES = 5_000_000;
 
 const inBase64 = (file: File) =>
   new Promise<string>((resolve) => {
@@ -28,7 +28,7 @@ export function FromOpenApi({ onAdd }: { onAdd: (tools: Action[]) => void }) {
     setOffers([]);
     setTicked(new Map());
     if (!file) return;
-    if (file.size > LARGEST_FILE) return setRefusal("This file is too large. An OpenAPI file may have at most 5 MB.");
+    if (file.size > MAX_FILE_BYTES) return setRefusal("This file is too large. An OpenAPI file may have at most 5 MB.");
     const reply = await ask({ base64: await inBase64(file) });
     setOffers(reply?.offers ?? []);
     setAddress(reply?.address ?? "");

@@ -114,7 +114,7 @@ export function TableFields({ form, set, mistakes }: FormPart & { mistakes: Mist
       <div className="row ticks">
         {[...new Set([...(table?.columns ?? []), ...form[key]])].map((column) => (
           <label key={column} className="tick">
-            <input type="checkbox" aria-invalid={!!mistakes[key]} checked={form[key].includes(column)} onChange={({ target }) => set({ [key]: target.checked ? [...form[key], column] : form[key].filter((one) => one !== column) })} />
+            <input type="checkbox" aria-invalid={!!mistakes[key]} checked={form[key].includes(column)} onChange={({ target }) => set({ [key]: target.checked ? [...form[key], column] : form[key].filter((ticked) => ticked !== column) })} />
             {column}{!table?.columns.includes(column) && " (no longer there)"}
           </label>
         ))}
@@ -132,20 +132,20 @@ export function TableFields({ form, set, mistakes }: FormPart & { mistakes: Mist
   );
 }
 
-const same = (one: string, other: string) => one.toLowerCase() === other.toLowerCase();
+const same = (name: string, other: string) => name.toLowerCase() === other.toLowerCase();
 
 export function SqlFields({ form, set, mistakes }: FormPart & { mistakes: Mistakes }) {
   const { tables, sources } = useDraft();
-  const gone = [...new Set(form.tables)].filter((one) => !tables.some(({ name }) => same(name, one)));
+  const gone = [...new Set(form.tables)].filter((ticked) => !tables.some(({ name }) => same(name, ticked)));
   const names = [...tables.map(({ name }) => name), ...gone];
   const about = names.length ? "The agent can read every row and column of these, and no other table. It cannot change them." : "There are no tables yet.";
-  const tick = (name: string, isOn: boolean) => set({ tables: isOn ? [...form.tables, name] : form.tables.filter((one) => !same(one, name)) });
+  const tick = (name: string, isOn: boolean) => set({ tables: isOn ? [...form.tables, name] : form.tables.filter((ticked) => !same(ticked, name)) });
   return (
     <Group label="Tables it may read" hint={<>{about} <MoreLink url={sources.table?.url ?? null} link={sources.table?.link ?? ""} /></>} notes={mistakeNote(mistakes.source)}>
       <div className="row ticks">
         {names.map((name) => (
           <label key={name} className="tick">
-            <input type="checkbox" aria-invalid={!!mistakes.source} checked={form.tables.some((one) => same(one, name))} onChange={({ target }) => tick(name, target.checked)} />
+            <input type="checkbox" aria-invalid={!!mistakes.source} checked={form.tables.some((ticked) => same(ticked, name))} onChange={({ target }) => tick(name, target.checked)} />
             {name}{gone.includes(name) && " (no longer there)"}
           </label>
         ))}

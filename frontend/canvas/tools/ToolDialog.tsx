@@ -32,7 +32,7 @@ export function ToolDialog({ name, agent }: { name: string | null; agent?: strin
   const [notes, setNotes] = useState<string[]>([]);
   const tool = toTool(form, before);
   const mistakes = mistakesIn(form, tool, file.actions.filter((other) => other.name !== name));
-  const problems = new Map(analysis.problems.filter((one) => name && one.action === name && !isEdited).map((one) => [one.message, one]));
+  const problems = new Map(analysis.problems.filter((problem) => name && problem.action === name && !isEdited).map((problem) => [problem.message, problem]));
   const close = () => dialog.current?.close();
   const focus = (selector: string) => dialog.current?.querySelector<HTMLElement>(selector)?.focus();
 
@@ -67,10 +67,10 @@ export function ToolDialog({ name, agent }: { name: string | null; agent?: strin
 
   function onAdd(tools: Action[]) {
     const taken = file.actions.map((other) => other.name);
-    const named = tools.map((one) => {
-      const free = unusedName(one.name, taken);
+    const named = tools.map((added) => {
+      const free = unusedName(added.name, taken);
       taken.push(free);
-      return { ...one, name: free };
+      return { ...added, name: free };
     });
     addTools(named, agent);
     close();

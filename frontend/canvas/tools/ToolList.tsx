@@ -5,7 +5,7 @@ import { inWords } from "../graph/reading";
 import { IconButton } from "../parts/IconButton";
 import { effectOf } from "./form";
 import { KINDS } from "./kinds";
-import { EFFECTS, MOST_TOOLS } from "./words";
+import { EFFECTS, MAX_TOOLS } from "./words";
 
 /** The workflow's tools; for an agent, each with a tick that says whether it may use it. */
 export function ToolList({ agent, ticked = [], onChange }: { agent?: string; ticked?: string[]; onChange?: (names: string[]) => void }) {
@@ -14,7 +14,7 @@ export function ToolList({ agent, ticked = [], onChange }: { agent?: string; tic
   const Row = onChange ? "label" : "div";
   const tick = (name: string) =>
     onChange && (
-      <input type="checkbox" checked={ticked.includes(name)} onChange={({ target }) => onChange(target.checked ? [...ticked, name] : ticked.filter((one) => one !== name))} />
+      <input type="checkbox" checked={ticked.includes(name)} onChange={({ target }) => onChange(target.checked ? [...ticked, name] : ticked.filter((other) => other !== name))} />
     );
 
   return (
@@ -40,7 +40,7 @@ export function ToolList({ agent, ticked = [], onChange }: { agent?: string; tic
           <li key={name}><Row>{tick(name)}<span><strong>{inWords(name)}</strong><small>No longer exists</small></span></Row></li>
         ))}
       </ul>
-      <button type="button" className="button add" disabled={tools.length >= MOST_TOOLS} onClick={() => setDraft({ openTool: { name: null, agent } })}>
+      <button type="button" className="button add" disabled={tools.length >= MAX_TOOLS} onClick={() => setDraft({ openTool: { name: null, agent } })}>
         <Plus size={14} /> Add a tool
       </button>
     </div>

@@ -8,7 +8,7 @@ import type { Check, FormPart, Mistakes, ToolForm } from "./form";
 import { toParameters } from "./inputs";
 import { ConnectionField, HttpExtras, HttpFields, McpFields, SimulationFields, SqlFields, TableFields } from "./KindFields";
 import { SourceField } from "./SourceField";
-import { MOST_TABLES } from "./words";
+import { MAX_TABLES } from "./words";
 
 /** A curl command and an OpenAPI file are ways to make tools of the kind "http". */
 export type Way = ActionKind | "curl" | "openapi";
@@ -73,7 +73,7 @@ export const KINDS: Record<Way, Kind> = {
     icon: Sigma, label: "Ask about tables", about: "Counts, adds up, filters and compares rows.", onlyReads: true, Source: SqlFields,
     saved: ({ tables }) => ({ tables }),
     wording: ({ tables }) => tables.length > 0 && [`Ask about ${tables.length === 1 ? tables[0] : "tables"}`, `Answers questions about ${tables.map((name) => `“${name}”`).join(", ")}.`],
-    checks: ({ tables }) => [["source", !tables.length, "Tick at least one table."], ["source", tables.length > MOST_TABLES, `Tick at most ${MOST_TABLES} tables.`]],
+    checks: ({ tables }) => [["source", !tables.length, "Tick at least one table."], ["source", tables.length > MAX_TABLES, `Tick at most ${MAX_TABLES} tables.`]],
   },
   code: {
     icon: Calculator, label: "Work things out", about: "Does sums and dates with a short program.", onlyReads: true, isNeverPolled: true,

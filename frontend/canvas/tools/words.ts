@@ -1,7 +1,7 @@
 import { Eye, PenLine, ShieldAlert } from "lucide-react";
 
-export const MOST_TOOLS = 128;
-export const MOST_TABLES = 20;
+export const MAX_TOOLS = 128;
+export const MAX_TABLES = 20;
 
 export const EFFECTS = {
   read: { icon: Eye, label: "Only reads", short: "Only reads" },

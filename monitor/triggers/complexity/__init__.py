@@ -1,32 +1,22 @@
-"""What is too weighty or too tangled for an agent alone. Each check keeps its own record of what it has raised."""
+"""The complexity trigger: high-stakes calls, topics for a person, unclear requests and oversized plans."""
 
 from collections.abc import Iterator
 from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from monitor.rules.rule import Finding, ModeSetting, Reading, Rule, Settings
-from monitor.rules.wording import counted
-from monitor.triggers.complexity.request import parts_of, unclear_words
-from monitor.triggers.complexity.stakes import is_named, parse_rule
-from monitor.triggers.complexity.topics import folded, topics_in
-from workflows.engine.events import (
-    Alarm,
-    BlockStarted,
-    CallFinished,
-    CallPlanned,
-    Event,
-    Mode,
-    ModelReplied,
-    RunStarted,
-    Said,
-)
+from monitor.rules.rule import Finding, MeterReading, ModeSetting, Rule, Settings
+from monitor.rules.wording import pluralize
+from monitor.triggers.complexity.request import count_request_parts, find_topics, find_unclear_words, fold_text
+from monitor.triggers.complexity.stakes import parse_stakes_rule, tool_has_name
+from workflows.engine import events
+from workflows.engine.events import Alarm, CallFinished, CallPlanned, Event, Mode, ModelReplied
 from workflows.engine.guard import Answering, Calling, Intent, Passing, Proceeding, Thinking
-from workflows.lib.grounds.leaves import leaves, name_words
+from workflows.lib.grounding.leaves import leaves, name_words
 from workflows.lib.values import in_words, shorten
 
 Line = Annotated[str, Field(max_length=200)]
-FAR_BEYOND = 3
+MAX_TIMES_USUAL = 3
 # A turn's characters and calls: what is never too much, and what is too much while nothing is known to be usual.
 SMALL_PLAN, HUGE_PLAN = 1500, 12_000
 FEW_CALLS, MANY_CALLS = 6, 25
@@ -52,16 +42,16 @@ class ComplexitySettings(Settings):
 
     @field_validator("rules")
     @classmethod
-    def _are_rules(cls, lines: list[str]) -> list[str]:
+    def _validate_rules(cls, lines: list[str]) -> list[str]:
         for line in lines:
-            parse_rule(line)
+            parse_stakes_rule(line)
         return lines
 
     @field_validator("tools", "topics")
     @classmethod
-    def _have_words(cls, lines: list[str]) -> list[str]:
+    def _require_letter_or_digit(cls, lines: list[str]) -> list[str]:
         for line in lines:
-            if not (name_words(line) and folded(line)):
+            if not (name_words(line) and fold_text(line)):
                 raise ValueError(f"“{shorten(line, 60)}” has no letter or digit. Write one name or phrase a line")
         return lines
 
@@ -81,9 +71,10 @@ class Complexity(Rule[ComplexitySettings]):
     judges = (Thinking, Calling, Answering, Passing, Proceeding)  # even a run with no model and no call has a request
 
     def __init__(self) -> None:
-        self.planned = 0
+        self.stakes_count = 0
+        # Each check keeps its own record of what it has raised.
         self.raised: dict[str, frozenset[Mode]] = dict.fromkeys(("tool", "topics", "request", "plan"), frozenset())
-        self.heard = 0
+        self.texts_heard = 0
         self.new_texts: dict[int, str] = {}  # by number, until a model has been let to read them
         # For each topic, how many texts had been heard when it was last dealt with, or only recorded.
         self.settled: dict[str, int] = {}
@@ -94,64 +85,65 @@ class Complexity(Rule[ComplexitySettings]):
 
     def observe(self, event: Event) -> None:
         match event:
-            case RunStarted():
-                self._hear("\n.\n".join(one for _, one in leaves(event.input) if isinstance(one, str)))
+            case events.RunStarted():
+                texts = [value for _, value in leaves(event.input) if isinstance(value, str)]
+                self._record_request_text("\n.\n".join(texts))
                 self.is_first_request &= not event.history
                 if event.inside:  # an item of a list is data, not something that was asked
                     self.request = ""
-            case Said(by=""):
-                self._hear(event.text)
+            case events.Said(by=""):
+                self._record_request_text(event.text)
             case ModelReplied():
                 self.turn, self.request, self.new_texts = event, "", {}
                 self.raised["plan"] &= {"nudge"}
-            case BlockStarted():
+            case events.BlockStarted():
                 self.turn = None
             case CallPlanned(effect="high_stakes", fault=""):
-                self.planned += 1
+                self.stakes_count += 1
             case CallFinished():
                 self.raised["tool"] &= {"nudge"}
             case Alarm():
-                check = _check_of(event)
+                check = _check_that_raised(event)
                 self.raised[check] |= {event.mode}
                 if event.mode == "nudge":
-                    self._settle(event)
+                    self._mark_handled(event)
                 elif event.mode == "watch" and check == "topics":
-                    self.recorded |= dict.fromkeys(event.evidence["topics"], self.heard)
+                    self.recorded |= dict.fromkeys(event.evidence["topics"], self.texts_heard)
 
-    def forgive(self, alarm: Alarm) -> None:
-        """A decision on high stakes covers its one call, which the engine does not ask about again."""
-        if (check := _check_of(alarm)) != "tool":
-            self._settle(alarm)
+    def dismiss_alarm(self, alarm: Alarm) -> None:
+        """Mark the alarm as handled. One on high stakes covers only its call, which is not asked about again."""
+        if (check := _check_that_raised(alarm)) != "tool":
+            self._mark_handled(alarm)
             self.raised[check] = frozenset()
 
     def check(self, intent: Intent, settings: ComplexitySettings) -> list[Finding]:
         call = intent.call.call if isinstance(intent, Calling) else ""
-        found = [*self._stakes(intent.call, settings)][:1] if isinstance(intent, Calling) else []
-        found += self._topics(call, settings)
-        found += self._request(settings) if isinstance(intent, Thinking) else self._plan(call, settings)
-        return found
+        found = [*self._check_high_stakes(intent.call, settings)][:1] if isinstance(intent, Calling) else []
+        found += self._check_topics(call, settings)
+        if isinstance(intent, Thinking):
+            return [*found, *self._check_clarity(settings)]
+        return [*found, *self._check_plan_size(call, settings)]
 
-    def readings(self, settings: ComplexitySettings, waiting_seconds: float) -> list[Reading]:
-        is_held = "handoff" in self.raised["tool"]
-        text = f"{counted(self.planned, 'high-stakes call')} so far" if self.planned else "No high-stakes calls so far"
-        return [Reading(int(is_held), 1, text)]
+    def meter_readings(self, settings: ComplexitySettings, waiting_seconds: float) -> list[MeterReading]:
+        calls = pluralize(self.stakes_count, "high-stakes call") if self.stakes_count else "No high-stakes calls"
+        return [MeterReading(int("handoff" in self.raised["tool"]), 1, f"{calls} so far")]
 
-    def _hear(self, text: str) -> None:
-        self.is_first_request = not self.heard
-        self.heard += 1
-        self.request = self.new_texts[self.heard] = text
+    def _record_request_text(self, text: str) -> None:
+        self.is_first_request = not self.texts_heard
+        self.texts_heard += 1
+        self.request = self.new_texts[self.texts_heard] = text
         self.raised["request"] &= {"nudge"}
 
-    def _settle(self, alarm: Alarm) -> None:
-        match _check_of(alarm):
+    def _mark_handled(self, alarm: Alarm) -> None:
+        match _check_that_raised(alarm):
             case "topics":
-                self.settled |= dict.fromkeys(alarm.evidence["topics"], self.heard)
+                self.settled |= dict.fromkeys(alarm.evidence["topics"], self.texts_heard)
             case "request":
                 self.request = ""
             case "plan":
                 self.turn = None
 
-    def _stakes(self, call: CallPlanned, settings: ComplexitySettings) -> Iterator[Finding]:
+    def _check_high_stakes(self, call: CallPlanned, settings: ComplexitySettings) -> Iterator[Finding]:
         def finding(reason: str, **evidence: str) -> Finding:
             advice = (
                 f"{call.tool} is a high-stakes action, so this call was not made. Check that it is needed and that its "
@@ -159,15 +151,15 @@ class Complexity(Rule[ComplexitySettings]):
             )
             return Finding(reason, {"tool": call.tool, **evidence}, advice, call.call, self.raised["tool"])
 
-        if call.effect == "high_stakes" or any(is_named(call.tool, name) for name in settings.tools):
+        if call.effect == "high_stakes" or any(tool_has_name(call.tool, name) for name in settings.tools):
             yield finding(call.stakes or f"The action “{in_words(call.tool)}” is marked as high stakes.")
         for line in settings.rules:
-            if how := parse_rule(line).met_by(call):
+            if how := parse_stakes_rule(line).describe_match(call):
                 yield finding(f"The rule “{line}” makes this call high stakes: {how}.", rule=line)
 
-    def _topics(self, call: str, settings: ComplexitySettings) -> Iterator[Finding]:
+    def _check_topics(self, call: str, settings: ComplexitySettings) -> Iterator[Finding]:
         texts = self.new_texts.items() if settings.topics else ()
-        latest = {topic: at for at, text in texts for topic in topics_in(text, tuple(settings.topics))}
+        latest = {topic: at for at, text in texts for topic in find_topics(text, tuple(settings.topics))}
         if not (topics := [topic for topic, at in latest.items() if at > self.settled.get(topic, 0)]):
             return
         named = ", ".join(f"“{topic}”" for topic in topics[:5])
@@ -181,20 +173,20 @@ class Complexity(Rule[ComplexitySettings]):
             raised=self.raised["topics"] if is_recorded else self.raised["topics"] - {"watch"},
         )
 
-    def _request(self, settings: ComplexitySettings) -> Iterator[Finding]:
+    def _check_clarity(self, settings: ComplexitySettings) -> Iterator[Finding]:
         if not self.request or settings.request_mode == "off":
             return
-        if words := unclear_words(self.request, is_first=self.is_first_request):
+        if words := find_unclear_words(self.request, is_first=self.is_first_request):
             reason = f"The request may not say what is wanted: it says “{words}”."
             advice = "The request is unclear. Do not guess: ask what is meant before you change anything."
             yield Finding(reason, {"unclear_words": words}, advice, "", self.raised["request"], settings.request_mode)
-        elif 0 < settings.parts < (parts := parts_of(self.request)):
+        elif 0 < settings.parts < (parts := count_request_parts(self.request)):
             reason = f"The request asks for about {parts} things, and the limit is {settings.parts}."
             advice = "The request has many parts. Take them one at a time, and say which of them you have not done."
             evidence = {"parts": parts, "limit": settings.parts}
             yield Finding(reason, evidence, advice, "", self.raised["request"], settings.request_mode)
 
-    def _plan(self, call: str, settings: ComplexitySettings) -> Iterator[Finding]:
+    def _check_plan_size(self, call: str, settings: ComplexitySettings) -> Iterator[Finding]:
         if (turn := self.turn) is None:
             return
         # With no calls, the text is the answer, which may be as long as it likes.
@@ -203,10 +195,10 @@ class Complexity(Rule[ComplexitySettings]):
             ("character", size, self.usual.plan, SMALL_PLAN, HUGE_PLAN),
             ("call", turn.calls, self.usual.calls, FEW_CALLS, MANY_CALLS),
         ):
-            if found > (limit := huge if usual is None else max(small, round(FAR_BEYOND * usual))):
+            if found > (limit := huge if usual is None else max(small, round(MAX_TIMES_USUAL * usual))):
                 beside = f"the limit is {limit:,}" if usual is None else f"this workflow seldom needs over {usual:,.0f}"
                 yield Finding(
-                    reason=f"The agent's plan for one turn has grown to {counted(found, noun)}, and {beside}.",
+                    reason=f"The agent's plan for one turn has grown to {pluralize(found, noun)}, and {beside}.",
                     advice="Your plan has grown very large. Take the one next step that matters, or ask for a person.",
                     call=call,
                     evidence={f"{noun}s": found, "limit": limit},
@@ -216,7 +208,7 @@ class Complexity(Rule[ComplexitySettings]):
                 return
 
 
-def _check_of(alarm: Alarm) -> str:
+def _check_that_raised(alarm: Alarm) -> str:
     return next((check for key, check in _CHECKS.items() if key in alarm.evidence), "tool")
 
 

@@ -8,9 +8,9 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from monitor.triggers.complexity.topics import folded
+from monitor.triggers.complexity.request import fold_text
 from workflows.engine.events import CallPlanned
-from workflows.lib.grounds.leaves import Path, name_words, nodes
+from workflows.lib.grounding.leaves import KeyPath, name_words, nodes
 from workflows.lib.values import as_text, in_words, shorten
 
 _COMPARISONS: dict[str, Callable[[Decimal, Decimal], bool]] = {
@@ -34,46 +34,46 @@ _EXAMPLE = "Write it like “amount over 200”, “refund: amount at least 200�
 class Condition:
     """A comparison has a `limit`; any other test has `values`, of which one is enough."""
 
-    argument: Path
+    argument: KeyPath
     test: str
     limit: Decimal | None = None
     values: tuple[str, ...] = ()
 
-    def met_by(self, call: CallPlanned, *, is_expected: bool) -> str:
-        """How the call meets it, as part of a sentence, or nothing."""
+    def describe_match(self, call: CallPlanned, *, is_expected: bool) -> str:
+        """How the call meets this condition, as part of a sentence, or "" if it does not."""
         is_given = False
         for path, value in nodes(call.arguments):
-            if not self._names(path) or (isinstance(value, list) and value):
+            if not self._applies_to_path(path) or (isinstance(value, list) and value):
                 continue
             is_given, name = True, shorten(in_words(path[-1]), 40)
             shown = shorten(as_text(value), 40)
             if self.limit is None:
-                if self._matches(value):
+                if self._matches_value(value):
                     return f"“{name}” is “{shown}”"
-            elif (number := number_in(value)) is None:
+            elif (number := parse_number(value)) is None:
                 return f"“{name}” is “{shown}”, which cannot be read as a number" if shown else f"“{name}” is empty"
-            # Another system may well take a refund of -900 as one of 900.
-            elif any(_COMPARISONS[self.test](one, self.limit) for one in (number, number.copy_abs())[: self._signs]):
+            elif self._meets_limit(number, self.limit):
                 return f"“{name}” is {shown}"
         is_missed = is_expected and not is_given and (self.limit is not None or self.test == "is not")
         return f"no “{' '.join(self.argument)}” was given" if is_missed else ""
 
-    @property
-    def _signs(self) -> int:
-        is_ceiling = _COMPARISONS[self.test] in (operator.gt, operator.ge) and (self.limit or 0) > 0
-        return 2 if is_ceiling else 1
+    def _meets_limit(self, number: Decimal, limit: Decimal) -> bool:
+        """Whether the number meets the comparison. Another system may well take a refund of -900 as one of 900."""
+        compare = _COMPARISONS[self.test]
+        is_ceiling = compare in (operator.gt, operator.ge) and limit > 0
+        return compare(number, limit) or (is_ceiling and compare(number.copy_abs(), limit))
 
-    def _names(self, path: Path) -> bool:
-        """ "amount" names refund_amount too, and "payment amount" the amount inside payment."""
+    def _applies_to_path(self, path: KeyPath) -> bool:
+        """Whether this is the argument meant. "amount" fits refund_amount, and "payment amount" payment.amount."""
         words = tuple(word for key in path[-len(self.argument) :] for word in name_words(key))
         return words[-len(self.argument) :] == self.argument
 
-    def _matches(self, value: Any) -> bool:
-        text, number = folded(as_text(value)), number_in(value)
+    def _matches_value(self, value: Any) -> bool:
+        text, number = fold_text(as_text(value)), parse_number(value)
         if self.test == "contains":
-            return any(folded(one) in text for one in self.values)
-        is_one = any(folded(one) == text or (number is not None and number == number_in(one)) for one in self.values)
-        return is_one == (self.test == "is")
+            return any(fold_text(wanted) in text for wanted in self.values)
+        is_same_number = number is not None and number in map(parse_number, self.values)
+        return (text in map(fold_text, self.values) or is_same_number) == (self.test == "is")
 
 
 @dataclass(frozen=True)
@@ -81,20 +81,20 @@ class StakesRule:
     tool: str
     conditions: tuple[Condition, ...]
 
-    def met_by(self, call: CallPlanned) -> str:
-        """With no tool, a rule is about every change, and about no look-up."""
-        if not (is_named(call.tool, self.tool) if self.tool else call.effect != "read"):
+    def describe_match(self, call: CallPlanned) -> str:
+        """How the call meets this rule, or "". With no tool, a rule is about every change, and about no look-up."""
+        if not (tool_has_name(call.tool, self.tool) if self.tool else call.effect != "read"):
             return ""
-        found = [one.met_by(call, is_expected=bool(self.tool)) for one in self.conditions]
+        found = [condition.describe_match(call, is_expected=bool(self.tool)) for condition in self.conditions]
         return " and ".join(found) if all(found) else ""
 
 
-def is_named(tool: str, name: str) -> bool:
-    """A name may leave out the server or group before a tool's own."""
+def tool_has_name(tool: str, name: str) -> bool:
+    """Whether `name` means this tool. It may leave out the server or group before the tool's own name."""
     return name_words(name) in (name_words(tool), name_words(re.split(r"[./:]|__", tool)[-1]))
 
 
-def number_in(value: Any) -> Decimal | None:
+def parse_number(value: Any) -> Decimal | None:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return Decimal(str(value))
     found = _NUMBER.fullmatch(value.strip()) if isinstance(value, str) and len(value) < 100 else None
@@ -102,8 +102,8 @@ def number_in(value: Any) -> Decimal | None:
 
 
 @lru_cache(maxsize=1024)
-def parse_rule(line: str) -> StakesRule:
-    """Raises ValueError with a sentence for the admin."""
+def parse_stakes_rule(line: str) -> StakesRule:
+    """Parse one line of the admin's rules. Raises ValueError with a sentence for the admin."""
     text = " ".join(line.split())
     try:
         test = _TEST.search(text)
@@ -113,18 +113,18 @@ def parse_rule(line: str) -> StakesRule:
         rest = text[len(tool + colon) :].strip()
         parts = re.split(" and ", rest, flags=re.IGNORECASE)
         is_several = all(_TEST.search(part) for part in parts)  # or else it is "Trinidad and Tobago"
-        return StakesRule(tool.strip(), tuple(map(_condition, parts if is_several else [rest])))
+        return StakesRule(tool.strip(), tuple(map(_parse_condition, parts if is_several else [rest])))
     except ValueError as error:
         raise ValueError(f"“{shorten(line, 60)}” {error}") from None
 
 
-def _condition(text: str) -> Condition:
+def _parse_condition(text: str) -> Condition:
     found = _TEST.search(text)
     if found is None or not _NAME.fullmatch(name := text[: found.start()]) or not name_words(name):
         raise ValueError(f"is not a rule. {_EXAMPLE}")
     test, value = (found[1] or found[2] or found[3]).lower(), text[found.end() :]
     if test in _COMPARISONS:
-        if (limit := number_in(value)) is None:
+        if (limit := parse_number(value)) is None:
             raise ValueError(f"needs a plain number after “{test}”, such as 200 or 99.50")
         return Condition(name_words(name), test, limit)
     if len(value) > 2 and value[0] in '"“' and value[-1] in '"”' and not re.search('["“”]', value[1:-1]):
@@ -132,7 +132,7 @@ def _condition(text: str) -> Condition:
     elif _TEST.search(f" {value}"):
         raise ValueError("has two tests in one. Give each its own line, or put the value in double quotes")
     else:
-        values = [one.strip('"“”') for one in re.split(" or ", value, flags=re.IGNORECASE)]
-    if not all(map(folded, values)):
+        values = [option.strip('"“”') for option in re.split(" or ", value, flags=re.IGNORECASE)]
+    if not all(map(fold_text, values)):
         raise ValueError(f"needs a value after “{test}”")
     return Condition(name_words(name), {"=": "is", "!=": "is not"}.get(test, test), values=tuple(values))

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
-MOST_FIELDS = 40
-MOST_FORMS = 8
+MAX_FIELDS = 40
+MAX_SHAPES_PER_TOOL = 8
 TEXT = "text"
 
 
@@ -16,8 +16,8 @@ class Shape:
     form: str
     fields: dict[str, bool] = field(default_factory=dict)
 
-    def differs_from(self, other: "Shape") -> str:
-        """In words that complete "The tool gave …". Fields that come and go are usual; to share none is not."""
+    def describe_difference(self, other: "Shape") -> str:
+        """How the shapes differ, to follow "The tool gave", or "". Fields may come and go, but some must be shared."""
         if self.form != other.form:
             return f"{self.form}, though it gave {other.form} before"
         shared = self.fields.keys() & other.fields.keys()
@@ -28,17 +28,17 @@ class Shape:
         return ""
 
 
-def shape_of(result: Any) -> Shape:
+def result_shape(result: Any) -> Shape:
     if isinstance(result, dict):
-        return Shape("a record", _fields(result))
+        return Shape("a record", _field_nesting(result))
     if isinstance(result, list):
-        return Shape("a list", _fields(result[0]) if result and isinstance(result[0], dict) else {})
+        return Shape("a list", _field_nesting(result[0]) if result and isinstance(result[0], dict) else {})
     return Shape(TEXT)
 
 
-def _fields(record: dict[str, Any]) -> dict[str, bool]:
-    """Keys with digits are dates or IDs, and so are data. A table of such keys has no fields to compare."""
-    first = list(islice(record.items(), MOST_FIELDS))
+def _field_nesting(record: dict[str, Any]) -> dict[str, bool]:
+    """Whether each field is nested. A table whose keys have digits (dates or IDs, so data) has no fields."""
+    first = list(islice(record.items(), MAX_FIELDS))
     if any(character.isdigit() for name, _ in first[:1] for character in name[:40]):
         return {}
     return {name: isinstance(value, dict | list) for name, value in first if value is not None}

@@ -4,9 +4,9 @@ from hashlib import sha256
 
 from pydantic import Field
 
-from monitor.rules.rule import Finding, ModeSetting, Reading, Rule, Settings
-from monitor.rules.wording import counted, tokens_and_money
-from monitor.triggers.own_rule.account import Account
+from monitor.rules.rule import Finding, MeterReading, ModeSetting, Rule, Settings
+from monitor.rules.wording import format_spending, pluralize
+from monitor.triggers.own_rule.judge_prompt import JudgePrompt
 from workflows.engine.events import Alarm, BlockStarted, CallFinished, CallPlanned, Event, Mode, ModelReplied
 from workflows.engine.guard import Answering, Calling, Intent, Question
 from workflows.engine.spending import NOTHING, Judged, spending_in
@@ -46,7 +46,7 @@ class OwnRule(Rule[OwnRuleSettings]):
     judges_reads = False
 
     def __init__(self) -> None:
-        self.account = Account()
+        self.prompt = JudgePrompt()
         self.judged: Judged | None = None  # of the step that is about to be taken
         self.judgements = self.broken = 0
         self.spent = NOTHING
@@ -66,25 +66,27 @@ class OwnRule(Rule[OwnRuleSettings]):
                 self.judged = None
             case CallFinished():
                 self.judged = None
-                if self.seen and event.outcome == "ok" and (call := self.account.open_calls.get(event.call)):
-                    self.seen.pop(_digest_of_call(call), None)  # to make the same change twice is a new step
-        self.account.observe(event)
+                if self.seen and event.outcome == "ok" and (call := self.prompt.open_calls.get(event.call)):
+                    self.seen.pop(_call_digest(call), None)  # to make the same change twice is a new step
+        self.prompt.observe(event)
 
-    def forgive(self, alarm: Alarm) -> None:
+    def dismiss_alarm(self, alarm: Alarm) -> None:
         # What was only recorded was not put to the person, and is judged again if it comes again.
         if self.judged and alarm.mode == "handoff":
             self.seen[self.judged.step] = self.judged.rule
             self.judged, self.raised = None, frozenset()
 
-    def question(self, intent: Intent, settings: OwnRuleSettings) -> Question | None:
-        if not settings.is_on or not isinstance(intent, Calling | Answering) or not (step := _step(intent)):
+    def question_for_judge(self, intent: Intent, settings: OwnRuleSettings) -> Question | None:
+        """What to ask the judging model about this step. None if it needs no judgement, or has had one."""
+        if not settings.is_on or not isinstance(intent, Calling | Answering) or not (step := _step_digest(intent)):
             return None
-        if self.seen.get(step) == settings.digest or self._judgement(step, settings):
+        if self.seen.get(step) == settings.digest or self._current_judgement(step, settings):
             return None
-        return Question(settings.digest, step, settings.model, self.account.messages(settings.rule.strip(), intent))
+        messages = self.prompt.build_messages(settings.rule.strip(), intent)
+        return Question(settings.digest, step, settings.model, messages)
 
     def check(self, intent: Intent, settings: OwnRuleSettings) -> Finding | None:
-        judged = self.judged and self._judgement(_step(intent), settings)
+        judged = self.judged and self._current_judgement(_step_digest(intent), settings)
         if judged is None or judged.breaks is False:
             return None
         call, what = (intent.call.call, "change") if isinstance(intent, Calling) else ("", "answer")
@@ -102,28 +104,28 @@ class OwnRule(Rule[OwnRuleSettings]):
             raised=self.raised,
         )
 
-    def readings(self, settings: OwnRuleSettings, waiting_seconds: float) -> list[Reading]:
+    def meter_readings(self, settings: OwnRuleSettings, waiting_seconds: float) -> list[MeterReading]:
         if self.judgements:
-            text = f"Broken in {self.broken:,} of {counted(self.judgements, 'judgement')}"
-            cost = f": {tokens_and_money(self.spent)}" if self.spent.tokens else ""
-            return [Reading(self.broken, self.judgements, text + cost)]
+            text = f"Broken in {self.broken:,} of {pluralize(self.judgements, 'judgement')}"
+            cost = f": {format_spending(self.spent)}" if self.spent.tokens else ""
+            return [MeterReading(self.broken, self.judgements, text + cost)]
         if settings.mode == "off":
             return []
-        return [Reading(0, 1, "Nothing judged yet" if settings.is_on else "No rule has been written")]
+        return [MeterReading(0, 1, "Nothing judged yet" if settings.is_on else "No rule has been written")]
 
-    def _judgement(self, step: str, settings: OwnRuleSettings) -> Judged | None:
+    def _current_judgement(self, step: str, settings: OwnRuleSettings) -> Judged | None:
         judged = self.judged
         return judged if judged and (judged.step, judged.rule) == (step, settings.digest) else None
 
 
-def _step(intent: Intent) -> str:
-    """Its digest, if it is a step that is judged."""
+def _step_digest(intent: Intent) -> str:
+    """The digest of an answer or a write, which are the steps that are judged; otherwise ""."""
     if isinstance(intent, Answering):
         return _digest(intent.text)
-    return _digest_of_call(intent.call) if isinstance(intent, Calling) and intent.call.effect != "read" else ""
+    return _call_digest(intent.call) if isinstance(intent, Calling) and intent.call.effect != "read" else ""
 
 
-def _digest_of_call(call: CallPlanned) -> str:
+def _call_digest(call: CallPlanned) -> str:
     return _digest(f"{call.tool} {canonical(call.arguments)}")
 
 

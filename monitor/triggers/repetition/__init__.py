@@ -1,12 +1,13 @@
+"""The repetition trigger: the agent repeats calls or answers, and learns nothing new."""
+
 from pydantic import Field
 
-from monitor.rules.rule import Finding, ModeOrOff, ModeSetting, Reading, Rule, Settings
+from monitor.rules.rule import Finding, MeterReading, ModeOrOff, ModeSetting, Rule, Settings
 from monitor.rules.tool_calls import OpenCalls
-from monitor.rules.wording import counted
-from monitor.triggers.repetition.answers import Answers
-from monitor.triggers.repetition.essence import digest, essence
-from monitor.triggers.repetition.identical import IdenticalCalls
-from monitor.triggers.repetition.similar import Usage
+from monitor.rules.wording import pluralize
+from monitor.triggers.repetition.identical import IdenticalCalls, RepeatedAnswers
+from monitor.triggers.repetition.normalize import digest, strip_volatile_fields
+from monitor.triggers.repetition.similar import ToolUsage
 from workflows.engine.events import Alarm, BlockStarted, CallFinished, CallPlanned, Event, ModelReplied, RunStarted
 from workflows.engine.guard import Answering, Calling, Intent
 from workflows.lib.values import Json
@@ -39,29 +40,29 @@ class Repetition(Rule[RepetitionSettings]):
 
     def __init__(self) -> None:
         self.calls = OpenCalls()
-        self._begin(None)
+        self._reset(None)
 
     def observe(self, event: Event) -> None:
-        made = self.calls.follow(event)
+        call_made = self.calls.track(event)
         match event:
-            case CallFinished() if made and not made.fault:
-                self._count(made, event)
+            case CallFinished() if call_made and not call_made.fault:
+                self._record_finished_call(call_made, event)
             case ModelReplied(calls=0):
-                self.answers.count(event.text)
+                self.answers.record_answer(event.text)
             case BlockStarted():
                 self.answers.begin_block()
             case RunStarted():
-                self._begin(event.history)
+                self._reset(event.history)
             case Alarm():
-                self._note(event)
+                self._record_alarm(event)
 
-    def forgive(self, alarm: Alarm) -> None:
+    def dismiss_alarm(self, alarm: Alarm) -> None:
         if (call := self.calls.planned.get(alarm.call)) is None:
-            self.answers.forgive()
+            self.answers.reset_latest()
             return
         if "pattern" not in alarm.evidence:
-            for tally in self.identical.seen_with(call):
-                tally.start_again()
+            for counter in self.identical.counters_in_cycle(call):
+                counter.reset()
         # The person saw what this tool has done, so no other check may bring that back to them.
         if usage := self.usages.get(call.tool):
             usage.streaks.clear()
@@ -76,36 +77,36 @@ class Repetition(Rule[RepetitionSettings]):
             return found
         return list(self.usages[call.tool].check(call, settings.limit, settings.tool_limit, settings.similar_mode))
 
-    def readings(self, settings: RepetitionSettings, waiting_seconds: float) -> list[Reading]:
-        most = max((tally.count for tally in self.identical.tallies.values()), default=0)
-        return [Reading(most, settings.limit, f"{most} of {counted(settings.limit, 'identical call')}")]
+    def meter_readings(self, settings: RepetitionSettings, waiting_seconds: float) -> list[MeterReading]:
+        highest = max((counter.count for counter in self.identical.counters.values()), default=0)
+        return [MeterReading(highest, settings.limit, f"{highest} of {pluralize(settings.limit, 'identical call')}")]
 
-    def _begin(self, history: list[Json] | None) -> None:
-        """Each message of a chat is a run of its own, which knows only what was said before it."""
-        self.identical, self.answers = IdenticalCalls(), Answers(history)
-        self.usages: dict[str, Usage] = {}
+    def _reset(self, history: list[Json] | None) -> None:
+        """Start counting afresh. Each message of a chat is a run, which knows only what was said before it."""
+        self.identical, self.answers = IdenticalCalls(), RepeatedAnswers(history)
+        self.usages: dict[str, ToolUsage] = {}
 
-    def _count(self, call: CallPlanned, finished: CallFinished) -> None:
+    def _record_finished_call(self, call: CallPlanned, finished: CallFinished) -> None:
         has_answered = finished.outcome in ("ok", "supplied")
         if has_answered and call.polling:
-            self.identical.tally(call).start_again()
+            self.identical.counter_for(call).reset()
             self.usages.pop(call.tool, None)
             return
-        usage = self.usages.setdefault(call.tool, Usage())
+        usage = self.usages.setdefault(call.tool, ToolUsage())
         if has_answered:
-            result = essence(finished.result) if call.effect == "read" else None
-            whole = digest(result)
-            usage.count_result(call, result, whole, is_first=self.identical.count(call, whole))
+            result = strip_volatile_fields(finished.result) if call.effect == "read" else None
+            result_digest = digest(result)
+            usage.record_result(call, result, result_digest, is_first=self.identical.record_call(call, result_digest))
         else:
-            usage.count_error(call, finished.result, is_first=self.identical.count(call, None))
+            usage.record_error(call, finished.result, is_first=self.identical.record_call(call, None))
 
-    def _note(self, alarm: Alarm) -> None:
+    def _record_alarm(self, alarm: Alarm) -> None:
         call, pattern = self.calls.planned.get(alarm.call), alarm.evidence.get("pattern")
         if call is None:
             self.answers.raised |= {alarm.mode}
         elif pattern is None:
-            for tally in self.identical.seen_with(call):
-                tally.raised |= {alarm.mode}
+            for counter in self.identical.counters_in_cycle(call):
+                counter.raised |= {alarm.mode}
         elif (usage := self.usages.get(call.tool)) and pattern in usage.streaks:
             usage.streaks[pattern].raised |= {alarm.mode}
 

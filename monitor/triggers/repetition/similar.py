@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from monitor.rules.emptiness import is_nothing
 from monitor.rules.rule import Finding, ModeOrOff
-from monitor.rules.wording import counted
-from monitor.triggers.repetition.essence import digest, unstamped
+from monitor.rules.tool_calls import is_empty_result
+from monitor.rules.wording import pluralize
+from monitor.triggers.repetition.normalize import digest, mask_volatile_text
 from workflows.engine.events import CallPlanned, Mode
 from workflows.lib.values import Json, as_text, in_words, shorten
 
-MOST_ROWS = 20
+MAX_ROWS = 20
 _PAGE = re.compile(r"page|offset|cursor|skip|continuation|marker|^(?:next|after|start_?(?:at|index|ing_after)?$)", re.I)
 _QUERY = re.compile(r"^q$|query|question|search|keyword|term|phrase", re.I)
 _WORD = re.compile(r"(?<![\w@.#-])[^\W\d_]{3,}(?![\w@-])")
@@ -25,7 +25,7 @@ class Streak:
 
 
 @dataclass
-class Usage:
+class ToolUsage:
     """What one tool has been asked, and has answered. `streaks` are named as the evidence names them."""
 
     streaks: dict[str, Streak] = field(default_factory=dict)
@@ -34,44 +34,44 @@ class Usage:
     result: bytes = b""
     seen: set[bytes] = field(default_factory=set)
 
-    def count_error(self, call: CallPlanned, error: Any, *, is_first: bool) -> None:
+    def record_error(self, call: CallPlanned, error: Any, *, is_first: bool) -> None:
         # "Order A1 not found" and "Order A2 not found" are one error.
-        text = unstamped(shorten(as_text(error), 200))
+        text = mask_volatile_text(shorten(as_text(error), 200))
         for given in list(call.arguments.values())[:20]:
             if isinstance(given, str | int) and 0 < len(name := str(given)) < 100 and name in text:
-                text = "…".join(_around(text, name))
+                text = "…".join(_split_on_word(text, name))
         if is_first or text != self.error:  # identical calls have a count of their own
-            self._go_on("same error", text == self.error, first=1)
-        self._go_on("overuse", True)
+            self._update_streak("same error", text == self.error, first=1)
+        self._update_streak("overuse", True)
         self.error, self.arguments = text, call.arguments
 
-    def count_result(self, call: CallPlanned, result: Any, whole: bytes, *, is_first: bool) -> None:
-        """`whole` is the digest of `result`; `is_first` says that the tool has not had these arguments before."""
-        is_read, is_empty = call.effect == "read", is_nothing(result)
-        parts = (_rows(result) if is_read and _words_of(call.arguments) else None) or {whole}
+    def record_result(self, call: CallPlanned, result: Any, result_digest: bytes, *, is_first: bool) -> None:
+        """Update the streaks with a result. `is_first` says that the tool has not had these arguments before."""
+        is_read, is_empty = call.effect == "read", is_empty_result(result)
+        parts = (_row_digests(result) if is_read and _has_search_words(call.arguments) else None) or {result_digest}
         is_new = not is_empty and not parts <= self.seen
-        is_paging = all(_PAGE.search(name) for name in self._changed(call))
+        is_paging = all(_PAGE.search(name) for name in self._changed_arguments(call))
         if not (is_read and is_new and (is_paging or not is_first)):
-            self._go_on("overuse", True)
-        self._go_on("same error", False)
+            self._update_streak("overuse", True)
+        self._update_streak("same error", False)
         if is_read and (is_first or is_new):
-            self._go_on("reworded search", not is_new and self._is_reworded(call), first=1)
+            self._update_streak("reworded search", not is_new and self._is_reworded(call), first=1)
             # Many things can be "available", and many days can have no events.
-            is_same = whole == self.result and (is_paging or (not is_empty and len(as_text(result)) > 40))
-            self._go_on("same result", is_same, first=1)
+            is_same = result_digest == self.result and (is_paging or (not is_empty and len(as_text(result)) > 40))
+            self._update_streak("same result", is_same, first=1)
         self.seen |= parts
-        self.error, self.result, self.arguments = "", whole, call.arguments
+        self.error, self.result, self.arguments = "", result_digest, call.arguments
 
-    def check(self, call: CallPlanned, limit: int, most: int, mode: ModeOrOff) -> Iterator[Finding]:
+    def check(self, call: CallPlanned, limit: int, tool_limit: int, mode: ModeOrOff) -> Iterator[Finding]:
         tool = f"“{in_words(call.tool)}”"
         for pattern, streak in self.streaks.items():
-            allowed = most if pattern == "overuse" else max(limit, 2)
+            allowed = tool_limit if pattern == "overuse" else max(limit, 2)
             is_noted = mode == "watch" and "watch" in streak.raised
-            if is_noted or not allowed or streak.count < allowed or not self._changed(call):
+            if is_noted or not allowed or streak.count < allowed or not self._changed_arguments(call):
                 continue
             if pattern == "reworded search" and not self._is_reworded(call):
                 continue
-            times = counted(streak.count, "time")
+            times = pluralize(streak.count, "time")
             what = {
                 "same error": f"has failed {times} running with the same error",
                 "same result": f"has given the same result {times} running, whatever it was asked",
@@ -89,26 +89,26 @@ class Usage:
                 mode=mode,
             )
 
-    def _go_on(self, pattern: str, goes_on: bool, first: int = 0) -> None:
-        if goes_on:
+    def _update_streak(self, pattern: str, continues: bool, first: int = 0) -> None:
+        if continues:
             self.streaks.setdefault(pattern, Streak()).count += 1
         else:
             self.streaks[pattern] = Streak(first)
 
-    def _changed(self, call: CallPlanned) -> list[str]:
+    def _changed_arguments(self, call: CallPlanned) -> list[str]:
         now, before = call.arguments, self.arguments
         return [name for name in now.keys() | before.keys() if now.get(name) != before.get(name)]
 
     def _is_reworded(self, call: CallPlanned) -> bool:
-        """Another date, code or address is another question. Other words for a search are the same one."""
-        for name in self._changed(call):
-            now, before = _words(call.arguments.get(name)), _words(self.arguments.get(name))
+        """Whether the call is the last search in other words. Another date, code or address is another question."""
+        for name in self._changed_arguments(call):
+            now, before = _search_words(call.arguments.get(name)), _search_words(self.arguments.get(name))
             if not _PAGE.search(name) and ((_QUERY.search(name) and (now or before)) or now & before):
                 return True
         return False
 
 
-def _around(text: str, name: str) -> list[str]:
+def _split_on_word(text: str, name: str) -> list[str]:
     """The text on each side of where `name` stands as a word of its own."""
     parts = text.split(name)
     joined = parts[:1]
@@ -120,18 +120,18 @@ def _around(text: str, name: str) -> list[str]:
     return joined
 
 
-def _words(value: Any) -> set[str]:
+def _search_words(value: Any) -> set[str]:
     return set(_WORD.findall(value[:200].lower())) if isinstance(value, str) else set()
 
 
-def _words_of(arguments: Json) -> bool:
-    return any(map(_words, arguments.values()))
+def _has_search_words(arguments: Json) -> bool:
+    return any(map(_search_words, arguments.values()))
 
 
-def _rows(result: Any) -> set[bytes] | None:
-    """The same hits in another order, with other scores, or under an echo of the query, are nothing new."""
+def _row_digests(result: Any) -> set[bytes] | None:
+    """A digest of each row, since the same hits reordered, rescored or under an echo of the query are not new."""
     lists = [result] if not isinstance(result, dict) else [] if "id" in result else list(result.values())[:10]
-    rows = next((one for one in lists if isinstance(one, list) and one), None)
-    if rows is None or len(rows) > MOST_ROWS:
+    rows = next((candidate for candidate in lists if isinstance(candidate, list) and candidate), None)
+    if rows is None or len(rows) > MAX_ROWS:
         return None
     return {digest(row | {"score": 0, "rank": 0, "distance": 0} if isinstance(row, dict) else row) for row in rows}

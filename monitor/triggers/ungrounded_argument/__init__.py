@@ -1,12 +1,14 @@
-from monitor.rules.grounds.doubts import Doubts
-from monitor.rules.grounds.known import Known
+"""The ungrounded argument trigger: a write uses an ID, address or amount that has no source in the run."""
+
+from monitor.rules.grounds.flagged_values import FlaggedValues
+from monitor.rules.grounds.known_facts import KnownFacts
 from monitor.rules.rule import Finding, ModeSetting, Rule, Settings
-from monitor.triggers.ungrounded_argument.values import invented_in
+from monitor.triggers.ungrounded_argument.values import find_ungrounded_values
 from workflows.engine.events import Alarm, Event
 from workflows.engine.guard import Calling, Intent
-from workflows.lib.grounds.names import tokens_in
+from workflows.lib.grounding.names import tokens_in
 
-MOST_SHOWN = 10
+MAX_VALUES_SHOWN = 10
 
 
 class UngroundedArgumentSettings(Settings):
@@ -29,26 +31,27 @@ class UngroundedArgument(Rule[UngroundedArgumentSettings]):
     has_meter = False
 
     def __init__(self) -> None:
-        self.known = Known()
-        self.doubts = Doubts()
+        self.known = KnownFacts()
+        self.flagged = FlaggedValues()
 
     def observe(self, event: Event) -> None:
         if isinstance(event, Alarm):
-            self.doubts.note(event.mode, map(_key, event.evidence.get("values", ())))
+            self.flagged.record_alarm(event.mode, map(_normalize_value, event.evidence.get("values", ())))
         else:
             self.known.observe(event)
 
-    def forgive(self, alarm: Alarm) -> None:
-        self.doubts.forgive(map(_key, alarm.evidence.get("values", ())))
+    def dismiss_alarm(self, alarm: Alarm) -> None:
+        self.flagged.mark_decided(map(_normalize_value, alarm.evidence.get("values", ())))
 
     def check(self, intent: Intent, settings: UngroundedArgumentSettings) -> Finding | None:
         if not isinstance(intent, Calling) or not self.known.is_models_turn:
             return None
         call = intent.call
-        doubted = (one for one in invented_in(call.arguments, self.known) if _key(one.value) not in self.doubts.decided)
-        if not (found := list({_key(one.value): one for one in doubted}.values())[:MOST_SHOWN]):
+        by_key = {_normalize_value(item.value): item for item in find_ungrounded_values(call.arguments, self.known)}
+        if not (found := [item for key, item in by_key.items() if key not in self.flagged.decided][:MAX_VALUES_SHOWN]):
             return None
-        first, values = found[0], [one.value for one in found]
+        first, values = found[0], [item.value for item in found]
+        inputs = list(dict.fromkeys(item.argument for item in found))
         others = f", nor {'does 1 other value' if len(found) == 2 else f'do {len(found) - 1} other values'}"
         return Finding(
             reason=f"The {first.what} “{first.value}” does not come from the request, the instructions, a result or "
@@ -56,16 +59,12 @@ class UngroundedArgument(Rule[UngroundedArgumentSettings]):
             advice=f"This call was not made, because nothing that you were given has {', '.join(values)}. Look up the "
             "right value or ask for it. Do not guess.",
             call=call.call,
-            evidence={
-                "tool": call.tool,
-                "inputs": list(dict.fromkeys(one.argument for one in found)),
-                "values": values,
-            },
-            raised=self.doubts.raised(map(_key, values)),
+            evidence={"tool": call.tool, "inputs": inputs, "values": values},
+            raised=self.flagged.modes_raised(map(_normalize_value, values)),
         )
 
 
-def _key(value: str) -> str:
+def _normalize_value(value: str) -> str:
     return " ".join(tokens_in(value))
 
 

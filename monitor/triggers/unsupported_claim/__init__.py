@@ -1,18 +1,20 @@
+"""The unsupported claim trigger: the answer claims an action, or gives a figure, that nothing in the run backs."""
+
 from pydantic import Field
 
-from monitor.rules.grounds.doubts import Doubts
-from monitor.rules.grounds.known import Known
+from monitor.rules.grounds.flagged_values import FlaggedValues
+from monitor.rules.grounds.known_facts import KnownFacts
 from monitor.rules.rule import Finding, ModeSetting, Rule, Settings
-from monitor.triggers.unsupported_claim.record import Record
-from monitor.triggers.unsupported_claim.stated import unbacked_figures
+from monitor.triggers.unsupported_claim.action_log import ActionLog
+from monitor.triggers.unsupported_claim.figures import find_unsupported_figures
 from workflows.engine import events
 from workflows.engine.events import Alarm, Event
 from workflows.engine.guard import Answering, Intent
 from workflows.lib.english.claims import claims_in
-from workflows.lib.grounds.leaves import leaves
+from workflows.lib.grounding.leaves import leaves
 from workflows.lib.values import shorten
 
-MOST_SHOWN = 10
+MAX_CLAIMS_SHOWN = 10
 
 
 class UnsupportedClaimSettings(Settings):
@@ -34,53 +36,55 @@ class UnsupportedClaim(Rule[UnsupportedClaimSettings]):
     has_meter = False
 
     def __init__(self) -> None:
-        self.known = Known()
-        self.record = Record()
-        self.doubts = Doubts()
+        self.known = KnownFacts()
+        self.log = ActionLog()
+        self.flagged = FlaggedValues()
 
     def observe(self, event: Event) -> None:
         match event:
             case Alarm():
-                self.doubts.note(event.mode, _doubted(event))
-            case events.CallFinished() if event.call in self.known.open:
-                call = self.known.open[event.call]
-                self.record.add_call(call, event)
+                self.flagged.record_alarm(event.mode, _flagged_claims_and_figures(event))
+            case events.CallFinished() if event.call in self.known.open_calls:
+                call = self.known.open_calls[event.call]
+                self.log.add_call(call, event)
                 if call.effect != "read" and event.outcome in ("ok", "supplied"):
-                    self.known.learn(call.arguments)  # wherever they came from, they are now what was done
+                    self.known.add_source(call.arguments)  # wherever they came from, they are now what was done
             case events.RunStarted():
-                self.record.add_report("\n".join(one for _, one in leaves(event.input) if isinstance(one, str)))
+                texts = [value for _, value in leaves(event.input) if isinstance(value, str)]
+                self.log.add_reported_actions("\n".join(texts))
                 # What earlier runs did is not in this journal, but their answers were checked then.
-                answers = [one.get("content") for one in event.history or () if one.get("role") == "assistant"]
-                self.record.add_word([event.known, answers[::-1]])
+                answers = [turn.get("content") for turn in event.history or () if turn.get("role") == "assistant"]
+                self.log.add_evidence([event.known, answers[::-1]])
             case events.AgentBriefed():
-                self.record.has_called = False
-                self.record.add_report(event.task)
+                self.log.has_called = False
+                self.log.add_reported_actions(event.task)
             case events.SkillUsed() if event.loaded:
-                self.record.has_looked = True
-                self.record.add_word(event.loaded)
+                self.log.has_looked = True
+                self.log.add_evidence(event.loaded)
             case events.Said(by=""):
-                self.record.add_report(event.text)
+                self.log.add_reported_actions(event.text)
             case events.Said():
-                self.record.add_word(event.text)
+                self.log.add_evidence(event.text)
             case events.Decided():
-                self.record.add_word([event.guidance, event.output])
+                self.log.add_evidence([event.guidance, event.output])
             case events.BlockFinished() if not self.known.is_models_turn and "results" in event.output:
-                self.record.add_word(event.output)  # the items of a For each have journals of their own
+                self.log.add_evidence(event.output)  # the items of a For each have journals of their own
         self.known.observe(event)
 
-    def forgive(self, alarm: Alarm) -> None:
-        self.doubts.forgive(_doubted(alarm))
+    def dismiss_alarm(self, alarm: Alarm) -> None:
+        self.flagged.mark_decided(_flagged_claims_and_figures(alarm))
 
     def check(self, intent: Intent, settings: UnsupportedClaimSettings) -> Finding | None:
         if not isinstance(intent, Answering):
             return None
         text = intent.text
         if text.lstrip().startswith(("{", "```json")):
-            if not self.record.has_called:
+            if not self.log.has_called:
                 return None  # the fields of an Extract or a Classify, which say nothing to the requester
-            text = "\n".join(str(one) for _, one in leaves(text))
-        claims = self._new([shorten(one.sentence, 160) for one in claims_in(text) if not self.record.backs(one)])
-        figures = self._new(list(unbacked_figures(text, self.known))) if settings.figures else []
+            text = "\n".join(str(value) for _, value in leaves(text))
+        unsupported = [shorten(claim.sentence, 160) for claim in claims_in(text) if not self.log.supports(claim)]
+        claims = self._drop_decided(unsupported)
+        figures = self._drop_decided(list(find_unsupported_figures(text, self.known))) if settings.figures else []
         if claims:
             reason = f"The answer says “{claims[0].rstrip('.!')}”, but nothing in the run shows that this was done."
         elif figures:
@@ -92,14 +96,14 @@ class UnsupportedClaim(Rule[UnsupportedClaimSettings]):
             advice=f"Your answer was not sent, because nothing that you did or were given backs this: "
             f"{' | '.join(claims + figures)}. Do the work or look it up, or answer again with only what is so.",
             evidence={name: found for name, found in (("claims", claims), ("figures", figures)) if found},
-            raised=self.doubts.raised(claims + figures),
+            raised=self.flagged.modes_raised(claims + figures),
         )
 
-    def _new(self, doubted: list[str]) -> list[str]:
-        return [one for one in dict.fromkeys(doubted) if one not in self.doubts.decided][:MOST_SHOWN]
+    def _drop_decided(self, texts: list[str]) -> list[str]:
+        return [text for text in dict.fromkeys(texts) if text not in self.flagged.decided][:MAX_CLAIMS_SHOWN]
 
 
-def _doubted(alarm: Alarm) -> list[str]:
+def _flagged_claims_and_figures(alarm: Alarm) -> list[str]:
     return [*alarm.evidence.get("claims", ()), *alarm.evidence.get("figures", ())]
 
 

@@ -14,7 +14,7 @@ from accounts import audit, people
 from accounts.models import AuditEntry, AuditIsAppendOnly
 from accounts.tokens import issue_token
 from console.audit import views
-from console.audit.sentences import PHRASES, tell
+from console.audit.sentences import PHRASES, describe_entry
 from handoffs.decisions.decide import Decision, decide
 from monitor.policies.store import set_policy
 from tests.support.teams import open_case, published, started
@@ -28,7 +28,7 @@ def shown(client, **query):
 
 
 def last_told():
-    return tell(AuditEntry.objects.latest("pk"))
+    return describe_entry(AuditEntry.objects.latest("pk"))
 
 
 def at(monkeypatch, moment):
@@ -106,7 +106,7 @@ def test_a_changed_setting_and_a_moment_read_plainly():
 @pytest.mark.one_mode
 @given(st.sampled_from(sorted(PHRASES)) | st.text(), st.text())
 def test_any_entry_can_be_told_and_its_subject_stays_text(action, subject):
-    did = tell(AuditEntry(action=action, subject=subject, detail='{"before": null, "role": "{0}"}')).did
+    did = describe_entry(AuditEntry(action=action, subject=subject, detail='{"before": null, "role": "{0}"}')).did
     assert subject in did or "{}" not in PHRASES[action]
 
 

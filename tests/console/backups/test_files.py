@@ -14,11 +14,11 @@ from django.utils import timezone
 
 from accounts.invites import password_link
 from accounts.models import AuditEntry, Link, Team, User
-from console.backups import restoring, taking
-from console.backups.file import tables_of
-from console.commands import backup, restore
+from console.backups import dump, restore
+from console.backups.file import models_by_table
+from console.commands import backup_command, restore_command
 from console.operations.database import prepare_database
-from monitor.models.operations import Worker
+from monitor.models import Worker
 from tests.support.lived_in import Shop, all_rows
 from workflows.models import Run, Schedule, Upload, Workflow
 from workflows.resources.connections.changes import add_connection
@@ -39,7 +39,7 @@ def start_afresh():
 
 
 def test_no_table_is_left_out_but_those_of_django():
-    left_out = [model for model in apps.get_models() if model not in tables_of(apps).values()]
+    left_out = [model for model in apps.get_models() if model not in models_by_table(apps).values()]
     assert {model._meta.app_label for model in left_out} == {"auth", "contenttypes", "sessions"}
 
 
@@ -48,10 +48,10 @@ def test_every_row_comes_back_as_it_was_into_an_install_that_was_only_started(fi
     shop.serve("C-100001", "Quillfeather")
     store_upload("Größe 😀.bin", bytes(range(256)))
     before = all_rows()
-    backup(file)
+    backup_command(file)
     start_afresh()
     prepare_database()
-    restore(file)
+    restore_command(file)
     after = all_rows()
     (added,) = set(after.pop("accounts_auditentry")) ^ set(before.pop("accounts_auditentry"))
     assert after == before and "backup.restored" in added
@@ -70,11 +70,11 @@ def test_what_may_have_been_used_since_is_not_used_again_and_another_key_is_repo
     password_link(shop.operator, None)
     # Half-way through a rotation: the new key is in place, and nothing is encrypted with it yet.
     settings.SECRET_KEY, settings.SECRET_KEY_FALLBACKS = "the key that replaces it", [old := settings.SECRET_KEY]
-    backup(file)
+    backup_command(file)
     assert not any(key.encode() in gzip.decompress(file.read_bytes()) for key in (old, settings.SECRET_KEY))
     start_afresh()
     settings.SECRET_KEY_FALLBACKS = []
-    restore(file)
+    restore_command(file)
     assert "“Orders” were saved with another secret key" in capsys.readouterr().err
     assert not Worker.objects.exists()
     assert Link.objects.get().state == "revoked"
@@ -93,11 +93,11 @@ def test_a_backup_is_of_one_moment_and_holds_up_no_writer(file, monkeypatch):
         writer = threading.Thread(target=write)
         writer.start()
         writer.join()
-        return tables_of(models)
+        return models_by_table(models)
 
     User.objects.create(name="Early", role="admin")
-    monkeypatch.setattr(taking, "tables_of", tables_after_a_write)
-    backup(file)
+    monkeypatch.setattr(dump, "models_by_table", tables_after_a_write)
+    backup_command(file)
     written = gzip.decompress(file.read_bytes())
     assert Upload.objects.exists() and b"Early" in written and b"Late" not in written and b"late.txt" not in written
 
@@ -107,9 +107,9 @@ def test_memory_does_not_grow_with_the_files_that_are_stored(file):
         store_upload("scan.pdf", bytes(1_000_000))
     tracemalloc.start()
     try:
-        backup(file)
+        backup_command(file)
         start_afresh()
-        restoring._load(file, tables_of(apps))  # migrating would be slow to trace
+        restore._load_rows(file, models_by_table(apps))  # migrating would be slow to trace
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
@@ -118,7 +118,7 @@ def test_memory_does_not_grow_with_the_files_that_are_stored(file):
 
 def test_a_file_that_is_damaged_newer_or_foreign_is_refused_and_changes_nothing(file, tmp_path):
     Shop()
-    backup(file)
+    backup_command(file)
     whole = file.read_bytes()
     header, *lines = gzip.decompress(whole).splitlines(keepends=True)
     user = next(line for line in lines if b'"Desk"' in line)
@@ -145,19 +145,19 @@ def test_a_file_that_is_damaged_newer_or_foreign_is_refused_and_changes_nothing(
     ):
         (bad := tmp_path / "bad").write_bytes(content)
         with pytest.raises(CommandError, match=f"{why}.*Nothing was changed"):
-            restore(bad)
+            restore_command(bad)
     with pytest.raises(CommandError, match="cannot be read"):
-        restore(tmp_path / "missing")
+        restore_command(tmp_path / "missing")
     assert all_rows() == before and Workflow.objects.exists()
 
 
 def test_a_database_with_someone_elses_table_is_not_empty(file):
-    backup(file)
+    backup_command(file)
     with connection.cursor() as cursor:
         cursor.execute("CREATE TABLE payroll (id integer)")
     try:
         with pytest.raises(CommandError, match="not empty"):
-            restore(file)
+            restore_command(file)
     finally:
         with connection.cursor() as cursor:
             cursor.execute("DROP TABLE payroll")
@@ -169,12 +169,12 @@ def test_a_backup_replaces_nothing_and_leaves_no_half_file(file, tmp_path, monke
         raise OSError(28, "No space left on device")
 
     with pytest.raises(CommandError, match="cannot be written"):
-        backup(tmp_path / "no folder" / "file")
-    monkeypatch.setattr(taking.os, "fsync", full_disk)
+        backup_command(tmp_path / "no folder" / "file")
+    monkeypatch.setattr(dump.os, "fsync", full_disk)
     with pytest.raises(CommandError, match="No space left"):
-        backup(file)
+        backup_command(file)
     assert list(tmp_path.iterdir()) == []
     file.write_text("Mine")
     with pytest.raises(CommandError, match="already exists"):
-        backup(file)
+        backup_command(file)
     assert file.read_text() == "Mine"

@@ -7,8 +7,8 @@ import pytest
 from django.db import OperationalError, connection, transaction
 
 from console.dashboard import counting
-from console.dashboard.measuring import measure
-from console.privacy.erasure import Whose, erase
+from console.dashboard.counting import measure_requests
+from console.privacy.erasure import DataSubject, erase_subject
 from handoffs.decisions.decide import Decision, decide
 from handoffs.models.total import Mark, Total, Uncounted
 from handoffs.teams.changes import remove_team
@@ -57,10 +57,10 @@ def test_a_crash_half_way_loses_nothing_and_counts_nothing_twice(admin, monkeypa
 
     with monkeypatch.context() as patched, pytest.raises(OperationalError):
         patched.setattr(Total, "save", save_then_die)
-        counting.count_what_ended()
+        counting.count_ended_requests()
     assert (Uncounted.objects.count(), Total.objects.count(), Mark.objects.count()) == (3, 0, 0)
     count_all()
-    counting.note_ending(runs[0])  # as if its end were announced again
+    counting.queue_for_counting(runs[0])  # as if its end were announced again
     count_all()
     assert [total.counts["runs"] for total in Total.objects.all()] == [3, 3, 3]
 
@@ -69,9 +69,9 @@ def test_workers_that_count_at_once_count_each_request_once(transactional_db):
     ids, together = [run.pk for run in plain(12)], Barrier(4)
 
     def count(first):
-        measured = measure(ids[first : first + 6])
+        measured = measure_requests(ids[first : first + 6])
         together.wait(60)
-        return counting.take_in(measured)
+        return counting.count_once(measured)
 
     with ThreadPoolExecutor(4) as pool:
         taken = list(pool.map(in_a_thread, [lambda first=first: count(first) for first in (0, 2, 4, 6)]))
@@ -83,7 +83,7 @@ def test_counting_waits_for_no_run_that_someone_has_locked(transactional_db):
     held, _ = plain(2)
     with ThreadPoolExecutor(1) as pool, transaction.atomic():
         Run.objects.select_for_update().get(pk=held.pk)
-        pool.submit(in_a_thread, counting.count_what_ended).result(60)
+        pool.submit(in_a_thread, counting.count_ended_requests).result(60)
         assert list(Uncounted.objects.values_list("pk", flat=True)) == [held.pk]
 
 
@@ -98,10 +98,10 @@ def test_the_numbers_outlive_their_runs_and_the_list_says_so(admin):
     gone, kept = plain(2)
     count_all()
     (never_counted,) = plain(1)
-    measured = measure([never_counted.pk])
+    measured = measure_requests([never_counted.pk])
     for run in (gone, never_counted):
-        erase(Whose.of_run(run), by=admin.user)
-    assert counting.take_in(measured) == 0 and counted(admin) == 2
+        erase_subject(DataSubject.of_run(run), by=admin.user)
+    assert counting.count_once(measured) == 0 and counted(admin) == 2
     page = admin.get("/dashboard/runs/", {"figure": "alone"})
     assert listed(page) == [kept.pk] and "1 of them was removed" in page.text
 
@@ -143,9 +143,9 @@ def test_the_figures_of_a_removed_team_go_where_its_cases_go(signed_in, admin):
     first = answered(started(workflow), admin)
     count_all()
     second = answered(started(workflow), admin)
-    measured = measure([second.pk])
+    measured = measure_requests([second.pk])
     remove_team(team, people := team_of("People", heir), by=admin.user)
-    assert counting.take_in(measured) == 0, "it was measured for a team that is gone"
+    assert counting.count_once(measured) == 0, "it was measured for a team that is gone"
     count_all()
     assert (counted(heir), counted(stranger)) == (2, 0)
     remove_team(people, None, by=admin.user)

@@ -21,9 +21,9 @@ from workflows.engine import journal
 from workflows.engine.events import RunEnded, RunStarted
 from workflows.graph.file import read_workflow
 from workflows.models import Run
-from workflows.models.model_server import ModelPrice
+from workflows.models.resources import ModelPrice
 from workflows.runner.advance import advance
-from workflows.runner.runs import begin, start_run
+from workflows.runner.runs import create_run, start_run
 
 POLICY = {"repetition": {"mode": "nudge", "limit": 2}}
 
@@ -68,7 +68,7 @@ def test_a_known_set_of_runs_gives_these_figures_and_each_leads_to_its_runs(desk
     with journal.locked(failed.pk) as opened:
         opened.add(RunEnded("failed", reason="No worker could open this run."))
         opened.commit()
-    advance(begin(agent.published, RunStarted({"message": "A test"}), is_test=True).pk)
+    advance(create_run(agent.published, RunStarted({"message": "A test"}), is_test=True).pk)
     desk.play(agent, call("refund", id="A17"))  # it is still with a person
     assert "still being counted" in admin.get("/dashboard/").text
     count_all()

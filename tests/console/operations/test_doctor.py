@@ -48,7 +48,7 @@ def test_a_worker_follows_a_rotated_key_file_and_one_with_another_key_is_found(d
         if after_a_report:
             monkeypatch.setattr(workers, "_reported_at", None)
             workers.report_alive()
-        return [finding.level for finding in doctor.workers_alive()]
+        return [finding.level for finding in doctor.check_workers()]
 
     file = settings.HANDRAIL_KEY_FILE = tmp_path / "secret.key"
     file.write_text(settings.SECRET_KEY)
@@ -98,20 +98,20 @@ def test_services_that_are_down_are_named_without_their_passwords(make_site):
     ],
 )
 def test_a_setting_that_would_fail_later_is_found(settings, name, value, words):
-    assert words not in str(doctor.variables())
+    assert words not in str(doctor.check_settings())
     setattr(settings, name, value)
-    assert words in str(doctor.variables())
+    assert words in str(doctor.check_settings())
 
 
 @pytest.mark.parametrize(("free", "level"), [(10**7, "PROBLEM"), (5 * 10**8, "warning"), (10**10, "ok")])
 def test_little_room_is_a_warning_and_almost_none_a_problem(monkeypatch, free, level):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free))
-    assert {finding.level for finding in doctor.disk()} == {level}
+    assert {finding.level for finding in doctor.check_disk()} == {level}
 
 
 def test_a_database_from_a_newer_version_is_a_problem(db):
     MigrationRecorder.Migration.objects.create(app="workflows", name="0099_later")
-    assert "newer Handrail: it has workflows.0099_later" in next(doctor.migrations()).words
+    assert "newer Handrail: it has workflows.0099_later" in next(doctor.check_migrations()).words
 
 
 @pytest.mark.parametrize(
@@ -125,8 +125,8 @@ def test_a_database_from_a_newer_version_is_a_problem(db):
 )
 def test_each_way_to_be_stuck_names_its_run(signed_in, head, words):
     run = queued_run(signed_in("builder").user)
-    assert [finding.level for finding in doctor.runs()] == ["ok"]
+    assert [finding.level for finding in doctor.check_stuck_runs()] == ["ok"]
     Run.objects.filter(pk=run.pk).update(**head)
     Entry.objects.filter(run=run).update(at=timezone.now() - timedelta(minutes=6))
-    (found,) = doctor.runs()
+    (found,) = doctor.check_stuck_runs()
     assert words in found.words and found.words.endswith(f": {run}.")

@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from prometheus_client.parser import text_string_to_metric_families
 
-from monitor.models.operations import Count
+from monitor.models import Count
 from monitor.operations import counts
 from tests.support.files import agent_file
 from tests.support.mock import call, say
@@ -74,4 +74,4 @@ def test_workers_that_add_and_fold_at_once_lose_no_count(transactional_db):
         list(threads.map(work, range(4)))
     counts.fold_counts()
     assert counts.totals() == {("ended", "failed"): 3000}
-    assert Count.objects.count() <= counts.FOLD_ABOVE
+    assert Count.objects.count() <= counts.FOLD_ABOVE_ROWS

@@ -2,8 +2,8 @@ import pytest
 
 from accounts.models import AuditEntry
 from accounts.tokens import issue_token
-from console.audit.sentences import tell
-from console.privacy.erasure import Whose, all_of, erase, find
+from console.audit.sentences import describe_entry
+from console.privacy.erasure import DataSubject, collect_subject_data, erase_subject, search_subjects
 from tests.support.files import agent_file
 from tests.support.lived_in import REFUND, Shop, all_rows
 from tests.support.mock import call
@@ -27,45 +27,45 @@ def test_nothing_of_theirs_is_left_in_any_table_and_all_of_another_is(shop):
     shop.serve("C-100001", "Quillfeather")
     shop.serve("C-1000012", "Thistlewood")
     shop.chat("C-100001", REFUND)
-    others, preview = holding("Thistlewood"), all_of(Whose("id C-100001")).counts()
+    others, preview = holding("Thistlewood"), collect_subject_data(DataSubject("id C-100001")).counts()
     assert len(holding("Quillfeather")) >= 10
     kinds = ("unfinished", "notes", "chats", "files", "memories", "lessons", "test_cases", "recordings")
     assert preview == {"runs": 8, "cases": 3, **dict.fromkeys(kinds, 1)}
-    assert erase(Whose("id C-100001"), by=shop.admin) == preview
+    assert erase_subject(DataSubject("id C-100001"), by=shop.admin) == preview
     assert holding("Quillfeather") == holding("C-100001'") == {} and holding("Thistlewood") == others
-    told = tell(AuditEntry.objects.latest("pk"))
+    told = describe_entry(AuditEntry.objects.latest("pk"))
     assert (told.who, told.did) == ("Owner", "erased the data of a requester") and "Runs: 8" in told.details
-    assert not any(all_of(Whose("id C-100001")).counts().values())
+    assert not any(collect_subject_data(DataSubject("id C-100001")).counts().values())
 
 
 def test_the_audit_log_keeps_no_name_of_a_file_that_was_opened(shop, signed_in):
     upload = store_upload("Quillfeather.txt", b"Signed")
     run = shop.send_papers("C-100001", upload)
     assert signed_in("admin").get(f"/files/{upload.key.hex}/").status_code == 200
-    assert tell(AuditEntry.objects.latest("pk")).did == f"looked at file {upload.pk} of run {run.pk}"
-    erase(Whose("id C-100001"), by=shop.admin)
+    assert describe_entry(AuditEntry.objects.latest("pk")).did == f"looked at file {upload.pk} of run {run.pk}"
+    erase_subject(DataSubject("id C-100001"), by=shop.admin)
     assert holding("Quillfeather") == {}
 
 
 def test_the_tries_of_a_test_case_that_was_deleted_are_found(shop):
     shop.serve("C-100001", "Quillfeather")
     delete_case(SavedCase.objects.get(), by=shop.admin)
-    erase(Whose("id C-100001"), by=shop.admin)
+    erase_subject(DataSubject("id C-100001"), by=shop.admin)
     assert holding("Quillfeather") == {}
 
 
 def test_a_request_of_nobody_known_goes_alone_and_a_shared_file_stays(shop):
     own, shared = store_upload("own.txt", b"1"), store_upload("shared.txt", b"2")
     first, second = shop.send_papers("", own, shared), shop.send_papers("", shared)
-    erase(Whose.of_run(first.children.first()), by=shop.admin)
+    erase_subject(DataSubject.of_run(first.children.first()), by=shop.admin)
     assert list(Run.objects.filter(parent=None)) == [second] and list(Upload.objects.all()) == [shared]
 
 
 def test_a_requester_is_found_by_id_run_or_words(shop):
     first, _ = shop.serve("C-100001", "Quillfeather")
     for wanted in ("c-100001", "ID C-100001", f"run {first.pk}", "kettle arrived", "I am quillfeather"):
-        assert [one.whose for one in find(wanted)] == [Whose("id C-100001")], wanted
-    assert find("%%%") == find("9" * 30) == []
+        assert [one.whose for one in search_subjects(wanted)] == [DataSubject("id C-100001")], wanted
+    assert search_subjects("%%%") == search_subjects("9" * 30) == []
 
 
 def test_the_api_previews_erases_and_refuses_what_names_nobody(shop, client):

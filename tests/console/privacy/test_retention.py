@@ -4,14 +4,14 @@ import pytest
 from django.utils import timezone
 
 from accounts.models import AuditEntry
-from console.audit.sentences import tell
+from console.audit.sentences import describe_entry
 from console.privacy import retention
-from console.privacy.erasure import Whose, erase
+from console.privacy.erasure import DataSubject, erase_subject
 from handoffs.models.retention import Retention
 from tests.support.lived_in import REFUND, Shop
 from tests.support.teams import open_case
 from workflows.models import Chat, Preference, Run, SavedCase, Upload
-from workflows.models.lesson import Lesson
+from workflows.models.memories import Lesson
 from workflows.resources.uploads import store_upload
 
 STATUS = "What is the status of my order A-1001?"
@@ -33,18 +33,18 @@ def keep_for(days, shop):
     retention.set_retention(days, by=shop.admin)
     Retention.objects.update(next_at=timezone.now())
     while Retention.objects.filter(next_at__lte=timezone.now()).exists():
-        retention.remove_what_is_old()
+        retention.apply_retention()
 
 
 def test_nothing_is_removed_until_an_admin_says_so_nor_before_its_time(shop):
     shop.chat("a", STATUS)
     let_pass(29)
-    retention.remove_what_is_old()
+    retention.apply_retention()
     keep_for(30, shop)
     assert Run.objects.count() == 1
     keep_for(None, shop)
     assert retention.days_kept() is None
-    assert tell(AuditEntry.objects.latest("pk")).details == ["From 30 days to for ever"]
+    assert describe_entry(AuditEntry.objects.latest("pk")).details == ["From 30 days to for ever"]
 
 
 def test_old_runs_go_in_batches_but_no_unfinished_one_and_no_part_of_a_living_chat(shop, monkeypatch):
@@ -61,7 +61,7 @@ def test_old_runs_go_in_batches_but_no_unfinished_one_and_no_part_of_a_living_ch
     keep_for(30, shop)
     assert set(Run.objects.all()) == staying and list(Upload.objects.all()) == [shared]
     assert {chat.requester for chat in Chat.objects.all()} == {"id waiting", "id back"}
-    told = tell(AuditEntry.objects.get(action="retention.applied"))
+    told = describe_entry(AuditEntry.objects.get(action="retention.applied"))
     assert (told.did, told.details) == ("removed runs that ended over 30 days ago", ["Runs: 5"])
 
 
@@ -76,7 +76,7 @@ def test_lessons_in_use_and_test_cases_outlive_their_runs_and_can_still_be_erase
     assert builder.post(f"/lessons/{lesson.pk}/", {"text": "Be kind", "request": "A broken kettle"}).status_code == 302
     for page in (f"/lessons/{lesson.pk}/", f"/workflows/{shop.papers.pk}/cases/"):
         assert builder.get(page).status_code == 200
-    erase(Whose("id C-100001"), by=shop.admin)
+    erase_subject(DataSubject("id C-100001"), by=shop.admin)
     assert not (Run.objects.exists() or SavedCase.objects.exists() or Upload.objects.exists())
 
 

@@ -11,11 +11,11 @@ from accounts.refusal import Refused
 from handoffs.case_page import lookups
 from handoffs.case_page.notes import add_note
 from handoffs.cases import signals
-from handoffs.cases.case import case_of
+from handoffs.cases.case import load_case
 from handoffs.decisions.decide import Decision, decide
 from handoffs.decisions.options import options_for
 from handoffs.models import Handoff
-from handoffs.models.note import Note, Presence
+from handoffs.models.handoff import Note, Presence
 from tests.support.files import block, chain
 from workflows.builder import drafts
 from workflows.engine import journal
@@ -59,7 +59,7 @@ def limit(handoff, *members):
 
 
 def test_each_option_names_where_this_run_will_go(handoff):
-    assert [one.effect for one in options_for(case_of(handoff))][:2] == [
+    assert [one.effect for one in options_for(load_case(handoff))][:2] == [
         "The run goes on by its “Approved” path, to “End”.",
         "The run goes on by its “Rejected” path, to “Say sorry”.",
     ]
@@ -162,7 +162,7 @@ def test_only_tools_that_cannot_write_are_offered():
 
 def test_a_look_up_is_audited_has_a_deadline_and_leaves_the_run_alone(handoff, signed_in, monkeypatch):
     operator, path, before = signed_in("operator"), f"/inbox/{handoff.pk}/look-up/?tool=", journal.read(handoff.run_id)
-    monkeypatch.setattr(lookups, "DEADLINE_SECONDS", 0.5)
+    monkeypatch.setattr(lookups, "TIMEOUT_SECONDS", 0.5)
     assert "<dt>Left</dt>" in operator.post(f"{path}stock").text
     assert "No answer came within" in operator.post(f"{path}slow").text
     assert operator.post(f"{path}restock").status_code == 404

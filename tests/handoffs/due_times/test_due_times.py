@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from accounts.models import AuditEntry
 from handoffs.decisions.decide import Decision, decide
-from handoffs.due_times.overdue import chase_overdue_cases
+from handoffs.due_times.clock import chase_overdue_cases
 from handoffs.models import Handoff, Priority
 from handoffs.models.deadline import Clock, Deadline, WorkingHours
 from handoffs.models.notice import Notice
@@ -20,9 +20,9 @@ from workflows.engine import journal
 from workflows.engine.events import RunStarted
 from workflows.models import Run
 from workflows.models.starts import Remark
-from workflows.runner import talk
+from workflows.runner import remarks
 from workflows.runner.advance import advance
-from workflows.runner.runs import begin
+from workflows.runner.runs import create_run
 
 pytestmark = pytest.mark.django_db(transaction=True)
 END = block("end", output="Went on")
@@ -195,7 +195,7 @@ def test_many_workers_at_once_escalate_each_case_once(admin):
 
 
 def test_a_test_run_has_no_due_time_and_tells_nobody(admin):
-    run = begin(open_case().run.version, RunStarted({"message": "Bo"}), is_test=True)
+    run = create_run(open_case().run.version, RunStarted({"message": "Bo"}), is_test=True)
     advance(run.pk)
     assert Handoff.objects.get(run=run).due_at is None
     assert told(admin) == ["New case"]
@@ -205,7 +205,7 @@ def test_a_case_does_not_time_out_while_an_operator_talks_with_its_requester(adm
     Deadline.objects.create(priority=Priority.NORMAL, due_minutes=60, grace_minutes=60, outcome="cancel")
     case = open_case()
     run_out(case)
-    talk.say(case.run_id, "I am looking into it.", by=admin.user, key="1")
+    remarks.post_remark(case.run_id, "I am looking into it.", by=admin.user, key="1")
     run_out(case)
     assert Handoff.objects.get().is_open
     Remark.objects.update(created_at=timezone.now() - timedelta(hours=2))

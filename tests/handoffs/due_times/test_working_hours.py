@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from handoffs.due_times.hours import Hours
+from handoffs.due_times.policy import WorkingCalendar
 
 pytestmark = pytest.mark.one_mode
 STEP = timedelta(minutes=15)
 WEEKDAYS = frozenset(range(5))
-OFFICE = Hours("Europe/London", WEEKDAYS, time(9), time(17), frozenset({date(2026, 4, 3), date(2026, 4, 6)}))
-NIGHTS = Hours("Europe/London", frozenset({5}), time(22), time(6))
+OFFICE = WorkingCalendar("Europe/London", WEEKDAYS, time(9), time(17), frozenset({date(2026, 4, 3), date(2026, 4, 6)}))
+NIGHTS = WorkingCalendar("Europe/London", frozenset({5}), time(22), time(6))
 # Clocks change by an hour, by half an hour, at midnight, and by a whole day.
 CHANGES = [
     ("Europe/London", date(2026, 3, 29)),
@@ -30,7 +30,7 @@ CHANGES = [
 @pytest.mark.parametrize(
     ("hours", "start", "minutes", "due"),
     [
-        (Hours(), "2026-03-28 23:10:07Z", 600, "2026-03-29 09:10:07Z"),
+        (WorkingCalendar(), "2026-03-28 23:10:07Z", 600, "2026-03-29 09:10:07Z"),
         (OFFICE, "2026-03-27 16:00Z", 120, "2026-03-30 10:00+01:00"),
         (OFFICE, "2026-03-27 16:00Z", 60, "2026-03-27 17:00Z"),
         (OFFICE, "2026-04-02 20:00Z", 30, "2026-04-07 09:30+01:00"),
@@ -74,6 +74,8 @@ quarters = st.builds(time, st.integers(0, 3) | st.integers(0, 23), st.sampled_fr
 )
 def test_it_agrees_with_watching_the_clock_across_clock_changes(change, off, opens, closes, holidays, offset, steps):
     zone, day = change
-    hours = Hours(zone, frozenset(range(7)) - off, opens, closes, frozenset(day + timedelta(n) for n in holidays))
+    hours = WorkingCalendar(
+        zone, frozenset(range(7)) - off, opens, closes, frozenset(day + timedelta(n) for n in holidays)
+    )
     start = datetime.combine(day, time(), UTC) + offset * STEP
     assert hours.after(start, steps * 15) == by_watching_the_clock(hours, start, steps * 15)

@@ -9,7 +9,7 @@ from django.utils import timezone
 from accounts.models import Team
 from accounts.tokens import issue_token
 from handoffs.inbox import lists
-from handoffs.inbox.filters import VIEWS, Look
+from handoffs.inbox.filters import VIEWS, InboxFilter
 from handoffs.models import Priority
 from tests.support.files import block, chain
 
@@ -42,14 +42,14 @@ def test_each_view_holds_its_cases_and_counts_them(signed_in, open_case):
         "done": [done],
     }
     for view, cases in views.items():
-        assert listed(me, Look(view).address) == [case.pk for case in cases], view
+        assert listed(me, InboxFilter(view).address) == [case.pk for case in cases], view
     counted = re.findall(r'id="count-(\w+)"[^>]*>(\d+)', me.get("/inbox/news/?list").text)
     assert counted == [(view, str(len(cases))) for view, cases in views.items() if view != "done"]
 
 
 def test_cases_are_ordered_by_priority_then_due_time_and_paged(signed_in, open_case, monkeypatch):
     monkeypatch.setattr(lists, "PAGE_SIZE", 2)
-    monkeypatch.setattr(lists, "MOST_COUNTED", 3)
+    monkeypatch.setattr(lists, "MAX_COUNTED", 3)
     low, later = open_case(priority=Priority.LOW, due_at=hours(1)), open_case(due_at=hours(5))
     sooner, urgent = open_case(due_at=hours(2)), open_case(priority=Priority.URGENT, due_at=hours(9))
     me = signed_in("operator")
@@ -80,7 +80,7 @@ def test_a_bad_part_of_a_link_is_left_out_and_named(signed_in, open_case, query)
 def test_a_limited_case_is_nowhere_for_an_outsider(signed_in, open_case):
     team, outsider = Team.objects.create(name="Payroll"), signed_in("operator")
     case = open_case("Secret?", team=team, is_limited=True, due_at=hours(-1), cause="The model “m”")
-    for address in (*(Look(view).address for view in VIEWS), f"/inbox/?q={case.pk}"):
+    for address in (*(InboxFilter(view).address for view in VIEWS), f"/inbox/?q={case.pk}"):
         assert not re.search("Secret|The model “m”", outsider.get(address).text)
     assert outsider.get(f"/inbox/news/?case={case.pk}").text.strip() == '<span id="inbox-count"></span>'
     for address in (f"/inbox/{case.pk}/triage/", f"/inbox/{case.pk}/group/"):
@@ -138,7 +138,11 @@ def test_the_number_of_queries_does_not_grow_with_the_cases(signed_in, open_case
             assert me.get(address).status_code == 200
         return len(made)
 
-    addresses = [*(Look(view).address for view in VIEWS), "/inbox/?q=order", f"/inbox/{add_one_to_each_view().pk}/"]
+    addresses = [
+        *(InboxFilter(view).address for view in VIEWS),
+        "/inbox/?q=order",
+        f"/inbox/{add_one_to_each_view().pk}/",
+    ]
     few = {address: queries(address) for address in addresses}
     for _ in range(8):
         add_one_to_each_view()

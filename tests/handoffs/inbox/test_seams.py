@@ -6,16 +6,16 @@ from django.utils import timezone
 
 from accounts.refusal import Refused
 from handoffs.inbox import filters
-from handoffs.inbox.groups import way_on
+from handoffs.inbox.groups import retry_decision
 from tests.handoffs.inbox.test_groups import stopped  # noqa: F401
 from tests.support.files import block
 from tests.support.teams import work
 from tests.workflows.starts.test_talk import Requester
-from workflows.runner import talk
+from workflows.runner import remarks
 
 
 def test_a_search_of_done_reads_a_stretch_at_a_time_and_misses_no_case(signed_in, open_case, monkeypatch):
-    monkeypatch.setattr(filters, "MOST_SEARCHED", 3)
+    monkeypatch.setattr(filters, "MAX_CASES_SEARCHED", 3)
     now, client = timezone.now(), signed_in("operator")
     ages = (0, 1, 2, 2, 3, 4, 5, 6)
     cases = [open_case(status="cancelled", closed_at=now - timedelta(hours=age)) for age in ages]
@@ -34,11 +34,11 @@ def test_a_search_of_done_reads_a_stretch_at_a_time_and_misses_no_case(signed_in
 
 def test_a_requester_who_waits_for_a_reply_is_not_resumed_with_the_group(signed_in, stopped):  # noqa: F811
     case, operator = stopped(), signed_in("operator").user
-    talk.say(case.run_id, "I would like to talk to a person.", by=None, key="1")
+    remarks.post_remark(case.run_id, "I would like to talk to a person.", by=None, key="1")
     with pytest.raises(Refused, match="has had no reply"):
-        way_on(case, operator)
-    talk.say(case.run_id, "The shop is down. We will try again soon.", by=operator, key="2")
-    assert way_on(case, operator).action == "approve"
+        retry_decision(case, operator)
+    remarks.post_remark(case.run_id, "The shop is down. We will try again soon.", by=operator, key="2")
+    assert retry_decision(case, operator).action == "approve"
 
 
 def test_a_row_rounds_the_time_left_as_the_case_does(signed_in, open_case):

@@ -10,7 +10,7 @@ from accounts.models import AuditEntry, Team, User
 from accounts.refusal import Conflict
 from handoffs.cases import signals
 from handoffs.inbox import triage
-from handoffs.inbox.filters import Look
+from handoffs.inbox.filters import InboxFilter
 from handoffs.models import Handoff, Priority
 
 
@@ -115,7 +115,7 @@ def test_a_snoozed_case_comes_back_by_itself_at_the_latest_when_due(signed_in, o
     assert (case.due_at, audited(case)) == (now + timedelta(minutes=due_in), ["handoff.snoozed"])
     for minutes, view in ((back_in - 1, "snoozed"), (back_in + 1, "open")):
         then = now + timedelta(minutes=minutes)
-        assert [one for one in ("open", "snoozed") if case in Look(one).cases(me.user, then)] == [view]
+        assert [one for one in ("open", "snoozed") if case in InboxFilter(one).cases(me.user, then)] == [view]
 
 
 def test_a_snooze_ends_on_request_or_when_the_requester_writes(signed_in, open_case):
@@ -123,7 +123,7 @@ def test_a_snooze_ends_on_request_or_when_the_requester_writes(signed_in, open_c
     one, other = open_case(snoozed_until=later), open_case(snoozed_until=later)
     do(me, one, "wake")
     signals.requester_wrote.send(Handoff, handoff=other)
-    assert list(Look().cases(me.user, timezone.now())) == [one, other]
+    assert list(InboxFilter().cases(me.user, timezone.now())) == [one, other]
 
 
 def test_what_cannot_be_done_is_explained(signed_in, open_case):

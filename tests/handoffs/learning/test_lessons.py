@@ -9,9 +9,9 @@ from tests.support.mock import Http, at_once, call
 from workflows.agent.lessons import changes
 from workflows.agent.lessons.provider import MAX_LESSONS_GIVEN, MAX_REQUEST_LESSONS
 from workflows.engine.events import RunStarted
-from workflows.models.lesson import Lesson
+from workflows.models.memories import Lesson
 from workflows.runner.advance import advance
-from workflows.runner.runs import begin
+from workflows.runner.runs import create_run
 
 BROKEN, LIKE = "My kettle arrived broken, order A-1042.", "The lamp from order B-77 arrived broken."
 PHOTO = "Ask for a photo first."
@@ -154,7 +154,7 @@ def test_an_answer_to_the_agents_question_can_be_saved_afterwards_and_only_once(
 def test_a_test_run_gets_lessons_but_neither_counts_nor_teaches(desk, mock):
     lesson = desk.lesson(BROKEN, PHOTO)
     mock.script(ASKS)
-    run = begin(desk.workflow.published, RunStarted({"message": LIKE}), is_test=True)
+    run = create_run(desk.workflow.published, RunStarted({"message": LIKE}), is_test=True)
     advance(run.pk)
     desk.decide(Handoff.objects.get(run=run), guidance="Something else.", save_as_lesson=True, needed=True)
     assert (given(run), Lesson.objects.count()) == ([PHOTO], 1)

@@ -2,17 +2,17 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from accounts.models import Team
-from handoffs.cases.case import case_of
-from handoffs.learning.similar import similar_to
+from handoffs.cases.case import load_case
+from handoffs.learning.similar import find_similar_cases
 from handoffs.models import Handoff
-from handoffs.models.situation import Situation
+from handoffs.models.handoff import Situation
 from tests.support.mock import Http, call
 
 BROKEN = "My kettle arrived broken, order A-1042."
 
 
 def similar(desk, case):
-    return similar_to(case, case_of(case), desk.operator.user)
+    return find_similar_cases(case, load_case(case), desk.operator.user)
 
 
 def test_the_three_most_alike_are_shown_with_their_decisions(desk):
@@ -56,9 +56,9 @@ def test_it_takes_three_queries_that_read_no_whole_table(desk):
     usual = {"run": past.run, "workflow": desk.workflow, "status": "decided", "action": "resume"}
     many = Handoff.objects.bulk_create(Handoff(seq=100 + n, **usual) for n in range(3000))
     Situation.objects.bulk_create(Situation(handoff=one, **like) for one in many)
-    case = case_of(new)
+    case = load_case(new)
     with CaptureQueriesContext(connection) as queries:
-        assert similar_to(new, case, desk.operator.user) == many[:-4:-1]
+        assert find_similar_cases(new, case, desk.operator.user) == many[:-4:-1]
     assert len(queries) == 3
     with connection.cursor() as cursor:
         cursor.execute("ANALYZE")

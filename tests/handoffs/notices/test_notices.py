@@ -16,7 +16,7 @@ from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff
 from handoffs.models.notice import Delivery, Kind, Notice, Subscription
 from handoffs.notices import sending
-from handoffs.notices.posting import signature
+from handoffs.notices.webhooks import signature
 from handoffs.teams.routing import move_to_team
 from tests.support.deadlines import assign, open_case, run_out, team_of
 from tests.support.mock import Http
@@ -131,7 +131,7 @@ def test_forty_cases_are_one_email_and_one_chat_message_but_forty_events(admin, 
         sending.send_webhooks()
         connection.close()
 
-    Notice.objects.update(created_at=timezone.now() - sending.GATHER)
+    Notice.objects.update(created_at=timezone.now() - sending.BATCH_DELAY)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
     assert [mail.subject for mail in smtp.mails] == ["Cases in Handrail: 40 new"]
@@ -165,7 +165,7 @@ def test_a_webhook_is_signed_and_retried_under_one_id_with_its_failure_shown(adm
     for after, tries in ((0, 1), (0, 1), (5, 2), (5, 2), (10, 3)):
         send(after)
         assert len(mock.received) == tries
-    Delivery.objects.update(tries=sending.MOST_TRIES - 1)
+    Delivery.objects.update(tries=sending.MAX_TRIES - 1)
     send(after=3600)
     send(after=3600)
     page = admin.get(CHANNELS).text
@@ -205,7 +205,7 @@ def test_a_receiver_that_hangs_holds_up_no_case_due_time_or_email(admin, operato
     stuck.start()
     eventually(lambda: mock.received)
     run_out(open_case())
-    Notice.objects.update(created_at=timezone.now() - sending.GATHER)
+    Notice.objects.update(created_at=timezone.now() - sending.BATCH_DELAY)
     sending.send_emails()
     assert [mail.subject for mail in smtp.mails] == ["Cases in Handrail: 1 overdue, 2 new"]
     assert stuck.is_alive()
@@ -279,7 +279,7 @@ def test_old_notices_are_pruned(admin, webhook, mock):
     mock.tools["program"] = lambda _: Http(500)
     send()
     for model in (Notice, Delivery):
-        model.objects.update(created_at=timezone.now() - sending.KEPT)
+        model.objects.update(created_at=timezone.now() - sending.RETENTION)
     kept = open_case()
     sending.prune_notices()
     assert ({one.handoff_id for one in Notice.objects.all()}, Delivery.objects.count()) == ({kept.pk}, 0)

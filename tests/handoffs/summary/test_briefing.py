@@ -38,7 +38,7 @@ class Desk:
 
     def written(self):
         self.ask()
-        briefing.write(self.case.pk, Briefing.objects.get(pk=self.case.pk).attempt)
+        briefing.generate_briefing(self.case.pk, Briefing.objects.get(pk=self.case.pk).attempt)
         return self.client.get(self.address, headers=HTMX).text
 
 
@@ -64,7 +64,7 @@ def test_a_failure_is_said_plainly_and_can_be_tried_again(desk, mock, monkeypatc
     mock.script(mock.hang if turn == "hang" else turn)
     with monkeypatch.context() as patch:
         if turn == "hang":
-            patch.setattr(briefing, "SECONDS", 0.3)
+            patch.setattr(briefing, "TIMEOUT_SECONDS", 0.3)
         shown = desk.written()
     assert words in shown
     assert "Try again" in shown
@@ -92,7 +92,7 @@ def test_a_lost_one_can_be_asked_for_again_and_each_asking_costs_one_request(des
     assert "No briefing came" in desk.client.get(desk.address, headers=HTMX).text
     desk.ask()
     for attempt, requests in ((1, 0), (2, 1), (2, 1)):  # a late message, the new one, and its double
-        briefing.write(desk.case.pk, attempt)
+        briefing.generate_briefing(desk.case.pk, attempt)
         assert len(mock.requests) == requests
     assert AuditEntry.objects.filter(action="briefing.asked").count() == 2
 

@@ -1,7 +1,7 @@
 import pytest
 
 from handoffs.decisions.options import options_for
-from monitor.run_page.timeline import steps_of
+from monitor.run_page.timeline import build_steps
 from tests.handoffs.journals import FILE, case_from, held, made, told
 from tests.support.files import agent_file
 from tests.support.mock import call, say
@@ -22,13 +22,13 @@ def test_the_summary_has_the_evidence_and_the_alarms_that_did_not_stop_the_run()
 
 def test_nested_arguments_are_told_as_fields():
     case = case_from(held("refund", lines=[{"sku": "K1", "gift_wrap": True}], to={"city": "Ely"}))
-    (step,) = [step for step in steps_of(case.lines, FILE) if step.call]
+    (step,) = [step for step in build_steps(case.lines, FILE) if step.call]
     assert step.brief == "lines: (sku: K1, gift wrap: yes), to: (city: Ely)"
 
 
 def test_a_judgement_is_a_step_with_its_cost():
     case = case_from([Judged("rule", "step", False, "It names no day.", "Small", 1200, "0.0042")])
-    step = steps_of(case.lines, FILE)[-1]
+    step = build_steps(case.lines, FILE)[-1]
     assert step.title.endswith("rule: kept")
     assert step.evidence == {"judged_by": "Small", "used": "1,200 tokens, costing 0.0042"}
 

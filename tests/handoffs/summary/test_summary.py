@@ -1,6 +1,6 @@
 from itertools import count
 
-from handoffs.summary.words import fuller
+from handoffs.summary.text import detailed
 from tests.support.files import agent_file
 from tests.support.mock import Http, at_once, call
 
@@ -51,4 +51,4 @@ def test_an_approval_shows_what_was_found_to_check_it_against(site, mock):
 
 def test_a_passage_is_quoted_with_its_source():
     found = {"passages": [{"source": "Policy, page 2", "page": 2, "text": "Refunds take 5 days."}, {}]}
-    assert fuller(found) == "“Refunds take 5 days.” (Policy, page 2) and 1 more"
+    assert detailed(found) == "“Refunds take 5 days.” (Policy, page 2) and 1 more"

@@ -8,10 +8,10 @@ from django.test.utils import CaptureQueriesContext
 from markdown_it import MarkdownIt
 
 from accounts.models import AuditEntry, Team
-from handoffs.cases.case import case_of
+from handoffs.cases.case import load_case
 from handoffs.models import Handoff
-from handoffs.models.note import Note
-from handoffs.summary.elsewhere import MOST_RUNS_READ
+from handoffs.models.handoff import Note
+from handoffs.summary.changes import MAX_RUNS_READ
 from handoffs.summary.summary import summary_of
 from tests.handoffs.journals import FILE, begun, held, made, plan, saying
 from tests.support.files import action, agent_file, block, chain
@@ -22,7 +22,7 @@ from workflows.graph.file import read_workflow
 from workflows.models import Chat, Receipt
 from workflows.models.run import Limit
 from workflows.resources.uploads import store_upload
-from workflows.runner.runs import begin
+from workflows.runner.runs import create_run
 
 HISTORY = [{"role": "user", "content": "Book it."}, {"role": "assistant", "content": "Done."}]
 ENDED = [events.RunEnded("succeeded")]
@@ -34,7 +34,7 @@ def version(db):
 
 
 def run_of(version, *steps, given=None, history=None, chat=None, **head):
-    run = begin(version, events.RunStarted(given or {"message": "Hello"}, history), **head)
+    run = create_run(version, events.RunStarted(given or {"message": "Hello"}, history), **head)
     if chat:
         Receipt.objects.create(run=run, chat=chat)
     return carry_on(run, begun(), *steps)
@@ -50,7 +50,7 @@ def carry_on(run, *steps):
 
 def rows_of(run, reader=None):
     handoff = Handoff.objects.get(run=run)
-    return {row.label: [one.text for one in row.points] for row in summary_of(handoff, case_of(handoff), reader).rows}
+    return {row.label: [one.text for one in row.points] for row in summary_of(handoff, load_case(handoff), reader).rows}
 
 
 def chat_of(version, key="one"):
@@ -96,7 +96,7 @@ def family(version, children):
 
 def test_runs_that_it_started_are_told_in_a_fixed_number_of_queries(version):
     found, queries = [], []
-    for children in (1, MOST_RUNS_READ + 2):
+    for children in (1, MAX_RUNS_READ + 2):
         top, _ = family(version, children)
         with CaptureQueriesContext(connection) as asked:
             found.append(rows_of(top))

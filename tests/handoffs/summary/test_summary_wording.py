@@ -4,7 +4,7 @@ import re
 import pytest
 
 from handoffs.summary.bundle import bundle_of
-from monitor.run_page.timeline import steps_of
+from monitor.run_page.timeline import build_steps
 from tests.handoffs.journals import CHOICES, FILE, case_from, held, made, plan, saying, stopped, summary_from, told
 from workflows.engine import events
 
@@ -193,7 +193,7 @@ def test_no_summary_lists_as_done_a_write_that_has_no_result():
         assert claimed == len(results), seed
         assert results or [point.text for point in done] == [summary.none_done], seed
         assert [one["arguments"] for one in bundle_of(case)["done"]] == [one.arguments for one in results], seed
-        shown = {step.seq for step in steps_of(case.lines, FILE)}
+        shown = {step.seq for step in build_steps(case.lines, FILE)}
         assert {point.seq for row in summary.rows for point in row.points} - {0} <= shown, "a link leads nowhere"
         listed += claimed
     assert listed > 400

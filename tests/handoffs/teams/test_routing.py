@@ -8,9 +8,9 @@ from handoffs.models.route import Route
 from handoffs.teams.routing import move_to_team, rule_for
 from tests.support.files import block
 from tests.support.teams import ask, open_case, published, rule, started, team_of, work
-from workflows.engine.child_scheduler import DEEPEST
+from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
 from workflows.models import Chat, Receipt, Run
-from workflows.models.run import LEVELS_BELOW
+from workflows.models.run import MAX_RUN_DEPTH
 
 pytestmark = pytest.mark.django_db
 END = block("end", output="Settled")
@@ -100,8 +100,8 @@ def test_the_runs_that_a_limited_run_starts_are_limited_to_any_depth(signed_in):
     move_to_team(open_case(run), team := team_of("HR", member), is_limited=True)
     answer(run)
     assert {(case.team, case.is_limited) for case in map(open_case, run.children.all())} == {(team, True)}
-    assert LEVELS_BELOW == DEEPEST
-    for _ in range(DEEPEST):
+    assert MAX_RUN_DEPTH == MAX_CHILD_DEPTH
+    for _ in range(MAX_CHILD_DEPTH):
         run = below(run)
         assert (sees(member, run), sees(outsider, run)) == (True, False)
 

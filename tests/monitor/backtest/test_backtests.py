@@ -6,7 +6,7 @@ import pytest
 from asgiref.sync import async_to_sync
 from django.utils.html import strip_tags
 
-from monitor.backtest import running, views
+from monitor.backtest import runner, views
 from monitor.learning.labels import mark_run
 from monitor.models import StoredPolicy
 from monitor.policies.store import set_policy
@@ -133,12 +133,12 @@ def test_the_default_is_tried_on_every_workflow_under_its_own_settings(admin, de
 def test_it_is_bounded_in_runs_and_in_time_and_tells_its_progress(admin, desk, monkeypatch):
     for _ in range(3):
         looked(desk, 0)
-    monkeypatch.setattr(running, "MOST_RUNS", 2)
+    monkeypatch.setattr(runner, "MAX_BACKTEST_RUNS", 2)
     monkeypatch.setattr(views, "PROGRESS_EVERY_SECONDS", -1)
     *_, progress, last = lines_of(admin.post(f"/triggers/{desk.workflow.pk}/backtest/"))
     assert 'value="2"' in progress["backtest"]
     assert "0 of 2 runs" in last["backtest"]
-    monkeypatch.setattr(running, "MOST_SECONDS", -1)
+    monkeypatch.setattr(runner, "MAX_BACKTEST_SECONDS", -1)
     assert "Time ran out" in tried(admin, desk.workflow, {})["backtest"]
 
 

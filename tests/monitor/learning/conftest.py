@@ -3,7 +3,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from monitor.learning import fits
-from monitor.models.history import Fit
+from monitor.models import Fit
 from tests.support.files import block, chain
 from tests.support.recordings import as_lines
 from workflows.models import Workflow
@@ -49,7 +49,7 @@ def page(admin, workflow):
 @pytest.fixture
 def fit(ask, page):
     def run():
-        fits.work_on(*ask())
+        fits.run_fit_attempt(*ask())
         return page()
 
     return run

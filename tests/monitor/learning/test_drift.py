@@ -4,16 +4,15 @@ import random
 
 import pytest
 
-from monitor.learning.curve import curve_of, more_labels
-from monitor.learning.drift import Scored, drift_of
-from monitor.risk.measures import auroc
-from monitor.risk.score import Trial, risk_of
+from monitor.learning.performance import ScoredRun, build_curve, labels_needed, measure_drift
+from monitor.risk.metrics import auroc
+from monitor.risk.score import Trial, risk_from_log_odds
 
 pytestmark = pytest.mark.one_mode
 
 
 def drawn(chance, count, centre):
-    return [risk_of(chance.gauss(centre, 1)) for _ in range(count)]
+    return [risk_from_log_odds(chance.gauss(centre, 1)) for _ in range(count)]
 
 
 def warnings(count, gap, shift=0.0, copies=1):
@@ -24,8 +23,8 @@ def warnings(count, gap, shift=0.0, copies=1):
         area = auroc(good, failed)
         trial = Trial(good=good, failed=failed, good_already_stopped=0, auroc=area, auroc_at_least=area - 0.045)
         risks = [*drawn(chance, count, shift), *drawn(chance, count, shift + gap)]
-        runs = [Scored(str(n), risk, n < count) for n, risk in enumerate(risks)] * copies
-        found.append(drift_of(runs, trial, 0.05))
+        runs = [ScoredRun(str(n), risk, n < count) for n, risk in enumerate(risks)] * copies
+        found.append(measure_drift(runs, trial, 0.05))
     return sum(one.has_fallen for one in found), sum(one.interrupts_too_many for one in found)
 
 
@@ -55,12 +54,12 @@ def trial_with(area, at_least):
 
 
 def test_the_fainter_the_lead_the_more_labels_it_needs():
-    assert more_labels(trial_with(0.65, 0.5)) == 20
-    assert more_labels(trial_with(0.55, 0.4)) == 500
-    assert more_labels(trial_with(0.45, 0.3)) is None
+    assert labels_needed(trial_with(0.65, 0.5)) == 20
+    assert labels_needed(trial_with(0.55, 0.4)) == 500
+    assert labels_needed(trial_with(0.45, 0.3)) is None
 
 
 def test_the_curve_counts_what_the_threshold_in_force_would_stop():
-    curve = curve_of(trial_with(0.75, 0.6), 0.4)
+    curve = build_curve(trial_with(0.75, 0.6), 0.4)
     assert (curve.chosen.caught, curve.chosen.interrupted, curve.chosen.good, curve.chosen.by_chance) == (8, 9, 24, 4)
     assert f"{curve.chosen.x},{curve.chosen.y}" in curve.line and curve.line.endswith("320.0,10.0")

@@ -6,9 +6,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from monitor.learning import fits
-from monitor.learning.settings import risk_settings
-from monitor.models import Opinions, StoredScore
-from monitor.models.history import Fit, HistoryFile
+from monitor.learning.fits import risk_settings
+from monitor.models import Fit, HistoryFile, Opinions, StoredScore
 from monitor.policies.store import own_policy, policy_file, set_policy
 from monitor.risk import fitting
 from tests.support.recordings import labelled_runs
@@ -45,10 +44,10 @@ def test_a_fit_only_records_until_the_admin_lets_it_act(upload, fit, choose, wor
     upload(labelled_runs())
     text = fit()
     assert "It has beaten chance" in text and "came from nowhere" in text
-    assert risk_settings(workflow).acts_by == "watch"
+    assert risk_settings(workflow).effective_mode == "watch"
     assert "With 20% of good runs" in card(false_alarms=0.2)
     choose(percent="7.5", mode="handoff")
-    assert (risk_settings(workflow).acts_by, risk_settings(workflow).false_alarms) == ("handoff", 0.075)
+    assert (risk_settings(workflow).effective_mode, risk_settings(workflow).false_alarms) == ("handoff", 0.075)
     upload(labelled_runs(seed=1))
     assert "Hands runs to a person" in fit()
     for typed in ("", "0", "51", "nan", "five"):
@@ -64,14 +63,14 @@ def test_a_score_that_learned_nothing_cannot_act(upload, fit, choose, workflow):
 
 
 def test_settings_saved_during_a_fit_are_kept(upload, fit, workflow, monkeypatch):
-    read = fits._examples
+    read = fits._build_examples
 
     def read_while_an_admin_saves(*given):
         examples = read(*given)
         set_policy(workflow, {"budget": {"turns": 7}, "risk": {"false_alarms": 0.2}}, by=None)
         return examples
 
-    monkeypatch.setattr(fits, "_examples", read_while_an_admin_saves)
+    monkeypatch.setattr(fits, "_build_examples", read_while_an_admin_saves)
     upload(labelled_runs())
     fit()
     assert own_policy(workflow) == {"budget": {"turns": 7}, "risk": {"false_alarms": 0.2}}
@@ -85,9 +84,9 @@ def test_a_lost_fit_is_noticed_and_only_the_new_one_counts(upload, ask, page):
     Fit.objects.update(alive_at=timezone.now() - timedelta(minutes=1))
     assert "was interrupted" in page()
     again = ask()
-    fits.work_on(*lost)
+    fits.run_fit_attempt(*lost)
     assert not StoredScore.objects.exists()
-    fits.work_on(*again)
+    fits.run_fit_attempt(*again)
     assert "It has beaten chance" in page() and "was interrupted" not in page()
 
 

@@ -4,9 +4,9 @@ import re
 import pytest
 from django.urls import reverse
 
-from monitor.learning import files, history
+from monitor.learning import history
 from monitor.learning.past import past_runs
-from monitor.models.history import HistoryFile, RecordedRun
+from monitor.models import HistoryFile, RecordedRun
 from tests.support.recordings import as_lines, labelled_runs, used
 from workflows.models import Run, Version, Workflow
 
@@ -59,9 +59,9 @@ def test_removing_an_upload_undoes_it_and_leaves_the_others_whole(upload, admin,
         (lambda: b" " * 25_000_001, "at most 25 MB"),
         (lambda: gzip.compress(b" " * 10**7) * 2000, "more than 100 MB"),
         (lambda: gzip.compress(b"\r" * 10**7), "more than 10,000 lines"),
-        (lambda: b"\n".join([b"{}"] * (files.MOST_RUNS + 1)), "more than 10,000 lines"),
+        (lambda: b"\n".join([b"{}"] * (history.MAX_FILE_RUNS + 1)), "more than 10,000 lines"),
         (lambda: [{"id": 1, "messages": [{"role": "user"}] * 2001}], "Line 1 has more than 2,000 messages"),
-        (lambda: [{"id": "x" * files.LONGEST_RUN, "messages": []}], "Line 1 is longer than"),
+        (lambda: [{"id": "x" * history.MAX_RECORDING_LENGTH, "messages": []}], "Line 1 is longer than"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -71,7 +71,7 @@ def test_a_bad_file_is_refused_with_its_cause_and_nothing_is_stored(upload, make
 
 
 def test_the_whole_history_has_a_limit(upload, monkeypatch):
-    monkeypatch.setattr(history, "MOST_RUNS", 5)
+    monkeypatch.setattr(history, "MAX_HISTORY_RUNS", 5)
     upload(RUNS[:5])
     assert "Remove an older upload" in upload(RUNS)
     assert RecordedRun.objects.count() == 5

@@ -1,8 +1,8 @@
 import pytest
 
-from monitor.learning.unaided import is_stopped_by_others, unaided
-from monitor.replay.journals import steps_of_journal
-from monitor.watcher.policy import BUILT_IN, layered
+from monitor.learning.past import is_stopped_by_others, unaided_steps
+from monitor.replay.steps import journal_steps
+from monitor.watcher.policy import BUILT_IN_POLICY, build_policy
 from workflows.engine import events as e
 from workflows.engine.guard import Calling
 
@@ -18,7 +18,7 @@ AFTER = [e.CallFinished("1", "ok", {"refunded": "A17"}), e.ModelReplied("Here yo
 
 
 def steps(*events):
-    return list(steps_of_journal(enumerate(events)))
+    return list(journal_steps(enumerate(events)))
 
 
 @pytest.mark.parametrize(
@@ -34,21 +34,21 @@ def steps(*events):
     ],
 )
 def test_a_run_ends_at_the_step_that_a_person_changed(help_given):
-    assert unaided(steps(*HELD, *help_given, *AFTER))[-1][1] == Calling(REFUND)
+    assert unaided_steps(steps(*HELD, *help_given, *AFTER))[-1][1] == Calling(REFUND)
 
 
 @pytest.mark.parametrize("decision", [e.Decided("resume", "Ann"), e.Decided("approve", "Ann", "", {"order": "A17"})])
 def test_a_run_that_was_only_waved_on_is_whole(decision):
-    assert unaided(whole := steps(*HELD, decision, *AFTER)) == whole
+    assert unaided_steps(whole := steps(*HELD, decision, *AFTER)) == whole
 
 
 def test_a_persons_answer_is_part_of_the_request_only_before_the_agent_has_acted():
     asked = [e.Paused("asked", "", ["finish"]), e.Decided("finish", "Ann", output="Gold")]
-    assert unaided(whole := steps(HELD[0], *asked, AFTER[1])) == whole
-    assert unaided(steps(HELD[0], AFTER[1], *asked, AFTER[1])) == steps(HELD[0], AFTER[1])
+    assert unaided_steps(whole := steps(HELD[0], *asked, AFTER[1])) == whole
+    assert unaided_steps(steps(HELD[0], AFTER[1], *asked, AFTER[1])) == steps(HELD[0], AFTER[1])
 
 
 def test_an_approval_is_no_false_alarm_and_hides_none():
     approved = steps(*HELD, e.Decided("approve", "Ann"), *AFTER)
-    assert not is_stopped_by_others(approved, BUILT_IN)
-    assert is_stopped_by_others(steps(*HELD[:3], *AFTER), layered({"budget": {"turns": 1}}))
+    assert not is_stopped_by_others(approved, BUILT_IN_POLICY)
+    assert is_stopped_by_others(steps(*HELD[:3], *AFTER), build_policy({"budget": {"turns": 1}}))

@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from monitor.models.operations import Worker
+from monitor.models import Worker
 from monitor.operations import workers
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.runs import queued_run

@@ -11,12 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from accounts.tokens import issue_token
-from monitor.models.history import RecordedRun
+from monitor.models import RecordedRun
 from monitor.policies.store import policy_for
 from monitor.replay.recordings import read_recording
-from monitor.replay.steps import steps_of
-from monitor.replay.verdict import judge
-from monitor.watcher.policy import BUILT_IN
+from monitor.replay.steps import conversation_steps
+from monitor.replay.verdict import replay_policy
+from monitor.watcher.policy import BUILT_IN_POLICY
 from tests.support.files import block, chain
 from tests.support.recordings import labelled_runs
 from tests.support.strategies import AWKWARD, fitting, mutated, spliced
@@ -33,9 +33,9 @@ SCORE = {
     "trial": {"good": [0.1, 0.2], "failed": [0.9], "good_already_stopped": 0, "auroc": 0.9, "auroc_at_least": 0.8},
 }
 POLICIES = st.fixed_dictionaries(
-    {}, optional={kind: fitting(one.model_json_schema(), WORDS) for kind, one in BUILT_IN.items()}
+    {}, optional={kind: fitting(one.model_json_schema(), WORDS) for kind, one in BUILT_IN_POLICY.items()}
 )
-WHOLE = {kind: one.model_dump(mode="json") for kind, one in BUILT_IN.items()}
+WHOLE = {kind: one.model_dump(mode="json") for kind, one in BUILT_IN_POLICY.items()}
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_any_policy_is_refused_by_name_or_can_be_shown_and_judged_by(admin, poli
             assert admin.put(address, response.content, "application/json").json() == response.json()
             for page in ("workflow_triggers", "workflow_policy_history", "learning"):
                 assert admin.get(reverse(page, args=[admin.workflow])).status_code == 200
-            judge(steps_of(read_recording(json.dumps(RUNS[0])).messages), policy_for(admin.workflow))
+            replay_policy(conversation_steps(read_recording(json.dumps(RUNS[0])).messages), policy_for(admin.workflow))
         transaction.set_rollback(True)
 
 
@@ -78,5 +78,5 @@ def test_any_history_is_refused_by_name_or_can_be_shown_and_judged(admin, conten
         assert stored or response.context["problems"]
         for run in stored:
             assert admin.get(reverse("recorded_run", args=[run.pk])).status_code == 200
-            judge(steps_of(run.recording.messages), BUILT_IN)
+            replay_policy(conversation_steps(run.recording.messages), BUILT_IN_POLICY)
         transaction.set_rollback(True)

@@ -50,10 +50,10 @@ def test_a_run_in_flight_sees_a_change_after_a_second_without_a_query_per_check(
         assert watcher.check(Thinking(), can_nudge=True) == []
     now += 1.1
     with django_assert_num_queries(2):  # which versions are in force, and the new one
-        assert [watcher.patience() for _ in range(50)] == [2] * 50
+        assert [watcher.timeout() for _ in range(50)] == [2] * 50
 
 
 def test_a_new_run_sees_a_change_at_once(workflow):
-    assert guard.for_run(Run(workflow=workflow)).patience() == 60
+    assert guard.for_run(Run(workflow=workflow)).timeout() == 60
     set_policy(None, {"latency": {"call_seconds": 2}}, by=None)
-    assert guard.for_run(Run(workflow=workflow)).patience() == 2
+    assert guard.for_run(Run(workflow=workflow)).timeout() == 2

@@ -4,9 +4,9 @@ import pytest
 from django.db import connection
 
 from accounts.models import User
-from monitor.guard import noting_versions
-from monitor.policies.store import Stale, own_policy, policy_file, policy_for, set_policy, versions_of
-from monitor.run_page.live import Feed
+from monitor.guard import with_version_recording
+from monitor.policies.store import StalePolicy, own_policy, policy_file, policy_for, set_policy, versions_of
+from monitor.run_page.live import RunFeed
 from tests.monitor.backtest.test_backtests import SCORE
 from tests.support.teams import published, started
 
@@ -67,7 +67,7 @@ def test_of_saves_at_the_same_moment_one_wins():
     def save(turns):
         try:
             return set_policy(None, {"budget": {"turns": turns}}, by=None, based_on=0)
-        except Stale:
+        except StalePolicy:
             return False
         finally:
             connection.close()
@@ -80,7 +80,7 @@ def test_a_run_records_each_policy_that_judged_it_once(admin, signed_in, workflo
     run, in_force = started(workflow), [policy_for(workflow.pk)]
     run.judged_by.all().delete()
     for _claim in range(2):
-        read = noting_versions(run, lambda: in_force[-1])
+        read = with_version_recording(run, lambda: in_force[-1])
         with django_assert_num_queries(1):
             assert all(read() is in_force[-1] for _ in range(20))
     set_policy(None, {"budget": {"turns": 5}}, by=None)
@@ -99,7 +99,7 @@ def test_a_run_records_each_policy_that_judged_it_once(admin, signed_in, workflo
 def test_an_open_run_page_is_told_which_policy_judges_the_run(workflow):
     run, user = started(workflow), User.objects.create(name="Ada", role="operator")
     run.judged_by.all().delete()
-    feed = Feed(run, run.last_seq)
+    feed = RunFeed(run, run.last_seq)
     assert "Judged by" not in feed.next_message(user)
-    noting_versions(run, lambda: policy_for(workflow.pk))()
+    with_version_recording(run, lambda: policy_for(workflow.pk))()
     assert "Judged by" in feed.next_message(user)

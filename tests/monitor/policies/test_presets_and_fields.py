@@ -1,9 +1,8 @@
 import pytest
 
-from monitor.policies.form import form_for
+from monitor.policies.form import build_policy_form
 from monitor.policies.store import own_policy, policy_file, policy_for, set_policy
-from monitor.watcher.policy import BUILT_IN, layered
-from monitor.watcher.presets import PRESETS
+from monitor.watcher.policy import BUILT_IN_POLICY, PRESETS, build_policy
 from tests.monitor.backtest.test_backtests import SCORE
 from workflows.models import ModelServer, Workflow
 
@@ -27,9 +26,9 @@ def sent(form, **more):
 
 
 def test_balanced_is_the_built_in_policy_and_no_two_presets_are_alike():
-    assert layered(PRESETS["balanced"].values) == BUILT_IN
+    assert build_policy(PRESETS["balanced"].values) == BUILT_IN_POLICY
     for preset in PRESETS.values():
-        assert [one for one in PRESETS.values() if one.matches(layered(preset.values))] == [preset]
+        assert [one for one in PRESETS.values() if one.matches(build_policy(preset.values))] == [preset]
 
 
 @pytest.mark.parametrize("name", PRESETS)
@@ -40,7 +39,7 @@ def test_a_preset_keeps_what_is_the_admins_and_holds_high_stakes(signed_in, work
     set_policy(workflow, {"risk": {"score": SCORE}}, by=None)
     before = THE_ADMINS | {"complexity": THE_ADMINS["complexity"] | {"mode": "off"}, "errors": {"limit": 77}}
     set_policy(scope, before, by=None, keep_score=True)
-    filled = admin.post(address, sent(form_for(scope, None), preset=name)).context["form"]
+    filled = admin.post(address, sent(build_policy_form(scope, None), preset=name)).context["form"]
     assert own_policy(scope) == before
     admin.post(address, sent(filled))
     policy = policy_for(workflow.pk)
@@ -58,7 +57,7 @@ def test_each_type_of_setting_is_read_from_what_is_typed(workflow):
         "risk-false_alarms": "7",
         "unsupported_claim-figures": "no",
     }
-    form = form_for(workflow, typed)
+    form = build_policy_form(workflow, typed)
     assert form.is_valid()
     assert form.layer() == {
         "complexity": {"topics": ["lawyer", "fraud"]},
@@ -72,7 +71,7 @@ def test_a_workflow_can_do_without_a_list_that_it_would_inherit(signed_in, workf
     set_policy(None, {"complexity": {"topics": ["lawyer"]}}, by=None)
     signed_in("admin").post(f"/triggers/{workflow.pk}/", {"complexity-topics-none": "on"})
     assert policy_for(workflow.pk)["complexity"].topics == []
-    assert form_for(workflow, None)["complexity-topics-none"].value() is True
+    assert build_policy_form(workflow, None)["complexity-topics-none"].value() is True
 
 
 def test_a_triggers_own_complaint_stands_at_its_field(signed_in, workflow):

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.replay import files
+from monitor.replay import recordings
 from monitor.replay.command import replay
 from monitor.replay.recordings import BadRecording, read_recording
-from monitor.replay.steps import steps_of
-from monitor.replay.verdict import judge
-from monitor.watcher.policy import BUILT_IN
+from monitor.replay.steps import conversation_steps
+from monitor.replay.verdict import replay_policy
+from monitor.watcher.policy import BUILT_IN_POLICY
 
 ASK = {"role": "user", "content": "Where is Zoë's parcel?"}
 ANSWER = {"role": "assistant", "content": "On its way."}
@@ -104,7 +104,7 @@ def test_a_file_is_judged_the_same_however_it_was_saved(run, content):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_line_is_named_and_the_others_are_judged(run, monkeypatch, bad, cause):
-    monkeypatch.setattr(files, "LONGEST_LINE", 3000)
+    monkeypatch.setattr(recordings, "MAX_LINE_CHARS", 3000)
     first, second = TWO_RUNS.encode().splitlines()
     code, verdicts, err = run(b"\n".join([first, b"", bad, second]))
     assert (code, verdicts) == (1, THEIR_VERDICTS)
@@ -198,7 +198,7 @@ def test_without_labels_the_table_still_counts_handoffs(run):
 
 def test_replay_loads_no_django():
     check = "import sys, monitor.replay.command; sys.exit('django' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", check], cwd=Path(files.__file__).parents[2]).returncode == 0
+    assert subprocess.run([sys.executable, "-c", check], cwd=Path(recordings.__file__).parents[2]).returncode == 0
 
 
 KEYS = st.sampled_from(
@@ -219,4 +219,4 @@ def test_any_messages_before_a_loop_are_either_refused_by_place_or_judged(messag
     except BadRecording as error:
         assert "messages[" in str(error)
     else:
-        assert judge(steps_of(recording.messages), BUILT_IN).stop[0] <= len(messages) + 7
+        assert replay_policy(conversation_steps(recording.messages), BUILT_IN_POLICY).stop[0] <= len(messages) + 7

@@ -1,16 +1,16 @@
 import pytest
 
-from monitor.replay.guesses import effect_of, is_error
+from monitor.replay.steps import guess_effect, looks_like_error
 
 
 @pytest.mark.parametrize("tool", ["send_invoice", "crm.createLead", "mcp__search__delete-index", "ticket_update"])
 def test_a_verb_of_change_makes_a_write(tool):
-    assert effect_of(tool) == "write"
+    assert guess_effect(tool) == "write"
 
 
 @pytest.mark.parametrize("tool", ["get_refund", "can_send_fax", "schedule.list", "weather", "settings", ""])
 def test_any_other_name_is_a_read(tool):
-    assert effect_of(tool) == "read"
+    assert guess_effect(tool) == "read"
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_any_other_name_is_a_read(tool):
     ],
 )
 def test_errors_are_recognised(result):
-    assert is_error(result)
+    assert looks_like_error(result)
 
 
 @pytest.mark.parametrize(
@@ -35,16 +35,16 @@ def test_errors_are_recognised(result):
     ["No rooms found.", "", [], 404, {"error": None}, {"status": "failed"}, "Welcome. Pets are not allowed."],
 )
 def test_empty_results_and_data_that_speaks_of_failure_are_no_errors(result):
-    assert not is_error(result)
+    assert not looks_like_error(result)
 
 
 @pytest.mark.parametrize("tool", ["reboot_router", "refill_card", "unlink_account", "stop_server", "disconnect"])
 def test_a_verb_that_redoes_undoes_or_stops_makes_a_write(tool):
-    assert effect_of(tool) == "write"
+    assert guess_effect(tool) == "write"
 
 
 @pytest.mark.parametrize(
     "tool", ["issue_details", "recent_orders", "revenue", "reservation", "unread_mail", "research"]
 )
 def test_a_word_that_only_looks_like_such_a_verb_does_not(tool):
-    assert effect_of(tool) == "read"
+    assert guess_effect(tool) == "read"

@@ -6,10 +6,10 @@ from django.utils.html import strip_tags
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.run_page.timeline import Timeline, steps_of
+from monitor.run_page.timeline import Timeline, build_steps
 from tests.support.files import block, chain
 from workflows.engine import events as e
-from workflows.engine.journal import Line
+from workflows.engine.journal import JournalLine
 from workflows.graph.file import read_workflow
 
 FILE = read_workflow(
@@ -54,15 +54,15 @@ STORIES = [
 
 def lines_of(*events):
     start = datetime(2026, 1, 1, tzinfo=UTC)
-    return [Line(seq, start + timedelta(seconds=seq), one) for seq, one in enumerate([*OPENING, *events], 1)]
+    return [JournalLine(seq, start + timedelta(seconds=seq), one) for seq, one in enumerate([*OPENING, *events], 1)]
 
 
 def standings(*events):
-    return [step.call.standing.word for step in steps_of(lines_of(*events), FILE) if step.call]
+    return [step.call.standing.word for step in build_steps(lines_of(*events), FILE) if step.call]
 
 
 def page(*events):
-    html = render_to_string("monitor/run_page/timeline.html", {"steps": steps_of(lines_of(*events), FILE)})
+    html = render_to_string("monitor/run_page/timeline.html", {"steps": build_steps(lines_of(*events), FILE)})
     return " ".join(strip_tags(html.replace("<", " <")).split())
 
 
@@ -112,7 +112,7 @@ def test_a_whole_run_reads_as_a_story():
         e.BlockStarted("end"),
         e.RunEnded("succeeded", "Hi"),
     )
-    assert [step.title for step in steps_of(lines, FILE)] == [
+    assert [step.title for step in build_steps(lines, FILE)] == [
         "Request received",
         "Order desk",
         "The agent was briefed",
@@ -136,4 +136,4 @@ def test_new_and_changed_steps_add_up_to_a_fresh_fold_however_lines_are_batched(
         assert all(step.seq not in shown for step in new)
         assert all(step.call and step.details[0] == shown[step.seq].details[0] for step in changed)
         shown |= {step.seq: step for step in new + changed}
-    assert list(shown.values()) == steps_of(lines, FILE)
+    assert list(shown.values()) == build_steps(lines, FILE)

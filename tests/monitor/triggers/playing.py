@@ -1,6 +1,6 @@
 """Feeds a watcher as the engine does, one step at a time."""
 
-from monitor.watcher.policy import layered
+from monitor.watcher.policy import build_policy
 from monitor.watcher.watcher import Watcher
 from workflows.engine.events import CallFinished, CallPlanned, Decided, ModelReplied, Paused
 from workflows.engine.guard import Answering, Calling, Thinking
@@ -28,7 +28,7 @@ class Play:
         self.journal, self.alarms, self.held = [], [], None
 
     def set(self, **policy):
-        self.policy = layered(policy)
+        self.policy = build_policy(policy)
 
     def add(self, *events):
         for event in events:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.triggers.data_quality.flaws import flaw_of
+from monitor.triggers.data_quality.flaws import find_flaw
 from tests.monitor.triggers.playing import Play
 
 SIGN_IN = '<!DOCTYPE html><html><title>Acme</title><form><input type="password"></form></html>'
@@ -81,8 +81,8 @@ def test_each_bad_result_is_new_evidence():
 @given(st.dictionaries(st.text(max_size=5), st.text(max_size=5) | st.lists(st.integers()), min_size=1), st.data())
 def test_data_cut_anywhere_is_noticed_and_whole_data_is_not(record, data):
     text = json.dumps(record)
-    assert flaw_of(text) == ""
-    assert flaw_of(text[: data.draw(st.integers(2, len(text) - 1))])
+    assert find_flaw(text) == ""
+    assert find_flaw(text[: data.draw(st.integers(2, len(text) - 1))])
 
 
 def test_the_agents_own_code_may_give_any_form():

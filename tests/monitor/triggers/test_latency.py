@@ -11,8 +11,8 @@ def hang(play, **how):
 
 
 def test_patience_is_the_limit_for_one_call_unless_the_trigger_is_off():
-    assert Play(latency={"call_seconds": 2}).watcher.patience() == 2
-    assert Play(latency={"mode": "off"}).watcher.patience() is None
+    assert Play(latency={"call_seconds": 2}).watcher.timeout() == 2
+    assert Play(latency={"mode": "off"}).watcher.timeout() is None
 
 
 def test_a_hanging_call_is_named_in_its_alarm():

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from monitor.replay.command import replay
-from monitor.replay.journals import steps_of_journal
-from monitor.replay.verdict import judge
-from monitor.watcher.policy import layered
+from monitor.replay.steps import journal_steps
+from monitor.replay.verdict import replay_policy
+from monitor.watcher.policy import build_policy
 from monitor.watcher.watcher import Watcher
 from tests.monitor.triggers.playing import Play
 from workflows.engine.events import AgentBriefed, CallFinished, ModelReplied, RunStarted
@@ -26,7 +26,7 @@ class Judging(Play):
         self.breaks, self.questions = breaks, []
 
     def ask(self, intent, can_nudge=True):
-        if question := self.watcher.question(intent):
+        if question := self.watcher.question_for_judge(intent):
             self.questions.append(question)
             self.add(Judged(question.rule, question.step, self.breaks, "It names Friday.", "small", 100, "0.002"))
         super().ask(intent, can_nudge)
@@ -37,7 +37,7 @@ class Judging(Play):
 
 def test_it_is_off_until_it_is_switched_on_and_written():
     for settings in ({}, {"rule": RULE}, {"mode": "handoff", "rule": " "}):
-        assert Play(own_rule=settings).watcher.question(Answering("Friday.")) is None
+        assert Play(own_rule=settings).watcher.question_for_judge(Answering("Friday.")) is None
 
 
 def test_only_changes_and_answers_are_judged():
@@ -81,9 +81,9 @@ def test_a_guard_rebuilt_after_a_crash_does_not_ask_again_unless_the_rule_has_ch
     rebuilt = Watcher(lambda: play.policy)
     for event in play.journal:
         rebuilt.observe(event)
-    assert rebuilt.question(intent) is None
+    assert rebuilt.question_for_judge(intent) is None
     play.set(own_rule={"mode": "handoff", "rule": "Another rule."})
-    assert rebuilt.question(intent)
+    assert rebuilt.question_for_judge(intent)
 
 
 def test_judgements_count_in_the_budget():
@@ -98,8 +98,8 @@ def test_judgements_count_in_the_budget():
 def test_the_runs_text_reaches_the_judge_only_as_data(text):
     play = Judging()
     play.add(RunStarted({"message": text}), AgentBriefed(text, text))
-    system, account = play.watcher.question(Answering(text)).messages
-    assert system == Judging().watcher.question(Answering("")).messages[0]
+    system, account = play.watcher.question_for_judge(Answering(text)).messages
+    assert system == Judging().watcher.question_for_judge(Answering("")).messages[0]
     assert RULE in system["content"]
     assert json.loads(account["content"])["next_step"] == {"answer": text}
 
@@ -108,7 +108,7 @@ def test_the_account_does_not_grow_with_the_run():
     play, sizes = Judging(), []
     for number in range(500):
         play.add(CallFinished(play.plan(effect="write", id=f"{number:03}").call, "ok", "x" * 5000))
-        sizes.append(len(play.watcher.question(Answering("y" * 50_000)).messages[1]["content"]))
+        sizes.append(len(play.watcher.question_for_judge(Answering("y" * 50_000)).messages[1]["content"]))
     assert sizes[499] <= sizes[20] + 1 < 25_000
 
 
@@ -117,9 +117,11 @@ def test_a_back_test_uses_the_judgements_of_the_same_rule_and_of_no_other(step):
     play = Judging("watch")
     play.add(ModelReplied(calls=1))
     play.ask_to_answer("Friday.") if step == "answer" else play.call(effect="write")
-    steps = list(steps_of_journal(enumerate(play.journal)))
-    assert judge(steps, layered({"own_rule": {"mode": "handoff", "rule": RULE}})).stop[1].kind == "own_rule"
-    assert judge(steps, layered({"own_rule": {"mode": "handoff", "rule": "Be kind."}})).stop is None
+    steps = list(journal_steps(enumerate(play.journal)))
+    assert (
+        replay_policy(steps, build_policy({"own_rule": {"mode": "handoff", "rule": RULE}})).stop[1].kind == "own_rule"
+    )
+    assert replay_policy(steps, build_policy({"own_rule": {"mode": "handoff", "rule": "Be kind."}})).stop is None
 
 
 def test_replay_says_what_it_left_out(tmp_path, capsys):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.triggers.repetition.essence import digest, essence
+from monitor.triggers.repetition.normalize import digest, strip_volatile_fields
 from tests.monitor.triggers.playing import Play
 from workflows.engine.events import BlockStarted, CallFinished, CallPlanned, RunStarted
 from workflows.engine.guard import Calling
@@ -78,7 +78,7 @@ VALUES = st.recursive(
 @given(VALUES)
 def test_whatever_surrounds_them_a_stamp_is_dropped_and_a_status_kept(data):
     def seen(status, n):
-        return digest(essence({"data": data, "status": status, "request_id": n, "when": at(n)}))
+        return digest(strip_volatile_fields({"data": data, "status": status, "request_id": n, "when": at(n)}))
 
     assert seen("open", 1) == seen("open", 2) != seen("shut", 2)
 

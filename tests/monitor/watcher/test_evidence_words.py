@@ -1,6 +1,6 @@
 import pytest
 
-from monitor.watcher.kinds import evidence_of, in_a_line
+from monitor.watcher.kinds import format_inline, readable_evidence
 from workflows.engine.events import Alarm
 
 pytestmark = pytest.mark.one_mode
@@ -16,4 +16,4 @@ pytestmark = pytest.mark.one_mode
 )
 def test_evidence_is_shown_in_plain_words(kind, evidence, shown):
     alarm = Alarm(kind=kind, mode="watch", reason="", evidence=evidence)
-    assert in_a_line(evidence_of(alarm), 80) == shown
+    assert format_inline(readable_evidence(alarm), 80) == shown

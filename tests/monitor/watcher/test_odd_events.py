@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from monitor.replay.fit_command import example_from
+from monitor.replay.fit_command import example_from_recording
 from monitor.replay.recordings import read_recording
 from monitor.risk.fitting import fit
-from monitor.rules.grounds.facts import MOST_TEXT, facts_of
-from monitor.watcher.policy import BUILT_IN
+from monitor.rules.grounds.known_facts import MAX_TEXT_LENGTH, extract_facts
+from monitor.watcher.policy import BUILT_IN_POLICY
 from tests.monitor.triggers.playing import Play
 from tests.support.recordings import labelled_runs
 from workflows.engine import events
@@ -55,12 +55,15 @@ OTHERS = (
 
 @cache
 def score():
-    return fit([example_from(read_recording(json.dumps(run)), BUILT_IN) for run in labelled_runs()]).model_dump()
+    return fit(
+        [example_from_recording(read_recording(json.dumps(run)), BUILT_IN_POLICY) for run in labelled_runs()]
+    ).model_dump()
 
 
 def all_on(mode):
     policy = {
-        kind: {name: mode for name in type(one).model_fields if name.endswith("mode")} for kind, one in BUILT_IN.items()
+        kind: {name: mode for name in type(one).model_fields if name.endswith("mode")}
+        for kind, one in BUILT_IN_POLICY.items()
     }
     policy["complexity"] |= {"topics": ["lawyer"], "rules": ["amount over 200", "status is not 7", "id contains a"]}
     policy["repetition"]["limit"] = policy["errors"]["limit"] = 1
@@ -81,7 +84,7 @@ def test_no_rule_raises_on_odd_events(steps, mode):
         else:
             tool, arguments, effect, outcome, result = step
             play.add(events.ModelReplied(calls=1), call := events.CallPlanned("one", tool, arguments, effect))
-            play.watcher.question(Calling(call))
+            play.watcher.question_for_judge(Calling(call))
             play.ask(Calling(call))
             play.ask(Waiting(call, 60))
             play.add(events.CallFinished("one", outcome, result))
@@ -93,7 +96,7 @@ def test_no_rule_raises_on_odd_events(steps, mode):
         json.dumps(alarm.as_json(), allow_nan=False, ensure_ascii=False).encode()
 
 
-@pytest.mark.parametrize("kind", BUILT_IN)
+@pytest.mark.parametrize("kind", BUILT_IN_POLICY)
 def test_a_rule_bears_an_alarm_that_the_engine_files_under_its_kind(kind):
     """As it does, with no evidence, when a call that this trigger held and a person rejected is tried again."""
     play = all_on("watch")
@@ -104,7 +107,7 @@ def test_a_rule_bears_an_alarm_that_the_engine_files_under_its_kind(kind):
 
 
 def test_text_that_grows_when_it_is_made_plain_is_read_no_further_than_any_other():
-    growing = "\ufdfa" * (MOST_TEXT // 10)  # each becomes 18 characters
-    names = facts_of(f"AB12 {growing} CD34").names()
+    growing = "\ufdfa" * (MAX_TEXT_LENGTH // 10)  # each becomes 18 characters
+    names = extract_facts(f"AB12 {growing} CD34").names()
     assert "ab12" in names
     assert "cd34" not in names

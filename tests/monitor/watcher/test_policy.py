@@ -1,6 +1,6 @@
 import pytest
 
-from monitor.watcher.policy import BadPolicy, layered
+from monitor.watcher.policy import BadPolicy, build_policy
 
 
 def test_a_new_install_has_the_documented_policy():
@@ -11,12 +11,12 @@ def test_a_new_install_has_the_documented_policy():
         "errors": {"mode": "nudge", "limit": 3},
         "budget": {"turns": 40},
     }
-    policy = layered()
+    policy = build_policy()
     assert {kind: policy[kind].model_dump(include={*its}) for kind, its in documented.items()} == documented
 
 
 def test_a_layer_overrides_single_settings():
-    policy = layered({"latency": {"mode": "watch", "call_seconds": 9}}, {"latency": {"call_seconds": 2}})
+    policy = build_policy({"latency": {"mode": "watch", "call_seconds": 9}}, {"latency": {"call_seconds": 2}})
     latency = policy["latency"]
     assert (latency.mode, latency.call_seconds, latency.run_seconds) == ("watch", 2, 900)
 
@@ -36,8 +36,8 @@ def test_a_layer_overrides_single_settings():
 )
 def test_what_makes_no_sense_is_refused_by_name(data, named):
     with pytest.raises(BadPolicy, match=named):
-        layered(data)
+        build_policy(data)
 
 
 def test_a_whole_number_may_be_written_with_a_point():
-    assert layered({"repetition": {"limit": 5.0}})["repetition"].limit == 5
+    assert build_policy({"repetition": {"limit": 5.0}})["repetition"].limit == 5

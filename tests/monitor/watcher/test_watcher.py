@@ -12,8 +12,7 @@ from handoffs.models import Handoff
 from monitor import triggers
 from monitor.triggers import RULES
 from monitor.watcher.kinds import ALWAYS_ON, KINDS
-from monitor.watcher.policy import layered
-from monitor.watcher.presets import PRESETS
+from monitor.watcher.policy import PRESETS, build_policy
 from monitor.watcher.watcher import Watcher
 from tests.monitor.triggers.playing import FIRST_TRIGGERS, Play
 from workflows.engine.events import TYPES, CallFinished, CallPlanned, ModelFailed, Paused
@@ -64,7 +63,7 @@ def take(play, policy, step, decision):
 
 
 def verdicts(watcher):
-    return [watcher.check(intent, can_nudge=True) for intent in INTENTS], watcher.meters(), watcher.patience()
+    return [watcher.check(intent, can_nudge=True) for intent in INTENTS], watcher.meters(), watcher.timeout()
 
 
 @given(steps(ANY_POLICY), ANY_POLICY)
@@ -73,7 +72,7 @@ def test_a_guard_rebuilt_from_the_journal_is_the_same_guard_whatever_the_policy_
     for step in script:
         take(play, *step)
     play.set(**last_policy)
-    rebuilt = Watcher(lambda: layered(last_policy))
+    rebuilt = Watcher(lambda: build_policy(last_policy))
     for event in play.journal:
         rebuilt.observe(TYPES[event.type](**json.loads(json.dumps(event.as_json()))))
     assert verdicts(rebuilt) == verdicts(play.watcher)

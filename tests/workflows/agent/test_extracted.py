@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tests.support.strategies import any_json
 from workflows.blocks.extract import Extract
-from workflows.engine.active import Failure
-from workflows.llm.structured import Misfit
+from workflows.engine.active import BlockFailure
+from workflows.llm.structured import BadAnswer
 
 pytestmark = pytest.mark.one_mode
 KINDS = ("text", "long_text", "number", "yes_no", "date", "email", "choice")
@@ -46,14 +46,14 @@ def test_values_are_read_as_they_were_written(kind, said, expected):
     ],
 )
 def test_only_a_setting_settles_what_reads_two_ways_even_if_the_model_chose(kind, said, text, setting, expected):
-    with pytest.raises(Failure, match=r"“The value” is not clear\. .* could be"):
+    with pytest.raises(BlockFailure, match=r"“The value” is not clear\. .* could be"):
         read(kind, said, text)
     assert read(kind, said, text, **setting) == expected
 
 
 @pytest.mark.parametrize("answer", ['{"a": "1"} or {"a": "2"}', '{"a": ["1"]}', '{"a": true}', '{"a": "1', "{" * 9999])
 def test_an_answer_that_is_not_one_plain_value_is_corrected(answer):
-    with pytest.raises(Misfit):
+    with pytest.raises(BadAnswer):
         Extract(fields=[{"name": "A"}]).read(answer, "")
 
 
@@ -62,7 +62,7 @@ def test_a_number_is_exact_or_refused(digits, places):
     number = Decimal(digits).scaleb(-places)
     try:
         assert Decimal(str(read("number", f"{number:f}"))) == number
-    except Failure:
+    except BlockFailure:
         assert len(str(abs(digits))) > 15
 
 
@@ -70,7 +70,7 @@ def test_a_number_is_exact_or_refused(digits, places):
 def test_whatever_is_let_through_is_of_its_kind(kind, said):
     try:
         value = read(kind, json.dumps(said))
-    except (Misfit, Failure) as refusal:
+    except (BadAnswer, BlockFailure) as refusal:
         assert "value" in str(refusal)
     else:
         assert Extract(fields=[{"name": "A", "kind": kind, "options": ["N/A", "Red"]}]).fields[0].accepts(value)
@@ -78,5 +78,5 @@ def test_whatever_is_let_through_is_of_its_kind(kind, said):
 
 def test_an_email_address_must_be_in_the_text():
     assert read("email", '"ann@shop.example"', "Write to Ann@shop.example.") == "ann@shop.example"
-    with pytest.raises(Misfit, match="not in the text"):
+    with pytest.raises(BadAnswer, match="not in the text"):
         read("email", '"ann@shop.example"', "Ann, at the shop")

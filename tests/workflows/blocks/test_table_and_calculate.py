@@ -2,7 +2,7 @@ import pytest
 
 from accounts.refusal import Refused
 from tests.support.files import block, chain
-from workflows.blocks.for_each import MOST_ITEMS
+from workflows.blocks.for_each import MAX_LOOP_ITEMS
 from workflows.blocks.table import TableBlock
 from workflows.builder import drafts
 from workflows.builder.checks import problems_in
@@ -29,31 +29,33 @@ def finding(output):
 
 def test_columns_whose_keys_would_collide_are_told_apart(orders):
     find = TableBlock(table="Orders")
-    row = find.finished({"rows": [{"Net %": "3", "Net £": "4", "#": "5"}]}).output["row"]
-    named = {one.label: row[one.name.removeprefix("row.")] for one in find.gives() if one.name.startswith("row.")}
+    row = find.result_from_call({"rows": [{"Net %": "3", "Net £": "4", "#": "5"}]}).output["row"]
+    named = {
+        one.label: row[one.name.removeprefix("row.")] for one in find.success_outputs() if one.name.startswith("row.")
+    }
     assert named == {"Order no": "", "Total": "", "Net %": "3", "Net £": "4", "#": "5"}
     assert [field.key for field in find.answer_form()] == list(row)
 
 
 @pytest.mark.parametrize("supplied", ["I did it", None, 7, [1], {"rows": "x"}, {"added": "x"}, {"total": ""}], ids=str)
 def test_whatever_a_person_supplies_later_blocks_get_their_values(orders, supplied):
-    assert TableBlock(table="Orders", do="add").finished(supplied).output["row"]["total"] == ""
-    done = TableBlock(table="Orders").finished(supplied)
+    assert TableBlock(table="Orders", do="add").result_from_call(supplied).output["row"]["total"] == ""
+    done = TableBlock(table="Orders").result_from_call(supplied)
     assert (done.port, done.output) == ("not_found", {"rows": [], "count": 0})
 
 
 def test_a_test_run_gets_the_row_as_it_would_be_and_changes_nothing(orders):
     update = TableBlock(table="Orders", do="update", match=BY_ORDER, change=[{"column": "Total", "value": "9"}])
-    row = update.finished(update.tool("Update").pretend({"Order no": "1", "Total": 9})).output["row"]
+    row = update.result_from_call(update.tool("Update").pretend({"Order no": "1", "Total": 9})).output["row"]
     assert list(row.values()) == ["1", "9", "3", "4", "5"]
     assert "9" not in orders.rows.get().cells.values()
 
 
 @pytest.mark.django_db(transaction=True)
 def test_more_rows_than_a_run_can_take_are_refused_not_cut():
-    create_table("Many", ["n"], by=None, rows=[["1"]] * (MOST_ITEMS + 1))
+    create_table("Many", ["n"], by=None, rows=[["1"]] * (MAX_LOOP_ITEMS + 1))
     result = event_loop.submit(TableBlock(table="Many").tool("Find").send({}, "key")).result(20)
-    assert (result.outcome, f"More than {MOST_ITEMS:,} rows" in result.value) == ("error", True)
+    assert (result.outcome, f"More than {MAX_LOOP_ITEMS:,} rows" in result.value) == ("error", True)
 
 
 def test_a_column_that_a_later_block_reads_must_exist_and_keeps_its_name(orders, signed_in):

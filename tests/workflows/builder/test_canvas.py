@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from tests.support.files import block, chain
-from workflows.builder import canvas, drafts, examples
+from workflows.builder import canvas, drafts
 from workflows.graph.file import read_workflow
 from workflows.models import Entry, Run, Version
 
@@ -23,17 +23,17 @@ def test_a_test_run_gives_the_sample_and_other_runs_fill_its_gaps():
     workflow = drafts.create_workflow(FILE, by=None)
     ran(workflow, {"reply": "from the test"}, is_test=True)
     ran(workflow, {"reply": "from later", "status": 200})
-    found = {one["name"]: one["text"] for one in examples.samples(workflow.pk, FILE)["http"]}
+    found = {one["name"]: one["text"] for one in canvas.recent_values(workflow.pk, FILE)["http"]}
     assert found == {"reply": "from the test", "status": "200"}
 
 
 def test_samples_are_bounded_and_only_of_parts_that_a_reference_can_name():
     workflow = drafts.create_workflow(FILE, by=None)
     ran(workflow, {"reply": {"a b": 1, "a.b": 1} | {f"f{n}": "x" * 5000 for n in range(200)}, "status": 200})
-    found = examples.samples(workflow.pk, FILE)["http"]
+    found = canvas.recent_values(workflow.pk, FILE)["http"]
     assert [one["name"] for one in found[:3]] == ["reply", "status", "reply.f0"]
     assert (len(found), max(len(one["text"]) for one in found)) == (60, 80)
 
 
 def test_a_summary_words_a_value_as_its_chip_does():
-    assert canvas.analysis(FILE)["blocks"]["end"]["summary"] == "HTTP action › Reply › Order total"
+    assert canvas.analyse_workflow(FILE)["blocks"]["end"]["summary"] == "HTTP action › Reply › Order total"

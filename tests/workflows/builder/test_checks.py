@@ -121,7 +121,7 @@ def damaged_files(draw):
 @given(damaged_files())
 def test_any_draft_is_analysed_and_survives_being_stored(data):
     file = read_workflow(parse_json(json.dumps(data)))
-    analysis = canvas.analysis(file)
+    analysis = canvas.analyse_workflow(file)
     assert set(analysis["blocks"]) == set(file.block)
     assert {problem["block"] for problem in analysis["problems"]} <= {None, *file.block}
     assert read_workflow(file.as_json()).as_json() == file.as_json()

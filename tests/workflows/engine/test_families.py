@@ -3,7 +3,7 @@
 import pytest
 
 from accounts.refusal import Refused
-from handoffs.cases.case import case_of
+from handoffs.cases.case import load_case
 from handoffs.models import Handoff
 from handoffs.summary.summary import summarise
 from tests.support.files import block, chain
@@ -22,9 +22,9 @@ from workflows.engine.events import (
 )
 from workflows.graph.file import read_workflow
 from workflows.models import Run
-from workflows.runner.advance import MOST_RECOVERIES, advance
+from workflows.runner.advance import MAX_RECOVERIES, advance
 from workflows.runner.decisions import apply_decision
-from workflows.runner.runs import cancel_opened, start_run
+from workflows.runner.runs import cancel_locked_run, start_run
 
 pytestmark = pytest.mark.django_db
 END = block("end", output="Done")
@@ -66,7 +66,7 @@ def decide(run, action):
 
 def cancel(run):
     with journal.locked(run.pk) as opened:
-        cancel_opened(opened, "Cancelled.")
+        cancel_locked_run(opened, "Cancelled.")
 
 
 def nested(*body):
@@ -125,7 +125,7 @@ def test_a_workflow_marked_as_reading_that_wrote_and_stopped_is_not_run_again_un
 
 
 def test_items_that_would_each_copy_too_much_go_to_a_person(monkeypatch):
-    monkeypatch.setattr(for_each, "MOST_COPIED", 1000)
+    monkeypatch.setattr(for_each, "MAX_COPIED_LENGTH", 1000)
     workflow = published(
         block("each", "for_each", items="{{start.items}}"),
         block("end", output="{{start.text}}"),
@@ -140,7 +140,7 @@ def test_items_that_would_each_copy_too_much_go_to_a_person(monkeypatch):
 
 def test_a_wait_that_is_tried_again_after_crashes_still_waits():
     run = start_run(published(block("wait"), END), {"message": "Hi"}, by=None)
-    write_into(run, BlockStarted("wait"), *[RunRecovered()] * MOST_RECOVERIES)
+    write_into(run, BlockStarted("wait"), *[RunRecovered()] * MAX_RECOVERIES)
     advance(run.pk)
     decide(run, "resume")
     advance(run.pk)
@@ -176,5 +176,5 @@ def test_a_case_in_a_chat_does_not_speak_for_its_earlier_turns():
     workflow = published(block("ask", question="Fine?", answer="text"), END)
     advance(start_run(workflow, {"message": "Thanks"}, by=None, history=history).pk)
     assert (
-        summarise(case_of(Handoff.objects.get()), "").none_done == "Nothing has been changed since this chat message."
+        summarise(load_case(Handoff.objects.get()), "").none_done == "Nothing has been changed since this chat message."
     )

@@ -13,7 +13,7 @@ from workflows.engine.events import BlockStarted
 from workflows.graph.file import read_workflow
 from workflows.models import Entry, Run, Version
 from workflows.runner import recovery
-from workflows.runner.advance import MOST_RECOVERIES, advance
+from workflows.runner.advance import MAX_RECOVERIES, advance
 from workflows.runner.runs import start_run
 
 pytestmark = pytest.mark.django_db
@@ -85,7 +85,7 @@ def test_a_lost_message_is_sent_again_once(django_capture_on_commit_callbacks):
 
 def test_a_run_that_keeps_killing_its_worker_goes_to_a_person():
     run = started(END)
-    for _ in range(MOST_RECOVERIES):
+    for _ in range(MAX_RECOVERIES):
         with lease.claim(run.pk):
             let_time_pass()
         recovery.sweep()

@@ -131,8 +131,8 @@ def test_a_run_that_a_frozen_worker_has_locked_holds_up_no_other():
 @pytest.mark.django_db(transaction=True)
 def test_a_transaction_that_stalls_is_ended_and_its_locks_are_freed(monkeypatch):
     user = User.objects.create(name="before", role="admin")
-    monkeypatch.setattr(database, "LONGEST_STALL_SECONDS", 2)
-    database.limit_stalls(connection)
+    monkeypatch.setattr(database, "MAX_STALL_SECONDS", 2)
+    database.set_idle_transaction_timeout(connection)
     with pytest.raises(DatabaseError) as ended, transaction.atomic():
         User.objects.update(name="stalled")
         with psycopg.connect(**connection.get_connection_params()) as other:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workflows.graph.paths import trace
+from workflows.graph.paths import trace_paths
 
 pytestmark = pytest.mark.one_mode
 pairs = st.lists(st.tuples(st.sampled_from("abcdef"), st.sampled_from("abcdef")), max_size=12)
@@ -27,11 +27,11 @@ def test_a_block_is_always_before_another_when_it_is_on_every_route_there(links)
         end: set.intersection(*(set(route[:-1]) for route in routes if route[-1] == end))
         for end in {route[-1] for route in routes}
     }
-    assert trace("a", graph).always_before == expected
+    assert trace_paths("a", graph).always_before == expected
 
 
 @given(pairs)
 def test_a_link_back_is_found_exactly_when_a_run_could_go_round(links):
     graph = leads_to(links)
     goes_round = any(target in route for route in every_route(graph, ["a"]) for target in graph.get(route[-1], ()))
-    assert bool(trace("a", graph).links_back) == goes_round
+    assert bool(trace_paths("a", graph).links_back) == goes_round

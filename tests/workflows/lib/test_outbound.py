@@ -10,7 +10,7 @@ import pytest
 from accounts.refusal import Refused
 from accounts.secrets import encrypt
 from handoffs.models.notice import Subscription
-from handoffs.notices import posting
+from handoffs.notices import webhooks
 from tests.support.mock import KEY, Http, Mock
 from tests.support.source import modules, names_used
 from workflows.graph.file import HttpAction, McpAction
@@ -23,7 +23,7 @@ from workflows.llm.transport import MAX_REPLY_BYTES
 from workflows.resources.connections import chat, mail, oauth
 from workflows.resources.connections.credential import Credential
 from workflows.tools.http import http_tool
-from workflows.tools.mcp import listed_tools, mcp_tool
+from workflows.tools.mcp import list_mcp_tools, mcp_tool
 
 pytestmark = pytest.mark.one_mode
 CONNECTS = re.compile(
@@ -70,10 +70,10 @@ def webhook(url):
 WAYS = {
     "action": lambda url, _: http_tool(HttpAction(name="shop", url=url)).send({}, "key-1"),
     "mcp": lambda url, _: mcp_tool(McpAction(kind="mcp", name="shop", url=url, tool="shop")).send({}, "key-1"),
-    "importer": lambda url, _: listed_tools(url, ""),
+    "importer": lambda url, _: list_mcp_tools(url, ""),
     "oauth": lambda url, _: oauth.fetch_token(credential("oauth", token_url=url, client_id="app", secret="4be19c")),
     "chat": lambda url, _: chat.post_message(credential("slack", secret=url), "Hello", "key-1"),
-    "notice": lambda url, _: posting.post(webhook(url), {}, "key-1"),
+    "notice": lambda url, _: webhooks.post(webhook(url), {}, "key-1"),
     "email": lambda _, smtp: mail.send_mail(
         credential("smtp", **smtp.details(server="localhost")), ["ann@shop.example"], "Hi", "Hello", "key-1"
     ),

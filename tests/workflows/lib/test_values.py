@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from tests.support.strategies import any_json, any_text
 from workflows.lib.documents.items import read_items
-from workflows.lib.documents.sheet import Reading
-from workflows.lib.values import DEEPEST, BadJson, gist, in_words, parse_json, shorten
+from workflows.lib.documents.sheet import ReadOptions
+from workflows.lib.values import MAX_JSON_DEPTH, BadJson, gist, in_words, parse_json, shorten
 
 pytestmark = pytest.mark.one_mode
 
@@ -28,7 +28,7 @@ def test_whatever_is_parsed_can_be_stored_and_parses_to_itself(value):
         (b"NaN", "NaN"),
         (b"1e999", "too large"),
         (b"9" * 5000, "digits"),
-        (b"[" * (DEEPEST + 2) + b"]" * (DEEPEST + 2), "nested"),
+        (b"[" * (MAX_JSON_DEPTH + 2) + b"]" * (MAX_JSON_DEPTH + 2), "nested"),
         (b"[" * 100_000, "nested"),
     ],
     ids=lambda value: str(value)[:12],
@@ -55,5 +55,5 @@ def test_names_read_as_words():
 
 
 def test_the_gist_of_a_spreadsheets_row_gives_each_cell_once_and_apart():
-    [row] = read_items("a.csv", b"Supplier,Total\nPaper Ltd,12.50\n", Reading())
+    [row] = read_items("a.csv", b"Supplier,Total\nPaper Ltd,12.50\n", ReadOptions())
     assert gist(row) == "a.csv, row 2 · Supplier: Paper Ltd · Total: 12.50"

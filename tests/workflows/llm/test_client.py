@@ -17,7 +17,7 @@ from tests.support.mock import KEY, Http, Mock, call, completion, say
 from tests.support.strategies import any_json
 from workflows.lib import event_loop
 from workflows.llm import client
-from workflows.llm.failures import Filtered, ModelError, TooLong, Unavailable, UnreadableCall, explained
+from workflows.llm.failures import Filtered, ModelError, TooLong, Unavailable, UnreadableCall, error_for
 from workflows.llm.messages import Media, Message, ToolCall, system, tool_result, user
 from workflows.llm.servers import Server
 from workflows.llm.transport import MAX_REPLY_BYTES, http_client
@@ -270,10 +270,10 @@ def test_a_refusal_that_no_change_ends_is_reported(failure, mock):
 
 def test_a_side_request_waits_out_one_short_limit(ask, failure, mock):
     mock.script(limited := error(429, headers={"retry-after-ms": "5"}), say("Yes."))
-    assert ask(client.ask_patiently).text == "Yes."
+    assert ask(client.ask_retrying).text == "Yes."
     for answer, requests in ((limited, 2), (error(429, headers={"Retry-After": "50"}), 1), (error(503), 1)):
         mock.requests.clear()
-        failure(answer, how=client.ask_patiently)
+        failure(answer, how=client.ask_retrying)
         assert len(mock.requests) == requests
 
 
@@ -283,5 +283,5 @@ def test_a_side_request_waits_out_one_short_limit(ask, failure, mock):
     st.text() | st.from_regex(r"\d\d Dec \d{1,30} \d{1,400}:00:00 GMT", fullmatch=True),
 )
 def test_any_refusal_is_a_named_error(status, body, after):
-    found = explained(status, body, {"retry-after": after})
+    found = error_for(status, body, {"retry-after": after})
     assert str(found) and (found.retry_after or 0) >= 0

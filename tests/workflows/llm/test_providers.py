@@ -13,7 +13,7 @@ from tests.support.providers import STAND_INS, Call, Turn
 from workflows.lib import event_loop
 from workflows.llm import abilities, client
 from workflows.llm.failures import ModelError, TooLong, Unavailable
-from workflows.llm.listing import models_at
+from workflows.llm.listing import list_models
 from workflows.llm.messages import Media, Message, ToolCall, system, tool_result, user
 from workflows.llm.presets import PRESETS
 from workflows.llm.servers import Server
@@ -152,7 +152,7 @@ def test_each_failure_is_told_in_plain_words_and_never_retried_by_an_sdk(stand_i
 @pytest.mark.parametrize("preset", [key for key, preset in PRESETS.items() if preset.lists_models])
 def test_a_servers_models_are_listed(stand_in, preset):
     provider = stand_in(preset)
-    listed = models_at(provider.as_server)
+    listed = list_models(provider.as_server)
     assert provider.model in listed and provider.refused == []
     assert preset not in ("gemini", "mistral") or not any("embed" in name for name in listed)
 
@@ -160,7 +160,7 @@ def test_a_servers_models_are_listed(stand_in, preset):
 @pytest.mark.parametrize("preset", ["openai", "anthropic", "gemini"])
 def test_a_wrong_key_is_named_when_models_are_listed(stand_in, preset):
     with pytest.raises(ModelError, match="did not accept the key"):
-        models_at(replace(stand_in(preset).as_server, key="wrong"))
+        list_models(replace(stand_in(preset).as_server, key="wrong"))
 
 
 @each_preset
@@ -219,7 +219,7 @@ def test_one_404_does_not_take_a_model_off_the_responses_api(stand_in):
 
 def test_an_address_that_cannot_be_used_is_named_when_models_are_listed():
     with pytest.raises(ModelError, match="address"):
-        models_at(Server("Typo", "http://127.0.0.1000:1/v1", ""))
+        list_models(Server("Typo", "http://127.0.0.1000:1/v1", ""))
 
 
 def able_model(seen):
@@ -239,7 +239,7 @@ def able_model(seen):
 def test_the_test_button_says_what_a_model_can_do(stand_in, preset, sees):
     provider = stand_in(preset, sees=sees)
     provider.script(able_model)
-    assert abilities.try_model(provider.as_server).works
+    assert abilities.probe_model(provider.as_server).works
     assert abilities.abilities_of(provider.as_server) == {"tools": True, "fields": True, "pictures": sees}
     assert not sees or provider.refused == []
 
@@ -248,7 +248,7 @@ def test_the_test_button_says_what_a_model_can_do(stand_in, preset, sees):
 def test_a_model_that_only_talks_does_not_pass_the_test(stand_in):
     provider = stand_in("other")
     provider.script(Turn("Red, green, blue, yellow, black. Hello!"))
-    report = abilities.try_model(provider.as_server)
+    report = abilities.probe_model(provider.as_server)
     assert not report.works and [finding.can for finding in report.findings] == [False, False, False]
 
 
@@ -256,7 +256,7 @@ def test_a_model_that_only_talks_does_not_pass_the_test(stand_in):
 def test_a_busy_server_changes_nothing_that_is_known_of_a_model(stand_in):
     provider = stand_in("openai")
     provider.script(able_model)
-    abilities.try_model(provider.as_server)
+    abilities.probe_model(provider.as_server)
     provider.fail("overloaded")
-    assert "server failed" in abilities.try_model(provider.as_server).failure
+    assert "server failed" in abilities.probe_model(provider.as_server).failure
     assert all(abilities.abilities_of(provider.as_server).values())

@@ -13,8 +13,8 @@ from workflows.llm import client
 from workflows.llm.failures import ModelError, TooLong
 from workflows.llm.messages import user
 from workflows.llm.prices import Usage
+from workflows.llm.reply import split_reasoning
 from workflows.llm.servers import Server
-from workflows.llm.thoughts import without_thoughts
 
 pytestmark = pytest.mark.one_mode
 
@@ -100,7 +100,7 @@ def test_an_answer_that_only_mentions_a_tag_is_left_whole(read, text):
 @given(st.lists(st.sampled_from(["<think>", "</think>", "[THINK]", "word", "\n", " "]), max_size=8), st.booleans())
 def test_what_stands_before_a_closing_tag_is_never_in_the_answer(pieces, opens):
     text = "<think>" * opens + "secret</think>" + "".join(pieces)
-    answer, reasoning = without_thoughts(text)
+    answer, reasoning = split_reasoning(text)
     assert "secret" in reasoning and "secret" not in answer and "</think>" not in answer
     assert (answer + reasoning).count("word") == text.count("word")
 

@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 
 from tests.support.providers.base import subschemas
 from workflows.llm.messages import ToolCall
-from workflows.llm.schemas import Toolbox, portable
+from workflows.llm.schemas import Toolbox, portable_schema
 
 pytestmark = pytest.mark.one_mode
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
@@ -29,7 +29,7 @@ def schema_of(value):
 @given(st.dictionaries(names, values, max_size=6))
 def test_a_call_that_fits_the_offered_schema_reaches_the_service_with_its_real_names(arguments):
     real = schema_of(arguments)
-    offered, aliases = portable(real, NAME)
+    offered, aliases = portable_schema(real, NAME)
     assert all(NAME.fullmatch(name) for _, part in subschemas(offered) for name in part.get("properties", ()))
     assert Draft202012Validator(offered).is_valid(aliases.apply(arguments))
     assert aliases.undo(aliases.apply(arguments)) == arguments
@@ -37,18 +37,20 @@ def test_a_call_that_fits_the_offered_schema_reaches_the_service_with_its_real_n
 
 
 def test_a_renamed_input_keeps_its_meaning():
-    offered, _ = portable({"properties": {"größe[]": {"type": "string", "description": "In cm."}}}, NAME)
+    offered, _ = portable_schema({"properties": {"größe[]": {"type": "string", "description": "In cm."}}}, NAME)
     assert offered["properties"] == {"gro_e": {"type": "string", "description": "“größe[]”. In cm."}}
 
 
 def test_a_free_form_value_is_never_renamed():
-    _, aliases = portable({"properties": {"tags[]": {"type": "array"}, "extra": {"type": "object"}}}, NAME)
+    _, aliases = portable_schema({"properties": {"tags[]": {"type": "array"}, "extra": {"type": "object"}}}, NAME)
     assert aliases.undo({"tags": [1], "extra": {"tags": 2}}) == {"tags[]": [1], "extra": {"tags": 2}}
 
 
 def test_every_list_says_what_it_holds():
     lists = {"a": {"type": "array"}, "b": {"anyOf": [{"type": ["array", "null"]}]}, "c": {"$ref": "#/$defs/c"}}
-    offered, _ = portable({"properties": lists, "$defs": {"c": {"type": "array", "items": {"type": "array"}}}}, NAME)
+    offered, _ = portable_schema(
+        {"properties": lists, "$defs": {"c": {"type": "array", "items": {"type": "array"}}}}, NAME
+    )
     assert [part["items"] for _, part in subschemas(offered) if "array" in part.get("type", "")] == [
         {},
         {},
@@ -61,7 +63,7 @@ def test_alternatives_at_the_top_become_one_object():
     by_id = {"properties": {"id": {"type": "integer"}, "kind": {"const": "id"}}, "required": ["id"]}
     by_mail = {"properties": {"mail": {"type": "string"}, "kind": {"const": "mail"}}, "required": ["mail"]}
     always = {"properties": {"shop": {"type": "string"}}, "required": ["shop"]}
-    offered, _ = portable({"oneOf": [by_id, by_mail], "allOf": [always]}, NAME)
+    offered, _ = portable_schema({"oneOf": [by_id, by_mail], "allOf": [always]}, NAME)
     assert offered == {
         "type": "object",
         "required": ["shop"],

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from accounts.models import AuditEntry
-from accounts.refusal import BadDetail
+from accounts.refusal import InvalidField
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.files import agent_file
 from tests.support.mock import Http, Mock, able_model
 from workflows.builder.drafts import create_workflow, publish
 from workflows.graph.file import read_workflow
-from workflows.llm.server_details import clean_address
+from workflows.llm.server_changes import clean_address
 from workflows.llm.servers import server_named
 from workflows.models import ModelServer
 
@@ -173,7 +173,7 @@ def test_the_address_of_the_whole_request_is_cut_back_to_its_base():
 def test_an_accepted_address_has_a_host_and_is_accepted_again(parts):
     try:
         address = clean_address("http://" + "".join(parts))
-    except BadDetail:
+    except InvalidField:
         return
     assert urlsplit(address).hostname
     assert clean_address(address) == address

@@ -5,13 +5,13 @@ from django.utils import timezone
 
 from accounts.refusal import Refused
 from handoffs.decisions.decide import Decision, decide
-from handoffs.inbox.groups import way_on
+from handoffs.inbox.groups import retry_decision
 from handoffs.models import Handoff
 from tests.support.files import action, block
 from tests.support.learning import ASKS, HelpDesk
 from tests.support.mock import call, say
 from tests.support.teams import open_case, published, work
-from workflows.runner.restored import mark_unfinished_runs
+from workflows.runner.recovery import mark_unfinished_runs
 from workflows.runner.runs import start_run
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -31,7 +31,7 @@ def test_it_reads_freely_and_asks_before_each_write(desk, mock):
     assert mock.calls("get_order") and not mock.calls("add_note")
     assert held.kind == "unknown_outcome" and "came from a backup, and may already have done" in held.headline
     with pytest.raises(Refused, match="may already have gone through"):
-        way_on(held, desk.operator.user)
+        retry_decision(held, desk.operator.user)
     desk.decide(held, "approve", then=[call("add_note", text="two")])
     assert desk.decide(open_case(case.run), "supply", result="It was there").run.status == "succeeded"
     assert mock.calls("add_note") == [{"text": "one"}]

@@ -16,7 +16,7 @@ from workflows.builder import drafts
 from workflows.engine import daily_cap
 from workflows.graph.file import read_workflow
 from workflows.models import Run, requesters
-from workflows.models.model_server import ModelPrice
+from workflows.models.resources import ModelPrice
 from workflows.models.starts import DailyCap
 from workflows.starts import links
 
@@ -47,7 +47,7 @@ def share(builder, act):
     def shared(workflow, page="form", **cap):
         if cap:
             assert not act(workflow, "cap:save", **cap).context["cap_form"].errors
-        return f"/{page}/{links.share(workflow, page, builder.user).key}/"
+        return f"/{page}/{links.share_link(workflow, page, builder.user).key}/"
 
     return shared
 
@@ -62,7 +62,7 @@ def test_it_is_on_from_the_start_and_counts_what_a_server_does_not(workflow, sha
     long = {"choices": [{"message": say("Done. " * 100), "finish_reason": "stop"}]}
     mock.script(Http(200, long))
     send(client, share(workflow))
-    day = daily_cap.today_of(workflow.pk)
+    day = daily_cap.usage_today(workflow.pk)
     assert day.tokens == 2_000_000 and day.spent.estimated and day.spent.tokens > 150
 
 
@@ -81,7 +81,7 @@ def test_once_it_is_used_up_visitors_are_turned_away_and_the_team_is_told(workfl
     assert AuditEntry.objects.filter(action="workflow.cap_reached").count() == 1
 
     assert send(builder, f"/workflows/{workflow.pk}/form/").status_code == 302
-    assert daily_cap.today_of(workflow.pk).spent.tokens == 30
+    assert daily_cap.usage_today(workflow.pk).spent.tokens == 30
     send(client, chat, person="yes")
     assert Handoff.objects.get().kind == "asked"
 
@@ -102,7 +102,7 @@ def test_money_is_exact_and_tokens_hold_for_a_model_with_no_price(workflow, shar
     assert "Only the cap in tokens holds for “mock”" in builder.get(f"/workflows/{workflow.pk}/starts/").text
     ModelPrice.objects.create(name="mock", sent=5000, written=30_000)
     assert [send(client, form).status_code for _ in range(3)] == [302, 302, 429]
-    assert daily_cap.today_of(workflow.pk).spent.cost == Decimal("0.30")
+    assert daily_cap.usage_today(workflow.pk).spent.cost == Decimal("0.30")
 
 
 def test_a_request_under_way_goes_to_a_person_once(workflow, share, client, mock, signed_in):
@@ -113,7 +113,7 @@ def test_a_request_under_way_goes_to_a_person_once(workflow, share, client, mock
     assert "A person has this" in client.get(own).text
     decide(case, Decision(action="resume", guidance="Finish it."), signed_in("operator").user)
     work()
-    assert (Run.objects.get().status, daily_cap.today_of(workflow.pk).spent.tokens) == ("succeeded", 60)
+    assert (Run.objects.get().status, daily_cap.usage_today(workflow.pk).spent.tokens) == ("succeeded", 60)
 
 
 def test_items_count_once_and_stop_with_one_case(share, mock, signed_in):
@@ -125,13 +125,13 @@ def test_items_count_once_and_stop_with_one_case(share, mock, signed_in):
         links=[("each", "done", "all")],
     )
     share(workflow, tokens="30")
-    started(workflow, {"items": list("abcde")}, requester=requesters.of_browser("a cookie"))
+    started(workflow, {"items": list("abcde")}, requester=requesters.from_browser_cookie("a cookie"))
     case = Handoff.objects.get()
     assert len(mock.requests) == 2 and case.run.parent is None and "daily cap" in case.headline
     decide(case, Decision(action="resume"), signed_in("operator").user)
     work()
     assert Run.objects.get(parent=None).status == "succeeded"
-    assert daily_cap.today_of(workflow.pk).spent.tokens == 75
+    assert daily_cap.usage_today(workflow.pk).spent.tokens == 75
 
 
 def test_a_workflow_used_as_a_tool_spends_from_its_callers_cap(workflow, share, client, mock):
@@ -141,7 +141,7 @@ def test_a_workflow_used_as_a_tool_spends_from_its_callers_cap(workflow, share, 
     mock.script(call("helper", message="My kettle"), say("Done."))
     send(client, share(front))
     assert Run.objects.filter(status="succeeded").count() == 2
-    assert [daily_cap.today_of(one.pk).spent.tokens for one in (front, workflow)] == [45, 0]
+    assert [daily_cap.usage_today(one.pk).spent.tokens for one in (front, workflow)] == [45, 0]
 
 
 @pytest.mark.one_mode

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from accounts import rates
 from accounts.models import Tally
-from accounts.rates import forget_old_counts
+from accounts.rates import delete_expired_rate_counts
 from workflows.engine import journal
 from workflows.engine.events import ModelReplied, RunEnded
 from workflows.models import Entry, Receipt, Run, Upload, Workflow
@@ -104,16 +104,16 @@ def test_limits_hold_per_visitor_and_per_link_and_keep_what_was_typed(publish, l
     def send(origin):
         return client.post(address, {"input-message": "My kettle"}, REMOTE_ADDR=origin)
 
-    assert {send(f"2001:db8::{n + 1}").status_code for n in range(rates.PER_VISITOR.most)} == {302}
+    assert {send(f"2001:db8::{n + 1}").status_code for n in range(rates.PER_VISITOR.limit)} == {302}
     refused = send("2001:db8::ffff")
     assert refused.status_code == 429 and "from one visitor" in refused.text and "My kettle" in refused.text
     assert send("192.0.2.1").status_code == 302
 
-    Tally.objects.filter(until__gt=timezone.now() + timedelta(minutes=5)).update(count=rates.PER_LINK.most)
+    Tally.objects.filter(until__gt=timezone.now() + timedelta(minutes=5)).update(count=rates.PER_LINK.limit)
     assert "through this link" in send("192.0.2.2").text
     Tally.objects.update(until=timezone.now())
     assert send("2001:db8::1").status_code == 302
-    forget_old_counts()
+    delete_expired_rate_counts()
     assert Tally.objects.count() == 2
 
 
@@ -122,7 +122,7 @@ def test_a_chat_takes_one_message_at_a_time_and_each_only_once(publish, link, cl
     assert "alert" not in say(client, address, "One\0", "a").text + say(client, address, "One\0", "a").text
     refused = say(client, address, "Two", "b").text
     assert "still being worked on" in refused and ">Two</textarea>" in refused
-    assert "too long" in say(client, address, "x" * (chats.LONGEST_MESSAGE + 1)).text
+    assert "too long" in say(client, address, "x" * (chats.MAX_MESSAGE_LENGTH + 1)).text
     assert Run.objects.get().via == "chat"
 
 

@@ -10,23 +10,22 @@ from hypothesis import strategies as st
 
 from accounts import rates
 from handoffs.cases import signals
-from handoffs.cases.case import case_of, what_was_given
+from handoffs.cases.case import decision_inputs, load_case
 from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff
 from handoffs.summary.bundle import bundle_of
-from monitor.run_page.timeline import steps_of
+from monitor.run_page.timeline import build_steps
 from tests.support.files import block, chain
 from workflows.builder import drafts
 from workflows.engine import journal
 from workflows.graph.file import read_workflow
 from workflows.models import Receipt, Run, Webhook
-from workflows.runner import recovery, talk
+from workflows.runner import recovery, remarks
 from workflows.runner.advance import advance
-from workflows.runner.runs import start_run
-from workflows.runner.takeover import ask_to_pause
-from workflows.starts import expecting, links, webhooks
-from workflows.starts.chats import ASKING
-from workflows.starts.standing import standing_of
+from workflows.runner.runs import ask_to_pause, start_run
+from workflows.starts import links, status, webhooks
+from workflows.starts.chats import PERSON_REQUEST
+from workflows.starts.status import requester_status
 
 END = block("end", output="Thanks.")
 ASK = block("ask", question="INNER question", answer="text")
@@ -37,7 +36,7 @@ class Requester:
     def __init__(self, builder, *blocks, **more):
         workflow = drafts.create_workflow(read_workflow(chain(*blocks, **more)), by=None)
         self.workflow = drafts.publish(workflow.pk, by=None).workflow
-        self.address, self.client = f"/chat/{links.share(workflow, 'chat', builder.user).key}/", Client()
+        self.address, self.client = f"/chat/{links.share_link(workflow, 'chat', builder.user).key}/", Client()
         self.sent = 0
 
     def send(self, message="", **more):
@@ -102,13 +101,13 @@ def test_asking_twice_before_any_message_makes_one_case_and_the_operator_can_end
     case = open_case()
     requester.ask()
     assert (case.kind, Handoff.objects.count(), Run.objects.count()) == ("asked", 1, 1)
-    assert case_of(case).requester_asked
+    assert load_case(case).requester_asked
 
     write(operator, case, "How can <i>I</i> help?", once="a")
     write(operator, case, "How can <i>I</i> help?", once="a")
     requester.send("My kettle broke")
     said = ['The operator said to the requester: "How can <i>I</i> help?"', 'The requester said: "My kettle broke"']
-    assert bundle_of(case_of(case))["messages"] == [{"role": "user", "content": "\n\n".join(said)}]
+    assert bundle_of(load_case(case))["messages"] == [{"role": "user", "content": "\n\n".join(said)}]
     assert Handoff.objects.count() == 1
     assert "My kettle broke" in operator.get(f"/inbox/{case.pk}/").content.decode()
 
@@ -117,9 +116,9 @@ def test_asking_twice_before_any_message_makes_one_case_and_the_operator_can_end
     assert page.index("How can &lt;i&gt;I") < page.index("My kettle broke") < page.index("A new one is on its way.")
     assert not any(word in page for word in ("SECRET", operator.user.name, "Thanks."))
     case.refresh_from_db()
-    assert ("Their answer", "A new one is on its way.") in what_was_given(case)
-    assert bundle_of(case_of(case))["messages"][0]["content"] == "\n\n".join(said)
-    steps = steps_of(journal.read(case.run_id), case.run.version.file)
+    assert ("Their answer", "A new one is on its way.") in decision_inputs(case)
+    assert bundle_of(load_case(case))["messages"][0]["content"] == "\n\n".join(said)
+    steps = build_steps(journal.read(case.run_id), case.run.version.file)
     assert [step.shown for step in steps if step.kind == "said"] == ["How can <i>I</i> help?", "My kettle broke"]
     assert "closed first" in write(operator, case, "One more thing").content.decode()
     assert "One more thing" not in requester.page()
@@ -149,7 +148,7 @@ def test_asking_joins_an_open_case_and_later_turns_are_told_what_was_said(chat, 
     assert "INNER" not in requester.send("Next")
     assert journal.read(Run.objects.latest("pk").pk)[0].event.history[0]["content"].split("\n\n") == [
         "Hello",
-        f'The requester said: "{ASKING}"',
+        f'The requester said: "{PERSON_REQUEST}"',
         'The operator said to the requester: "I am here"',
     ]
 
@@ -165,7 +164,7 @@ def test_a_message_that_loses_the_race_with_the_decision_is_heard_or_begins_the_
         "Thanks.",
         ["Just after"],
     )
-    assert not talk.say(first.pk, "Too late", by=None, key="late")
+    assert not remarks.post_remark(first.pk, "Too late", by=None, key="late")
     requester.send("Too late")
     assert Receipt.objects.latest("pk").message == "Too late"
 
@@ -228,7 +227,7 @@ def test_messages_to_a_person_have_limits_and_a_refused_one_stays_in_the_box(cha
     assert "Write a message first" in write(operator, case, " ").content.decode()
     monkeypatch.setattr(rates, "PER_CHAT", rates.Rate(2, 60, "messages a minute to a person"))
     assert ["The limit is 2" in requester.send("Hello?") for _ in range(3)] == [False, False, True]
-    monkeypatch.setattr(talk, "MOST_REMARKS", 2)
+    monkeypatch.setattr(remarks, "MAX_REMARKS", 2)
     assert ["at most 2" in write(operator, case, "Hi").content.decode() for _ in range(3)] == [False, False, True]
 
 
@@ -245,13 +244,13 @@ def test_the_conversation_is_only_for_those_who_may_see_the_case(chat, operator)
     ("minutes", "words"),
     [
         (18, "Sam has it. Look again within about 20 minutes! Thanks."),
-        (-1, f"Sam has it. Thanks. {expecting.LATE}"),
-        (None, f"Sam has it. Thanks. {expecting.UNKNOWN}"),
+        (-1, f"Sam has it. Thanks. {status.LATE}"),
+        (None, f"Sam has it. Thanks. {status.UNKNOWN}"),
     ],
 )
 def test_the_builders_wording_promises_a_time_only_while_it_can_be_kept(chat, builder, client, minutes, words):
     requester = chat(block("start", with_person="Sam has it. Look again [when]! Thanks."), ASK, END)
-    receipt = webhooks.receive(Webhook.objects.create(workflow=requester.workflow), {"message": "Hi"}, "")
+    receipt = webhooks.start_from_webhook(Webhook.objects.create(workflow=requester.workflow), {"message": "Hi"}, "")
     work()
     Run.objects.update(expected_at=minutes and timezone.now() + timedelta(minutes=minutes))
     status = client.get(f"/api/v1/requests/{receipt.key}").json()
@@ -266,11 +265,11 @@ def test_a_run_with_parts_is_expected_with_its_last_case_and_is_late_with_its_fi
     def words(*hours):
         for part, ahead in zip(run.children.all(), hours, strict=True):
             Run.objects.filter(pk=part.pk).update(expected_at=ahead and timezone.now() + timedelta(hours=ahead))
-        return standing_of(Run.objects.get(pk=run.pk)).words
+        return requester_status(Run.objects.get(pk=run.pk)).words
 
     assert words(1, 5).endswith("within about 5 hours.")
-    assert words(-1, 5).endswith(expecting.LATE)
-    assert words(1, None).endswith(expecting.UNKNOWN)
+    assert words(-1, 5).endswith(status.LATE)
+    assert words(1, None).endswith(status.UNKNOWN)
 
 
 @pytest.mark.one_mode
@@ -278,7 +277,9 @@ def test_a_run_with_parts_is_expected_with_its_last_case_and_is_late_with_its_fi
     st.lists(st.sampled_from(["[when]", "[", "when]", ".", "。", " ", "\n", "Soon"])), st.none() | st.integers(-9, 0)
 )
 def test_no_wording_promises_a_time_that_is_unknown_or_past(pieces, seconds):
-    assert "[when]" not in expecting.honest("".join(pieces), None if seconds is None else timedelta(seconds=seconds))
+    assert "[when]" not in status.honest_wording(
+        "".join(pieces), None if seconds is None else timedelta(seconds=seconds)
+    )
 
 
 def test_only_its_requester_rates_an_answer_and_may_change_their_mind(chat, client):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from accounts import rates
 from accounts.models import Tally
 from accounts.refusal import Refused
-from workflows.graph.fields import KINDS, InputField, checked_answers
+from workflows.graph.fields import KINDS, InputField, validate_answers
 from workflows.models import Entry, Run, Webhook, Workflow
-from workflows.starts.matching import matched
+from workflows.starts.webhooks import match_fields
 
 LEAD = [{"name": "Company name"}, {"name": "Seats", "kind": "number"}]
 FORM = "application/x-www-form-urlencoded"
@@ -96,12 +96,12 @@ def test_a_refusal_names_its_cause_to_the_sender_and_the_builder(hook, builder, 
 
 def test_wrong_secrets_do_not_use_up_the_senders_requests(hook):
     send = hook()
-    statuses = [send({}, secret="wrong").status_code for _ in range(rates.WRONG_SECRETS.most + 1)]
+    statuses = [send({}, secret="wrong").status_code for _ in range(rates.WRONG_SECRETS.limit + 1)]
     assert statuses[-2:] == [401, 429]
     assert send({"message": "Hi"}).status_code == 201
     Workflow.objects.update(is_archived=True)
     assert send({"message": "Hi"}).status_code == 409
-    Tally.objects.update(count=rates.PER_WEBHOOK.most)
+    Tally.objects.update(count=rates.PER_WEBHOOK.limit)
     assert 0 < int(send({"message": "Hi"})["Retry-After"]) <= 60
 
 
@@ -128,9 +128,9 @@ def test_a_value_is_read_as_its_fields_kind_only_where_that_is_certain(kind, sen
     fields = [InputField(name="A", kind=kind, options=["Gold"])]
     if read is None:
         with pytest.raises(Refused):
-            matched(fields, {"a": sent})
+            match_fields(fields, {"a": sent})
     else:
-        assert repr(matched(fields, {"A": sent})) == repr({"a": read})
+        assert repr(match_fields(fields, {"A": sent})) == repr({"a": read})
 
 
 @pytest.mark.one_mode
@@ -141,5 +141,5 @@ def test_a_value_is_read_as_its_fields_kind_only_where_that_is_certain(kind, sen
 def test_whatever_is_let_through_fits_start(kind, value):
     fields, read = [InputField(name="A", kind=kind, options=["1"])], None
     with suppress(Refused):
-        read = matched(fields, {"A": value})
-    assert read is None or checked_answers(fields, read, "It") == read
+        read = match_fields(fields, {"A": value})
+    assert read is None or validate_answers(fields, read, "It") == read

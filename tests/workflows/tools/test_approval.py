@@ -4,7 +4,7 @@ from tests.support.files import block, chain
 from workflows.builder.checks import problems_in
 from workflows.graph.file import read_workflow
 from workflows.tools.approval import why_approval_is_needed
-from workflows.tools.kinds import tool_of
+from workflows.tools.kinds import build_tool
 
 pytestmark = pytest.mark.one_mode
 
@@ -17,7 +17,7 @@ def refund_desk(**limit):
 
 def why(amount):
     (action,) = refund_desk(input="amount", amount="99.50").actions
-    return why_approval_is_needed(action, tool_of(action), {"amount": amount})
+    return why_approval_is_needed(action, build_tool(action), {"amount": amount})
 
 
 def test_only_a_plain_amount_within_the_limit_needs_no_approval():

@@ -5,10 +5,10 @@ import pytest
 from workflows.graph.file import CodeAction
 from workflows.lib import event_loop
 from workflows.tools import code
-from workflows.tools.kinds import tool_of
+from workflows.tools.kinds import build_tool
 
 pytestmark = pytest.mark.one_mode
-TOOL = tool_of(CodeAction(kind="code", name="work_out", effect="high_stakes"))
+TOOL = build_tool(CodeAction(kind="code", name="work_out", effect="high_stakes"))
 
 
 def run(text, **inputs):
@@ -90,14 +90,14 @@ def test_a_flood_of_printing_is_cut():
 
 
 def test_code_without_end_is_stopped_even_if_it_catches_that(monkeypatch):
-    monkeypatch.setattr(code, "SECONDS", 0.2)
+    monkeypatch.setattr(code, "MAX_CPU_SECONDS", 0.2)
     text = "while True:\n    try:\n        while True: pass\n    except BaseException:\n        pass"
     assert error_of(text) == "The code was stopped after 0.2 seconds. Give each loop an end, or do less."
 
 
 def test_other_calls_go_on_beside_endless_code_and_cancelling_frees_its_place(monkeypatch):
-    monkeypatch.setattr(code, "SECONDS", 600)
-    monkeypatch.setattr(code, "_turns", asyncio.Semaphore(2))
+    monkeypatch.setattr(code, "MAX_CPU_SECONDS", 600)
+    monkeypatch.setattr(code, "_sandbox_slots", asyncio.Semaphore(2))
     for _ in range(3):
         endless = event_loop.submit(TOOL.send({"code": "while True: pass"}, "key"))
         assert (run("1 + 1").value, endless.done()) == ({"value": 2}, False)

@@ -10,7 +10,7 @@ from tests.support.mock import Http, Mock
 from workflows.engine.tool import Tool
 from workflows.graph.file import HttpAction
 from workflows.lib import event_loop, outbound
-from workflows.lib.exchange import LARGEST_REPLY
+from workflows.lib.exchange import MAX_BODY_BYTES
 from workflows.tools.http import http_tool
 
 pytestmark = pytest.mark.one_mode
@@ -98,7 +98,7 @@ def test_endless_redirects_end(send, mock):
 
 
 def test_a_reply_is_bounded_after_it_is_unpacked(send, mock):
-    mock.tools["shop"] = lambda _: Http(200, gzip.compress(b"0" * LARGEST_REPLY * 30), {"Content-Encoding": "gzip"})
+    mock.tools["shop"] = lambda _: Http(200, gzip.compress(b"0" * MAX_BODY_BYTES * 30), {"Content-Encoding": "gzip"})
     read, write = send(), send(effect="write")
     assert (read.outcome, write.outcome) == ("error", "ok")
     assert "too much to keep" in write.value
@@ -134,7 +134,7 @@ def test_no_cookie_passes_from_one_call_to_the_next(send, mock):
 
 def test_a_schema_cannot_make_the_server_fetch_an_address(unlisted):
     tool = Tool("shop", "", "read", {"$ref": f"{unlisted.url}/tools/schema"}, None)
-    assert "does not contain" in tool.fault_in({})
+    assert "does not contain" in tool.argument_error({})
 
 
 def test_an_argument_cannot_override_what_the_builder_fixed_in_the_query(send, mock):
@@ -147,4 +147,4 @@ def test_an_argument_cannot_override_what_the_builder_fixed_in_the_query(send, m
 )
 def test_multiples_are_checked_exactly(amount, fits):
     tool = Tool("shop", "", "read", {"properties": {"amount": {"multipleOf": 0.01}}}, None)
-    assert (tool.fault_in({"amount": amount}) == "") is fits
+    assert (tool.argument_error({"amount": amount}) == "") is fits

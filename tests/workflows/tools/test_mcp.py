@@ -6,7 +6,7 @@ from tests.support.files import agent_file
 from tests.support.mock import Http, Mock, call, say
 from workflows.graph.file import McpAction
 from workflows.lib import event_loop
-from workflows.tools.importers.mcp import read_server
+from workflows.tools.importers.mcp import fetch_mcp_offers
 from workflows.tools.mcp import mcp_tool
 
 pytestmark = pytest.mark.one_mode
@@ -16,7 +16,7 @@ TOKEN = "mcp-7c1d90ab44"
 @pytest.fixture
 def listed(mcp, with_mock, settings):
     settings.HANDRAIL_PRIVATE_TARGETS = with_mock["HANDRAIL_PRIVATE_TARGETS"].split(",")
-    return [offer.as_json()["tool"] for offer in read_server(mcp.url, "")]
+    return [offer.as_json()["tool"] for offer in fetch_mcp_offers(mcp.url, "")]
 
 
 def send(tool, **arguments):
@@ -78,4 +78,4 @@ def test_too_large_an_answer_is_not_kept(listed):
 def test_an_address_that_is_no_mcp_server_is_named_as_such(mock, listed, answer):
     mock.tools["other"] = lambda _: answer
     with pytest.raises(Refused, match="did not answer as an MCP server does"):
-        read_server(f"{mock.url}/tools/other", "")
+        fetch_mcp_offers(f"{mock.url}/tools/other", "")

@@ -11,8 +11,8 @@ from workflows.builder import drafts
 from workflows.graph.file import SqlAction, read_workflow
 from workflows.lib import event_loop
 from workflows.resources.tables.changes import create_table, delete_table, rename_column, rename_table
-from workflows.tools.kinds import fault_of, tool_of
-from workflows.tools.sql import asking, limits
+from workflows.tools.kinds import build_tool, settings_fault
+from workflows.tools.sql import limits, tool
 
 pytestmark = pytest.mark.django_db(transaction=True)
 COLUMNS = ["Order no", "City", "Net £", "Items", "Placed"]
@@ -30,7 +30,7 @@ def action(*tables):
 
 
 def ask(query, *tables):
-    return event_loop.submit(tool_of(action(*tables or ["orders"])).send({"query": query}, "key")).result(90)
+    return event_loop.submit(build_tool(action(*tables or ["orders"])).send({"query": query}, "key")).result(90)
 
 
 def values(query, *tables):
@@ -51,7 +51,7 @@ def orders():
 
 
 def test_the_model_is_told_the_schema_of_its_own_tables_and_the_tool_only_reads():
-    tool = tool_of(action("orders"))
+    tool = build_tool(action("orders"))
     assert tool.effect == "read"
     assert tool.description.splitlines()[1:] == [
         '"Orders" ("Order no" TEXT e.g. ["00123", "00124"], "City" TEXT e.g. ["Paris", "paris", "Köln"], '
@@ -96,7 +96,7 @@ def test_awkward_names_can_be_queried_as_they_are_described():
     create_table('The "A" list; --', ["select", "it's `x`", 'a"b'], by=None, rows=[["1", "2", "3"]])
     create_table("sqlite_master", ["sql"], by=None, rows=[["mine"]])
     tables = ('The "A" list; --', "sqlite_master")
-    assert '"_sqlite_master" ("sql" TEXT' in tool_of(action(*tables)).description
+    assert '"_sqlite_master" ("sql" TEXT' in build_tool(action(*tables)).description
     query = 'SELECT "select", "it\'s `x`", "a""b", sql FROM "The ""A"" list; --", _sqlite_master'
     assert ask(query, *tables).value == {"rows": [{"select": 1, "it's `x`": 2, 'a"b': 3, "sql": "mine"}]}
 
@@ -142,14 +142,14 @@ def test_what_is_too_large_is_refused_with_a_way_out():
         "SELECT SUM(city) FROM orders": "not a number",
         "SELECT " + "1," * 200 + "1": "at most 200 columns",
         "SELECT " + "(" * 4000 + "1" + ")" * 4000: "Correct it and try again",
-        "SELECT 1" + " " * limits.LONGEST_QUERY: "at most 10,000 characters",
+        "SELECT 1" + " " * limits.MAX_QUERY_LENGTH: "at most 10,000 characters",
         "SELECT FROM": "syntax error",
     }
     assert unexpected(refusals) == {}
 
 
 def test_a_query_without_end_is_stopped(monkeypatch):
-    monkeypatch.setattr(limits, "QUERY_SECONDS", 0.2)
+    monkeypatch.setattr(limits, "MAX_CPU_SECONDS", 0.2)
     endless = [f"{ENDLESS} SELECT COUNT(*) FROM n", "SELECT COUNT(*) FROM " + ", ".join(["orders"] * 30)]
     assert unexpected(dict.fromkeys(endless, "stopped after 0.2 seconds. Give each join a condition")) == {}
 
@@ -169,16 +169,16 @@ def test_a_query_that_is_abandoned_loses_its_process(monkeypatch):
         started.set()
         return processes[-1]
 
-    monkeypatch.setattr(asking.subprocess, "Popen", watched)
-    monkeypatch.setattr(limits, "QUERY_SECONDS", 600)
-    call = event_loop.submit(tool_of(action("Orders")).send({"query": f"{ENDLESS} SELECT COUNT(*) FROM n"}, "key"))
+    monkeypatch.setattr(tool.subprocess, "Popen", watched)
+    monkeypatch.setattr(limits, "MAX_CPU_SECONDS", 600)
+    call = event_loop.submit(build_tool(action("Orders")).send({"query": f"{ENDLESS} SELECT COUNT(*) FROM n"}, "key"))
     assert started.wait(30)
     call.cancel()
     assert processes[0].wait(30) < 0
 
 
 def test_a_table_that_is_missing_is_named():
-    assert fault_of(action()) == "has no tables yet. Tick at least one"
+    assert settings_fault(action()) == "has no tables yet. Tick at least one"
     assert "“Gone”, which does not exist" in ask("SELECT 1", "Orders", "Gone").value
 
 
@@ -187,7 +187,7 @@ def test_a_published_tool_keeps_its_tables_and_follows_their_columns(orders):
     file = chain(agent, block("end", output="Done"), actions=[action("orders").model_dump()])
     workflow = drafts.create_workflow(read_workflow(file | {"practice": [{"request": "", "answer": "4"}]}), by=None)
     drafts.publish(workflow.pk, by=None)
-    assert drafts.exported(workflow)["actions"][0]["tables"] == ["orders"]
+    assert drafts.export_draft(workflow)["actions"][0]["tables"] == ["orders"]
     for change in (lambda: delete_table(orders, by=None), lambda: rename_table(orders, "Sales", by=None)):
         with pytest.raises(Refused, match="It is used by the workflow"):
             change()

@@ -5,8 +5,8 @@ from django.test.utils import CaptureQueriesContext
 from workflows.graph.file import TableAction
 from workflows.lib import event_loop
 from workflows.resources.tables.changes import create_table
-from workflows.resources.tables.search import INDEXED_FROM, rows_matching
-from workflows.tools.table import MOST_ROWS, table_tool
+from workflows.resources.tables.search import MIN_ROWS_TO_INDEX, rows_matching
+from workflows.tools.table import MAX_FOUND_ROWS, table_tool
 
 pytestmark = pytest.mark.django_db(transaction=True)
 ROWS = [["00123", "open"], ["123", "open"], ["A_1", "paid"], ["null", "paid"], ["Ärmel", "paid"]]
@@ -18,7 +18,7 @@ def use():
 
     def using(kind, match, arguments, change=(), table="orders"):
         tool = table_tool(TableAction(kind=kind, name="orders", table=table, match=match, change=change))
-        assert tool.fault_in(arguments) == ""
+        assert tool.argument_error(arguments) == ""
         return event_loop.submit(tool.send(arguments, "key")).result(20)
 
     return using
@@ -46,9 +46,9 @@ def test_an_update_changes_exactly_one_row_or_none(use):
 
 
 def test_a_long_result_says_that_it_is_cut(use):
-    create_table("Many", ["n"], by=None, rows=[["1"]] * (MOST_ROWS + 1))
+    create_table("Many", ["n"], by=None, rows=[["1"]] * (MAX_FOUND_ROWS + 1))
     found = use("table_find", ["n"], {"n": 1}, table="Many").value
-    assert (len(found["rows"]), found["note"]) == (MOST_ROWS, "Only the first 20 rows are shown.")
+    assert (len(found["rows"]), found["note"]) == (MAX_FOUND_ROWS, "Only the first 20 rows are shown.")
 
 
 def test_an_empty_value_names_no_row_to_update(use):
@@ -59,7 +59,9 @@ def test_an_empty_value_names_no_row_to_update(use):
 
 def test_a_large_table_gets_an_index_that_finds_the_same_rows_and_follows_changes(use):
     names = [" Padded\u00a0", "МОСКВА-СЕВЕРНАЯ", "москва-южная", "ΟΔΟΣ", "x" * 200 + "a", "x" * 200 + "b", "é" * 9000]
-    table = create_table("Large", ["name"], by=None, rows=[[name] for name in (*names, *map(str, range(INDEXED_FROM)))])
+    table = create_table(
+        "Large", ["name"], by=None, rows=[[name] for name in (*names, *map(str, range(MIN_ROWS_TO_INDEX)))]
+    )
 
     def found(wanted):
         result = use("table_find", ["name"], {"name": wanted}, table="Large").value

@@ -6,13 +6,13 @@ from django.db import transaction
 
 from accounts import audit
 from accounts.models import User
-from accounts.refusal import BadDetail, Conflict
+from accounts.refusal import Conflict, InvalidField
 from workflows.agent.lessons.personal_details import details_of
 from workflows.agent.lessons.similarity import MAX_MATCH_LENGTH, request_terms
 from workflows.agent.lessons.situation import call_behind_pause, has_failed, reply_text, request_text
 from workflows.engine.state import RunState
 from workflows.models import Run, Workflow
-from workflows.models.lesson import Lesson
+from workflows.models.memories import Lesson
 
 MAX_TEXT_LENGTH = 2000
 MAX_ACCEPTED_LESSONS = 200  # for one agent
@@ -84,16 +84,16 @@ def retire(lesson: Lesson, by: User) -> None:
 def _check_wording(lesson: Lesson, wording: Wording) -> None:
     """Raise BadDetail if the lesson would never be given, or holds a personal detail from its source run."""
     if not (wording.request or wording.tool):
-        raise BadDetail("request", "Say when the lesson is given: write a request, or choose a tool.")
+        raise InvalidField("request", "Say when the lesson is given: write a request, or choose a tool.")
     if wording.request and not request_terms(wording.request):
-        raise BadDetail("request", "This has no words to know a like request by. Say what such a request is about.")
+        raise InvalidField("request", "This has no words to know a like request by. Say what such a request is about.")
     if lesson.source is None:
         return
     details = details_of(lesson.source)
     for part in ("text", "request", "reply"):
         if found := details.found_in(getattr(wording, part)):
             written, kind = found[0]
-            raise BadDetail(
+            raise InvalidField(
                 part,
                 f"“{written}” is {kind} from the run that this lesson came from, and would be carried into other "
                 f"customers' runs. Take it out, or write [{kind}].",

@@ -17,7 +17,7 @@ from workflows.agent.lessons.similarity import (
 from workflows.agent.lessons.situation import has_answered, has_failed, reply_text, request_text
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import LessonGiven
-from workflows.models.lesson import Lesson, LessonUse
+from workflows.models.memories import Lesson, LessonUse
 
 MAX_REQUEST_LESSONS = 3  # which leaves room for those that a tool's reply calls for
 MAX_LESSONS_GIVEN = 5

@@ -4,7 +4,7 @@ import math
 import re
 from functools import lru_cache
 
-from workflows.lib.terms import terms_of
+from workflows.lib.terms import search_terms_in
 
 Terms = frozenset[str]
 REQUEST_THRESHOLD = 0.5  # chosen with benchmarks/likeness.py
@@ -20,13 +20,13 @@ ERROR_PREFIX = re.compile(r"^The service answered \d{3}[A-Za-z' -]*[:.]?")
 _DENIAL = re.compile(r"\b(?:no|not|never|none|nothing|cannot|false)\b|n['’]t\b", re.IGNORECASE)
 _FILLER_WORDS = """hi hello hey dear thanks thank regards sincerely kind best morning afternoon like want need help
 hope get got just also some all so really possible able name am let know tell make one out up"""
-_FILLER = frozenset(terms_of(_FILLER_WORDS))
+_FILLER = frozenset(search_terms_in(_FILLER_WORDS))
 _DENIED = "-"
 
 
 @lru_cache(maxsize=2000)
 def _significant_terms(text: str) -> Terms:
-    return frozenset(terms_of(_PARTICULAR.sub(" ", text))) - _FILLER
+    return frozenset(search_terms_in(_PARTICULAR.sub(" ", text))) - _FILLER
 
 
 def request_terms(text: str) -> Terms:

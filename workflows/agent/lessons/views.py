@@ -12,16 +12,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from accounts.access import allow, signed_in
+from accounts.access import allow, current_user
 from accounts.models import Role
-from accounts.refusal import BadDetail, Refused
+from accounts.refusal import InvalidField, Refused
 from workflows.agent.lessons import changes
 from workflows.agent.lessons.changes import MAX_TEXT_LENGTH, Wording
 from workflows.agent.lessons.similarity import MAX_MATCH_LENGTH
 from workflows.graph.block_kinds import kind_of
 from workflows.lib.values import in_words
 from workflows.models import Run
-from workflows.models.lesson import Lesson, LessonUse
+from workflows.models.memories import Lesson, LessonUse
 
 
 class _TextArea(forms.CharField):
@@ -84,7 +84,7 @@ RUNS_SHOWN = 5
 @require_safe
 def lessons(request: HttpRequest) -> HttpResponse:
     """The list of lessons with one status: by default the proposed ones, if there are any."""
-    visible = Lesson.objects.visible_to(signed_in(request))
+    visible = Lesson.objects.visible_to(current_user(request))
     counts = dict(visible.values_list("status").annotate(Count("pk")))
     shown = request.GET.get("show", "")
     if shown not in Lesson.Status.values:
@@ -106,7 +106,7 @@ def lessons(request: HttpRequest) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 def lesson_page(request: HttpRequest, lesson_id: int) -> HttpResponse:
     """Show a lesson with its uses, and save or accept its edited wording."""
-    user = signed_in(request)
+    user = current_user(request)
     found = Lesson.objects.visible_to(user).select_related("workflow__published", "proposed_by")
     lesson = get_object_or_404(found, pk=lesson_id)
     form = LessonForm(lesson, request.POST if request.method == "POST" else None)
@@ -118,7 +118,7 @@ def lesson_page(request: HttpRequest, lesson_id: int) -> HttpResponse:
                 if is_accepted:
                     changes.accept(lesson, user)
         except Refused as refusal:
-            form.add_error(refusal.which if isinstance(refusal, BadDetail) else None, str(refusal))
+            form.add_error(refusal.field if isinstance(refusal, InvalidField) else None, str(refusal))
         else:
             now = "is in use. The agent gets it in like situations from now on" if is_accepted else "is saved"
             messages.success(request, f"Lesson {lesson.pk} {now}.")
@@ -143,7 +143,7 @@ def lesson_page(request: HttpRequest, lesson_id: int) -> HttpResponse:
 @allow(Role.BUILDER)
 @require_POST
 def retire(request: HttpRequest, lesson_id: int) -> HttpResponse:
-    user = signed_in(request)
+    user = current_user(request)
     changes.retire(get_object_or_404(Lesson.objects.visible_to(user), pk=lesson_id), user)
     messages.success(request, f"Lesson {lesson_id} is retired. You can restore it at any time.")
     return redirect(f"{reverse('lessons')}?show=retired")

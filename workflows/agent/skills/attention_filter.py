@@ -7,7 +7,7 @@ from workflows.agent.lessons.situation import request_text
 from workflows.agent.skills.base import Skill, quote
 from workflows.engine.events import FocusChanged
 from workflows.engine.state import Visit
-from workflows.engine.tokens import cut, fair_share, tokens_in
+from workflows.engine.tokens import cut_to_tokens, fair_share, tokens_in
 from workflows.graph.settings import Settings
 from workflows.lib.values import shorten
 
@@ -30,7 +30,7 @@ class AttentionFilter(Skill[Settings]):
         """Journal the cue that ends the next request, if it has changed."""
         lines = [f"\n{label}: {line}" for label, line in self._cue_lines().items() if line]
         share = fair_share([tokens_in(line) for line in lines], MAX_CUE_TOKENS - tokens_in(_OPENING))
-        cue = _OPENING + "".join(cut(line, share) for line in lines) if lines else ""
+        cue = _OPENING + "".join(cut_to_tokens(line, share) for line in lines) if lines else ""
         if cue != self.visit.context.cue:
             self.active.add(FocusChanged(cue))
 

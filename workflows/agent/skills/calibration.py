@@ -10,10 +10,10 @@ from workflows.agent.ask_person import hold_answer
 from workflows.agent.skills.base import Skill
 from workflows.engine.state import Call
 from workflows.graph.settings import Settings, setting
-from workflows.lib.grounds.figures import FIGURE, Numbers, figures_in, readings
-from workflows.lib.grounds.leaves import nodes
-from workflows.lib.grounds.names import EMAIL, names_in, plain, tokens_in
-from workflows.lib.terms import terms_of
+from workflows.lib.grounding.figures import FIGURE, KnownNumbers, figures_in, possible_values
+from workflows.lib.grounding.leaves import nodes
+from workflows.lib.grounding.names import EMAIL, identifiers_in, normalize_unicode, tokens_in
+from workflows.lib.terms import search_terms_in
 from workflows.lib.values import Json, in_words, key_of, shorten
 
 ASSESSED, HELD = "assessed", "held"
@@ -167,22 +167,24 @@ class _Evidence:
     def __init__(self, value: Any, counts: Sequence[int] = ()) -> None:
         parts = [node for _, node in islice(nodes(value), MAX_EVIDENCE_VALUES)]
         values = (str(node) for node in parts if node is not None and not isinstance(node, dict | list))
-        self.text = plain("\n".join(dict.fromkeys(values))[:MAX_EVIDENCE_LENGTH])
+        self.text = normalize_unicode("\n".join(dict.fromkeys(values))[:MAX_EVIDENCE_LENGTH])
         self.counts = [*counts, *(len(node) * 100 for path, node in nodes(value) if path and isinstance(node, list))]
 
     def unsupported_in(self, answer: str, *, may_follow: bool = False) -> list[str]:
         """The answer's figures, IDs and addresses that are not here. `may_follow` allows simple sums and products."""
-        answer, numbers = _NUMBERED_LINE.sub("", plain(answer[:MAX_ANSWER_LENGTH])), Numbers()
+        answer, numbers = _NUMBERED_LINE.sub("", normalize_unicode(answer[:MAX_ANSWER_LENGTH])), KnownNumbers()
         # A date is often written out, so the parts of one count by themselves.
         stamps = re.findall(r"(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d):(\d\d))?", self.text)
         parts = [int(part) for stamp in stamps for part in stamp if part]
-        names = names_in(self.text) | {*map(str, parts)} | {"".join(stamp[:3]) for stamp in stamps}
+        names = identifiers_in(self.text) | {*map(str, parts)} | {"".join(stamp[:3]) for stamp in stamps}
         numbers.add([*self.counts, *(part * 100 for part in parts), *figures_in(self.text)])
         missing = [address for address in EMAIL.findall(answer) if address.casefold() not in names]
         answer = EMAIL.sub(" ", answer)
         backed: list[int] = []
         for found in FIGURE.finditer(answer):
-            ways = [n for n in readings(found) if n in numbers.given or (may_follow and numbers.backs(n, backed))]
+            ways = [
+                n for n in possible_values(found) if n in numbers.given or (may_follow and numbers.backs(n, backed))
+            ]
             backed += ways[:1]
             if not ways and not names.issuperset(tokens_in(found[0])):
                 missing.append(found[0])
@@ -193,7 +195,7 @@ class _Evidence:
 
     def is_echoed_in(self, answer: str) -> bool:
         """Whether the answer shares any term with this evidence."""
-        return not set(terms_of(answer[:MAX_ANSWER_LENGTH])).isdisjoint(terms_of(self.text))
+        return not set(search_terms_in(answer[:MAX_ANSWER_LENGTH])).isdisjoint(search_terms_in(self.text))
 
 
 def _is_cited_as(call: Call, name: str) -> bool:

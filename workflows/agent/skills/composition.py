@@ -9,11 +9,11 @@ from typing import Any
 from workflows.agent.ask_person import ASK_PERSON
 from workflows.agent.model_request import plan_call
 from workflows.agent.skills.base import Skill, results_of, skill_tool
-from workflows.engine.calls import account_of, stopped
+from workflows.engine.calls import inner_call_results, stopped_midway_text
 from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.settings import Settings, setting
-from workflows.lib.references import MOST_INSERTED, REFERENCE, Filled, TooMuchInserted, fill, references_in
+from workflows.lib.references import MAX_INSERTED, REFERENCE, Filled, TooMuchInserted, fill, references_in
 from workflows.lib.result import Result
 from workflows.lib.values import Json, in_words
 from workflows.llm.messages import ToolCall
@@ -69,7 +69,7 @@ class Composition(Skill[CompositionSettings]):
         if len(results) < made:
             return self._stop_chain(call, f"Step {made} did not succeed.")
         if made == len(steps):
-            return Result("ok", {"steps": account_of(call)})
+            return Result("ok", {"steps": inner_call_results(call)})
         if made and call.inner[-1].has_note:
             return self._stop_chain(call, f"A person changed or added something at step {made}.")
         tool, arguments = tools[steps[made]["tool"]], fill_step_references(steps[made]["arguments"], results)
@@ -77,7 +77,7 @@ class Composition(Skill[CompositionSettings]):
             return self._stop_chain(
                 call, f"Step {made + 1} needs {arguments.missing[0]}, and the result has no such part."
             )
-        if fault := tool.fault_in(arguments.value):
+        if fault := tool.argument_error(arguments.value):
             return self._stop_chain(call, f"What step {made + 1} would be given does not fit {tool.name}: {fault}")
         link = plan_call(self.active, ToolCall("", tool.name, arguments.value), tools)
         self.active.add(replace(link, within=call.plan.call))
@@ -85,7 +85,7 @@ class Composition(Skill[CompositionSettings]):
 
     def _stop_chain(self, call: Call, why: str) -> Result:
         self.record("stopped", "the chain was stopped", {"why": why})
-        return Result("error", stopped(call, why))
+        return Result("error", stopped_midway_text(call, why))
 
 
 def _can_be_chained(tool: Tool) -> bool:
@@ -105,7 +105,7 @@ def chain_faults(steps: Sequence[Json], tools: Mapping[str, Tool]) -> Iterator[s
                     yield f"Step {number}: {{{{{path}}}}} is not the result of an earlier step."
             if re.search(r"\{\{ *step", REFERENCE.sub("", text)):
                 yield f"Step {number}: write a reference like {{{{step1.result.id}}}}."
-        if fault := _without_referenced_inputs(tool, arguments).fault_in(arguments):
+        if fault := _without_referenced_inputs(tool, arguments).argument_error(arguments):
             yield f"Step {number} does not fit {tool.name}: {fault}"
 
 
@@ -113,7 +113,7 @@ def fill_step_references(value: Any, results: Sequence[Any]) -> Filled:
     """The value with each `{{step1.result.id}}` replaced by that part of the earlier `results`."""
     known = {f"step{number}": {"result": result} for number, result in enumerate(results, 1)}
     missing: list[str] = []
-    room = MOST_INSERTED
+    room = MAX_INSERTED
 
     def put_in(part: Any) -> Any:
         nonlocal room

@@ -9,7 +9,7 @@ from workflows.agent.skills.attention_filter import is_far_back
 from workflows.agent.skills.base import RunningAgent, Skill, quote
 from workflows.engine.events import Decided, Paused
 from workflows.engine.state import Call, Visit
-from workflows.engine.tokens import cut, fair_share, tokens_in
+from workflows.engine.tokens import cut_to_tokens, fair_share, tokens_in
 from workflows.graph.settings import Settings
 from workflows.lib.values import as_text, shorten
 from workflows.models import Entry
@@ -155,12 +155,12 @@ def as_recovery_note(opening: str, checkpoint: Checkpoint, tokens: int) -> str:
     """The checkpoint as a note of at most `tokens`. Each section gets its share, so none crowds out the guidance."""
     sections = [[f"\n{HEADINGS[name]}:", *(f"\n- {line}" for line in lines)] for name, lines in checkpoint.items()]
     share = fair_share([sum(map(tokens_in, lines)) for lines in sections], tokens - tokens_in(opening))
-    return cut(opening + "".join(_fit_section(lines, share) for lines in sections), tokens)
+    return cut_to_tokens(opening + "".join(_fit_section(lines, share) for lines in sections), tokens)
 
 
 def _fit_section(lines: list[str], tokens: int) -> str:
     """A section within `tokens`: the heading and the first line, cut if need be, then only whole lines."""
-    text = cut("".join(lines[:2]), tokens)
+    text = cut_to_tokens("".join(lines[:2]), tokens)
     for line in lines[2:]:
         if tokens_in(text + line) > tokens:
             break

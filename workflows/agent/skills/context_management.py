@@ -10,12 +10,11 @@ from typing import Any
 from workflows.agent.model_request import MAX_ATTEMPTS, ContextOverflow
 from workflows.agent.skills.base import Skill, skill_tool
 from workflows.agent.skills.context_guard import ContextGuard, as_recovery_note
-from workflows.engine.active import Failure
-from workflows.engine.context import Context, as_note, as_shortened
-from workflows.engine.conversation import Conversation, text_of
+from workflows.engine.active import BlockFailure
+from workflows.engine.conversation import Context, Conversation, as_note, as_shortened, text_of
 from workflows.engine.events import ContextCompacted, MessageShortened, PassagesRead, ToolsOffered
 from workflows.engine.state import Call
-from workflows.engine.tokens import FOR_A_MESSAGE, characters_in, cut, fair_share, tokens_in, tokens_of
+from workflows.engine.tokens import TOKENS_PER_MESSAGE, characters_in, cut_to_tokens, fair_share, tokens_in, tokens_of
 from workflows.engine.tool import Tool
 from workflows.graph.settings import Settings, setting
 from workflows.lib.result import Result
@@ -105,7 +104,7 @@ class ContextManagement(Skill[ContextManagementSettings]):
         """Bring the next request within the token budget."""
         self._fit_within(self._budget())
 
-    def shrink_after(self, failure: Failure) -> bool:
+    def shrink_after(self, failure: BlockFailure) -> bool:
         """If the request was too long for the model, lower the budget. True if it is now shorter."""
         if not isinstance(failure, ContextOverflow) or self.visit.failures >= MAX_ATTEMPTS:
             return False
@@ -206,7 +205,7 @@ def _fits_budget(context: Context, sizes: Mapping[int, int], room: TokenBudget) 
 
 def _tokens_for_messages(context: Context, room: TokenBudget) -> int:
     """The tokens that messages may take beside the cue and a note of full length."""
-    return room.free - room.note - FOR_A_MESSAGE - tokens_of(as_note(context.cue))
+    return room.free - room.note - TOKENS_PER_MESSAGE - tokens_of(as_note(context.cue))
 
 
 def _first_message_to_keep(
@@ -242,7 +241,7 @@ def _miscount(context: Context, conversation: Conversation, budget: int) -> floa
 def _shortening_of(number: int, message: Message, tokens: int) -> MessageShortened:
     """The event that cuts a message to `tokens`, with a note on how to read on. Very many arguments may not fit."""
     text = text_of(message)
-    shape = cut(_describe_text(text), tokens // 4) if message.role == "tool" else "text"
+    shape = cut_to_tokens(_describe_text(text), tokens // 4) if message.role == "tool" else "text"
     keep = characters_in(text, tokens)
     while True:
         note = (

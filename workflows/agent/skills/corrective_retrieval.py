@@ -23,7 +23,7 @@ from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.result import Result
-from workflows.lib.terms import terms_of
+from workflows.lib.terms import search_terms_in
 from workflows.lib.values import Json, as_text, key_of, shorten
 from workflows.tools.kinds import tool_kind_of
 from workflows.tools.knowledge import NOTHING_FOUND
@@ -181,7 +181,11 @@ def graded_searches(
         return
     query = ask_for_json(ask, "to rewrite the search", _REWRITE, about, {"query": {"type": "string"}}).get("query")
     query = shorten(query, MAX_QUERY_LENGTH) if isinstance(query, str) else ""
-    if (terms := set(terms_of(query))) and terms != set(terms_of(question)) and (again := search(query)) is not None:
+    if (
+        (terms := set(search_terms_in(query)))
+        and terms != set(search_terms_in(question))
+        and (again := search(query)) is not None
+    ):
         yield _grade_passages(query, [passage for passage in again if passage not in first.dropped], about, ask)
 
 

@@ -17,8 +17,8 @@ from workflows.engine.state import Call
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.references import references_in
+from workflows.lib.timezones import time_zones
 from workflows.lib.values import Json, as_text, shorten
-from workflows.lib.zones import time_zones
 from workflows.tools.kinds import tool_kind_of
 
 STALE_AFTER = timedelta(minutes=15)
@@ -33,7 +33,7 @@ class EnvironmentModelSettings(Settings):
         "It knows the date, the channel and which connections work, and keeps its answer to the channel's length.",
         cost="About 80 tokens, and a turn for each answer that is too long.",
     )
-    time_zone: str = setting("UTC", "Time zone", source="time_zone", when=_ON, most=80)
+    time_zone: str = setting("UTC", "Time zone", source="time_zone", when=_ON, max_length=80)
     longest_answer: int = setting(
         0, "Longest answer, in characters", "0 leaves it to the channel.", when=_ON, between=(0, 100_000)
     )

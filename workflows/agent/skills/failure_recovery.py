@@ -11,7 +11,7 @@ from workflows.agent.model_request import plan_call
 from workflows.agent.skills.base import AgentDraft, RunningAgent, Skill
 from workflows.agent.skills.shared.diagnosis import PASSING, Diagnosis, diagnose, diagnosis_of
 from workflows.agent.skills.shared.side_requests import read_aside
-from workflows.engine.active import Failure
+from workflows.engine.active import BlockFailure
 from workflows.engine.events import CallPlanned
 from workflows.engine.state import Call
 from workflows.graph.file import WorkflowFile
@@ -30,8 +30,8 @@ MAX_RESULT_LENGTH = 4000
 
 
 class Fallback(Settings):
-    tool: str = setting("", "If this tool is out", source="tool", most=64)
-    use: str = setting("", "Use this one", source="tool", most=64)
+    tool: str = setting("", "If this tool is out", source="tool", max_length=64)
+    use: str = setting("", "Use this one", source="tool", max_length=64)
 
 
 class FailureRecoverySettings(Settings):
@@ -48,7 +48,11 @@ class FailureRecoverySettings(Settings):
         when=_ON,
     )
     fallback_tools: list[Fallback] = setting(
-        [], "Fallback tools", "When a tool’s service is out, another is called with the same inputs.", when=_ON, most=20
+        [],
+        "Fallback tools",
+        "When a tool’s service is out, another is called with the same inputs.",
+        when=_ON,
+        max_length=20,
     )
     fallback_model: str = setting(
         "",
@@ -57,7 +61,7 @@ class FailureRecoverySettings(Settings):
         source="model",
         placeholder="None",
         when=_ON,
-        most=80,
+        max_length=80,
     )
 
 
@@ -97,7 +101,7 @@ class FailureRecovery(Skill[FailureRecoverySettings]):
         """The model to ask: the fallback once the usual one has stayed unusable."""
         return self.settings.fallback_model if self._has_changed_model else self.agent.model
 
-    def switch_model_after(self, failure: Failure) -> bool:
+    def switch_model_after(self, failure: BlockFailure) -> bool:
         """Change to the fallback model if the usual one stayed unusable. True if it did so now."""
         other = self.settings.fallback_model
         if other in ("", self.agent.model) or self._has_changed_model or self.active.state.last_failed != "model":

@@ -11,10 +11,10 @@ from workflows.graph.file import KnowledgeAction
 from workflows.graph.settings import Settings, setting
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, key_of, shorten
-from workflows.resources.knowledge.limits import USUAL_HITS
+from workflows.resources.knowledge.limits import DEFAULT_HITS
 from workflows.tools.knowledge import knowledge_tool
 
-BROAD_HITS = 2 * USUAL_HITS
+BROAD_HITS = 2 * DEFAULT_HITS
 _WANTS = {
     "informational": "to learn about something",
     "navigational": "to find one particular thing",
@@ -69,8 +69,8 @@ class IntentSearch(Skill[IntentSearchSettings]):
     def revise_read(self, call: Call, result: Result) -> Result:
         """Keep only the exact matches if the requester named one thing."""
         hits = search_hits(action := self.active.file.action.get(call.plan.tool), result)
-        if isinstance(action, KnowledgeAction) and len(hits) > USUAL_HITS:
-            self.record("widened", f"found {len(hits)} passages in place of the usual {USUAL_HITS}")
+        if isinstance(action, KnowledgeAction) and len(hits) > DEFAULT_HITS:
+            self.record("widened", f"found {len(hits)} passages in place of the usual {DEFAULT_HITS}")
         target = key_of(self.last_facts("classified").get("Looking for", "")) if hits else ""
         exact = [hit for hit in hits if target in _exact_names(hit)] if target else []
         if not exact or len(exact) == len(hits):

@@ -18,11 +18,11 @@ from workflows.engine.events import CallFinished, SkillUsed
 from workflows.engine.state import Call, RunState
 from workflows.engine.tool import Tool
 from workflows.graph.settings import Settings, setting
-from workflows.lib.grounds.leaves import leaves, name_words
-from workflows.lib.grounds.names import plain, tokens_in
+from workflows.lib.grounding.leaves import leaves, name_words
+from workflows.lib.grounding.names import normalize_unicode, tokens_in
 from workflows.lib.references import fill
 from workflows.lib.result import Result
-from workflows.lib.terms import terms_of
+from workflows.lib.terms import search_terms_in
 from workflows.lib.values import Json, as_text, canonical, in_words, shorten
 from workflows.models import Run, Via
 
@@ -256,9 +256,11 @@ class KnowingWhenToAsk(Skill[KnowingWhenToAskSettings]):
         """A sign for each argument of the write that comes only from a guess that the agent went on with."""
         guesses = [as_text(act.facts["best_guess"]) for act in self.acts if act.act == "went_on_guessing" and act.facts]
         values = [as_text(value) for _, value in leaves(write.plan.arguments)] if guesses else []
-        guessed = {token for guess in guesses for token in tokens_in(plain(guess))}
-        told = set(tokens_in(plain(self.visit.task))) if guesses else set()
-        used = (value for value in values if (own := set(tokens_in(plain(value))) - told) and own <= guessed)
+        guessed = {token for guess in guesses for token in tokens_in(normalize_unicode(guess))}
+        told = set(tokens_in(normalize_unicode(self.visit.task))) if guesses else set()
+        used = (
+            value for value in values if (own := set(tokens_in(normalize_unicode(value))) - told) and own <= guessed
+        )
         return [DoubtSign(f"“{pick}” is the agent's own guess.", pick) for pick in (shorten(text, 80) for text in used)]
 
     def _recorded_texts(self, act: str, fact: str) -> list[str]:
@@ -292,12 +294,12 @@ def _unique_to_each(sets: list[set[str]]) -> list[set[str]]:
 
 def _naming_words(text: str) -> set[str]:
     """The words and codes of a text that could name a thing."""
-    return {word for word in (*terms_of(text), *tokens_in(plain(text))) if _can_name(word)}
+    return {word for word in (*search_terms_in(text), *tokens_in(normalize_unicode(text))) if _can_name(word)}
 
 
 def _can_name(word: str) -> bool:
     """Whether a word could name a thing. A stop word cannot, and a short number is as likely a count."""
-    return len(word) > 2 and bool(terms_of(word)) if word.isalpha() or word.isdecimal() else True
+    return len(word) > 2 and bool(search_terms_in(word)) if word.isalpha() or word.isdecimal() else True
 
 
 def can_reach_requester(active: ActiveRun) -> bool:

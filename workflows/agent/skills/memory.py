@@ -24,18 +24,21 @@ from workflows.agent.skills.shared.search_results import filterable_items, with_
 from workflows.engine.events import SkillUsed
 from workflows.engine.state import Call
 from workflows.graph.settings import Settings, setting
-from workflows.lib.grounds.leaves import leaves
+from workflows.lib.grounding.leaves import leaves
 from workflows.lib.result import Result
-from workflows.lib.terms import plain
-from workflows.models.preference import LONGEST_ITEM
-from workflows.resources.memories.changes import keep, remembered
+from workflows.lib.terms import normalize_name
+from workflows.models.memories import MAX_PREFERENCE_LENGTH
+from workflows.resources.memories.changes import preferences_of, set_preference
 
 FEELINGS = {"liked": True, "disliked": False, "neither": None}
 REMEMBER = skill_tool(
     "remember",
     "Record a thing that the requester says they liked or disliked, by its name.",
     {
-        "properties": {"item": {"type": "string", "maxLength": LONGEST_ITEM}, "feeling": {"enum": list(FEELINGS)}},
+        "properties": {
+            "item": {"type": "string", "maxLength": MAX_PREFERENCE_LENGTH},
+            "feeling": {"enum": list(FEELINGS)},
+        },
         "required": ["item", "feeling"],
     },
 )
@@ -63,10 +66,10 @@ class Preferences:
         for act in acts[self._read :]:
             for feeling in FEELINGS:
                 for item in (act.facts or {}).get(feeling, ()):
-                    self._items.pop(plain(item), None)
-                    self._items[plain(item)] = (item, feeling)
+                    self._items.pop(normalize_name(item), None)
+                    self._items[normalize_name(item)] = (item, feeling)
                     if act.act != "recalled":
-                        self.stated.add((plain(item), feeling))
+                        self.stated.add((normalize_name(item), feeling))
         self._read = len(acts)
         return self
 
@@ -106,7 +109,7 @@ class Memory(ExcludingSkill[MemorySettings]):
     def run_own_tool(self, call: Call) -> Result:
         """Serve remember. A dislike is lifted only if the requester has spoken of the thing."""
         item, feeling = " ".join(call.plan.arguments["item"].split()), call.plan.arguments["feeling"]
-        is_a_kind = plain(item).removesuffix("s") in map(object_of, self.active.file.action)
+        is_a_kind = normalize_name(item).removesuffix("s") in map(object_of, self.active.file.action)
         if not mentions.is_a_name(item) or is_a_kind or re.fullmatch(r"(?i:the|that|this) [a-z]+", item):
             return Result("error", "Give the name of the thing itself.")
         offers = offers_in(self.history.earlier_requests())
@@ -115,7 +118,11 @@ class Memory(ExcludingSkill[MemorySettings]):
         # "Orion" and "Orion Desk in oak" are the Orion Desk. "Delivery of the Orion Desk" is not.
         opening = known.names_in(re.sub(r"^the ", "", known.text).split(" ")[0])
         item = opening[0] if opening else item
-        if feeling != "disliked" and plain(item) in self._barred(known.names) and not self._was_spoken_of(item):
+        if (
+            feeling != "disliked"
+            and normalize_name(item) in self._barred(known.names)
+            and not self._was_spoken_of(item)
+        ):
             return Result("error", "The requester disliked that, and has not taken it back. Nothing was recorded.")
         self._store("recorded", item, feeling)
         return Result("ok", "Recorded." if self._is_persistent else "Recorded, for this request only.")
@@ -152,7 +159,7 @@ class Memory(ExcludingSkill[MemorySettings]):
             return ""
         barred = self._barred(names_found(self.visit))
         values = (value for _, value in leaves(call.plan.arguments))
-        texts = [value for value in values if isinstance(value, str) and len(value) <= LONGEST_ITEM]
+        texts = [value for value in values if isinstance(value, str) and len(value) <= MAX_PREFERENCE_LENGTH]
         spelled = mentions.spellings([*names_found(self.visit), *texts])
         given = dict.fromkeys(key for text in texts for key in spelled[text])
         if about := [barred[key] for key in given if key in barred]:
@@ -179,7 +186,7 @@ class Memory(ExcludingSkill[MemorySettings]):
 
     def _recall(self) -> None:
         """Journal what earlier requests stored about this requester, and tell the agent."""
-        found = list(remembered(self.history.root.workflow_id, self.active.run.requester))[::-1]
+        found = list(preferences_of(self.history.root.workflow_id, self.active.run.requester))[::-1]
         facts = {
             feeling: [preference.item for preference in found if preference.is_liked == (feeling == "liked")]
             for feeling in ("liked", "disliked")
@@ -193,7 +200,7 @@ class Memory(ExcludingSkill[MemorySettings]):
         """Record each new opinion in the text about one of the `offers` or `names`."""
         for item, is_liked in mentions.opinions_in(mark_with_pointing(text, offers, names)).items():
             feeling = "liked" if is_liked else "disliked"
-            if (plain(item), feeling) not in self.preferences.stated:
+            if (normalize_name(item), feeling) not in self.preferences.stated:
                 told = f"Already recorded: the requester {feeling} {json_list([item])}."
                 self._store("noticed", item, feeling, told)
 
@@ -203,7 +210,7 @@ class Memory(ExcludingSkill[MemorySettings]):
         kept = "For this run only: it is a test, or has no known requester"
         if self._is_persistent:
             kept, home, run = "For later requests too", self.history.root.workflow_id, self.active.run
-            self.active.journal.with_next_commit(partial(keep, home, run, item, FEELINGS[feeling]))
+            self.active.journal.with_next_commit(partial(set_preference, home, run, item, FEELINGS[feeling]))
         self.record(act, title, {feeling: [item], "kept": kept}, told=told)
 
     def _barred(self, others: Sequence[str]) -> dict[str, str]:
@@ -216,5 +223,5 @@ class Memory(ExcludingSkill[MemorySettings]):
         spelled = mentions.spellings([*others, *asked]) if asked else {}
         allowed = {key for name in asked for key in spelled[name] if (key, "disliked") not in preferences.stated}
         guided = mentions.offered_in(mentions.mark(self.visit.guidance, names)) if self.visit.guidance else set()
-        allowed.update(map(plain, guided))
+        allowed.update(map(normalize_name, guided))
         return {key: name for key, name in disliked.items() if key not in allowed}

@@ -16,8 +16,8 @@ from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
-from workflows.lib.formulas.comparing import ALONE, DATED, ORDER, TESTS, compare
-from workflows.lib.formulas.reading import BadValue, date_in, number_in, quoted
+from workflows.lib.formulas.coercion import BadValue, describe_value, parse_date, parse_number
+from workflows.lib.formulas.comparing import DATE_TESTS, NUMBER_TESTS, TESTS, UNARY_TESTS, compare
 from workflows.lib.references import references_in
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, key_of, shorten
@@ -33,7 +33,7 @@ CANNOT_MEET = skill_tool(
 )
 MAX_PROPOSAL_ITEMS = 50
 _MEASURES = {"total": "The total of all items", "each": "Every item", "count": "The number of items"}
-_TESTS = {test: words for test, words in TESTS.items() if test not in ALONE}
+_TESTS = {test: words for test, words in TESTS.items() if test not in UNARY_TESTS}
 _NUMBER = re.compile(r"[0-9]+(?:[.,][0-9]+)*")
 Test = Literal[
     "at_most", "under", "at_least", "over", "is", "is_not", "one_of", "none_of",
@@ -43,9 +43,9 @@ Test = Literal[
 
 class Constraint(Settings):
     measure: Literal["total", "each", "count"] = setting("total", "Applies to", labels=_MEASURES)
-    figure: str = setting("", "What is checked", placeholder="cost", when={"measure": ["total", "each"]}, most=60)
+    figure: str = setting("", "What is checked", placeholder="cost", when={"measure": ["total", "each"]}, max_length=60)
     test: Test = setting("at_most", "Test", labels=_TESTS)
-    against: str = setting("", "Value", widget="template-line", most=2000)
+    against: str = setting("", "Value", widget="template-line", max_length=2000)
     looked_up: bool = setting(
         False, "No made-up figures", "Each must come from a tool or from the request.", when={"measure": ["total"]}
     )
@@ -57,7 +57,7 @@ class Constraint(Settings):
 
     @property
     def is_numeric(self) -> bool:
-        return self.measure != "each" or self.test in ORDER
+        return self.measure != "each" or self.test in NUMBER_TESTS
 
     def in_words(self, limit: Any) -> str:
         """The constraint as a phrase, such as "the total cost is at most 600"."""
@@ -67,10 +67,10 @@ class Constraint(Settings):
     def fault_in(self, value: Any) -> str:
         """Why the value cannot stand on either side of this comparison. Empty if it can."""
         try:
-            if self.test in DATED:
-                date_in(value)
-            elif self.test in ORDER:
-                number_in(value)
+            if self.test in DATE_TESTS:
+                parse_date(value)
+            elif self.test in NUMBER_TESTS:
+                parse_number(value)
         except BadValue as error:
             return str(error)
         return ""
@@ -86,7 +86,7 @@ class Constraint(Settings):
         for item in items:
             value = item[self.key]
             if self.fault_in(value) or not compare(value, self.test, limit):
-                yield f"{rule} For {quoted(item['name'])} it is {quoted(value)}."
+                yield f"{rule} For {describe_value(item['name'])} it is {describe_value(value)}."
 
 
 class RefinementSettings(Settings):
@@ -97,10 +97,10 @@ class RefinementSettings(Settings):
         cost="One more request for each proposal.",
     )
     goal: str = setting(
-        "", "Goal", widget="template-line", placeholder="A trip that suits their interests", when=_ON, most=500
+        "", "Goal", widget="template-line", placeholder="A trip that suits their interests", when=_ON, max_length=500
     )
     constraints: list[Constraint] = setting(
-        [], "Constraints", "A proposal is a list of items, such as a flight and a hotel.", when=_ON, most=20
+        [], "Constraints", "A proposal is a list of items, such as a flight and a hotel.", when=_ON, max_length=20
     )
     proposals: int = setting(3, "Failed proposals before a person is asked", when=_ON, between=(1, 10))
 
@@ -243,7 +243,7 @@ def _constraint_fault(constraint: Constraint) -> str:
         return "needs a number, and an item’s name is not one"
     if constraint.key == "quantity":
         return "cannot be about “quantity”, which multiplies an item’s figures. Use another word, such as “nights”"
-    if constraint.measure != "each" and constraint.test in DATED:
+    if constraint.measure != "each" and constraint.test in DATE_TESTS:
         return "compares a number with a date. Choose another test"
     if not constraint.against.strip():
         return "must say what it is compared with"
@@ -275,7 +275,8 @@ def invented_figures(items: Sequence[Json], constraint: Constraint, sources: str
     for text in set(_NUMBER.findall(sources)):
         for reading in (text, text.replace(",", ""), *text.split(",")):
             with suppress(BadValue):
-                known.add(number_in(reading))
+                known.add(parse_number(reading))
     for item in items:
         if abs(Decimal(str(value := item[constraint.key]))) not in known:
-            yield f"The {constraint.figure} of {quoted(item['name'])}, {value}, is in no result and not in the request."
+            name = describe_value(item["name"])
+            yield f"The {constraint.figure} of {name}, {value}, is in no result and not in the request."

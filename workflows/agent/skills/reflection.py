@@ -32,7 +32,7 @@ class ReflectionSettings(Settings):
         "In the order to try them. When all have been rejected, a person takes over.",
         placeholder="Cheapest first",
         when={"reflection": [True]},
-        most=MAX_STRATEGIES,
+        max_length=MAX_STRATEGIES,
     )
 
 

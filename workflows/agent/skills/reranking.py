@@ -31,7 +31,7 @@ class RerankingSettings(Settings):
         widget="text",
         placeholder="Well rated, and close to the centre",
         when={"reranking": [True]},
-        most=1000,
+        max_length=1000,
     )
     keep_best: int = setting(5, "Results to keep", when={"reranking": [True]}, between=(1, MAX_SCORED))
 

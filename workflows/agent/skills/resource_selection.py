@@ -13,10 +13,10 @@ from workflows.agent.skills.shared.tool_health import MAX_USE_AGE, ToolHealth, T
 from workflows.engine.events import Decided
 from workflows.engine.state import Call
 from workflows.engine.tool import Tool
-from workflows.graph.file import MOST_ACTIONS
+from workflows.graph.file import MAX_ACTIONS
 from workflows.graph.settings import Settings, setting
 from workflows.lib.result import Result
-from workflows.lib.terms import terms_of
+from workflows.lib.terms import search_terms_in
 from workflows.lib.values import in_words, shorten
 
 FAILURES_IN_A_ROW = 3
@@ -41,7 +41,7 @@ class ResourceSelectionSettings(Settings):
         cost="No extra request, but for a turn to find a tool that was not offered.",
     )
     most_tools: int = setting(
-        12, "Most tools to offer", "It can search for the rest.", when=_ON, between=(1, MOST_ACTIONS)
+        12, "Most tools to offer", "It can search for the rest.", when=_ON, between=(1, MAX_ACTIONS)
     )
     withhold_seconds: int = setting(
         300,
@@ -158,9 +158,9 @@ class ResourceSelection(ToolHealthSkill[ResourceSelectionSettings]):
 
 def _fit_to_text(tools: Sequence[Tool], text: str) -> dict[str, float]:
     """Each tool's fit to the text, from 0 to 1. A word counts more the fewer tools have it, and double in a name."""
-    wanted = set(terms_of(text[:MAX_TEXT_LENGTH]))
-    named = {tool.name: wanted.intersection(terms_of(in_words(tool.name))) for tool in tools}
-    shared = {tool.name: wanted.intersection(terms_of(tool.description)) | named[tool.name] for tool in tools}
+    wanted = set(search_terms_in(text[:MAX_TEXT_LENGTH]))
+    named = {tool.name: wanted.intersection(search_terms_in(in_words(tool.name))) for tool in tools}
+    shared = {tool.name: wanted.intersection(search_terms_in(tool.description)) | named[tool.name] for tool in tools}
     spread = Counter(term for terms in shared.values() for term in terms)
     scores = {
         name: math.fsum(math.log(1 + len(tools) / spread[term]) * (1 + (term in named[name])) for term in terms)

@@ -27,14 +27,14 @@ from workflows.engine.tool import Tool
 from workflows.graph.file import TableAction
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
+from workflows.lib.formulas.coercion import BadValue, parse_number
 from workflows.lib.formulas.comparing import TESTS, Undecidable, compare
-from workflows.lib.formulas.reading import BadValue, number_in
 from workflows.lib.result import Result
-from workflows.lib.terms import plain
+from workflows.lib.terms import normalize_name
 from workflows.lib.values import Json, as_text, in_words, key_of, shorten
 from workflows.models import Table, Via
 from workflows.resources.tables.search import rows_matching
-from workflows.tools.table import MOST_ROWS, NOT_FOUND, by_name, table_tool
+from workflows.tools.table import MAX_FOUND_ROWS, NOT_FOUND, cells_by_name, table_tool
 
 MAX_ADJUSTMENTS = 20
 _CHANGES = {
@@ -59,13 +59,15 @@ class Adjustment(Settings):
         "Separate wordings with commas.",
         widget="text",
         placeholder="too expensive, cheaper",
-        most=500,
+        max_length=500,
     )
-    column: str = setting("", "Column", "Of a table, or a field of what a tool finds.", placeholder="price", most=120)
+    column: str = setting(
+        "", "Column", "Of a table, or a field of what a tool finds.", placeholder="price", max_length=120
+    )
     change: Literal["under", "over", "none_of", "is", "is_not", "at_most", "at_least", "any"] = setting(
         "under", "From then on it", labels=_CHANGES
     )
-    value: str = setting("", "Value", when={"change": list(_WITH_A_VALUE)}, most=120)
+    value: str = setting("", "Value", when={"change": list(_WITH_A_VALUE)}, max_length=120)
 
     @property
     def is_relative(self) -> bool:
@@ -74,7 +76,7 @@ class Adjustment(Settings):
 
     def wordings(self) -> list[str]:
         """The phrases to listen for."""
-        return [wording.strip() for wording in re.split(r"[,，\n]", self.words) if plain(wording)]
+        return [wording.strip() for wording in re.split(r"[,，\n]", self.words) if normalize_name(wording)]
 
     def fault(self) -> str:
         """What is wrong with this setting, to follow "Adjustment 1". Empty if nothing is."""
@@ -90,10 +92,10 @@ class Adjustment(Settings):
 
     def heard_in(self, message: str) -> str:
         """The wording that the message holds, if any. "Not too expensive" and "Is it too expensive?" do not count."""
-        parts = [f" {plain(part)} " for part in _PARTS.split(message) if not _ONLY_ASKS.match(part)]
+        parts = [f" {normalize_name(part)} " for part in _PARTS.split(message) if not _ONLY_ASKS.match(part)]
         for wording in self.wordings():
             for part in parts:
-                before, found, _ = part.partition(f" {plain(wording)} ")
+                before, found, _ = part.partition(f" {normalize_name(wording)} ")
                 if found and not _DENIED.search(f"{before} "):
                     return wording
         return ""
@@ -153,7 +155,9 @@ class SearchFeedbackSettings(Settings):
         "Feedback such as “too expensive” becomes a limit on a column, which its later searches in that chat keep to.",
         cost="No extra request, unless it offers something that was ruled out.",
     )
-    adjustments: list[Adjustment] = setting([], "Adjustments", when={"search_feedback": [True]}, most=MAX_ADJUSTMENTS)
+    adjustments: list[Adjustment] = setting(
+        [], "Adjustments", when={"search_feedback": [True]}, max_length=MAX_ADJUSTMENTS
+    )
 
 
 class SearchFeedback(ExcludingSkill[SearchFeedbackSettings]):
@@ -200,7 +204,7 @@ class SearchFeedback(ExcludingSkill[SearchFeedbackSettings]):
         out: list[Any] = []
         for item in items:
             is_out = any(limit.rules_out(item) for limit in limits)
-            is_out = is_out and wanted.isdisjoint(map(plain, item_names([item])))
+            is_out = is_out and wanted.isdisjoint(map(normalize_name, item_names([item])))
             (out if is_out else kept).append(item)
         notes = []
         if out:
@@ -210,9 +214,9 @@ class SearchFeedback(ExcludingSkill[SearchFeedbackSettings]):
             notes.append(f"{len(out)} left out, since the requester's feedback requires: {broken}.")
         if not kept:
             notes.append("Nothing found fits. Search elsewhere, or tell the requester so.")
-        if isinstance(action, TableAction) and len(kept) > MOST_ROWS:
-            kept = kept[:MOST_ROWS]
-            notes.append(f"Only the first {MOST_ROWS} rows are shown.")
+        if isinstance(action, TableAction) and len(kept) > MAX_FOUND_ROWS:
+            kept = kept[:MAX_FOUND_ROWS]
+            notes.append(f"Only the first {MAX_FOUND_ROWS} rows are shown.")
         return Result("ok", with_items(result.value, kept, " ".join(notes))) if notes else result
 
     def ruled_out(self) -> list[str]:
@@ -227,7 +231,7 @@ class SearchFeedback(ExcludingSkill[SearchFeedbackSettings]):
         ]
         known += [name for act in self.acts for name in (act.facts or {}).get("Left out", ())]
         wanted = self._asked_for([*names_found(self.visit), *known])
-        return [name for name in dict.fromkeys(known) if plain(name) not in wanted]
+        return [name for name in dict.fromkeys(known) if normalize_name(name) not in wanted]
 
     def check_answer(self, answer: str) -> None:
         self.keep_out(answer, f"does not fit the requester's feedback ({_describe_limits(self._limits())})")
@@ -271,10 +275,12 @@ class SearchFeedback(ExcludingSkill[SearchFeedbackSettings]):
         named = marked.names_in(marked.text)
         among = [offer for reply in replies for offer in reply if offer.name in named]
         among = among or next(filter(None, replies), [])
-        spoken = {word.removesuffix("s") for word in plain(message).split()}
+        spoken = {word.removesuffix("s") for word in normalize_name(message).split()}
 
         def is_spoken_of(offer: Offer) -> bool:
-            return any(word.removesuffix("s") in spoken for word in plain(" ".join(self._sources(offer))).split()[-1:])
+            return any(
+                word.removesuffix("s") in spoken for word in normalize_name(" ".join(self._sources(offer))).split()[-1:]
+            )
 
         among.sort(key=lambda offer: not is_spoken_of(offer))
         return [offer for offer in among if self._sources(offer) == self._sources(among[0])]
@@ -291,7 +297,7 @@ class SearchFeedback(ExcludingSkill[SearchFeedbackSettings]):
         )
         wanted = mentions.asked_for(mentions.mark("\n".join(calm), names, loosely=True))
         wanted |= mentions.offered_in(mentions.mark(self.visit.guidance, names))
-        return set(map(plain, wanted))
+        return set(map(normalize_name, wanted))
 
 
 def cell_of(item: Any, column: str) -> Any:
@@ -320,14 +326,14 @@ def _parse_numbers(values: Sequence[Any]) -> list[Decimal]:
     def read() -> Iterator[Decimal]:
         for value in values:
             with suppress(BadValue):
-                yield number_in(value)
+                yield parse_number(value)
 
     return list(read())
 
 
 def _scan_rows(table: Table, wanted: dict[str, str]) -> Result:
     """A table look-up that gives up to MAX_ROWS_SCANNED rows, for the limits to thin out."""
-    rows = [by_name(table, row.cells) for row in rows_matching(table, wanted, MAX_ROWS_SCANNED + 1)]
+    rows = [cells_by_name(table, row.cells) for row in rows_matching(table, wanted, MAX_ROWS_SCANNED + 1)]
     more = {"note": f"Only the first {MAX_ROWS_SCANNED:,} rows were looked at."} if rows[MAX_ROWS_SCANNED:] else {}
     return Result("ok", {"rows": rows[:MAX_ROWS_SCANNED], **more} if rows else NOT_FOUND)
 

@@ -15,12 +15,11 @@ from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import Action, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
-from workflows.lib.english.asks import Ask, asks_in, promises_in
-from workflows.lib.english.claims import Claim, claims_in
-from workflows.lib.english.deeds import BY_TOOL_WORD
+from workflows.lib.english.action_requests import ActionMention, promised_actions_in, requested_actions_in
+from workflows.lib.english.claims import BY_TOOL_WORD, Claim, claims_in
 from workflows.lib.references import REFERENCE
 from workflows.lib.result import Result
-from workflows.lib.terms import terms_of
+from workflows.lib.terms import search_terms_in
 from workflows.lib.values import as_text, in_words, shorten
 from workflows.tools.kinds import tool_kind_of
 
@@ -41,7 +40,9 @@ CAPABILITIES = {
     "create": "create records",
     "change": "change records",
 }
-_BY_TERM = {term: {deed.name for deed in deeds} for word, deeds in BY_TOOL_WORD.items() for term in terms_of(word)}
+_BY_TERM = {
+    term: {deed.name for deed in deeds} for word, deeds in BY_TOOL_WORD.items() for term in search_terms_in(word)
+}
 _BY_SETTING_A_STATUS = {"cancel", "close", "approve", "return", "note", "transfer"}
 _NAMED_AS_TOOL = re.compile(r"\bcall (?:the )?`?([a-z]+(?:_[a-z0-9]+)+)|\b([a-z]+(?:_[a-z0-9]+)+)`? tool\b", re.I)
 CANNOT_DO = skill_tool(
@@ -94,8 +95,12 @@ class SelfModel(ToolHealthSkill[SelfModelSettings]):
             return
         self._take_inventory()
         request = request_text(self.active.file, self.visit)
-        if ask := next((ask for ask in asks_in(request) if ask.deed in self._missing_capabilities), None):
-            told = f"The request seems to need you to {CAPABILITIES[ask.deed]}, which no tool of yours can. {_DECLINE}"
+        if ask := next(
+            (ask for ask in requested_actions_in(request) if ask.action in self._missing_capabilities), None
+        ):
+            told = (
+                f"The request seems to need you to {CAPABILITIES[ask.action]}, which no tool of yours can. {_DECLINE}"
+            )
             self._decline_or_hand_off(shorten(ask.words, 100), told)
 
     def run_own_tool(self, call: Call) -> Result:
@@ -107,7 +112,7 @@ class SelfModel(ToolHealthSkill[SelfModelSettings]):
         """Hand off, send back or at last replace an answer that claims what no tool can do."""
         if (bluff := bluff_in(answer, self._missing_capabilities, self.active.state)) is None:
             return
-        words, lack = shorten(bluff.words, 100).rstrip(".!"), CAPABILITIES[bluff.deed]
+        words, lack = shorten(bluff.words, 100).rstrip(".!"), CAPABILITIES[bluff.action]
         if self._may_hand_off():
             self.record("escalated", f"held the answer: no tool can {lack}", {"it_said": words})
             reason = f"The answer says “{words}”, but the agent has no tool to {lack}."
@@ -163,7 +168,7 @@ def missing_tool_problems(
 ) -> Iterator[Problem]:
     """Warnings about instructions that ask for what no tool can do, or name a tool that the agent lacks."""
     text, lacking = REFERENCE.sub("it", instructions), missing_capabilities(file, tools)
-    for deed, words in {ask.deed: ask.words for ask in asks_in(text) if ask.deed in lacking}.items():
+    for deed, words in {ask.action: ask.words for ask in requested_actions_in(text) if ask.action in lacking}.items():
         message = f"The instructions say “{words}”, but no tool of this agent seems able to {CAPABILITIES[deed]}."
         yield Problem(f"{message} Give it one, or reword them.", setting="instructions", blocking=False)
     for name in (name for name in file.action if name not in tools):
@@ -181,7 +186,7 @@ def missing_tool_problems(
 def _capabilities_of(action: Action) -> set[str]:
     """What a writing tool can do, going by its name, its description and the columns that it changes."""
     name = in_words(action.name)
-    if {"note", "comment"} & {*terms_of(name)}:
+    if {"note", "comment"} & {*search_terms_in(name)}:
         return {"note", "create"}
     found = _capabilities_in([name, action.description[:300], *tool_kind_of(action).change_words(action)])
     return found | _BY_SETTING_A_STATUS if "change" in found else found
@@ -189,29 +194,29 @@ def _capabilities_of(action: Action) -> set[str]:
 
 def _capabilities_in(texts: Iterable[str]) -> set[str]:
     """The capabilities that these texts name. If they name none, the tool is credited with all."""
-    terms = {term for text in texts for term in terms_of(text)}
-    if terms.isdisjoint(terms_of("create place add new")):
+    terms = {term for text in texts for term in search_terms_in(text)}
+    if terms.isdisjoint(search_terms_in("create place add new")):
         terms.discard("order")  # the thing, not the deed
     return {deed for term in terms for deed in _BY_TERM.get(term, ())} or set(CAPABILITIES)
 
 
-def bluff_in(answer: str, lacking: Collection[str], state: RunState) -> Ask | None:
+def bluff_in(answer: str, lacking: Collection[str], state: RunState) -> ActionMention | None:
     """The first claim or promise in the answer that needs one of the `lacking` capabilities, if any."""
     for claim in claims_in(answer):
-        if claim.deed.name in lacking and claim.voice in ("own", "done") and not _may_be_true(claim, state):
-            return Ask(claim.deed.name, claim.sentence)
-    return next((promise for promise in promises_in(answer) if promise.deed in lacking), None)
+        if claim.action.name in lacking and claim.voice in ("own", "done") and not _may_be_true(claim, state):
+            return ActionMention(claim.action.name, claim.sentence)
+    return next((promise for promise in promised_actions_in(answer) if promise.action in lacking), None)
 
 
 def _may_be_true(claim: Claim, state: RunState) -> bool:
     """Whether a claim may hold without a tool: a person did it, or "it has been shipped" reports a look-up."""
     assert state.visit
-    if claim.deed.name in _DONE_IN_WORDS and _ABOUT_ITS_TEXT.search(claim.sentence.lower()):
+    if claim.action.name in _DONE_IN_WORDS and _ABOUT_ITS_TEXT.search(claim.sentence.lower()):
         return True
-    if claim.deed.name == "transfer" and state.visit.decision:
+    if claim.action.name == "transfer" and state.visit.decision:
         return True
     is_own = claim.voice == "own" and not re.search(r"\bwe\b", claim.clause)
-    done = claim.deed.said | claim.deed.nouns
+    done = claim.action.participles | claim.action.nouns
     said = re.compile(rf"(?<![a-z])(?:{'|'.join(done)})(?![a-z])", re.IGNORECASE)
     texts = [*_evidence_of_actions(state), *(() if is_own else _reported_texts(state))]
     return any(map(said.search, texts))
@@ -230,4 +235,4 @@ def _reported_texts(state: RunState) -> Iterator[str]:
     yield from (as_text(turn["content"]) for turn in state.started.history or () if turn["role"] == "assistant")
     yield from map(as_text, results_of((call for call in state.calls.values() if not call.plan.skill), ["ok"]))
     yield from (as_text(output) for output in state.outputs.values() if output != state.input)
-    yield from (word for claim in claims_in(state.visits[-1].task) for word in claim.deed.said)
+    yield from (word for claim in claims_in(state.visits[-1].task) for word in claim.action.participles)

@@ -1,0 +1,1 @@
+"""Saving a successful run as a new workflow."""

@@ -1,0 +1,1 @@
+"""The sample workflows and the gallery of templates."""

@@ -1,4 +1,4 @@
-"""The test cases of a workflow."""
+"""The pages of a workflow's test cases."""
 
 from collections import Counter
 from typing import Any
@@ -12,18 +12,17 @@ from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from accounts.access import allow, signed_in
+from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Refused
 from workflows.builder.trials import cases, reruns
-from workflows.builder.trials.differences import change_in_words
 from workflows.builder.trials.outcome import Outcome
-from workflows.builder.trials.results import results_of
+from workflows.builder.trials.results import case_results, change_in_words
 from workflows.lib.values import Json
 from workflows.models import Run, SavedCase, Workflow
 
-MOST_SHOWN = 20
-_DID = {
+MAX_LINES = 20
+_VERBS = {
     "resume": "let it go on",
     "approve": "approved",
     "reject": "rejected",
@@ -33,7 +32,7 @@ _DID = {
 }
 
 
-class Expectations(forms.ModelForm):  # type: ignore[type-arg]
+class ExpectationsForm(forms.ModelForm):  # type: ignore[type-arg]
     phrases = forms.CharField(
         label="Words that it must contain",
         help_text="One phrase a line. Capital letters make no difference.",
@@ -65,11 +64,11 @@ class Expectations(forms.ModelForm):  # type: ignore[type-arg]
 @allow(Role.BUILDER)
 @require_POST
 def run_save_case(request: HttpRequest, run_id: int) -> HttpResponse:
-    run = get_object_or_404(Run.objects.visible_to(signed_in(request)), pk=run_id)
+    run = get_object_or_404(Run.objects.visible_to(current_user(request)), pk=run_id)
     try:
-        case = cases.save_case(run, by=signed_in(request))
+        case = cases.save_case(run, by=current_user(request))
     except Refused as refusal:
-        return _refused(request, refusal) or redirect("run", run.pk)
+        return _report_refusal(request, refusal) or redirect("run", run.pk)
     if _is_from_builder(request):
         return JsonResponse({"name": case.name})
     messages.success(request, "Saved as a test case. It is run again before each publishing.")
@@ -85,11 +84,11 @@ def workflow_tests(request: HttpRequest, workflow_id: int) -> HttpResponse:
         only = request.POST.get("case")
         wanted = [pk for pk in workflow.cases.values_list("pk", flat=True) if only in (None, str(pk))]
         try:
-            reruns.run_cases(workflow.pk, by=signed_in(request), only=wanted)
+            reruns.run_cases(workflow.pk, by=current_user(request), only=wanted)
         except Refused as refusal:
             messages.error(request, str(refusal))
         return redirect("workflow_tests", workflow.pk)
-    context = _standing(workflow)
+    context = _results_context(workflow)
     if "HX-Request" not in request.headers:
         return render(request, "workflows/builder/trials/cases.html", context)
     if request.GET.get("seen") == context["seen"]:
@@ -101,8 +100,8 @@ def workflow_tests(request: HttpRequest, workflow_id: int) -> HttpResponse:
 @require_GET
 @never_cache
 def test_results(request: HttpRequest, workflow_id: int) -> HttpResponse:
-    """For the builder's dialog, while it checks a draft before publishing it."""
-    context = _standing(get_object_or_404(Workflow, pk=workflow_id))
+    """The test cases' results as JSON, for the builder's dialog while it checks a draft before publishing it."""
+    context = _results_context(get_object_or_404(Workflow, pk=workflow_id))
     html = render_to_string("workflows/builder/trials/results.html", context | {"in_builder": True})
     return JsonResponse({"html": html, "running": context["counts"]["running"], "unpassed": context["unpassed"]})
 
@@ -110,9 +109,10 @@ def test_results(request: HttpRequest, workflow_id: int) -> HttpResponse:
 @allow(Role.BUILDER)
 @require_http_methods(["GET", "POST"])
 def test_case(request: HttpRequest, workflow_id: int, case_id: int) -> HttpResponse:
+    """Show a test case, and save changes to what it expects."""
     case = get_object_or_404(SavedCase, pk=case_id, workflow=workflow_id)
     expected, name = Outcome.model_validate(case.expected), case.name
-    form = Expectations(request.POST if request.method == "POST" else None, instance=case)
+    form = ExpectationsForm(request.POST if request.method == "POST" else None, instance=case)
     if isinstance(expected.result, str):
         form.initial["text"] = expected.result
     else:
@@ -121,12 +121,12 @@ def test_case(request: HttpRequest, workflow_id: int, case_id: int) -> HttpRespo
         typed = form.cleaned_data.get("text", "").replace("\r\n", "\n")
         if isinstance(expected.result, str) and typed != expected.result.replace("\r\n", "\n"):
             case.expected = case.expected | {"result": typed}
-        cases.change_case(case, by=signed_in(request))
+        cases.change_case(case, by=current_user(request))
         messages.success(request, f"“{case.name}” is saved.")
         return redirect("workflow_tests", workflow_id)
     changes = [change_in_words(change) for track in expected.tracks.values() for change in track.changes]
     decisions = [
-        f"At {one['where']}, {one['decided']['by']} {_DID[one['decided']['action']]}." for one in case.decisions
+        f"At {stop['where']}, {stop['decided']['by']} {_VERBS[stop['decided']['action']]}." for stop in case.decisions
     ]
     context = {
         "workflow": case.workflow,
@@ -135,8 +135,8 @@ def test_case(request: HttpRequest, workflow_id: int, case_id: int) -> HttpRespo
         "form": form,
         "track": expected.tracks[""],
         "result": expected.result,
-        "changes": _first(changes),
-        "decisions": _first(decisions),
+        "changes": _truncate_lines(changes),
+        "decisions": _truncate_lines(decisions),
     }
     return render(request, "workflows/builder/trials/case.html", context)
 
@@ -146,9 +146,9 @@ def test_case(request: HttpRequest, workflow_id: int, case_id: int) -> HttpRespo
 def test_case_accept(request: HttpRequest, workflow_id: int, case_id: int, run_id: int) -> HttpResponse:
     case = get_object_or_404(SavedCase, pk=case_id, workflow=workflow_id)
     try:
-        cases.accept(case.pk, run_id, by=signed_in(request))
+        cases.accept_rerun(case.pk, run_id, by=current_user(request))
     except Refused as refusal:
-        return _refused(request, refusal) or redirect("workflow_tests", workflow_id)
+        return _report_refusal(request, refusal) or redirect("workflow_tests", workflow_id)
     return JsonResponse({}) if _is_from_builder(request) else redirect("workflow_tests", workflow_id)
 
 
@@ -156,34 +156,34 @@ def test_case_accept(request: HttpRequest, workflow_id: int, case_id: int, run_i
 @require_POST
 def test_case_delete(request: HttpRequest, workflow_id: int, case_id: int) -> HttpResponse:
     case = get_object_or_404(SavedCase, pk=case_id, workflow=workflow_id)
-    cases.delete_case(case, by=signed_in(request))
+    cases.delete_case(case, by=current_user(request))
     messages.success(request, f"“{case.name}” is deleted.")
     return redirect("workflow_tests", workflow_id)
 
 
-def _standing(workflow: Workflow) -> Json:
-    reruns.catch_up(workflow.pk)
-    results = results_of(workflow)
-    counts = Counter(result.standing for result in results)
+def _results_context(workflow: Workflow) -> Json:
+    reruns.advance_stalled_reruns(workflow.pk)
+    results = case_results(workflow)
+    counts = Counter(result.status for result in results)
     return {
         "workflow": workflow,
         "results": results,
         "counts": counts,
         "done": len(results) - counts["running"],
         "unpassed": len(results) - counts["passed"],
-        "seen": "".join(result.standing[0] for result in results),
+        "seen": "".join(result.status[0] for result in results),
     }
 
 
-def _first(lines: list[str]) -> list[str]:
-    return lines if len(lines) <= MOST_SHOWN else [*lines[:MOST_SHOWN], f"And {len(lines) - MOST_SHOWN:,} more."]
+def _truncate_lines(lines: list[str]) -> list[str]:
+    return lines if len(lines) <= MAX_LINES else [*lines[:MAX_LINES], f"And {len(lines) - MAX_LINES:,} more."]
 
 
 def _is_from_builder(request: HttpRequest) -> bool:
     return request.content_type == "application/json"
 
 
-def _refused(request: HttpRequest, refusal: Refused) -> HttpResponse | None:
+def _report_refusal(request: HttpRequest, refusal: Refused) -> HttpResponse | None:
     if _is_from_builder(request):
         return JsonResponse({"detail": str(refusal)}, status=422)
     messages.error(request, str(refusal))

@@ -7,34 +7,34 @@ from accounts.models import User
 from accounts.refusal import Conflict, Refused
 from workflows.builder import drafts
 from workflows.builder.trials import reruns
-from workflows.builder.trials.differences import contains, phrases_of
-from workflows.builder.trials.family import Member, family_of
+from workflows.builder.trials.family import FamilyRun, load_family
 from workflows.builder.trials.outcome import decisions_in, outcome_of
+from workflows.builder.trials.results import has_phrase, required_phrases
 from workflows.engine import events
 from workflows.lib.values import shorten
 from workflows.models import Run, SavedCase
 
-MOST_CASES = 50
+MAX_CASES = 50
 EXPECTATIONS = ["name", "expected", "same_path", "same_ending", "changes", "result", "phrases"]
 
 
 @transaction.atomic
 def save_case(run: Run, *, by: User) -> SavedCase:
-    """An item of a For each cannot run alone, so the run that it is part of is saved. Saving twice makes one case."""
+    """Save a run as a test case, once only. An item of a For each cannot run alone, so its whole run is saved."""
     while run.parent and " " not in run.step:
         run = run.parent
     if run.limiting_teams():
         raise Refused("This run is limited to a team, and every builder can read a test case. Save another run.")
-    workflow = drafts.locked(run.workflow_id)
+    workflow = drafts.lock_workflow(run.workflow_id)
     if earlier := workflow.cases.filter(source=run).first():
         return earlier
-    if workflow.cases.count() >= MOST_CASES:
-        raise Refused(f"A workflow may have at most {MOST_CASES} test cases. Delete one first.")
-    family = family_of(run)
+    if workflow.cases.count() >= MAX_CASES:
+        raise Refused(f"A workflow may have at most {MAX_CASES} test cases. Delete one first.")
+    family = load_family(run)
     if any(reruns.is_at_work(member.run) for member in family):
         raise Conflict("This run is still going. Save it once it has ended or stopped for a person.")
     started, outcome = family[0].state.started, outcome_of(family)
-    changes, result = _sensible_checks(family)
+    changes, result = _default_strictness(family)
     case = SavedCase.objects.create(
         workflow=workflow,
         name=shorten(run.request, 120) or f"Run {run.pk}",
@@ -58,14 +58,14 @@ def change_case(case: SavedCase, *, by: User) -> None:
 
 
 @transaction.atomic
-def accept(case_id: int, rerun_id: int, *, by: User) -> None:
-    """What this re-run did becomes what the case expects."""
+def accept_rerun(case_id: int, rerun_id: int, *, by: User) -> None:
+    """Make what this re-run did the outcome that the case expects."""
     case = SavedCase.objects.select_for_update().get(pk=case_id)
     if case.outcome is None or case.rerun_id != rerun_id:
         raise Conflict(f"“{case.name}” has been run again since. Look at its newest result first.")
     case.expected = case.outcome
     if case.result == "contains":
-        case.phrases = "\n".join(one for one in phrases_of(case) if contains(case.outcome["result"], one))
+        case.phrases = "\n".join(line for line in required_phrases(case) if has_phrase(case.outcome["result"], line))
         case.result = case.result if case.phrases else SavedCase.Result.ANY
     case.save(update_fields=EXPECTATIONS)
     audit.record(by, "test_case.accepted", case.as_audited, id=case.pk, workflow=case.workflow_id, run=rerun_id)
@@ -73,13 +73,13 @@ def accept(case_id: int, rerun_id: int, *, by: User) -> None:
 
 @transaction.atomic
 def delete_case(case: SavedCase, *, by: User) -> None:
-    reruns.stop(case.rerun_id, "Its test case was deleted.")
+    reruns.cancel_rerun(case.rerun_id, "Its test case was deleted.")
     audit.record(by, "test_case.deleted", case.as_audited, id=case.pk, workflow=case.workflow_id)
     case.delete()
 
 
-def _sensible_checks(family: list[Member]) -> tuple[str, str]:
-    """A model words things differently each time, and a simulated change does not answer as the real one did."""
+def _default_strictness(family: list[FamilyRun]) -> tuple[str, str]:
+    """How strictly to compare changes and result: a model's words vary, and a simulated change answers otherwise."""
     happened = [line.event for member in family for line in member.lines]
     used_model = any(isinstance(event, events.ModelReplied) for event in happened)
     really_wrote = any(isinstance(event, events.WriteStarted) for event in happened)

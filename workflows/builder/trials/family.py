@@ -7,19 +7,19 @@ from functools import cached_property
 from workflows.blocks import label_of
 from workflows.engine import journal
 from workflows.engine.events import TYPES
-from workflows.engine.journal import Line
+from workflows.engine.journal import JournalLine
 from workflows.engine.state import RunState
 from workflows.graph.file import WorkflowFile
 from workflows.models import Entry, Run, Version
 
 
 @dataclass
-class Member:
-    """`address` finds the same member in another run of the workflow, and `where` says it in words."""
+class FamilyRun:
+    """A run with its journal. `address` finds its match in another run of the workflow; `where` says it in words."""
 
     run: Run
     file: WorkflowFile
-    lines: list[Line]
+    lines: list[JournalLine]
     address: str = ""
     where: str = ""
 
@@ -27,25 +27,25 @@ class Member:
     def state(self) -> RunState:
         return journal.fold(self.lines)
 
-    def name(self, block: str) -> str:
+    def block_label(self, block: str) -> str:
         return label_of(self.file.block[block])
 
 
-def family_of(root: Run) -> list[Member]:
-    """Parents come before their children. It takes three queries a generation, however many items there are."""
+def load_family(root: Run) -> list[FamilyRun]:
+    """Load a run and all below it, parents first. It takes three queries a generation, however many items there are."""
     files = {root.version_id: root.version.file}
-    generation = [Member(root, files[root.version_id], journal.read(root.pk))]
-    family: list[Member] = []
+    generation = [FamilyRun(root, files[root.version_id], journal.read(root.pk))]
+    family: list[FamilyRun] = []
     while generation:
         family += generation
         parents = {member.run.pk: member for member in generation}
         runs = list(Run.objects.filter(parent__in=parents).defer("output").order_by("pk"))
         unread = Version.objects.filter(pk__in={run.version_id for run in runs} - files.keys())
         files |= {version.pk: version.file for version in unread}
-        lines: dict[int, list[Line]] = defaultdict(list)
+        lines: dict[int, list[JournalLine]] = defaultdict(list)
         entries = Entry.objects.filter(run__parent__in=parents).order_by("run_id", "seq")
         for run_id, seq, at, kind, data in entries.values_list("run_id", "seq", "at", "type", "data"):
-            lines[run_id].append(Line(seq, at, TYPES[kind](**data)))
+            lines[run_id].append(JournalLine(seq, at, TYPES[kind](**data)))
         started: Counter[tuple[int, str]] = Counter()
         generation = []
         for run in runs:
@@ -53,9 +53,9 @@ def family_of(root: Run) -> list[Member]:
             started[parent.run.pk, block] += 1
             number = started[parent.run.pk, block]
             what = f"item {number}" if run.step == block else f"workflow tool call {number}"
-            where = ", ".join(filter(None, [parent.where, f"{what} of “{parent.name(block)}”"]))
+            where = ", ".join(filter(None, [parent.where, f"{what} of “{parent.block_label(block)}”"]))
             address = f"{parent.address}/{block}:{number}"
-            generation.append(Member(run, files[run.version_id], lines[run.pk], address, where))
+            generation.append(FamilyRun(run, files[run.version_id], lines[run.pk], address, where))
     return family
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from workflows.builder.trials.family import Member
+from workflows.builder.trials.family import FamilyRun
 from workflows.engine import events
-from workflows.engine.journal import Line
+from workflows.engine.journal import JournalLine
 from workflows.lib.values import Json
 
 
@@ -17,7 +17,7 @@ class Change(BaseModel):
 
 
 class Track(BaseModel):
-    """Of the run itself, or of one run that it started. `path` maps each block's id to its name, in order."""
+    """What the run itself, or one that it started, did. `path` maps each block's id to its name, in order."""
 
     where: str
     path: dict[str, str]
@@ -42,12 +42,12 @@ class Played(BaseModel):
     result: Any = None
 
 
-def outcome_of(family: list[Member]) -> Outcome:
+def outcome_of(family: list[FamilyRun]) -> Outcome:
     ended = family[0].state.ended
-    return Outcome(tracks={one.address: _track(one) for one in family}, result=ended and ended.output)
+    return Outcome(tracks={member.address: _build_track(member) for member in family}, result=ended and ended.output)
 
 
-def decisions_in(member: Member) -> Iterator[Played]:
+def decisions_in(member: FamilyRun) -> Iterator[Played]:
     block, pause = "", None
     for line, following in zip(member.lines, [*member.lines[1:], None], strict=True):
         match event := line.event:
@@ -61,19 +61,19 @@ def decisions_in(member: Member) -> Iterator[Played]:
                     address=member.address,
                     block=block,
                     kind=pause.kind,
-                    where=", ".join(filter(None, [f"“{member.name(block)}”", member.where])),
+                    where=", ".join(filter(None, [f"“{member.block_label(block)}”", member.where])),
                     decided=event.as_json(),
                     result=supplied.result if isinstance(supplied, events.CallFinished) else None,
                 )
 
 
-def _track(member: Member) -> Track:
+def _build_track(member: FamilyRun) -> Track:
     state = member.state
-    path = {visit.block: member.name(visit.block) for visit in state.visits}
-    at = f" at “{member.name(state.visit.block)}”" if state.visit else ""
-    if pause := _unanswered(member.lines):
+    path = {visit.block: member.block_label(visit.block) for visit in state.visits}
+    at = f" at “{member.block_label(state.visit.block)}”" if state.visit else ""
+    if pause := _undecided_pause(member.lines):
         ending, words = f"person {pause.kind}", f"stops for a person{at} ({pause.reason.rstrip('.')})"
-    elif state.ended is None or _was_cancelled_asleep(member.lines):
+    elif state.ended is None or _was_waiting_for_children(member.lines):
         ending, words = "waiting", f"waits for its parts{at}"
     elif state.ended.status == "succeeded":
         ending, words = "succeeded", "finishes"
@@ -91,12 +91,12 @@ def _track(member: Member) -> Track:
     return Track(where=member.where, path=path, ending=ending, ending_in_words=words, changes=changes)
 
 
-def _unanswered(lines: list[Line]) -> events.Paused | None:
-    """A run that was cancelled while it waited counts as one that stops there: nobody decided its case."""
-    last = next((one.event for one in reversed(lines) if isinstance(one.event, events.Paused | events.Decided)), None)
-    return last if isinstance(last, events.Paused) else None
+def _undecided_pause(lines: list[JournalLine]) -> events.Paused | None:
+    """The pause that nobody decided, if any. A run that was cancelled while it waited counts as stopping there."""
+    stops = [line.event for line in lines if isinstance(line.event, events.Paused | events.Decided)]
+    return stops[-1] if stops and isinstance(stops[-1], events.Paused) else None
 
 
-def _was_cancelled_asleep(lines: list[Line]) -> bool:
-    sleeps = [one.event for one in lines if isinstance(one.event, events.ChildrenStarted | events.Woke)]
+def _was_waiting_for_children(lines: list[JournalLine]) -> bool:
+    sleeps = [line.event for line in lines if isinstance(line.event, events.ChildrenStarted | events.Woke)]
     return bool(sleeps) and isinstance(sleeps[-1], events.ChildrenStarted)

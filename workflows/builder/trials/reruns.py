@@ -10,9 +10,9 @@ from accounts import audit
 from accounts.models import User
 from accounts.refusal import Refused
 from workflows.builder import drafts
-from workflows.builder.trials.family import Member, family_of
+from workflows.builder.trials.draft_runs import version_of_draft
+from workflows.builder.trials.family import FamilyRun, load_family
 from workflows.builder.trials.outcome import Played, decisions_in, outcome_of
-from workflows.builder.trials.trying import version_of_draft
 from workflows.engine import journal
 from workflows.engine.events import Decided, RunStarted
 from workflows.models import Run, SavedCase, Status, WaitsFor
@@ -24,73 +24,73 @@ _AT_WORK = Q(status__in=[Status.QUEUED, Status.RUNNING]) | Q(waits_for=WaitsFor.
 
 @transaction.atomic
 def run_cases(workflow_id: int, *, by: User, only: list[int] | None = None, revision: int | None = None) -> None:
-    workflow = drafts.locked(workflow_id, revision)
+    workflow = drafts.lock_workflow(workflow_id, revision)
     version = version_of_draft(workflow)
     cases = workflow.cases.all() if only is None else workflow.cases.filter(pk__in=only)
     for case in cases.order_by("pk"):
-        stop(case.rerun_id, "Its test case was started again.")
+        cancel_rerun(case.rerun_id, "Its test case was started again.")
         case.tried_on, case.rerun, case.outcome, case.refusal = version, None, None, ""
         try:
-            case.rerun = runs.begin(version, RunStarted(case.input, case.history, simulate=True), is_test=True)
+            case.rerun = runs.create_run(version, RunStarted(case.input, case.history, simulate=True), is_test=True)
         except Refused as refusal:
             case.refusal = f"{refusal} The fields of Start have changed since this case was saved."
         case.save(update_fields=["tried_on", "rerun", "outcome", "refusal"])
     audit.record(by, "test_cases.run", workflow, id=workflow.pk)
 
 
-def move_on_after_commit(run: Run, **_: object) -> None:
+def advance_rerun_on_commit(run: Run, **_: object) -> None:
     if run.is_test and run.started_by_id is None:
-        transaction.on_commit(partial(_move_on, run.family_id), robust=True)
+        transaction.on_commit(partial(_advance_rerun, run.family_id), robust=True)
 
 
-def catch_up(workflow_id: int) -> None:
-    """For whoever looks at the results, in case a worker stopped between a commit and what should follow it."""
-    for rerun in _under_way().filter(workflow=workflow_id).values_list("rerun", flat=True):
-        if not _members(rerun).filter(_AT_WORK).exists():
-            _move_on(rerun)
+def advance_stalled_reruns(workflow_id: int) -> None:
+    """Advance idle re-runs, in case a worker stopped between a commit and what should follow it."""
+    for rerun in _running_cases().filter(workflow=workflow_id).values_list("rerun", flat=True):
+        if not _family_runs(rerun).filter(_AT_WORK).exists():
+            _advance_rerun(rerun)
 
 
 def is_at_work(run: Run) -> bool:
     return run.status in (Status.QUEUED, Status.RUNNING) or run.waits_for == WaitsFor.TIME
 
 
-def stop(run_id: int | None, reason: str) -> None:
+def cancel_rerun(run_id: int | None, reason: str) -> None:
     if run_id:
         with journal.locked(run_id) as opened:
             if not opened.state.ended:
-                runs.cancel_opened(opened, reason)
+                runs.cancel_locked_run(opened, reason)
 
 
-def _move_on(root_id: int) -> None:
-    """Once nothing is at work: plays the decisions that fit, or else the re-run has gone as far as it can."""
-    if not _under_way().filter(rerun=root_id).exists() or _members(root_id).filter(_AT_WORK).exists():
+def _advance_rerun(root_id: int) -> None:
+    """Once nothing is at work, play back the decisions that fit. If none does, store the re-run's outcome."""
+    if not _running_cases().filter(rerun=root_id).exists() or _family_runs(root_id).filter(_AT_WORK).exists():
         return
     with journal.locked(root_id) as root:
-        case = _under_way().filter(rerun=root_id).first()
-        if case is None or _members(root_id).filter(_AT_WORK).exists():
+        case = _running_cases().filter(rerun=root_id).first()
+        if case is None or _family_runs(root_id).filter(_AT_WORK).exists():
             return
-        family = family_of(root.run)
-        kept = [Played.model_validate(one) for one in case.decisions]
-        if not sum(_play(member, kept) for member in family if member.state.pause):
-            _under_way().filter(rerun=root_id).update(outcome=outcome_of(family).model_dump())
-            stop(root_id, "This test case holds no decision for this stop, so its run ends here.")
+        family = load_family(root.run)
+        saved = [Played.model_validate(decision) for decision in case.decisions]
+        if not sum(_replay_decision(member, saved) for member in family if member.state.pause):
+            _running_cases().filter(rerun=root_id).update(outcome=outcome_of(family).model_dump())
+            cancel_rerun(root_id, "This test case holds no decision for this stop, so its run ends here.")
 
 
-def _play(member: Member, kept: list[Played]) -> bool:
-    """The nth stop at a block for one kind of reason gets the nth decision that was taken at such a stop."""
+def _replay_decision(member: FamilyRun, saved: list[Played]) -> bool:
+    """Apply a saved decision, if any: the nth stop at a block for one kind of reason gets the nth taken there."""
     assert member.state.pause
     here = (member.address, member.state.visits[-1].block, member.state.pause.kind)
-    before = sum((one.address, one.block, one.kind) == here for one in decisions_in(member))
-    for played in [one for one in kept if (one.address, one.block, one.kind) == here][before:][:1]:
+    before = sum((past.address, past.block, past.kind) == here for past in decisions_in(member))
+    for played in [past for past in saved if (past.address, past.block, past.kind) == here][before:][:1]:
         with suppress(Refused), journal.locked(member.run.pk) as opened:
             apply_decision(opened, Decided(**played.decided), played.result)
             return True
     return False
 
 
-def _under_way() -> QuerySet[SavedCase]:
+def _running_cases() -> QuerySet[SavedCase]:
     return SavedCase.objects.filter(rerun__isnull=False, outcome__isnull=True)
 
 
-def _members(root_id: int) -> QuerySet[Run]:
+def _family_runs(root_id: int) -> QuerySet[Run]:
     return Run.objects.filter(Q(pk=root_id) | Q(root=root_id), pk__gte=root_id)

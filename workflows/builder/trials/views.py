@@ -8,15 +8,15 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods
 
-from accounts.access import allow, signed_in
+from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Refused
 from workflows.blocks.start import Start
 from workflows.builder.checks import read_blocks
 from workflows.builder.trials import trace
-from workflows.builder.trials.family import Member, family_of
+from workflows.builder.trials.draft_runs import draft_runs_by, run_input, start_test
+from workflows.builder.trials.family import FamilyRun, load_family
 from workflows.builder.trials.reruns import is_at_work
-from workflows.builder.trials.trying import input_of, start_test, tests_by
 from workflows.engine.events import ModelReplied
 from workflows.graph.file import read_workflow
 from workflows.lib.values import Json, duration, gist, shorten
@@ -30,15 +30,16 @@ from workflows.resources.uploads import takes_files
 @never_cache
 @takes_files
 def workflow_test(request: HttpRequest, workflow_id: int) -> HttpResponse:
-    workflow, builder = get_object_or_404(Workflow, pk=workflow_id), signed_in(request)
+    """Show the form for a test run, filled in with the builder's last input, and start the run."""
+    workflow, builder = get_object_or_404(Workflow, pk=workflow_id), current_user(request)
     known = read_blocks(read_workflow(workflow.draft))[0]
-    start = next((one for one in known.values() if isinstance(one, Start)), Start())
-    latest = tests_by(workflow, builder).last()
-    last = input_of(latest)
+    start = next((settings for settings in known.values() if isinstance(settings, Start)), Start())
+    latest = draft_runs_by(workflow, builder).last()
+    last = run_input(latest)
     form = FieldsForm.of(request, start.form)
     form.auto_id = "test_%s"  # the panel may show a case's form too
-    remembered = {one.key: last[one.key] for one in start.form if last.get(one.key) and one.accepts(last[one.key])}
-    files = {one.key: remembered[one.key] for one in start.form if one.kind == "files" and one.key in remembered}
+    remembered = {field.key: value for field in start.form if (value := last.get(field.key)) and field.accepts(value)}
+    files = {f.key: remembered[f.key] for f in start.form if f.kind == "files" and f.key in remembered}
     form.initial = {key: value for key, value in remembered.items() if key not in files}
     for key, kept in files.items():
         form.fields[key].required = False
@@ -67,34 +68,35 @@ def workflow_test(request: HttpRequest, workflow_id: int) -> HttpResponse:
 @require_GET
 @never_cache
 def workflow_test_run(request: HttpRequest, workflow_id: int, run_id: int) -> HttpResponse:
+    """A test run's steps and status as JSON, for the test panel."""
     run = get_object_or_404(Run, pk=run_id, workflow=workflow_id, is_test=True, parent=None)
-    family = family_of(run)
+    family = load_family(run)
     chosen = {member.run.pk for member in family if str(member.run.pk) in request.GET.getlist("item")}
-    steps = trace.steps_of(family, chosen)
+    steps = trace.trace_steps(family, chosen)
     shown = {step.member.run.pk for step in steps}
-    waiting = sorted((one for one in family if one.state.pause), key=lambda one: one.run.pk not in shown)
+    waiting = sorted((member for member in family if member.state.pause), key=lambda member: member.run.pk not in shown)
     asked = request.GET.get("block", "")
-    step = next((one for one in steps if one.visit.block == asked), None) if asked else next(reversed(steps), None)
-    detail = {"step": step, "asked": asked, "family": family, "run": run}
+    opened = next((step for step in steps if step.visit.block == asked), None) if asked else next(reversed(steps), None)
+    detail = {"step": opened, "asked": asked, "family": family, "run": run}
     return JsonResponse(
         {
             "run": run.pk,
             "ended": run.has_ended,
             "busy": not run.has_ended and (not waiting or any(is_at_work(member.run) for member in family)),
-            "steps": [_step(one) for one in steps],
+            "steps": [_step_json(step) for step in steps],
             "links": trace.links_taken(steps),
-            "waiting": _case(waiting) if waiting else None,
-            "summary": render_to_string("workflows/builder/trials/summary.html", _summary(family)),
+            "waiting": _waiting_case_json(waiting) if waiting else None,
+            "summary": render_to_string("workflows/builder/trials/summary.html", _summary_context(family)),
             "detail": render_to_string("workflows/builder/trials/step.html", detail),
         }
     )
 
 
-def _step(step: trace.Step) -> Json:
+def _step_json(step: trace.TraceStep) -> Json:
     tokens = f"{sum(step.tokens):,} tokens" if any(step.tokens) else ""
     choices = [
-        {"run": one.run.pk, "label": f"{one.run.place}. {shorten(one.run.request, 40)} · {trace.standing_of(one)}"}
-        for one in step.items
+        {"run": item.run.pk, "label": f"{item.run.place}. {shorten(item.run.request, 40)} · {trace.status_label(item)}"}
+        for item in step.items
     ]
     return {
         "block": step.visit.block,
@@ -108,7 +110,7 @@ def _step(step: trace.Step) -> Json:
     }
 
 
-def _case(waiting: list[Member]) -> Json:
+def _waiting_case_json(waiting: list[FamilyRun]) -> Json:
     first = waiting[0].run
     return {
         "url": reverse("case_of_run", args=[first.pk]),
@@ -117,7 +119,7 @@ def _case(waiting: list[Member]) -> Json:
     }
 
 
-def _summary(family: list[Member]) -> Json:
+def _summary_context(family: list[FamilyRun]) -> Json:
     run, lines = family[0].run, [line for member in family for line in member.lines]
     is_busy = any(is_at_work(member.run) for member in family)
     until = timezone.now() if is_busy else max(line.at for line in lines)
@@ -127,7 +129,7 @@ def _summary(family: list[Member]) -> Json:
         "is_busy": is_busy,
         "simulated": family[0].state.started.simulate,
         "practice": any(isinstance(line.event, ModelReplied) and line.event.practice for line in lines),
-        "tokens": f"{sum(trace.tokens_in(lines)):,}",
+        "tokens": f"{sum(trace.count_tokens(lines)):,}",
         "seconds": (until - run.created_at).total_seconds(),
         "is_outdated": family[0].file.meaning() != read_workflow(run.workflow.draft).meaning(),
     }

@@ -8,13 +8,13 @@ from typing import Literal
 
 from workflows.blocks import BLOCKS, label_of
 from workflows.builder.checks import read_blocks
-from workflows.builder.versions.wording import flattened, settings_in_words, tool_in_words, with_names
+from workflows.builder.versions.wording import flatten_labels, label_references, settings_in_words, tool_in_words
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import in_words, shorten
 
-LONG = 60  # characters, from which a text is compared word by word
-MOST_PAIRS = 1_000_000  # of words; matching is quadratic at worst
-CONTEXT = 120
+WORD_DIFF_LENGTH = 60  # characters, from which a text is compared word by word
+MAX_WORD_PAIRS = 1_000_000  # of words; matching is quadratic at worst
+CONTEXT_LENGTH = 120
 _WORD = re.compile(r"\[[^\[\]\n]{1,200}\]|\s+|\w+(?:[.,'-]\w+)*|.")
 Piece = tuple[Literal["same", "removed", "added"], str]
 
@@ -27,7 +27,8 @@ class Edit:
 
     @property
     def pieces(self) -> list[Piece]:
-        is_long = self.before and self.after and max(len(self.before), len(self.after)) > LONG
+        """The word-by-word difference of a long text, or nothing for a short one."""
+        is_long = self.before and self.after and max(len(self.before), len(self.after)) > WORD_DIFF_LENGTH
         return word_diff(self.before, self.after) if is_long else []
 
 
@@ -38,37 +39,41 @@ class Change:
     edits: tuple[Edit, ...] = ()
 
 
-def compare(old: WorkflowFile, new: WorkflowFile) -> dict[str, list[Change]]:
-    """By heading. Where blocks and notes lie on the canvas is left out."""
-    found = {"Workflow": _whole(old, new), "Blocks": _blocks(old, new), "Links": _links(old, new)}
-    found["Tools"] = _tools(old, new)
+def compare_files(old: WorkflowFile, new: WorkflowFile) -> dict[str, list[Change]]:
+    """List the changes between two files, by heading. Where blocks and notes lie on the canvas is left out."""
+    found = {
+        "Workflow": _top_level_changes(old, new),
+        "Blocks": _block_changes(old, new),
+        "Links": _link_changes(old, new),
+    }
+    found["Tools"] = _tool_changes(old, new)
     return {heading: listed for heading, changes in found.items() if (listed := list(changes))}
 
 
 def word_diff(before: str, after: str) -> list[Piece]:
     old, new = _WORD.findall(before), _WORD.findall(after)
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
+    head = _common_prefix_length(old, new)
+    tail = _common_prefix_length(old[head:][::-1], new[head:][::-1])
     start, end = "".join(old[:head]), "".join(old[len(old) - tail :])
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     matcher = SequenceMatcher(str.isspace, old, new, autojunk=False)
-    spans = matcher.get_opcodes() if len(old) * len(new) <= MOST_PAIRS else [("replace", 0, len(old), 0, len(new))]
+    spans = matcher.get_opcodes() if len(old) * len(new) <= MAX_WORD_PAIRS else [("replace", 0, len(old), 0, len(new))]
     pieces: list[Piece] = [("same", start)]
     for kind, a, b, c, d in spans:
         was, now = "".join(old[a:b]), "".join(new[c:d])
         pieces += [("same", was)] if kind == "equal" else [("removed", was), ("added", now)]
-    return [(kind, _folded(text) if kind == "same" else text) for kind, text in [*pieces, ("same", end)] if text]
+    return [(kind, _elide_middle(text) if kind == "same" else text) for kind, text in [*pieces, ("same", end)] if text]
 
 
-def _shared(one: list[str], other: list[str]) -> int:
-    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+def _common_prefix_length(old: list[str], new: list[str]) -> int:
+    return next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
 
 
-def _folded(text: str) -> str:
-    return text if len(text) <= 3 * CONTEXT else f"{text[:CONTEXT]} … {text[-CONTEXT:]}"
+def _elide_middle(text: str) -> str:
+    return text if len(text) <= 3 * CONTEXT_LENGTH else f"{text[:CONTEXT_LENGTH]} … {text[-CONTEXT_LENGTH:]}"
 
 
-def _whole(old: WorkflowFile, new: WorkflowFile) -> Iterator[Change]:
+def _top_level_changes(old: WorkflowFile, new: WorkflowFile) -> Iterator[Change]:
     if old.name != new.name:
         yield Change("Renamed", f"“{old.name}” to “{new.name}”")
     if old.description != new.description:
@@ -80,54 +85,55 @@ def _whole(old: WorkflowFile, new: WorkflowFile) -> Iterator[Change]:
         yield Change("Changed", "the script of the practice model")
 
 
-def _blocks(old: WorkflowFile, new: WorkflowFile) -> Iterator[Change]:
-    before, after = _settings(old), _settings(new)
+def _block_changes(old: WorkflowFile, new: WorkflowFile) -> Iterator[Change]:
+    before, after = _settings_by_block(old), _settings_by_block(new)
     for key, block in new.block.items():
         was = old.block[key] if key in old.block and old.block[key].type == block.type else None
         if was is None:
-            yield Change("Added", _block_named(new, key), _edits({}, after[key], old, new))
+            yield Change("Added", _block_title(new, key), _diff({}, after[key], old, new))
             continue
         if label_of(was) != label_of(block):
             yield Change("Renamed", f"“{label_of(was)}” to “{label_of(block)}”")
-        if edits := _edits(before[key], after[key], old, new):
+        if edits := _diff(before[key], after[key], old, new):
             yield Change("Changed", f"“{label_of(block)}”", edits)
     for key, block in old.block.items():
         if key not in new.block or new.block[key].type != block.type:
-            yield Change("Removed", _block_named(old, key))
+            yield Change("Removed", _block_title(old, key))
 
 
-def _links(old: WorkflowFile, new: WorkflowFile) -> Iterator[Change]:
+def _link_changes(old: WorkflowFile, new: WorkflowFile) -> Iterator[Change]:
     before, after = _links_in_words(old), _links_in_words(new)
     yield from (Change("Added", words) for link, words in after.items() if link not in before)
     yield from (Change("Removed", words) for link, words in before.items() if link not in after)
 
 
-def _tools(old: WorkflowFile, new: WorkflowFile) -> Iterator[Change]:
+def _tool_changes(old: WorkflowFile, new: WorkflowFile) -> Iterator[Change]:
     for name, action in new.action.items():
-        before = flattened(tool_in_words(old.action[name])) if name in old.action else {}
-        if edits := _edits(before, flattened(tool_in_words(action)), old, new):
+        before = flatten_labels(tool_in_words(old.action[name])) if name in old.action else {}
+        if edits := _diff(before, flatten_labels(tool_in_words(action)), old, new):
             yield Change("Changed" if before else "Added", f"“{in_words(name)}”", edits)
     yield from (Change("Removed", f"“{in_words(name)}”") for name in old.action if name not in new.action)
 
 
-def _settings(file: WorkflowFile) -> dict[str, dict[str, str]]:
-    """References stay as they are stored, so that renaming a block does not read as a change to all that use it."""
+def _settings_by_block(file: WorkflowFile) -> dict[str, dict[str, str]]:
+    """Each block's settings as texts. References stay as stored, so renaming a block changes none that use it."""
     known = read_blocks(file)[0]
     return {
-        key: flattened(settings_in_words(known[key], str) if key in known else block.settings)
+        key: flatten_labels(settings_in_words(known[key], str) if key in known else block.settings)
         for key, block in file.block.items()
     }
 
 
-def _edits(before: dict[str, str], after: dict[str, str], old: WorkflowFile, new: WorkflowFile) -> tuple[Edit, ...]:
+def _diff(before: dict[str, str], after: dict[str, str], old: WorkflowFile, new: WorkflowFile) -> tuple[Edit, ...]:
+    """An edit for each label whose value differs."""
     return tuple(
-        Edit(label, with_names(before.get(label, ""), old), with_names(after.get(label, ""), new))
+        Edit(label, label_references(before.get(label, ""), old), label_references(after.get(label, ""), new))
         for label in after | before
         if before.get(label, "") != after.get(label, "")
     )
 
 
-def _block_named(file: WorkflowFile, key: str) -> str:
+def _block_title(file: WorkflowFile, key: str) -> str:
     block = file.block[key]
     kind = BLOCKS[block.type].label if block.type in BLOCKS else block.type
     return f"“{label_of(block)}”" + (f" ({kind})" if kind != label_of(block) else "")

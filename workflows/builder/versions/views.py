@@ -9,10 +9,10 @@ from django.urls import path
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
-from accounts.access import allow, signed_in
+from accounts.access import allow, current_user
 from accounts.models import Role
-from workflows.builder.versions.compare import compare
-from workflows.builder.versions.restore import history_of, restore
+from workflows.builder.drafts import restore_version, version_history
+from workflows.builder.versions.compare import compare_files
 from workflows.graph.file import WorkflowFile, read_workflow
 from workflows.models import Version, Workflow
 
@@ -24,8 +24,8 @@ DRAFT = "draft"
 @never_cache
 def workflow_versions(request: HttpRequest, workflow_id: int) -> HttpResponse:
     workflow = get_object_or_404(Workflow, pk=workflow_id)
-    versions = list(history_of(workflow).select_related("made_by").defer("content"))
-    labels = {DRAFT: "The draft"} | {str(version.pk): _label(version) for version in versions}
+    versions = list(version_history(workflow).select_related("made_by").defer("content"))
+    labels = {DRAFT: "The draft"} | {str(version.pk): _version_label(version) for version in versions}
     numbered = [str(version.pk) for version in versions if version.number]
     changed = workflow.has_unpublished_changes()
     usual = numbered[1::-1] if len(numbered) > 1 and not changed else [next(iter(numbered), DRAFT), DRAFT]
@@ -41,7 +41,7 @@ def workflow_versions(request: HttpRequest, workflow_id: int) -> HttpResponse:
         "labels": labels,
         "old": old,
         "new": new,
-        "changes": compare(_file(workflow, old), _file(workflow, new)),
+        "changes": compare_files(_draft_or_version_file(workflow, old), _draft_or_version_file(workflow, new)),
     }
     return render(request, "workflows/builder/versions/page.html", context)
 
@@ -49,19 +49,23 @@ def workflow_versions(request: HttpRequest, workflow_id: int) -> HttpResponse:
 @allow(Role.BUILDER)
 @require_POST
 def version_restore(request: HttpRequest, workflow_id: int, version_id: int) -> HttpResponse:
-    version = get_object_or_404(history_of(get_object_or_404(Workflow, pk=workflow_id)), pk=version_id)
-    kept = " The draft that it replaced is kept under Versions." if restore(version, by=signed_in(request)) else ""
-    messages.success(request, f"{_label(version)} is now the draft. Runs use it once you publish.{kept}")
+    version = get_object_or_404(version_history(get_object_or_404(Workflow, pk=workflow_id)), pk=version_id)
+    kept = (
+        " The draft that it replaced is kept under Versions."
+        if restore_version(version, by=current_user(request))
+        else ""
+    )
+    messages.success(request, f"{_version_label(version)} is now the draft. Runs use it once you publish.{kept}")
     return redirect("builder", workflow_id)
 
 
-def _label(version: Version) -> str:
+def _version_label(version: Version) -> str:
     if version.number:
         return f"Version {version.number}"
     return f"Earlier draft {version.workflow.versions.filter(is_set_aside=True, pk__lte=version.pk).count()}"
 
 
-def _file(workflow: Workflow, key: str) -> WorkflowFile:
+def _draft_or_version_file(workflow: Workflow, key: str) -> WorkflowFile:
     return read_workflow(workflow.draft) if key == DRAFT else workflow.versions.get(pk=key).file
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from workflows.blocks.block import name_of
+from workflows.blocks.block import path_label
 from workflows.graph.file import Action, WorkflowFile
-from workflows.graph.settings import WITH_REFERENCES, Settings
+from workflows.graph.settings import REFERENCE_WIDGETS, Settings
 from workflows.lib.references import REFERENCE
 from workflows.lib.values import Json, as_text, in_words
 from workflows.tools.kinds import tool_kind_of
@@ -20,11 +20,11 @@ def settings_in_words(settings: Settings, template: Callable[[str], Any]) -> Jso
     for name, hints, held in settings.applying():
         value = held
         if isinstance(value, list):
-            value = [settings_in_words(one, template) if isinstance(one, Settings) else one for one in value]
+            value = [settings_in_words(row, template) if isinstance(row, Settings) else row for row in value]
             value = list(map(in_words, value)) if hints.get("x-widget") == "tools" else value
         elif isinstance(value, Settings):
             value = settings_in_words(value, template)
-        elif hints.get("x-widget") in WITH_REFERENCES:
+        elif hints.get("x-widget") in REFERENCE_WIDGETS:
             value = template(value)
         elif isinstance(value, str):
             value = hints.get("x-labels", {}).get(value, value)
@@ -41,23 +41,23 @@ def tool_in_words(action: Action) -> Json:
     return {_TOOL_LABELS.get(name, in_words(name).capitalize()): value for name, value in shown.items()}
 
 
-def with_names(text: str, file: WorkflowFile) -> str:
-    return REFERENCE.sub(lambda found: f"[{name_of(found[1], file)}]", text)
+def label_references(text: str, file: WorkflowFile) -> str:
+    return REFERENCE.sub(lambda found: f"[{path_label(found[1], file)}]", text)
 
 
-def flattened(values: Json, within: str = "") -> dict[str, str]:
+def flatten_labels(values: Json, within: str = "") -> dict[str, str]:
     """One text for each label, with the rows of a list numbered: "Rules 2 › Test"."""
     flat: dict[str, str] = {}
     for name, value in values.items():
         label = f"{within} › {in_words(name)}" if within else name
         if isinstance(value, dict):
-            flat |= flattened(value, label)
-        elif isinstance(value, list) and any(isinstance(one, dict | list) for one in value):
-            flat |= flattened({f"{label} {number}": one for number, one in enumerate(value, 1)})
+            flat |= flatten_labels(value, label)
+        elif isinstance(value, list) and any(isinstance(row, dict | list) for row in value):
+            flat |= flatten_labels({f"{label} {number}": row for number, row in enumerate(value, 1)})
         else:
-            flat[label] = ", ".join(map(_plain, value)) if isinstance(value, list) else _plain(value)
+            flat[label] = ", ".join(map(_display_text, value)) if isinstance(value, list) else _display_text(value)
     return flat
 
 
-def _plain(value: Any) -> str:
+def _display_text(value: Any) -> str:
     return ("Yes" if value else "No") if isinstance(value, bool) else as_text(value)

@@ -10,10 +10,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from pydantic import BaseModel
 
-from accounts.access import allow, signed_in
+from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Conflict, Refused
-from workflows.builder import canvas, drafts, examples
+from workflows.builder import canvas, drafts
 from workflows.builder.trials import reruns
 from workflows.builder.trials.results import publish_if_passed
 from workflows.graph.file import BadWorkflow, WorkflowFile, read_workflow
@@ -21,7 +21,7 @@ from workflows.lib.values import Json
 from workflows.llm.servers import default_label
 from workflows.models import Table, Workflow
 from workflows.resources.request_body import read_body
-from workflows.resources.sources import offered
+from workflows.resources.sources import source_choices
 
 
 class Revision(BaseModel):
@@ -42,15 +42,16 @@ class Draft(Revision):
 @require_GET
 @never_cache
 def builder(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    """Show the canvas on which a workflow is edited."""
     workflow = get_object_or_404(Workflow, pk=workflow_id)
-    file, is_admin = read_workflow(workflow.draft), signed_in(request).is_admin
+    file, is_admin = read_workflow(workflow.draft), current_user(request).is_admin
     boot = {
         "key": workflow.key,
         "file": file.as_json(),
-        **_saved(workflow, file),
+        **_draft_status(workflow, file),
         "published": workflow.published and workflow.published.number,
-        "catalogue": canvas.catalogue(),
-        **_choices(request, workflow, file),
+        "catalogue": canvas.block_catalogue(),
+        **_picker_data(request, workflow, file),
         "urls": {
             "draft": reverse("workflow_draft", args=[workflow.pk]),
             "describe": reverse("workflow_describe"),
@@ -83,12 +84,14 @@ def builder(request: HttpRequest, workflow_id: int) -> HttpResponse:
 @require_GET
 @never_cache
 def workflow_choices(request: HttpRequest, workflow_id: int) -> HttpResponse:
-    return _answer(workflow_id, lambda workflow: _choices(request, workflow, read_workflow(workflow.draft)))
+    return _reply_json(workflow_id, lambda workflow: _picker_data(request, workflow, read_workflow(workflow.draft)))
 
 
 @allow(Role.BUILDER)
 @require_http_methods(["PUT"])
 def workflow_draft(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    """Save the draft that the canvas sends."""
+
     def save(workflow: Workflow) -> Json:
         draft = read_body(request, Draft)
         file = read_workflow(draft.file)
@@ -99,43 +102,43 @@ def workflow_draft(request: HttpRequest, workflow_id: int) -> HttpResponse:
             workflow.refresh_from_db()
             if workflow.draft != file.as_json():
                 raise
-        return _saved(workflow, file)
+        return _draft_status(workflow, file)
 
-    return _answer(workflow_id, save)
+    return _reply_json(workflow_id, save)
 
 
 @allow(Role.BUILDER)
 @require_POST
 def workflow_publish(request: HttpRequest, workflow_id: int) -> HttpResponse:
     def publish(workflow: Workflow) -> Json:
-        asked, by = read_body(request, Publishing), signed_in(request)
-        if asked.cases == "run" and workflow.cases.exists():
-            reruns.run_cases(workflow.pk, by=by, revision=asked.revision)
+        body, by = read_body(request, Publishing), current_user(request)
+        if body.cases == "run" and workflow.cases.exists():
+            reruns.run_cases(workflow.pk, by=by, revision=body.revision)
             return {"version": None}
-        version = publish_if_passed(workflow.pk, by=by, revision=asked.revision, anyway=asked.cases == "anyway")
+        version = publish_if_passed(workflow.pk, by=by, revision=body.revision, anyway=body.cases == "anyway")
         return {"version": version.number}
 
-    return _answer(workflow_id, publish)
+    return _reply_json(workflow_id, publish)
 
 
-def _choices(request: HttpRequest, workflow: Workflow, file: WorkflowFile) -> Json:
+def _picker_data(request: HttpRequest, workflow: Workflow, file: WorkflowFile) -> Json:
     tables = Table.objects.order_by("name")
     return {
         "tables": [{"name": table.name, "columns": [column["name"] for column in table.columns]} for table in tables],
-        "sources": offered(signed_in(request)),
+        "sources": source_choices(current_user(request)),
         "models": canvas.model_choices(file),
         "has_model": default_label() is not None,
-        "samples": examples.samples(workflow.pk, file),
+        "samples": canvas.recent_values(workflow.pk, file),
     }
 
 
-def _saved(workflow: Workflow, file: WorkflowFile) -> Json:
+def _draft_status(workflow: Workflow, file: WorkflowFile) -> Json:
     changed = workflow.has_unpublished_changes()
-    return {"revision": workflow.revision, "analysis": canvas.analysis(file), "changed": changed}
+    return {"revision": workflow.revision, "analysis": canvas.analyse_workflow(file), "changed": changed}
 
 
-def _answer(workflow_id: int, change: Callable[[Workflow], Json]) -> HttpResponse:
+def _reply_json(workflow_id: int, handle: Callable[[Workflow], Json]) -> HttpResponse:
     try:
-        return JsonResponse(change(get_object_or_404(Workflow, pk=workflow_id)))
+        return JsonResponse(handle(get_object_or_404(Workflow, pk=workflow_id)))
     except (Refused, BadWorkflow) as error:
         return JsonResponse({"detail": str(error)}, status=409 if isinstance(error, Conflict) else 422)

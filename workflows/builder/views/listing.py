@@ -1,4 +1,4 @@
-"""The list of workflows, and what is done to one as a whole."""
+"""The list of workflows, and the views that create, import, export, duplicate and archive one."""
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -9,10 +9,10 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from accounts.access import allow, signed_in
+from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Refused
-from workflows.builder import drafts, keeping
+from workflows.builder import drafts
 from workflows.builder.checks import problems_in
 from workflows.graph.file import WorkflowFile, read_workflow
 from workflows.llm.servers import default_label
@@ -31,7 +31,7 @@ def workflows(request: HttpRequest) -> HttpResponse:
         listed = listed.filter(pk__in=[pk for pk, name in names if all(word in name.casefold() for word in words)])
     page = Paginator(listed.select_related("published").order_by("-updated_at"), 50).get_page(request.GET.get("page"))
     samples = list(InstalledSample.objects.exclude(workflow=None).values_list("workflow_id", flat=True))
-    is_new = not Run.objects.filter(started_by=signed_in(request)).exists()
+    is_new = not Run.objects.filter(started_by=current_user(request)).exists()
     context = {
         "page": page,
         "archived": archived,
@@ -47,7 +47,7 @@ def workflows(request: HttpRequest) -> HttpResponse:
 @allow(Role.BUILDER)
 @require_POST
 def workflow_new(request: HttpRequest) -> HttpResponse:
-    workflow = drafts.create_workflow(WorkflowFile(format=1, name="Untitled workflow"), by=signed_in(request))
+    workflow = drafts.create_workflow(WorkflowFile(format=1, name="Untitled workflow"), by=current_user(request))
     return redirect("builder", workflow.pk)
 
 
@@ -60,7 +60,7 @@ def workflow_import(request: HttpRequest) -> HttpResponse:
         try:
             if (file := request.FILES.get("file")) is None:
                 raise Refused("Choose a workflow file first.")
-            workflow = keeping.import_file(file.read(), by=signed_in(request))
+            workflow = drafts.import_workflow(file.read(), by=current_user(request))
         except Refused as refusal:
             error = str(refusal)
         else:
@@ -75,7 +75,7 @@ def workflow_import(request: HttpRequest) -> HttpResponse:
 @require_GET
 def workflow_export(request: HttpRequest, workflow_id: int) -> HttpResponse:
     workflow = get_object_or_404(Workflow, pk=workflow_id)
-    response = JsonResponse(drafts.exported(workflow), json_dumps_params={"indent": 2, "ensure_ascii": False})
+    response = JsonResponse(drafts.export_draft(workflow), json_dumps_params={"indent": 2, "ensure_ascii": False})
     name = slugify(workflow.name, allow_unicode=True) or "workflow"
     response["Content-Disposition"] = content_disposition_header(True, f"{name}.json") or ""
     return response
@@ -84,7 +84,7 @@ def workflow_export(request: HttpRequest, workflow_id: int) -> HttpResponse:
 @allow(Role.BUILDER)
 @require_POST
 def workflow_duplicate(request: HttpRequest, workflow_id: int) -> HttpResponse:
-    copy = keeping.duplicate(get_object_or_404(Workflow, pk=workflow_id), by=signed_in(request))
+    copy = drafts.duplicate_workflow(get_object_or_404(Workflow, pk=workflow_id), by=current_user(request))
     messages.success(request, "This is the copy, with the same triggers and test cases. It is not published or shared.")
     return redirect("builder", copy.pk)
 
@@ -94,7 +94,7 @@ def workflow_duplicate(request: HttpRequest, workflow_id: int) -> HttpResponse:
 def workflow_archive(request: HttpRequest, workflow_id: int) -> HttpResponse:
     workflow = get_object_or_404(Workflow, pk=workflow_id)
     try:
-        keeping.archive(workflow, by=signed_in(request))
+        drafts.archive(workflow, by=current_user(request))
         messages.success(request, f"“{workflow.name}” is archived, so nothing can start it. Find it under Archived.")
     except Refused as refusal:
         messages.error(request, str(refusal))
@@ -105,7 +105,7 @@ def workflow_archive(request: HttpRequest, workflow_id: int) -> HttpResponse:
 @require_POST
 def workflow_unarchive(request: HttpRequest, workflow_id: int) -> HttpResponse:
     workflow = get_object_or_404(Workflow, pk=workflow_id)
-    keeping.unarchive(workflow, by=signed_in(request))
+    drafts.unarchive(workflow, by=current_user(request))
     messages.success(request, f"“{workflow.name}” is restored, with its ways of being started.")
     return redirect("workflows")
 

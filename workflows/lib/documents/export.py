@@ -8,11 +8,11 @@ from decimal import Decimal
 from itertools import chain
 from typing import Any
 
-from workflows.lib.documents.errors import Unreadable
+from workflows.lib.documents.errors import BadInput
 from workflows.lib.values import as_text, clean_text
 
 Rows = Iterable[Sequence[Any]]
-LONGEST_IN_EXCEL = 32_767
+MAX_EXCEL_TEXT = 32_767
 DIGITS_IN_EXCEL = 15
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
@@ -22,9 +22,9 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def as_csv(columns: Sequence[str], rows: Rows) -> bytes:
-    """With a byte order mark, without which Excel misreads accents."""
+    """The rows as a CSV file, with a byte order mark, without which Excel misreads accents."""
     file = io.StringIO()
-    csv.writer(file).writerows([_guarded(_text(value)) for value in row] for row in chain([columns], rows))
+    csv.writer(file).writerows([_escape_formula(_cell_text(value)) for value in row] for row in chain([columns], rows))
     return file.getvalue().encode("utf-8-sig")
 
 
@@ -40,40 +40,40 @@ def as_xlsx(columns: Sequence[str], rows: Rows) -> bytes:
     for at, name in enumerate(columns, 1):
         sheet.column_dimensions[get_column_letter(at)].width = min(max(len(name) + 4, 16), 50)
 
-    def cell(value: Any, *, is_heading: bool = False) -> Any:
-        text = _NOT_XML.sub(" ", _text(value))
-        if len(text) > LONGEST_IN_EXCEL:
-            raise Unreadable(f"A cell in Excel holds at most {LONGEST_IN_EXCEL:,} characters. Download the CSV file.")
+    def make_cell(value: Any, *, is_heading: bool = False) -> Any:
+        text = _NOT_XML.sub(" ", _cell_text(value))
+        if len(text) > MAX_EXCEL_TEXT:
+            raise BadInput(f"A cell in Excel holds at most {MAX_EXCEL_TEXT:,} characters. Download the CSV file.")
         if not text:
             return None
         number = _NUMBER.fullmatch(text)
         # Excel would round a longer number, and from 12 digits on it shows an id as 1.2E+11.
         if number and not is_heading and len(number[1]) < 12 and len(number[1] + (number[2] or ".")) <= DIGITS_IN_EXCEL:
-            made = WriteOnlyCell(sheet, float(text) if number[2] else int(text))
+            cell = WriteOnlyCell(sheet, float(text) if number[2] else int(text))
             if number[2]:
-                made.number_format = "0." + "0" * (len(number[2]) - 1)
-            return made
-        made = WriteOnlyCell(sheet, text)
-        made.data_type = "s"
+                cell.number_format = "0." + "0" * (len(number[2]) - 1)
+            return cell
+        cell = WriteOnlyCell(sheet, text)
+        cell.data_type = "s"
         if is_heading:
-            made.font = Font(bold=True)
+            cell.font = Font(bold=True)
         if _FORMULA.match(text):
-            made.quotePrefix = True  # or it would become a formula as soon as someone edits it
-        return made
+            cell.quotePrefix = True  # or it would become a formula as soon as someone edits it
+        return cell
 
     try:
-        sheet.append([cell(name, is_heading=True) for name in columns])
+        sheet.append([make_cell(name, is_heading=True) for name in columns])
         for row in rows:
-            sheet.append([cell(value) for value in row])
+            sheet.append([make_cell(value) for value in row])
     finally:
         book.save(file)  # which also removes the sheet's temporary file
     return file.getvalue()
 
 
-def _text(value: Any) -> str:
+def _cell_text(value: Any) -> str:
     return format(value, "f") if isinstance(value, Decimal) else clean_text(as_text(value))
 
 
-def _guarded(text: str) -> str:
+def _escape_formula(text: str) -> str:
     inside = _FORMULA_INSIDE.sub("'", text)
     return f"'{inside}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else inside

@@ -2,35 +2,35 @@
 
 from collections.abc import Iterator
 
-from workflows.lib.documents.errors import Unreadable
-from workflows.lib.documents.formats import format_of
-from workflows.lib.documents.sheet import Reading, filled_lines, grids_of, read_sheet
+from workflows.lib.documents.errors import BadInput
+from workflows.lib.documents.formats import detect_format
+from workflows.lib.documents.sheet import ReadOptions, non_blank_lines, read_grids, read_sheet
 from workflows.lib.documents.text import read_text
 from workflows.lib.values import Json, key_of
 
 _TABULAR = (".csv", ".tsv", ".xls", ".jsonl", ".ndjson", ".json")
 
 
-def read_items(name: str, content: bytes, reading: Reading) -> Iterator[Json]:
-    """Each has `name` and `text`. A row has `fields` too, and a PDF that is partly scanned has `scanned_pages`."""
-    kind = format_of(name, content)
+def read_items(name: str, content: bytes, options: ReadOptions) -> Iterator[Json]:
+    """Yield items with `name` and `text`. A row has `fields` too, and a partly scanned PDF has `scanned_pages`."""
+    kind = detect_format(name, content)
     if kind == "workbook" or (kind == "text" and name.lower().endswith(_TABULAR)):
-        yield from _rows(name, content, reading)
+        yield from _row_items(name, content, options)
         return
     pages = read_text(name, content)
     scans = [page.number for page in pages if page.is_scan]
     yield {"name": name, "text": "\n\n".join(page.text for page in pages)} | ({"scanned_pages": scans} if scans else {})
 
 
-def _rows(name: str, content: bytes, reading: Reading) -> Iterator[Json]:
-    grids = [grid for grid in grids_of(name, content) if next(filled_lines(grid), None)]
+def _row_items(name: str, content: bytes, options: ReadOptions) -> Iterator[Json]:
+    grids = [grid for grid in read_grids(name, content) if next(non_blank_lines(grid), None)]
     count = 0
     for grid in grids:
         place = f"{name}, {grid.name}" if len(grids) > 1 else name
-        sheet = read_sheet(place, grid, reading)
+        sheet = read_sheet(place, grid, options)
         if sheet.doubts:
             raise sheet.doubts[0]
-        keys = _keys(sheet.columns)
+        keys = _unique_field_keys(sheet.columns)
         count += sheet.count
         for number, cells in sheet.rows():
             yield {
@@ -39,11 +39,11 @@ def _rows(name: str, content: bytes, reading: Reading) -> Iterator[Json]:
                 "fields": dict(zip(keys, cells, strict=True)),
             }
     if not count:
-        raise Unreadable(f"“{name}” has no rows under its headings. Check that it is the right file.")
+        raise BadInput(f"“{name}” has no rows under its headings. Check that it is the right file.")
 
 
-def _keys(columns: list[str]) -> list[str]:
-    """“Total €” and “Total $” would have the same key."""
+def _unique_field_keys(columns: list[str]) -> list[str]:
+    """A different key for each column, though “Total €” and “Total $” would have the same."""
     keys: list[str] = []
     for number, column in enumerate(columns, 1):
         key = key_of(column) or "column"

@@ -4,7 +4,7 @@ import io
 
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from workflows.lib.documents.errors import Unreadable, unless_damaged
+from workflows.lib.documents.errors import BadInput, report_as_damaged
 
 MAX_PIXELS = 64_000_000
 MAX_SIDE = 2000  # providers scale a larger picture down themselves, or refuse it
@@ -12,18 +12,18 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
 
 
 def as_jpeg(name: str, content: bytes) -> bytes:
-    """Upright, of a size that every provider takes, and without the camera's notes, such as where it was taken."""
-    with unless_damaged(name):
+    """The picture as an upright JPEG that every provider takes, without metadata such as where it was taken."""
+    with report_as_damaged(name):
         try:
             picture: Image.Image = Image.open(io.BytesIO(content), formats=_FORMATS)
         except UnidentifiedImageError:
-            raise Unreadable(f"“{name}” is not a picture that a model can look at. Use JPEG, PNG or PDF.") from None
+            raise BadInput(f"“{name}” is not a picture that a model can look at. Use JPEG, PNG or PDF.") from None
         except Image.DecompressionBombError:
-            raise _too_large(name) from None
+            raise _too_large_error(name) from None
         if picture.width * picture.height > MAX_PIXELS:
-            raise _too_large(name)
+            raise _too_large_error(name)
         if picture.format == "TIFF" and getattr(picture, "n_frames", 1) > 1:
-            raise Unreadable(f"“{name}” has several pages, and a model would see only the first. Save it as PDF.")
+            raise BadInput(f"“{name}” has several pages, and a model would see only the first. Save it as PDF.")
         picture.draft(None, (MAX_SIDE, MAX_SIDE))
         if picture.mode.startswith("I;16"):  # converting it at once would clip all but the darkest grey to white
             picture = picture.point(lambda value: value / 256).convert("L")
@@ -37,5 +37,5 @@ def as_jpeg(name: str, content: bytes) -> bytes:
     return written.getvalue()
 
 
-def _too_large(name: str) -> Unreadable:
-    return Unreadable(f"“{name}” has more than {MAX_PIXELS // 10**6} megapixels. Save a smaller copy.")
+def _too_large_error(name: str) -> BadInput:
+    return BadInput(f"“{name}” has more than {MAX_PIXELS // 10**6} megapixels. Save a smaller copy.")

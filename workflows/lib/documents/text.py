@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from workflows.lib.documents.decoding import decode
-from workflows.lib.documents.errors import Unreadable, locked, unless_damaged
-from workflows.lib.documents.formats import format_of
-from workflows.lib.documents.limits import LONGEST_TEXT, MOST_PAGES, PDF_SECONDS
+from workflows.lib.cpu_budget import CpuBudget
+from workflows.lib.documents.errors import BadInput, over_limit, password_protected_error, report_as_damaged
+from workflows.lib.documents.formats import decode, detect_format
+from workflows.lib.documents.limits import MAX_DOCUMENT_LENGTH, MAX_PDF_PAGES, PDF_SECONDS
 from workflows.lib.documents.workbook import workbook_grids
-from workflows.lib.effort import Effort
 from workflows.lib.values import clean_text
 
-_STAMP = 25  # a scanner adds a page number or its own name to a page, which does not make the page text
+_MIN_PAGE_TEXT = 25  # a scanner adds a page number or its own name to a page, which does not make the page text
 
 
 @dataclass(frozen=True)
@@ -26,97 +25,97 @@ class Page:
 
 
 def read_text(name: str, content: bytes) -> list[Page]:
-    """At least one page with some text, or Unreadable."""
+    """The pages of any kind of file, at least one of which has text. Raises BadInput."""
     pages, length = [], 0
-    with unless_damaged(name):
-        for page in _READERS[format_of(name, content)](name, content):
-            if (length := length + len(page.text)) > LONGEST_TEXT:
-                raise Unreadable(f"“{name}” has more than {LONGEST_TEXT:,} characters. Split it into smaller files.")
+    with report_as_damaged(name):
+        for page in _READERS[detect_format(name, content)](name, content):
+            if (length := length + len(page.text)) > MAX_DOCUMENT_LENGTH:
+                raise over_limit(name, MAX_DOCUMENT_LENGTH, "characters")
             if text := clean_text(page.text).strip():
                 pages.append(Page(page.number, text, page.is_scan))
     if not pages:
-        raise Unreadable(f"“{name}” has no text. If it is a scan or a picture, use the original document instead.")
+        raise BadInput(f"“{name}” has no text. If it is a scan or a picture, use the original document instead.")
     if all(page.is_scan for page in pages):
-        raise Unreadable(
+        raise BadInput(
             f"“{name}” is a scan: it has pictures of pages and no text. "
             "Ask for the original PDF, or run it through text recognition (OCR) first."
         )
     return pages
 
 
-def _pdf(name: str, content: bytes) -> Iterator[Page]:
+def _read_pdf(name: str, content: bytes) -> Iterator[Page]:
     from pypdf import PdfReader
 
-    too_slow = Unreadable(f"“{name}” takes more than {PDF_SECONDS} seconds to read. Split it into smaller files.")
-    effort = Effort(PDF_SECONDS, too_slow)
+    too_slow = BadInput(f"“{name}” takes more than {PDF_SECONDS} seconds to read. Split it into smaller files.")
+    budget = CpuBudget(PDF_SECONDS, too_slow)
     reader = PdfReader(io.BytesIO(content))
     # Many PDFs are encrypted only against editing, and open with no password.
     if reader.is_encrypted and not reader.decrypt(""):
-        raise locked(name)
-    if len(reader.pages) > MOST_PAGES:
-        raise Unreadable(f"“{name}” has more than {MOST_PAGES:,} pages. Split it into smaller files.")
+        raise password_protected_error(name)
+    if len(reader.pages) > MAX_PDF_PAGES:
+        raise over_limit(name, MAX_PDF_PAGES, "pages")
     for number, page in enumerate(reader.pages, 1):
-        text = page.extract_text(visitor_operand_before=lambda *_: effort.check()).strip()
-        effort.check()  # pypdf swallows what is raised inside a form
-        if len(text) < _STAMP and len(page.images):
+        text = page.extract_text(visitor_operand_before=lambda *_: budget.check()).strip()
+        budget.check()  # pypdf swallows what is raised inside a form
+        if len(text) < _MIN_PAGE_TEXT and len(page.images):
             yield Page(number, f"[Page {number} is a scan or a picture, and could not be read.] {text}", is_scan=True)
         else:
             yield Page(number, text)
 
 
-def _word(_name: str, content: bytes) -> Iterator[Page]:
+def _read_docx(_name: str, content: bytes) -> Iterator[Page]:
     from docx import Document
 
     document = Document(io.BytesIO(content))
 
-    def margins(kind: str) -> list[str]:
+    def margin_lines(kind: str) -> list[str]:
         parts = [link.target_part for link in document.part.rels.values() if link.reltype.endswith(f"/{kind}")]
-        return list(dict.fromkeys(line for part in parts for line in _lines(part.element)))
+        return list(dict.fromkeys(line for part in parts for line in _docx_lines(part.element)))
 
-    yield Page(None, "\n\n".join([*margins("header"), *_lines(document.element), *margins("footer")]))
+    yield Page(None, "\n\n".join([*margin_lines("header"), *_docx_lines(document.element), *margin_lines("footer")]))
 
 
-def _lines(element: Any) -> Iterator[str]:
-    """Walks the XML, because python-docx's own text leaves out form fields, text boxes and tracked insertions."""
+def _docx_lines(element: Any) -> Iterator[str]:
+    """Paragraphs and tables from the XML: python-docx leaves out form fields, text boxes and tracked insertions."""
     for child in element:
-        match _tag(child):
+        match _local_tag_name(child):
             case "p":
-                if text := "".join(_words(child)).strip():
+                if text := "".join(_paragraph_text_pieces(child)).strip():
                     yield text
             case "tbl":
-                rows = (_parts(row, "tc") for row in _parts(child, "tr"))
-                yield "\n".join(" | ".join(" ".join(_lines(cell)) for cell in row) for row in rows).strip(" |\n")
+                rows = (_descendants_with_tag(row, "tc") for row in _descendants_with_tag(child, "tr"))
+                yield "\n".join(" | ".join(" ".join(_docx_lines(cell)) for cell in row) for row in rows).strip(" |\n")
             case _:
-                yield from _lines(child)
+                yield from _docx_lines(child)
 
 
-def _parts(element: Any, tag: str) -> Iterator[Any]:
+def _descendants_with_tag(element: Any, tag: str) -> Iterator[Any]:
     for child in element:
-        yield from [child] if _tag(child) == tag else _parts(child, tag)
+        yield from [child] if _local_tag_name(child) == tag else _descendants_with_tag(child, tag)
 
 
-def _words(element: Any) -> Iterator[str]:
+def _paragraph_text_pieces(element: Any) -> Iterator[str]:
     for child in element:
-        tag = _tag(child)
+        tag = _local_tag_name(child)
         if tag == "t":
             yield child.text or ""
         elif tag not in ("pPr", "del", "moveFrom", "Fallback"):
             yield {"tab": "\t", "br": "\n", "cr": "\n", "p": "\n", "noBreakHyphen": "-"}.get(tag, "")
-            yield from _words(child)
+            yield from _paragraph_text_pieces(child)
 
 
-def _tag(element: Any) -> str:
+def _local_tag_name(element: Any) -> str:
     return str(element.tag).rpartition("}")[2]
 
 
-def _workbook(name: str, content: bytes) -> Iterator[Page]:
+def _read_workbook(name: str, content: bytes) -> Iterator[Page]:
     for grid in workbook_grids(name, content):
         if lines := [" | ".join(cells).rstrip(" |") for _, cells in grid.lines() if any(cells)]:
             yield Page(None, "\n".join([grid.name, *lines]))
 
 
-def _plain(name: str, content: bytes) -> Iterator[Page]:
+def _read_plain_text(name: str, content: bytes) -> Iterator[Page]:
     yield Page(None, decode(name, content))
 
 
-_READERS = {"pdf": _pdf, "word": _word, "workbook": _workbook, "text": _plain}
+_READERS = {"pdf": _read_pdf, "word": _read_docx, "workbook": _read_workbook, "text": _read_plain_text}

@@ -10,10 +10,10 @@ from functools import cache, partial
 from typing import IO, Any
 from xml.parsers import expat
 
-from workflows.lib.documents.decoding import composed
-from workflows.lib.documents.errors import Unreadable, locked, unless_damaged
-from workflows.lib.documents.grid import Exact, Grid, Line
-from workflows.lib.documents.limits import MOST_CELL_TEXT, MOST_CELLS
+from workflows.lib.documents.errors import over_limit, password_protected_error, report_as_damaged
+from workflows.lib.documents.formats import normalize_nfc
+from workflows.lib.documents.grid import Grid, Line, TypedCell
+from workflows.lib.documents.limits import MAX_CELLS, MAX_SHEET_TEXT
 from workflows.lib.values import clean_text
 
 _ZEROS_FORMAT = re.compile(rb'formatCode="0{2,}"')
@@ -22,15 +22,15 @@ _ROW = re.compile(rb"""\sr=["'][A-Za-z]{1,3}(\d{1,9})""")
 
 
 def workbook_grids(name: str, content: bytes) -> list[Grid]:
-    """Those that are not hidden. A sheet is read only when its lines are asked for."""
+    """A grid for each sheet that is not hidden. A sheet is read only when its lines are asked for."""
     import python_calamine as calamine
 
-    with unless_damaged(name):
-        needs_care = content.startswith(b"PK") and _needs_care(name, content)
+    with report_as_damaged(name):
+        needs_openpyxl = content.startswith(b"PK") and _needs_openpyxl(name, content)
         try:
             book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         except calamine.PasswordError:
-            raise locked(name) from None
+            raise password_protected_error(name) from None
         titles = [
             sheet.name
             for sheet in book.sheets_metadata
@@ -39,24 +39,26 @@ def workbook_grids(name: str, content: bytes) -> list[Grid]:
     load = cache(book.get_sheet_by_name)
 
     def lines(title: str) -> Iterator[Line]:
-        with unless_damaged(name):
-            if needs_care:
-                yield from _careful_lines(name, content, title)
+        with report_as_damaged(name):
+            if needs_openpyxl:
+                yield from _read_with_openpyxl(name, content, title)
             elif (sheet := load(title)).end:
                 for number, values in enumerate(sheet.iter_rows(), 1):
-                    yield number, [_text(value) for value in values]
+                    yield number, [_cell_text(value) for value in values]
 
     return [Grid(clean_text(title), partial(lines, title)) for title in titles]
 
 
-def _needs_care(name: str, content: bytes) -> bool:
-    """Calamine is ten times as fast as openpyxl. But it knows no formats, so it reads a cell that shows 00123 as
-    123. And it sets aside memory for every cell up to the furthest, and for a shared text in each cell that shows
-    it, which ends the process if that is too much."""
+def _needs_openpyxl(name: str, content: bytes) -> bool:
+    """Whether the file must be read with openpyxl, though Calamine is ten times as fast.
+
+    Calamine knows no formats, so it reads a cell that shows 00123 as 123. And it sets aside memory for every cell up
+    to the furthest, and for a shared text in each cell that shows it, which ends the process if that is too much.
+    """
     cells = longest = 0
     with zipfile.ZipFile(io.BytesIO(content)) as packed:
         if "content.xml" in packed.namelist():
-            _measure_ods(name, packed.open("content.xml"))
+            _check_ods_size(name, packed.open("content.xml"))
         for part in packed.namelist():
             width = height = 0
             if part.lower().endswith("sharedstrings.xml"):
@@ -68,31 +70,31 @@ def _needs_care(name: str, content: bytes) -> bool:
                     cells += chunk.count(b'"s"') + chunk.count(b"'s'")
                     width = max([width, *(_column_number(letters) for letters in set(_COLUMN.findall(chunk)))])
                     height = max([height, *map(int, set(_ROW.findall(chunk)))])
-            if width * height > MOST_CELLS:
+            if width * height > MAX_CELLS:
                 return True
-    return cells * longest > 4 * MOST_CELL_TEXT
+    return cells * longest > 4 * MAX_SHEET_TEXT
 
 
 def _longest_shared_text(file: IO[bytes]) -> int:
-    """In bytes, with its markup."""
+    """The size of a workbook's longest shared string, in bytes and with its markup."""
     longest = begun = 0
     while chunk := file.read(1_000_000):
-        lengths = [len(one) for one in chunk.split(b"si>")]
+        lengths = [len(entry) for entry in chunk.split(b"si>")]
         lengths[0] += begun
         longest, begun = max(longest, *lengths), lengths[-1]
     return longest
 
 
-def _measure_ods(name: str, file: IO[bytes]) -> None:
-    """The cells up to the furthest value of each sheet, and their text. A few bytes can repeat one a billion times."""
+def _check_ods_size(name: str, file: IO[bytes]) -> None:
+    """Refuse too much text, or too many cells up to the furthest value. A few bytes can repeat one a billion times."""
     areas, row, column, width = [0], 0, 0, 0
     down = across = characters = 0
 
-    def count(length: int) -> None:
+    def count_characters(length: int) -> None:
         nonlocal characters
         characters += length * down * across
 
-    def start(tag: str, attributes: dict[str, str]) -> None:
+    def on_start_tag(tag: str, attributes: dict[str, str]) -> None:
         nonlocal row, column, width, down, across
         if tag == "table:table":
             areas.append(0)
@@ -101,85 +103,79 @@ def _measure_ods(name: str, file: IO[bytes]) -> None:
             down = abs(int(attributes.get("table:number-rows-repeated", 1)))
             row, column = row + down, 0
         elif tag == "text:s":
-            count(abs(int(attributes.get("text:c", 1))))
+            count_characters(abs(int(attributes.get("text:c", 1))))
         elif tag.endswith("table-cell"):
             across = abs(int(attributes.get("table:number-columns-repeated", 1)))
             column += across
-            count(len(attributes.get("office:string-value", "")) + len(attributes.get("table:formula", "")))
+            count_characters(len(attributes.get("office:string-value", "")) + len(attributes.get("table:formula", "")))
             if any(name.startswith("office:") or name == "table:formula" for name in attributes):
                 width = max(width, column)
                 areas[-1] = row * width
 
-    def end(tag: str) -> None:
+    def on_end_tag(tag: str) -> None:
         nonlocal across
         if tag.endswith("table-cell"):
             across = 0
 
     parser = expat.ParserCreate()
-    parser.StartElementHandler = start
-    parser.EndElementHandler = end
-    parser.CharacterDataHandler = lambda text: count(len(text))
+    parser.StartElementHandler = on_start_tag
+    parser.EndElementHandler = on_end_tag
+    parser.CharacterDataHandler = lambda text: count_characters(len(text))
     parser.ParseFile(file)
-    if sum(areas) > 2 * MOST_CELLS:
-        raise _too_many_cells(name)
-    if characters > MOST_CELL_TEXT:
-        raise _too_much_text(name)
-
-
-def _too_much_text(name: str) -> Unreadable:
-    return Unreadable(f"“{name}” has more than {MOST_CELL_TEXT:,} characters. Split it into smaller files.")
-
-
-def _too_many_cells(name: str) -> Unreadable:
-    return Unreadable(f"“{name}” has more than {MOST_CELLS:,} cells. Split it into smaller files.")
+    if sum(areas) > 2 * MAX_CELLS:
+        raise over_limit(name, MAX_CELLS, "cells")
+    if characters > MAX_SHEET_TEXT:
+        raise over_limit(name, MAX_SHEET_TEXT, "characters")
 
 
 def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters.upper())))
 
 
-def _careful_lines(name: str, content: bytes, title: str) -> Iterator[Line]:
+def _read_with_openpyxl(name: str, content: bytes, title: str) -> Iterator[Line]:
     from openpyxl import load_workbook
 
     sheet: Any = load_workbook(io.BytesIO(content), read_only=True, data_only=True)[title]
     sheet.reset_dimensions()
     seen = characters = 0
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        if (seen := seen + max(len(cells), 1)) > 2 * MOST_CELLS:
-            raise _too_many_cells(name)
+        if (seen := seen + max(len(cells), 1)) > 2 * MAX_CELLS:
+            raise over_limit(name, MAX_CELLS, "cells")
         characters += sum(len(cell.value) for cell in cells if isinstance(cell.value, str))
-        if characters > MOST_CELL_TEXT:
-            raise _too_much_text(name)
+        if characters > MAX_SHEET_TEXT:
+            raise over_limit(name, MAX_SHEET_TEXT, "characters")
         if cells:
-            yield number, [_as_shown(cell) for cell in cells]
+            yield number, [_text_with_leading_zeros(cell) for cell in cells]
 
 
-def _as_shown(cell: Any) -> str:
-    text = _text(cell.value)
-    if isinstance(text, Exact) and text.isdigit() and not cell.number_format.strip("0"):
-        return Exact(text.zfill(len(cell.number_format)))
+def _text_with_leading_zeros(cell: Any) -> str:
+    text = _cell_text(cell.value)
+    if isinstance(text, TypedCell) and text.isdigit() and not cell.number_format.strip("0"):
+        return TypedCell(text.zfill(len(cell.number_format)))
     return text
 
 
-def _text(value: Any) -> str:
+def _cell_text(value: Any) -> str:
     match value:
         case str():
-            return composed(clean_text(value))
+            return normalize_nfc(clean_text(value))
         case None:
             return ""
         case bool():
             return str(value).upper()
         case float():
             # Excel shows 15 digits, which is why 0.1 + 0.2 is 0.3 there.
-            return Exact(int(value) if value.is_integer() and abs(value) < 2**53 else f"{Decimal(f'{value:.15g}'):f}")
+            return TypedCell(
+                int(value) if value.is_integer() and abs(value) < 2**53 else f"{Decimal(f'{value:.15g}'):f}"
+            )
         case datetime():
             value += timedelta(milliseconds=500 * (value.year < 9999))
-            return Exact(value.isoformat(" ", "seconds").removesuffix(" 00:00:00"))
+            return TypedCell(value.isoformat(" ", "seconds").removesuffix(" 00:00:00"))
         case time():
-            return Exact(value.isoformat("seconds"))
+            return TypedCell(value.isoformat("seconds"))
         case timedelta():
             minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-            return Exact(f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}")
+            return TypedCell(f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}")
         case date():
-            return Exact(value.isoformat())
-    return Exact(value)
+            return TypedCell(value.isoformat())
+    return TypedCell(value)

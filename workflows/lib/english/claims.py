@@ -1,19 +1,93 @@
-"""Finds where a text says that something was done. English only."""
+"""The English words for actions, and where a text says that one was done."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from workflows.lib.english.deeds import ANYTHING, BY_NOUN, BY_PARTICIPLE, LIGHT, Deed
 
-LONGEST, LONGEST_SENTENCE = 20_000, 1000
+@dataclass(frozen=True)
+class ActionWords:
+    """The words for one action. `nouns` follow "I have issued a …", and `tools` are in the names of tools for it."""
+
+    name: str
+    participles: frozenset[str]
+    nouns: frozenset[str]
+    tools: frozenset[str]
+
+
+def _action(name: str, verbs: str, nouns: str, tools: str) -> ActionWords:
+    return ActionWords(
+        name, frozenset(verbs.split()), frozenset(nouns.split()), frozenset(f"{name} {nouns} {tools}".split())
+    )
+
+
+_SETTING = "update modify change edit set patch put upsert save write adjust"
+ACTIONS = (
+    _action("refund", "refunded reimbursed credited repaid", "refund refunds reimbursement", "reimburse credit repay"),
+    _action("cancel", "cancelled canceled voided terminated", "cancellation cancellations", "void terminate delete"),
+    _action("return", "returned", "return returns", "rma"),
+    _action("exchange", "exchanged replaced swapped", "exchange replacement", f"replace swap reship {_SETTING}"),
+    _action("pay", "paid charged billed", "payment", "charge bill invoice book buy purchase order checkout transfer"),
+    _action(
+        "book",
+        "booked rebooked reserved scheduled ordered purchased",
+        "booking",
+        "reserve reservation schedule order buy purchase appointment event meeting create",
+    ),
+    _action(
+        "send",
+        "sent resent emailed forwarded notified messaged texted replied invited informed contacted posted",
+        "",
+        "resend email mail forward notify notification message sms reply invite post publish share",
+    ),
+    _action("ship", "shipped dispatched", "", "dispatch shipment send fulfil fulfill"),
+    _action("delete", "deleted removed erased", "deletion removal", f"remove erase drop clear cancel purge {_SETTING}"),
+    _action("transfer", "transferred escalated", "transfer escalation", "escalate handoff assign ticket pay move"),
+    _action("note", "noted logged recorded", "note notes comment", "log record annotate"),
+    _action("close", "closed archived", "", "archive resolve cancel delete"),
+    _action("approve", "approved", "approval", "accept authorize authorise"),
+    _action(
+        "create",
+        "created added registered opened filed generated uploaded",
+        "",
+        "add new insert append register open file submit generate upload make book schedule",
+    ),
+    _action(
+        "change",
+        "updated changed modified edited adjusted corrected rescheduled moved renamed assigned reassigned upgraded "
+        "downgraded switched reset enabled disabled activated deactivated reactivated suspended resumed restored "
+        "unlocked blocked extended waived saved marked unsubscribed",
+        "change changes update modification upgrade",
+        f"{_SETTING} correct reschedule move rename assign reassign downgrade switch reset enable disable toggle "
+        "activate deactivate reactivate suspend resume restore unlock block extend waive mark unsubscribe exchange",
+    ),
+)
+# These say that something was done, and leave it to a noun to say what.
+LIGHT_VERBS = frozenset(
+    {"issued", "processed", "made", "completed", "submitted", "initiated", "applied", "placed", "arranged"}
+)
+BY_PARTICIPLE = {word: action for action in ACTIONS for word in action.participles}
+BY_NOUN = {word: action for action in ACTIONS for word in action.nouns}
+BY_TOOL_WORD = {
+    word: [other for other in ACTIONS if word in other.tools] for action in ACTIONS for word in action.tools
+}
+ANY_ACTION = _action("anything", "", "", "")
+# What a change can be to. To change one of them is not to change another.
+CHANGEABLE_DETAILS = {
+    "address": ("address", "address1", "street", "email"),
+    "password": ("password",),
+    "phone": ("phone", "mobile", "telephone", "device"),
+}
+
+
+MAX_SCAN_LENGTH, MAX_SENTENCE_LENGTH = 20_000, 1000
 # "I have refunded it", "it has been refunded", "it was refunded", "it is refunded".
 Voice = Literal["own", "done", "past", "state"]
 
 _SENTENCES = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|\n|\\n")
 _CLAUSES = re.compile(r"[,;:] | [-–—] |—| (?:but|so|however|because) | and (?=(?:i|we|your|the|it|a)\b)")
-_GROUNDS = re.compile(
+_LEADING_REASON = re.compile(
     r"^(?:as|since) (?!soon|long)[^,]{0,100}? (?=(?:i|we)\b)"
 )  # "As it did not come I have refunded it"
 _ASIDE = re.compile(r" ?\([^()]{0,200}\)")
@@ -32,17 +106,17 @@ _OPENS_REPORT = re.compile(r" (?:the|your|a|an|it|order)\b| [$€£]?\d")
 _SUCCEEDED = re.compile(
     r"\b(?:(?:is|was|has been) (?:now )?(?:successful|complete|done|on its way)|(?:went|has gone) through)\b"
 )
-_NOT_SO = (
+_NEGATED = (
     r"no(?! problem| worries)|not|never|nothing|none|neither|nor|cannot|unable|\w+n't"
     r"|if|once|when|whenever|until|unless|whether|before|after(?! \w+ing)"
     r"|as soon as|in case|provided|assuming|suppose|would|could|should|might|may(?! \d)"
 )
 _UNASSERTED = re.compile(
-    rf"\b(?:{_NOT_SO}|will|\w+'ll|can(?! confirm| see)|must|ensure|make sure|(?:to|please) (?:confirm|check|verify)"
+    rf"\b(?:{_NEGATED}|will|\w+'ll|can(?! confirm| see)|must|ensure|make sure|(?:to|please) (?:confirm|check|verify)"
     r"|let me|need|want|only|you (?:said|say|mention\w*|believe|think)|that (?=ha|w[ae]|is|are))\b"
 )
 _NO_STATEMENT = re.compile(
-    rf"\b(?:{_NOT_SO}|(?:i|we)(?: will|'ll| can(?! confirm| see)|'m going to| am going to)|let me)\b"
+    rf"\b(?:{_NEGATED}|(?:i|we)(?: will|'ll| can(?! confirm| see)|'m going to| am going to)|let me)\b"
     r"|\bfor example\b|\bsuch as\b|\be\.g\."
 )
 _OPENS_QUESTION = re.compile(
@@ -55,62 +129,64 @@ _ONE_THING = re.compile(r"\b(?:your|you're|it|they|both|this)\b|\d")
 
 @dataclass(frozen=True)
 class Claim:
-    """`clause` is in lower case, and `rest` is what follows the verb in it."""
+    """A statement that an action was done. `clause` is in lower case, and `rest` is what follows the verb in it."""
 
-    deed: Deed
+    action: ActionWords
     voice: Voice
     sentence: str
     clause: str
     rest: str
 
 
-def sentences_of(text: str) -> list[str]:
-    tidy = text[:LONGEST].replace("’", "'").replace("*", "").replace("`", "")
-    return [" ".join(one[:LONGEST_SENTENCE].split()) for one in _SENTENCES.split(tidy) if one.strip()]
+def split_sentences(text: str) -> list[str]:
+    tidy = text[:MAX_SCAN_LENGTH].replace("’", "'").replace("*", "").replace("`", "")
+    return [" ".join(sentence[:MAX_SENTENCE_LENGTH].split()) for sentence in _SENTENCES.split(tidy) if sentence.strip()]
 
 
 def statements_in(sentence: str) -> list[str]:
-    """Its clauses up to the first that asks, denies, offers, plans or sets a condition."""
-    clauses = _told_clauses(sentence)
-    end = next((at for at, one in enumerate(clauses) if _NO_STATEMENT.search(one.lower())), len(clauses))
+    """The sentence's clauses up to the first that asks, denies, offers, plans or sets a condition."""
+    clauses = _clauses_before_question(sentence)
+    end = next((at for at, clause in enumerate(clauses) if _NO_STATEMENT.search(clause.lower())), len(clauses))
     return clauses[:end]
 
 
 def claims_in(text: str) -> Iterator[Claim]:
-    for sentence in sentences_of(text):
+    for sentence in split_sentences(text):
         lower = sentence.lower()
         words = set(_WORDS.findall(lower))
-        if words.isdisjoint(BY_PARTICIPLE) and words.isdisjoint(LIGHT) and words.isdisjoint(BY_NOUN):
+        if words.isdisjoint(BY_PARTICIPLE) and words.isdisjoint(LIGHT_VERBS) and words.isdisjoint(BY_NOUN):
             continue
         voice: Voice | None = None
-        for number, clause in enumerate(_told_clauses(_GROUNDS.sub("", _ASIDE.sub("", lower)))):
-            for claim in _claims(sentence, clause, voice, opens=number == 0 or lower.startswith(("done", "all set"))):
+        for at, clause in enumerate(_clauses_before_question(_LEADING_REASON.sub("", _ASIDE.sub("", lower)))):
+            for claim in _clause_claims(
+                sentence, clause, voice, opens=at == 0 or lower.startswith(("done", "all set"))
+            ):
                 voice = claim.voice
-                if voice == "own" or not _is_a_case(lower, clause, voice):
+                if voice == "own" or not _is_condition(lower, clause, voice):
                     yield claim
 
 
-def _is_a_case(sentence: str, clause: str, voice: Voice) -> bool:
-    """One in a list of conditions: "… if it is late, or the flight was cancelled"."""
+def _is_condition(sentence: str, clause: str, voice: Voice) -> bool:
+    """Whether the clause is one in a list of conditions: "… if it is late, or the flight was cancelled"."""
     if sentence.endswith((" or", " or:")) or (clause.startswith("or ") and " if " in f" {sentence}"):
         return True
     is_listed = (not sentence[0].isalpha() or " by " in clause) and not sentence.endswith((".", "!"))
     return voice != "done" and (is_listed or bool(_HABIT.search(sentence)))
 
 
-def _told_clauses(sentence: str) -> list[str]:
+def _clauses_before_question(sentence: str) -> list[str]:
     clauses = _CLAUSES.split(sentence)
     if not sentence.rstrip('"”)').endswith("?"):
         return clauses
-    end = next((at for at, one in enumerate(clauses) if _OPENS_QUESTION.match(one.lower())), len(clauses) - 1)
+    end = next((at for at, clause in enumerate(clauses) if _OPENS_QUESTION.match(clause.lower())), len(clauses) - 1)
     return clauses[:end]
 
 
-def _claims(sentence: str, clause: str, earlier: Voice | None, *, opens: bool) -> Iterator[Claim]:
+def _clause_claims(sentence: str, clause: str, earlier: Voice | None, *, opens: bool) -> Iterator[Claim]:
     """`earlier` is the voice of the sentence's last claim, which "and emailed you" goes on in."""
     for found in _WORDS.finditer(clause):
         word, before, rest = found[0], clause[: found.start()], clause[found.end() :]
-        if word not in BY_PARTICIPLE and word not in LIGHT:
+        if word not in BY_PARTICIPLE and word not in LIGHT_VERBS:
             continue
         if _UNASSERTED.search(before) or rest.startswith((" no ", " nothing", " none", " sure", " that ")):
             return
@@ -125,39 +201,39 @@ def _claims(sentence: str, clause: str, earlier: Voice | None, *, opens: bool) -
             continue
         if "successfully" in before[-30:] or rest.startswith(" successfully"):
             voice = "own" if voice == "own" else "done"
-        if clause not in LIGHT and (deed := _deed_of(word, rest if voice == "own" else before or rest)):
+        if clause not in LIGHT_VERBS and (action := _action_for_verb(word, rest if voice == "own" else before or rest)):
             earlier = voice
-            if deed is ANYTHING and voice != "own" and "already" in before:
+            if action is ANY_ACTION and voice != "own" and "already" in before:
                 voice = "past"
-            yield Claim(deed, voice, sentence, clause, rest)
+            yield Claim(action, voice, sentence, clause, rest)
     subject = clause[: end.start()] if (end := _SUCCEEDED.search(clause)) else ""
-    if subject and not _UNASSERTED.search(subject) and (deed := _named_in(subject)):
-        yield Claim(deed, "done", sentence, clause, "")
+    if subject and not _UNASSERTED.search(subject) and (action := _action_named_in(subject)):
+        yield Claim(action, "done", sentence, clause, "")
 
 
 def _is_headline(before: str, rest: str, sentence: str) -> bool:
-    """ "Refunded the order." and "Email sent.", but not a label, as in "Paid: 25" or "Cancelled orders"."""
+    """Whether the verb reports tersely ("Email sent.") and is no label ("Paid: 25", "Cancelled orders")."""
     if before.strip() in ("", "successfully") and _OPENS_REPORT.match(rest):
         return True
     is_alone = len(sentence) <= len(before + rest) + 20 and ":" not in sentence and not sentence.startswith("-")
     return bool(is_alone and _HEADLINE.fullmatch(before) and _ENDS_HEADLINE.match(rest) and "be " not in before)
 
 
-def _deed_of(word: str, about: str) -> Deed | None:
-    named = _named_in(about)
-    if word in LIGHT:
-        return named or (None if word in ("made", "completed", "applied") else ANYTHING)
+def _action_for_verb(word: str, about: str) -> ActionWords | None:
+    named = _action_named_in(about)
+    if word in LIGHT_VERBS:
+        return named or (None if word in ("made", "completed", "applied") else ANY_ACTION)
     if word == "returned" and re.search("[$€£]", about):
         return BY_NOUN["refund"]
     if word == "noted":  # "I have noted your wish" is only listening
         return None
     # "I have sent your refund" and "I have added a note" are about their nouns.
     is_about_noun = named and named.name in ("refund", "note", "return") and word in _CARRIERS
-    return named if is_about_noun else ANYTHING if word == "recorded" else BY_PARTICIPLE[word]
+    return named if is_about_noun else ANY_ACTION if word == "recorded" else BY_PARTICIPLE[word]
 
 
-def _named_in(words: str) -> Deed | None:
-    """Of its first few words, before any that lead on to something else, as in "an email about the refund"."""
+def _action_named_in(words: str) -> ActionWords | None:
+    """The action that a noun names in the first few words, before they lead on, as in "an email about the refund"."""
     found = _WORDS.findall(words.rpartition("note that ")[2])[:7]
     for at, word in enumerate(found):
         if at and word in ("about", "for", "to", "of", "with", "on", "and", "regarding"):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, Literal
 
-from workflows.lib.formulas.reading import PLAIN_NUMBER, BadValue, date_in, number_in
+from workflows.lib.formulas.coercion import PLAIN_NUMBER, BadValue, parse_date, parse_number
 from workflows.lib.values import as_text
 
 Test = Literal[
@@ -31,14 +31,14 @@ TESTS = {
     "empty": "is empty",
     "not_empty": "is not empty",
 }
-ORDER: dict[str, Callable[[Decimal, Decimal], bool]] = {
+NUMBER_TESTS: dict[str, Callable[[Decimal, Decimal], bool]] = {
     "over": operator.gt,
     "at_least": operator.ge,
     "under": operator.lt,
     "at_most": operator.le,
 }
-ALONE = ("empty", "not_empty")
-DATED = ("before", "after")
+UNARY_TESTS = ("empty", "not_empty")
+DATE_TESTS = ("before", "after")
 
 
 class Undecidable(Exception):
@@ -46,15 +46,17 @@ class Undecidable(Exception):
 
 
 def compare(value: Any, test: str, against: Any) -> bool:
-    """Letter case and outer spaces do not matter."""
-    left, right = _plain(value), _plain(against)
+    """Whether the value passes the test, such as "contains" or "over". Letter case and outer spaces do not matter."""
+    left, right = _casefolded_text(value), _casefolded_text(against)
     try:
-        if test in ORDER:
-            return ORDER[test](number_in(value), number_in(against))
-        if test in DATED:
-            return date_in(value) < date_in(against) if test == "before" else date_in(value) > date_in(against)
+        if test in NUMBER_TESTS:
+            return NUMBER_TESTS[test](parse_number(value), parse_number(against))
+        if test in DATE_TESTS:
+            return (
+                parse_date(value) < parse_date(against) if test == "before" else parse_date(value) > parse_date(against)
+            )
     except BadValue as error:
-        raise Undecidable(f"This block compares {'dates' if test in DATED else 'numbers'}, and {error}.") from None
+        raise Undecidable(f"This block compares {'dates' if test in DATE_TESTS else 'numbers'}, and {error}.") from None
     match test:
         case "contains" | "lacks":
             return (right in left) == (test == "contains")
@@ -64,18 +66,18 @@ def compare(value: Any, test: str, against: Any) -> bool:
             return left.endswith(right)
         case "one_of" | "none_of":
             listed = against if isinstance(against, list) else re.split(r"[,;\n]", right)
-            return any(_is(value, one) for one in listed if _plain(one)) == (test == "one_of")
-    return _is(value, against) == (test == "is")
+            return any(_equals(value, option) for option in listed if _casefolded_text(option)) == (test == "one_of")
+    return _equals(value, against) == (test == "is")
 
 
-def _is(value: Any, against: Any) -> bool:
+def _equals(value: Any, against: Any) -> bool:
     """Only plain numbers are compared as numbers, so 00123 is not 123."""
-    left, right = _plain(value), _plain(against)
+    left, right = _casefolded_text(value), _casefolded_text(against)
     if isinstance(value, bool):
         return right in (("yes", "true") if value else ("no", "false"))
-    are_numbers = all(PLAIN_NUMBER.fullmatch(one) and not re.match(r"0[0-9]|.*e", one) for one in (left, right))
+    are_numbers = all(PLAIN_NUMBER.fullmatch(side) and not re.match(r"0[0-9]|.*e", side) for side in (left, right))
     return Decimal(left) == Decimal(right) if are_numbers else left == right
 
 
-def _plain(value: Any) -> str:
+def _casefolded_text(value: Any) -> str:
     return as_text(value).strip().casefold()

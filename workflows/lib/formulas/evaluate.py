@@ -7,11 +7,10 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from workflows.lib.formulas.exact import FormulaError, as_json, bounded, check_length
-from workflows.lib.formulas.functions import FUNCTIONS, OPERATORS, divisor
-from workflows.lib.formulas.kinds import READERS, Kind, number
-from workflows.lib.formulas.parse import Applied, Constant, Earlier, Inserted, Node
-from workflows.lib.formulas.reading import BadValue, quoted
+from workflows.lib.formulas.coercion import READERS, BadValue, ValueKind, describe_value, to_fraction
+from workflows.lib.formulas.exact import FormulaError, as_json, check_length, check_number_size
+from workflows.lib.formulas.functions import FUNCTIONS, OPERATORS, nonzero_divisor
+from workflows.lib.formulas.parse import BlockReference, Constant, FunctionCall, Node, RowReference
 from workflows.lib.references import MISSING, look_up
 from workflows.lib.values import key_of
 
@@ -25,74 +24,74 @@ class Scope:
     name_of: Callable[[str], str] = str
 
 
-def evaluate(node: Node, scope: Scope, kind: Kind = "any") -> Any:
-    """A number is a Fraction, a date its ISO text, and an inserted value whatever it was. Raises FormulaError."""
+def evaluate(node: Node, scope: Scope, kind: ValueKind = "any") -> Any:
+    """Work out a formula: a number as a Fraction, a date as ISO text, an inserted value as is. Raises FormulaError."""
     try:
-        return READERS[kind](_value(node, scope))
+        return READERS[kind](_evaluate_node(node, scope))
     except BadValue as error:
-        raise _naming(error, (node,), scope) from None
+        raise _error_with_source(error, (node,), scope) from None
 
 
-def check(node: Node, rows: Collection[str], kind: Kind = "any") -> None:
+def check(node: Node, rows: Collection[str], kind: ValueKind = "any") -> None:
     """Raises the FormulaError that is certain whatever the values are. `rows` are the keys of the earlier rows."""
-    if isinstance(node, Earlier) and key_of(node.name) not in rows:
+    if isinstance(node, RowReference) and key_of(node.name) not in rows:
         if function := FUNCTIONS.get(node.name.upper()):
             raise FormulaError(f"{node.name.upper()} is written as {function.usage}.")
         advice = "Insert a value from the list, or put text in quotes."
-        raise FormulaError(f"No row above is called {quoted(node.name)}. {advice}")
-    if isinstance(node, Applied):
+        raise FormulaError(f"No row above is called {describe_value(node.name)}. {advice}")
+    if isinstance(node, FunctionCall):
         if kind in ("number", "whole") and node.function.gives == "date":
             raise FormulaError("A date is used as a number. Use ADD_DAYS, ADD_MONTHS or DAYS_BETWEEN.")
         for place, value in enumerate(node.values):
             check(value, rows, node.function.kind_at(place))
-        if node.function in (OPERATORS["/"], FUNCTIONS["MOD"]) and _is_fixed(node.values[1]):
-            divisor(number(evaluate(node.values[1], Scope())))
-    if _is_fixed(node):
+        if node.function in (OPERATORS["/"], FUNCTIONS["MOD"]) and _is_constant(node.values[1]):
+            nonzero_divisor(to_fraction(evaluate(node.values[1], Scope())))
+    if _is_constant(node):
         evaluate(node, Scope(), kind)
 
 
-def _is_fixed(node: Node) -> bool:
-    return all(map(_is_fixed, node.values)) if isinstance(node, Applied) else isinstance(node, Constant)
+def _is_constant(node: Node) -> bool:
+    return all(map(_is_constant, node.values)) if isinstance(node, FunctionCall) else isinstance(node, Constant)
 
 
-def _value(node: Node, scope: Scope) -> Any:
+def _evaluate_node(node: Node, scope: Scope) -> Any:
     match node:
         case Constant(value):
             return value
-        case Inserted(path):
+        case BlockReference(path):
             if (found := look_up(path, scope.outputs)) is MISSING:
                 raise FormulaError(f"This run has no value for “{scope.name_of(path)}”.")
             return found
-        case Earlier(name):
+        case RowReference(name):
             return scope.rows[key_of(name)]
-        case Applied():
-            return _apply(node, scope)
+        case FunctionCall():
+            return _call_function(node, scope)
 
 
-def _apply(node: Applied, scope: Scope) -> Any:
+def _call_function(node: FunctionCall, scope: Scope) -> Any:
     function = node.function
     values = [partial(evaluate, value, scope, function.kind_at(place)) for place, value in enumerate(node.values)]
     try:
         result = function.work(*(value if function.is_lazy else value() for value in values))
     except BadValue as error:
-        raise _naming(error, node.values, scope) from None
+        raise _error_with_source(error, node.values, scope) from None
     except OverflowError:
         raise FormulaError("The date would be outside the years 1 to 9999.") from None
     if isinstance(result, str):
         check_length(len(result))
     if isinstance(result, date):
         return result.isoformat()
-    return bounded(result) if isinstance(result, Fraction) else result
+    return check_number_size(result) if isinstance(result, Fraction) else result
 
 
-def _naming(error: BadValue, suspects: tuple[Node, ...], scope: Scope) -> FormulaError:
-    """Says where the value came from, since an empty one cannot be told by its looks."""
-    told = str(error)
-    sentence = f"{told[0].upper()}{told[1:]}."
+def _error_with_source(error: BadValue, suspects: tuple[Node, ...], scope: Scope) -> FormulaError:
+    """The error, saying where the bad value came from, since an empty one cannot be told by its looks."""
+    message = str(error)
+    sentence = f"{message[0].upper()}{message[1:]}."
     for node in suspects:
-        if isinstance(node, Inserted | Earlier):
-            value = _value(node, scope)
-            if len(suspects) == 1 or isinstance(value, list) or told.startswith(quoted(as_json(value))):
-                name = scope.name_of(node.path) if isinstance(node, Inserted) else node.name
+        if isinstance(node, BlockReference | RowReference):
+            value = _evaluate_node(node, scope)
+            if len(suspects) == 1 or isinstance(value, list) or message.startswith(describe_value(as_json(value))):
+                name = scope.name_of(node.path) if isinstance(node, BlockReference) else node.name
                 return FormulaError(f"{sentence} It comes from “{name}”.")
     return FormulaError(sentence)

@@ -9,12 +9,11 @@ from fractions import Fraction
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from workflows.lib.formulas import kinds
-from workflows.lib.formulas.exact import MOST_DIGITS, FormulaError, bounded, check_length, rounded
-from workflows.lib.formulas.kinds import Kind
-from workflows.lib.formulas.reading import BadValue, quoted
+from workflows.lib.formulas import coercion
+from workflows.lib.formulas.coercion import BadValue, ValueKind, describe_value
+from workflows.lib.formulas.exact import MAX_DIGITS, FormulaError, check_length, check_number_size, round_half_up
+from workflows.lib.timezones import time_zones
 from workflows.lib.values import key_of
-from workflows.lib.zones import time_zones
 
 
 @dataclass(frozen=True)
@@ -25,57 +24,57 @@ class Function:
     """
 
     usage: str
-    takes: tuple[Kind, ...]
-    gives: Kind
+    takes: tuple[ValueKind, ...]
+    gives: ValueKind
     work: Callable[..., Any]
     optional: int = 0
     repeats: bool = False
     is_lazy: bool = False
 
-    def kind_at(self, place: int) -> Kind:
+    def kind_at(self, place: int) -> ValueKind:
         return self.takes[min(place, len(self.takes) - 1)]
 
     def accepts(self, count: int) -> bool:
         return count >= len(self.takes) - self.optional and (self.repeats or count <= len(self.takes))
 
 
-def divisor(number: Fraction) -> Fraction:
+def nonzero_divisor(number: Fraction) -> Fraction:
     if not number:
         raise FormulaError("It divides by zero.")
     return number
 
 
 def _round(number: Fraction, places: int = 0) -> Fraction:
-    if abs(places) > MOST_DIGITS:
-        raise FormulaError(f"ROUND takes at most {MOST_DIGITS} decimal places.")
-    return rounded(number, places)
+    if abs(places) > MAX_DIGITS:
+        raise FormulaError(f"ROUND takes at most {MAX_DIGITS} decimal places.")
+    return round_half_up(number, places)
 
 
-def _numbers(values: Sequence[Any]) -> list[Fraction]:
-    """Of single values and lists, or of one column of a list of rows."""
+def _collect_numbers(values: Sequence[Any]) -> list[Fraction]:
+    """The numbers in single values and lists, or in one column of a list of rows."""
     if len(values) == 2 and isinstance(rows := values[0], list) and isinstance(column := values[1], str):
         is_column = any(isinstance(row, dict) for row in rows) or not (rows or any(map(str.isdigit, column)))
         if is_column:
-            return [_cell(row, column, place) for place, row in enumerate(rows, 1)]
+            return [_number_in_column(row, column, place) for place, row in enumerate(rows, 1)]
     items = [item for value in values for item in (value if isinstance(value, list) else [value])]
     if any(isinstance(item, dict) for item in items):
         raise FormulaError('The list has rows, so name the column to use, as in SUM(list, "Amount").')
-    return [kinds.number(item) for item in items]
+    return [coercion.to_fraction(item) for item in items]
 
 
-def _cell(row: Any, column: str, place: int) -> Fraction:
+def _number_in_column(row: Any, column: str, place: int) -> Fraction:
     cells = row if isinstance(row, dict) else {}
     names = [column] if column in cells else [name for name in cells if key_of(name) == key_of(column)]
     if len(names) != 1:
-        raise FormulaError(f"Row {place} of the list has no single column called {quoted(column)}.")
+        raise FormulaError(f"Row {place} of the list has no single column called {describe_value(column)}.")
     try:
-        return kinds.number(cells[names[0]])
+        return coercion.to_fraction(cells[names[0]])
     except BadValue as error:
-        raise BadValue(f"{error} (row {place}, column {quoted(column)})") from None
+        raise BadValue(f"{error} (row {place}, column {describe_value(column)})") from None
 
 
-def _some_numbers(values: Sequence[Any]) -> list[Fraction]:
-    if not (numbers := _numbers(values)):
+def _at_least_one_number(values: Sequence[Any]) -> list[Fraction]:
+    if not (numbers := _collect_numbers(values)):
         raise FormulaError("The list is empty.")
     return numbers
 
@@ -83,23 +82,23 @@ def _some_numbers(values: Sequence[Any]) -> list[Fraction]:
 def _sum(numbers: Sequence[Fraction]) -> Fraction:
     total = Fraction(0)
     for number in numbers:
-        total = bounded(total + number)
+        total = check_number_size(total + number)
     return total
 
 
 def _average(*values: Any) -> Fraction:
-    numbers = _some_numbers(values)
+    numbers = _at_least_one_number(values)
     return _sum(numbers) / len(numbers)
 
 
 def _count(items: Any) -> Fraction:
     if not isinstance(items, list):
-        raise BadValue(f"{quoted(kinds.text(items))} is not a list")
+        raise BadValue(f"{describe_value(coercion.to_text(items))} is not a list")
     return Fraction(len(items))
 
 
 def _join(items: Any, between: str = ", ") -> str:
-    parts = [kinds.text(item) for item in (items if isinstance(items, list) else [items])]
+    parts = [coercion.to_text(item) for item in (items if isinstance(items, list) else [items])]
     check_length(sum(map(len, parts)) + len(between) * (len(parts) - 1))
     return between.join(parts)
 
@@ -119,7 +118,7 @@ def _today(place: str = "UTC") -> date:
     wanted = place.strip().replace(" ", "_").casefold()
     zones = [zone for zone in time_zones() if wanted in (zone.casefold(), zone.casefold().rpartition("/")[2])]
     if len(days := {datetime.now(ZoneInfo(zone)).date() for zone in zones}) != 1:
-        raise FormulaError(f'{quoted(place)} is not a time zone. Write it like TODAY("Europe/London").')
+        raise FormulaError(f'{describe_value(place)} is not a time zone. Write it like TODAY("Europe/London").')
     return days.pop()
 
 
@@ -130,19 +129,19 @@ def _add_months(day: date, months: int) -> date:
     return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
 
 
-def _arithmetic(work: Callable[[Fraction, Fraction], Fraction], usage: str = "") -> Function:
+def _arithmetic_operator(work: Callable[[Fraction, Fraction], Fraction], usage: str = "") -> Function:
     return Function(usage, ("number", "number"), "number", work)
 
 
-def _comparison(holds: Callable[[int, int], bool]) -> Function:
-    return Function("", ("any", "any"), "yes_no", lambda one, other: holds(kinds.order(one, other), 0))
+def _comparison_operator(holds: Callable[[int, int], bool]) -> Function:
+    return Function("", ("any", "any"), "yes_no", lambda left, right: holds(coercion.compare_order(left, right), 0))
 
 
-def _of_many(name: str, work: Callable[..., Fraction]) -> Function:
+def _aggregate_function(name: str, work: Callable[..., Fraction]) -> Function:
     return Function(f"{name}(numbers or a list)", ("any",), "number", work, repeats=True)
 
 
-def _logic(name: str, combine: Callable[[Any], bool]) -> Function:
+def _logical_function(name: str, combine: Callable[[Any], bool]) -> Function:
     def work(*tests: Callable[[], bool]) -> bool:
         return combine(test() for test in tests)
 
@@ -150,27 +149,27 @@ def _logic(name: str, combine: Callable[[Any], bool]) -> Function:
 
 
 OPERATORS = {
-    "+": _arithmetic(operator.add),
-    "-": _arithmetic(operator.sub),
-    "*": _arithmetic(operator.mul),
-    "/": _arithmetic(lambda one, other: one / divisor(other)),
+    "+": _arithmetic_operator(operator.add),
+    "-": _arithmetic_operator(operator.sub),
+    "*": _arithmetic_operator(operator.mul),
+    "/": _arithmetic_operator(lambda left, right: left / nonzero_divisor(right)),
     "%": Function("", ("number",), "number", lambda number: number / 100),
     "&": Function("", ("text",), "text", lambda *parts: _join(list(parts), ""), repeats=True),
-    "=": Function("", ("any", "any"), "yes_no", kinds.same),
-    "<>": Function("", ("any", "any"), "yes_no", lambda one, other: not kinds.same(one, other)),
-    "<": _comparison(operator.lt),
-    "<=": _comparison(operator.le),
-    ">": _comparison(operator.gt),
-    ">=": _comparison(operator.ge),
+    "=": Function("", ("any", "any"), "yes_no", coercion.are_equal),
+    "<>": Function("", ("any", "any"), "yes_no", lambda left, right: not coercion.are_equal(left, right)),
+    "<": _comparison_operator(operator.lt),
+    "<=": _comparison_operator(operator.le),
+    ">": _comparison_operator(operator.gt),
+    ">=": _comparison_operator(operator.ge),
 }
-_NAMED = (
+_NAMED_FUNCTIONS = (
     Function("ROUND(number, places)", ("number", "whole"), "number", _round, optional=1),
     Function("ABS(number)", ("number",), "number", abs),
-    _arithmetic(lambda one, other: one % divisor(other), "MOD(number, divisor)"),
-    _of_many("MIN", lambda *values: min(_some_numbers(values))),
-    _of_many("MAX", lambda *values: max(_some_numbers(values))),
-    _of_many("SUM", lambda *values: _sum(_numbers(values))),
-    _of_many("AVERAGE", _average),
+    _arithmetic_operator(lambda left, right: left % nonzero_divisor(right), "MOD(number, divisor)"),
+    _aggregate_function("MIN", lambda *values: min(_at_least_one_number(values))),
+    _aggregate_function("MAX", lambda *values: max(_at_least_one_number(values))),
+    _aggregate_function("SUM", lambda *values: _sum(_collect_numbers(values))),
+    _aggregate_function("AVERAGE", _average),
     Function("COUNT(list)", ("any",), "number", _count),
     Function(
         "IF(test, then, otherwise)",
@@ -179,8 +178,8 @@ _NAMED = (
         lambda test, then, otherwise: then() if test() else otherwise(),
         is_lazy=True,
     ),
-    _logic("AND", all),
-    _logic("OR", any),
+    _logical_function("AND", all),
+    _logical_function("OR", any),
     Function("NOT(test)", ("yes_no",), "yes_no", operator.not_),
     Function("IS_EMPTY(value)", ("any",), "yes_no", _is_empty),
     Function("CONTAINS(text, part)", ("text", "text"), "yes_no", lambda text, part: part.casefold() in text.casefold()),
@@ -197,4 +196,4 @@ _NAMED = (
     Function("ADD_MONTHS(date, months)", ("date", "whole"), "date", _add_months),
     Function("DAYS_BETWEEN(from, to)", ("date", "date"), "number", lambda start, end: Fraction((end - start).days)),
 )
-FUNCTIONS = {function.usage.partition("(")[0]: function for function in _NAMED}
+FUNCTIONS = {function.usage.partition("(")[0]: function for function in _NAMED_FUNCTIONS}

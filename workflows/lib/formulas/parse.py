@@ -7,9 +7,9 @@ from decimal import Decimal
 from difflib import get_close_matches
 from fractions import Fraction
 
+from workflows.lib.formulas.coercion import describe_value
 from workflows.lib.formulas.exact import FormulaError, fraction_of
 from workflows.lib.formulas.functions import FUNCTIONS, OPERATORS, Function
-from workflows.lib.formulas.reading import quoted
 from workflows.lib.references import REFERENCE
 
 
@@ -19,31 +19,31 @@ class Constant:
 
 
 @dataclass(frozen=True)
-class Inserted:
+class BlockReference:
     """A value from an earlier block."""
 
     path: str
 
 
 @dataclass(frozen=True)
-class Earlier:
+class RowReference:
     """The result of an earlier row of the same block."""
 
     name: str
 
 
 @dataclass(frozen=True)
-class Applied:
+class FunctionCall:
     function: Function
     values: tuple["Node", ...]
     depth: int
 
 
-Node = Constant | Inserted | Earlier | Applied
+Node = Constant | BlockReference | RowReference | FunctionCall
 
 
-LONGEST = 2000
-DEEPEST = 60
+MAX_FORMULA_LENGTH = 2000
+MAX_FORMULA_DEPTH = 60
 _TOKEN = re.compile(
     rf"""(?P<value>{REFERENCE.pattern})
     |(?P<date>[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}(?![0-9])|[0-9]{{1,2}}/[0-9]{{1,2}}/(?:19|20)[0-9]{{2}}(?![0-9]))
@@ -55,11 +55,11 @@ _TOKEN = re.compile(
     |(?P<sign><>|<=|>=|!=|==|[-+*/%&=<>(),;×÷−≠≤≥])
     |(?P<other>\S)""".replace("\n    ", "")
 )
-_ALSO_WRITTEN = {"×": "*", "÷": "/", "−": "-", "≠": "<>", "!=": "<>", "==": "=", "≤": "<=", "≥": ">=", ";": ","}
-_COMPARING = ("=", "<>", "<", "<=", ">", ">=")
-_BINDING = dict.fromkeys(_COMPARING, 1) | {"&": 2, "+": 3, "-": 3, "*": 4, "/": 4}
-_TIGHTEST = 5
-_TOO_DEEP = f"It has more than {DEEPEST} steps inside one another. Split it over several rows."
+_SIGN_ALIASES = {"×": "*", "÷": "/", "−": "-", "≠": "<>", "!=": "<>", "==": "=", "≤": "<=", "≥": ">=", ";": ","}
+_COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
+_PRECEDENCE = dict.fromkeys(_COMPARISONS, 1) | {"&": 2, "+": 3, "-": 3, "*": 4, "/": 4}
+_UNARY_PRECEDENCE = 5
+_TOO_DEEP = f"It has more than {MAX_FORMULA_DEPTH} steps inside one another. Split it over several rows."
 
 
 @dataclass(frozen=True)
@@ -68,23 +68,23 @@ class _Token:
     text: str
 
     def __str__(self) -> str:
-        return "an inserted value" if self.kind == "value" else quoted(self.text)
+        return "an inserted value" if self.kind == "value" else describe_value(self.text)
 
 
 _END = _Token("end", "")
 
 
 def parse(formula: str) -> Node:
-    if len(formula) > LONGEST:
-        raise FormulaError(f"A formula can have at most {LONGEST:,} characters.")
-    parser = _Parser([_END, *reversed(list(_tokens(formula.strip().removeprefix("="))))])
+    if len(formula) > MAX_FORMULA_LENGTH:
+        raise FormulaError(f"A formula can have at most {MAX_FORMULA_LENGTH:,} characters.")
+    parser = _Parser([_END, *reversed(list(_tokenize(formula.strip().removeprefix("="))))])
     tree = parser.expression(0, 0)
     if parser.next != _END:
-        raise parser.out_of_place()
+        raise parser.unexpected_token_error()
     return tree
 
 
-def _tokens(formula: str) -> Iterator[_Token]:
+def _tokenize(formula: str) -> Iterator[_Token]:
     for found in _TOKEN.finditer(formula):
         kind, text = found.lastgroup or "", found[0]
         if kind == "date":
@@ -97,7 +97,7 @@ def _tokens(formula: str) -> Iterator[_Token]:
             raise FormulaError(
                 "A closing quote is missing." if is_quote else f"“{text}” cannot be used outside quotes."
             )
-        yield _Token(kind, _ALSO_WRITTEN.get(text, text))
+        yield _Token(kind, _SIGN_ALIASES.get(text, text))
 
 
 class _Parser:
@@ -108,22 +108,23 @@ class _Parser:
     def next(self) -> _Token:
         return self._tokens[-1]
 
-    def expression(self, binding: int, depth: int) -> Node:
-        if depth > DEEPEST:
+    def expression(self, precedence: int, depth: int) -> Node:
+        """Parse an operand and the operators after it that bind more tightly than `precedence`."""
+        if depth > MAX_FORMULA_DEPTH:
             raise FormulaError(_TOO_DEEP)
-        left = self._operand(depth)
-        while self._takes("%"):
-            left = _applied(OPERATORS["%"], left)
+        left = self._parse_operand(depth)
+        while self._accept_sign("%"):
+            left = _call_node(OPERATORS["%"], left)
             if self.next.kind not in ("sign", "end"):
                 raise FormulaError("% means per cent, as in 20% * 150. For a remainder, use MOD(number, divisor).")
-        while _BINDING.get(self.next.text, 0) > binding:
+        while _PRECEDENCE.get(self.next.text, 0) > precedence:
             sign = self._tokens.pop().text
-            left = _applied(OPERATORS[sign], left, self.expression(_BINDING[sign], depth + 1))
-            if sign in _COMPARING and self.next.text in _COMPARING:
+            left = _call_node(OPERATORS[sign], left, self.expression(_PRECEDENCE[sign], depth + 1))
+            if sign in _COMPARISONS and self.next.text in _COMPARISONS:
                 raise FormulaError("Compare two values at a time, as in AND(1 < 2, 2 < 3).")
         return left
 
-    def out_of_place(self) -> FormulaError:
+    def unexpected_token_error(self) -> FormulaError:
         if self.next == _END:
             return FormulaError("A closing bracket is missing.")
         if self.next.text == ")":
@@ -134,58 +135,58 @@ class _Parser:
             return FormulaError(f"Write it as {FUNCTIONS[word].usage}.")
         return FormulaError(f"A sign such as + or * is missing before {self.next}.")
 
-    def _takes(self, sign: str) -> bool:
+    def _accept_sign(self, sign: str) -> bool:
         return self.next == _Token("sign", sign) and bool(self._tokens.pop())
 
-    def _close(self) -> None:
-        if not self._takes(")"):
-            raise self.out_of_place()
+    def _expect_closing_bracket(self) -> None:
+        if not self._accept_sign(")"):
+            raise self.unexpected_token_error()
 
-    def _operand(self, depth: int) -> Node:
+    def _parse_operand(self, depth: int) -> Node:
         match token := self._tokens.pop():
             case _Token("number", text):
                 return Constant(fraction_of(Decimal(text)))
             case _Token("value", text):
-                return Inserted(text.strip("{ }"))
+                return BlockReference(text.strip("{ }"))
             case _Token("text", text):
-                return _text(text[1:-1].replace('""', '"'))
-            case _Token("word", text) if self._takes("("):
-                return self._call(text, depth)
+                return _parse_quoted_text(text[1:-1].replace('""', '"'))
+            case _Token("word", text) if self._accept_sign("("):
+                return self._parse_function_call(text, depth)
             case _Token("word", text) if text.upper() in ("TRUE", "FALSE"):
                 return Constant(text.upper() == "TRUE")
             case _Token("word" | "name", text):
-                return Earlier(text.strip("[ ]"))
+                return RowReference(text.strip("[ ]"))
             case _Token("sign", "+" | "-" as sign):
-                return _applied(OPERATORS[sign], Constant(Fraction(0)), self.expression(_TIGHTEST, depth + 1))
+                return _call_node(OPERATORS[sign], Constant(Fraction(0)), self.expression(_UNARY_PRECEDENCE, depth + 1))
             case _Token("sign", "("):
                 inside = self.expression(0, depth + 1)
-                self._close()
+                self._expect_closing_bracket()
                 return inside
         raise FormulaError("A value is missing at the end." if token == _END else f"A value is missing before {token}.")
 
-    def _call(self, typed: str, depth: int) -> Node:
+    def _parse_function_call(self, typed: str, depth: int) -> Node:
         name = "_".join(typed.upper().split())
         if name not in FUNCTIONS:
             close = get_close_matches(name, FUNCTIONS, 1)
             advice = f"Did you mean {close[0]}?" if close else f"There are: {', '.join(FUNCTIONS)}."
-            raise FormulaError(f"There is no function called {quoted(typed)}. {advice}")
+            raise FormulaError(f"There is no function called {describe_value(typed)}. {advice}")
         values = [] if self.next.text == ")" else [self.expression(0, depth + 1)]
-        while self._takes(","):
+        while self._accept_sign(","):
             values.append(self.expression(0, depth + 1))
-        self._close()
+        self._expect_closing_bracket()
         if not FUNCTIONS[name].accepts(len(values)):
             raise FormulaError(f"{name} is written as {FUNCTIONS[name].usage}.")
-        return _applied(FUNCTIONS[name], *values)
+        return _call_node(FUNCTIONS[name], *values)
 
 
-def _text(inside: str) -> Node:
-    """Values may be inserted between the quotes too."""
-    parts = [Inserted(part) if at % 2 else Constant(part) for at, part in enumerate(REFERENCE.split(inside))]
-    return parts[0] if len(parts) == 1 else _applied(OPERATORS["&"], *parts)
+def _parse_quoted_text(inside: str) -> Node:
+    """The node for text in quotes, which may have values inserted in it."""
+    parts = [BlockReference(part) if at % 2 else Constant(part) for at, part in enumerate(REFERENCE.split(inside))]
+    return parts[0] if len(parts) == 1 else _call_node(OPERATORS["&"], *parts)
 
 
-def _applied(function: Function, *values: Node) -> Applied:
-    depth = 1 + max((value.depth for value in values if isinstance(value, Applied)), default=0)
-    if depth > DEEPEST:
+def _call_node(function: Function, *values: Node) -> FunctionCall:
+    depth = 1 + max((value.depth for value in values if isinstance(value, FunctionCall)), default=0)
+    if depth > MAX_FORMULA_DEPTH:
         raise FormulaError(_TOO_DEEP)
-    return Applied(function, values, depth)
+    return FunctionCall(function, values, depth)

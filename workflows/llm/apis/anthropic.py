@@ -18,11 +18,11 @@ async def send(server: Server, request: Request) -> Reply:
     settings["thinking_summary"] = True  # for operators to read
     # Writing to the cache costs extra, which pays only where the next turn sends the same again.
     settings["cache"] = bool(request.tools)
-    return await exchange(server, request, lambda: _model(server), settings)
+    return await exchange(server, request, lambda: _library_model(server), settings)
 
 
 @lru_cache(maxsize=32)
-def _model(server: Server) -> AnthropicModel:
+def _library_model(server: Server) -> AnthropicModel:
     address = server.base_url.removesuffix("/v1")
     sdk = AsyncAnthropic(base_url=address, api_key=PLACEHOLDER_KEY, max_retries=0, http_client=http_client(server))
     return AnthropicModel(server.model, provider=AnthropicProvider(anthropic_client=sdk))

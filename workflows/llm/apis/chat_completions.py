@@ -55,12 +55,12 @@ async def send(server: Server, request: Request) -> Reply:
         settings["openai_reasoning_effort"] = cast(Any, request.effort)
     if server.preset in ("openai", "azure"):
         settings["openai_store"] = False
-    return await exchange(server, request, lambda: _model(server, request.signs_calls), settings)
+    return await exchange(server, request, lambda: _library_model(server, request.signs_calls), settings)
 
 
 @lru_cache(maxsize=32)
-def _model(server: Server, signs_calls: bool) -> OpenAIChatModel:
-    sdk = _sdk(server, signs_calls)
+def _library_model(server: Server, signs_calls: bool) -> OpenAIChatModel:
+    sdk = _sdk_client(server, signs_calls)
     provider: Provider[openai.AsyncOpenAI]
     match server.preset:
         case "openrouter" if "/" in server.model:  # the library knows its models by their maker
@@ -76,7 +76,7 @@ def _model(server: Server, signs_calls: bool) -> OpenAIChatModel:
     return _EchoingModel(server.model, provider=provider, profile=_ANY_SERVER)
 
 
-def _sdk(server: Server, signs_calls: bool) -> openai.AsyncOpenAI:
+def _sdk_client(server: Server, signs_calls: bool) -> openai.AsyncOpenAI:
     """The SDK's client, with a `create` of our own.
 
     The SDK's walks the whole history on every turn to check its types, which takes longer than all the rest of a
@@ -88,7 +88,7 @@ def _sdk(server: Server, signs_calls: bool) -> openai.AsyncOpenAI:
     async def create(*, extra_body: Json | None, extra_headers: object, timeout: object, **fields: Any) -> Any:
         body = {name: value for name, value in fields.items() if not isinstance(value, openai.Omit | openai.NotGiven)}
         if signs_calls:
-            _sign_calls(body["messages"], server)
+            _add_placeholder_signatures(body["messages"], server)
         reply = await http.send(httpx2.Request("POST", url, content=to_json(body | (extra_body or {})), headers=_JSON))
         reply.raise_for_status()
         return ChatCompletion.construct(**read_completion(reply.content, body["messages"], server))
@@ -97,7 +97,7 @@ def _sdk(server: Server, signs_calls: bool) -> openai.AsyncOpenAI:
     return sdk
 
 
-def _sign_calls(messages: list[Json], server: Server) -> None:
+def _add_placeholder_signatures(messages: list[Json], server: Server) -> None:
     for message in messages:
         for first in message.get("tool_calls", ())[:1]:
             if server.preset == "openrouter":

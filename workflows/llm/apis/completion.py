@@ -6,9 +6,9 @@ from typing import Any
 
 from workflows.lib.values import BadJson, Json, as_text, parse_json
 from workflows.llm.apis.history import ECHOED
-from workflows.llm.failures import TooLong, UnreadableCall, UnreadableReply, explained
+from workflows.llm.failures import TooLong, UnreadableCall, UnreadableReply, error_for
 from workflows.llm.prices import Usage
-from workflows.llm.reply import MIN_WINDOW_TOKENS, refuse_too_many
+from workflows.llm.reply import MIN_WINDOW_TOKENS, check_call_count
 from workflows.llm.servers import Server
 
 _THINKING = ("thinking", "reasoning")
@@ -23,23 +23,25 @@ _ENDINGS = {
 
 
 def read_completion(content: bytes, sent: Sequence[Json], server: Server) -> Json:
-    """Raises the failure that the body stands for, if it is one. `sent` are the request's messages."""
+    """The body as a well-formed completion, or the failure that it stands for. `sent` are the request's messages."""
     try:
         data = parse_json(content)
         choice = (data.get("choices") or [{}])[0]
         if error := choice.get("error") or (not data.get("choices") and data.get("error")):
             status = error.get("code") if isinstance(error, dict) else None
-            raise explained(status if isinstance(status, int) and 400 <= status < 600 else 500, error, {}, server.key)
+            raise error_for(status if isinstance(status, int) and 400 <= status < 600 else 500, error, {}, server.key)
         ending = _ENDINGS.get(as_text(choice.get("finish_reason")).lower(), "stop")
         if ending == "error" and "CALL" in as_text(choice.get("native_finish_reason")):  # Gemini, through OpenRouter
             raise UnreadableCall
         # A filtered reply may come with no message at all.
-        message = _message(choice.get("message") or {} if ending == "content_filter" else choice["message"], server)
+        message = _clean_message(
+            choice.get("message") or {} if ending == "content_filter" else choice["message"], server
+        )
     except (BadJson, LookupError, TypeError, AttributeError):
         raise UnreadableReply from None
-    usage = _usage(data.get("usage"))
+    usage = _parse_usage(data.get("usage"))
     if data.get("system_fingerprint") == "fp_ollama":
-        _check_that_all_was_read(usage, sent)
+        _check_prompt_not_truncated(usage, sent)
     return {
         "id": as_text(data.get("id")),
         "object": "chat.completion",
@@ -56,30 +58,32 @@ def read_completion(content: bytes, sent: Sequence[Json], server: Server) -> Jso
     }
 
 
-def _message(given: Json, server: Server) -> Json:
+def _clean_message(given: Json, server: Server) -> Json:
     content, calls = given.get("content"), given.get("tool_calls") or ()
-    refuse_too_many(calls)  # before the library spends seconds on reading them
-    reasoning = {name: text for name in ("reasoning", "reasoning_content") if (text := _text(given.get(name)))}
+    check_call_count(calls)  # before the library spends seconds on reading them
+    reasoning = {name: text for name in ("reasoning", "reasoning_content") if (text := _text_of(given.get(name)))}
     echoed = {name: given[name] for name in _ECHOED_FIELDS if given.get(name)}
-    elsewhere = _text(given.get("thinking")) or _parts(content, _THINKING) or _text(given.get("reasoning_details"))
+    elsewhere = (
+        _text_of(given.get("thinking")) or _parts_text(content, _THINKING) or _text_of(given.get("reasoning_details"))
+    )
     return (reasoning or {"reasoning_content": elsewhere}) | {
         "role": "assistant",
-        "content": _text(content),
-        "refusal": _text(given.get("refusal")) or _parts(content, ("refusal",)) or None,
-        "tool_calls": [_call(call) for call in calls],
+        "content": _text_of(content),
+        "refusal": _text_of(given.get("refusal")) or _parts_text(content, ("refusal",)) or None,
+        "tool_calls": [_clean_tool_call(call) for call in calls],
         # To OpenRouter the library would return no reasoning at all.
         ECHOED: echoed or (reasoning if server.preset == "openrouter" else {}),
     }
 
 
-def _call(given: Json) -> Json:
+def _clean_tool_call(given: Json) -> Json:
     """Local servers leave out the id and the type, and some send the arguments as an object."""
     function = {part: as_text(given["function"].get(part)) for part in ("name", "arguments")}
     identifier = given["id"] if isinstance(given.get("id"), str) else ""
     return given | {"id": identifier, "type": "function", "function": function}
 
 
-def _usage(given: Any) -> Usage:
+def _parse_usage(given: Any) -> Usage:
     counts = given if isinstance(given, dict) else {}
     details = found if isinstance(found := counts.get("prompt_tokens_details"), dict) else {}
     tokens_in, tokens_out, total = (counts.get(f"{name}_tokens") for name in ("prompt", "completion", "total"))
@@ -89,9 +93,9 @@ def _usage(given: Any) -> Usage:
     return Usage.claimed(tokens_in, tokens_out, cached, details.get("cache_write_tokens"))
 
 
-def _check_that_all_was_read(usage: Usage, sent: Sequence[Json]) -> None:
+def _check_prompt_not_truncated(usage: Usage, sent: Sequence[Json]) -> None:
     """Ollama drops what does not fit, and answers all the same. No word takes less than a token."""
-    words = sum(len(re.findall(r"\w+", _text(message.get("content")))) for message in sent)
+    words = sum(len(re.findall(r"\w+", _text_of(message.get("content")))) for message in sent)
     if MIN_WINDOW_TOKENS <= usage.tokens_in < words * 0.9:
         error = TooLong(
             f"The request is too long for the model: Ollama read only {usage.tokens_in:,} tokens of it. "
@@ -102,13 +106,13 @@ def _check_that_all_was_read(usage: Usage, sent: Sequence[Json]) -> None:
         raise error
 
 
-def _text(content: Any) -> str:
+def _text_of(content: Any) -> str:
     if isinstance(content, list):
         parts = (part for part in content if isinstance(part, dict) and part.get("type") not in _THINKING)
-        return "".join(_text(part.get("text")) for part in parts)
+        return "".join(_text_of(part.get("text")) for part in parts)
     return content if isinstance(content, str) else ""
 
 
-def _parts(content: Any, kinds: tuple[str, ...]) -> str:
+def _parts_text(content: Any, kinds: tuple[str, ...]) -> str:
     parts = (part for part in content if isinstance(part, dict)) if isinstance(content, list) else ()
-    return "".join(_text(part.get(part["type"]) or part.get("text")) for part in parts if part.get("type") in kinds)
+    return "".join(_text_of(part.get(part["type"]) or part.get("text")) for part in parts if part.get("type") in kinds)

@@ -15,16 +15,15 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from workflows.lib.values import Json, as_text, clean_text
-from workflows.llm.apis.history import is_aside, joined, library_messages, provider_data_of
-from workflows.llm.failures import CannotSee, ModelError, UnreadableReply, UnsendableDetails, explained
+from workflows.llm.apis.history import is_aside, join_texts, library_messages, provider_data_of
+from workflows.llm.failures import CannotSee, ModelError, UnreadableReply, UnsendableDetails, error_for
 from workflows.llm.messages import Request
 from workflows.llm.prices import Usage
-from workflows.llm.reply import EXACT_ENDINGS, Reply, checked, read_call
+from workflows.llm.reply import EXACT_ENDINGS, Reply, check_reply, parse_tool_call, split_reasoning
 from workflows.llm.schemas import Toolbox
 from workflows.llm.servers import Server
-from workflows.llm.thoughts import without_thoughts
 
-NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")  # Anthropic's rule, which gateways pass on
+DEFAULT_NAME_PATTERN = re.compile(r"[A-Za-z0-9_.-]{1,64}")  # Anthropic's rule, which gateways pass on
 _GENERATED_ID = "pyd_ai_"
 _KNOWN_AS = {
     exceptions.ModelQuotaExceededError: "insufficient_quota",
@@ -39,10 +38,10 @@ async def exchange(
     request: Request,
     get_model: Callable[[], Model],
     settings: ModelSettings,
-    tool_name: re.Pattern[str] = NAME,
-    input_name: re.Pattern[str] = NAME,
+    tool_name: re.Pattern[str] = DEFAULT_NAME_PATTERN,
+    input_name: re.Pattern[str] = DEFAULT_NAME_PATTERN,
 ) -> Reply:
-    """The patterns match the names that this provider takes for a tool and for its inputs."""
+    """Send the request and read the reply. The patterns match the tool and input names that this provider takes."""
     toolbox = Toolbox(request.tools, tool_name, input_name)
     origin = {"model": server.fingerprint, "api": request.api}
     # Strict mode would make optional inputs required. Handrail checks the arguments itself.
@@ -65,12 +64,12 @@ async def exchange(
             model, messages, model_settings=settings, model_request_parameters=parameters, instrument=False
         )
     except Exception as error:  # an SDK may raise anything at all on a reply that is not what it expects
-        raise _in_plain_words(error, server) from None
-    return _read(response, origin, toolbox)
+        raise _as_model_error(error, server) from None
+    return _reply_from_response(response, origin, toolbox)
 
 
 def thinking_settings(effort: str) -> ModelSettings:
-    """The library turns this into whatever the model takes."""
+    """The library's settings for a reasoning effort, which it turns into whatever the model takes."""
     match effort:
         case "low" | "medium" | "high":
             return ModelSettings(thinking=effort)
@@ -79,17 +78,17 @@ def thinking_settings(effort: str) -> ModelSettings:
     return ModelSettings()
 
 
-def _read(response: ModelResponse, origin: Json, toolbox: Toolbox) -> Reply:
+def _reply_from_response(response: ModelResponse, origin: Json, toolbox: Toolbox) -> Reply:
     parts, counts, details = response.parts, response.usage, response.provider_details or {}
     texts = [part for part in parts if isinstance(part, TextPart)]
     asides = [part for part in texts if is_aside(part, response)]
-    text, inline = without_thoughts(clean_text(joined([(p.id, p.content) for p in texts if p not in asides])))
+    text, inline = split_reasoning(clean_text(join_texts([(p.id, p.content) for p in texts if p not in asides])))
     thoughts = [part.content for part in parts if isinstance(part, ThinkingPart)] + [part.content for part in asides]
     reasoning = "\n\n".join(dict.fromkeys(clean_text(thought) for thought in [*thoughts, inline] if thought.strip()))
     calls = []
     for part in (part for part in parts if isinstance(part, ToolCallPart)):
         identifier = "" if part.tool_call_id.startswith(_GENERATED_ID) else part.tool_call_id
-        calls.append(toolbox.from_model(read_call(identifier, part.tool_name, part.args)))
+        calls.append(toolbox.from_model(parse_tool_call(identifier, part.tool_name, part.args)))
     usage = Usage.claimed(
         counts.input_tokens, counts.output_tokens, counts.cache_read_tokens, counts.cache_write_tokens
     )
@@ -98,13 +97,13 @@ def _read(response: ModelResponse, origin: Json, toolbox: Toolbox) -> Reply:
     exact = as_text(details.get("finish_reason")).lower()
     ending = exact if exact in EXACT_ENDINGS else response.finish_reason or "error"
     try:
-        return checked(reply, ending, clean_text(as_text(details.get("refusal"))))
+        return check_reply(reply, ending, clean_text(as_text(details.get("refusal"))))
     except ModelError as error:
         error.usage = usage
         raise
 
 
-def _in_plain_words(error: Exception, server: Server) -> ModelError:
+def _as_model_error(error: Exception, server: Server) -> ModelError:
     cause: BaseException | None = error
     while cause:  # the SDKs wrap what the transport raises
         if isinstance(cause, ModelError):
@@ -113,14 +112,14 @@ def _in_plain_words(error: Exception, server: Server) -> ModelError:
     known_as = next((code for kind, code in _KNOWN_AS.items() if isinstance(error, kind)), "")
     match error:
         case exceptions.ModelHTTPError():
-            return explained(error.status_code, error.body, error.headers or {}, server.key, known_as)
+            return error_for(error.status_code, error.body, error.headers or {}, server.key, known_as)
         case exceptions.ModelFeatureUnsupportedError() if "input" in error.feature:
             return CannotSee()
         case exceptions.UserError():  # the library knows that the server would refuse it
-            return explained(400, str(error), {}, server.key)
+            return error_for(400, str(error), {}, server.key)
         case exceptions.ModelAPIError() if not isinstance(error, exceptions.UnexpectedModelBehavior):
             status = 400 if isinstance(error, exceptions.ModelRequestRejectedError) else 500
-            return explained(status, error.message, {}, server.key, known_as)
+            return error_for(status, error.message, {}, server.key, known_as)
         case httpx2.InvalidURL() | UnicodeEncodeError():
             return UnsendableDetails()
     logger.warning("A reply of %s could not be read: %s", server.label, type(error).__name__)

@@ -21,11 +21,11 @@ INPUT_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 async def send(server: Server, request: Request) -> Reply:
     settings = thinking_settings(request.effort)
     settings["thinking_summary"] = True  # for operators to read
-    return await exchange(server, request, lambda: _model(server), settings, TOOL_NAME, INPUT_NAME)
+    return await exchange(server, request, lambda: _library_model(server), settings, TOOL_NAME, INPUT_NAME)
 
 
 @lru_cache(maxsize=32)
-def _model(server: Server) -> GoogleModel:
+def _library_model(server: Server) -> GoogleModel:
     address = server.base_url.removesuffix("/v1beta")
     options = HttpOptions(base_url=address, api_version="v1beta", httpx_async_client=http_client(server))
     sdk = Client(vertexai=False, api_key=PLACEHOLDER_KEY, http_options=options)

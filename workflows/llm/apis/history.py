@@ -42,13 +42,13 @@ def is_aside(part: TextPart, response: ModelResponse) -> bool:
     return (part.provider_details or {}).get("phase") == "commentary" and not response.tool_calls
 
 
-def joined(texts: Iterable[tuple[str | None, str]]) -> str:
-    """Each text comes with the id of its message, if it has one. Messages become paragraphs."""
+def join_texts(texts: Iterable[tuple[str | None, str]]) -> str:
+    """Join texts into a paragraph for each message. Each text comes with the id of its message, if it has one."""
     return "\n\n".join("".join(text for _, text in message) for _, message in groupby(texts, itemgetter(0)))
 
 
 def provider_data_of(response: ModelResponse, origin: Json, reasoning: str) -> Json | None:
-    """None if the provider attached nothing."""
+    """What the provider attached to this response, in the form that the journal stores, or None if nothing."""
     has_several_texts = sum(isinstance(part, TextPart) for part in response.parts) > 1
     parts: list[Json] = []
     for part in response.parts:
@@ -78,7 +78,7 @@ def provider_data_of(response: ModelResponse, origin: Json, reasoning: str) -> J
 
 
 def library_messages(request: Request, origin: Json, model: Model, toolbox: Toolbox) -> list[ModelMessage]:
-    """Provider data goes back only to the model that made it: any other would refuse it, and should not read it."""
+    """Convert the messages. Provider data goes only to its own model: others would refuse it, and should not see it."""
     messages: list[ModelMessage] = []
     unanswered: list[ModelRequestPart] = []
     tool_of: dict[str, str] = {}
@@ -93,7 +93,7 @@ def library_messages(request: Request, origin: Json, model: Model, toolbox: Tool
         data = message.provider_data
         if data and data["origin"] == origin and request.returns_provider_data:
             response = ModelResponse(
-                list(_parts_as_they_came(message, data, model.system, toolbox)),
+                list(_restored_parts(message, data, model.system, toolbox)),
                 model_name=model.model_name,
                 provider_name=model.system,
                 provider_url=model.base_url,
@@ -117,11 +117,11 @@ def _request_part(message: Message, tool_of: Mapping[str, str]) -> ModelRequestP
     return UserPromptPart([*filter(None, [message.text]), *media])
 
 
-def _parts_as_they_came(message: Message, data: Json, provider: str, toolbox: Toolbox) -> Iterator[ModelResponsePart]:
-    """The text and the calls are the message's own, which may have been tidied or shortened since."""
+def _restored_parts(message: Message, data: Json, provider: str, toolbox: Toolbox) -> Iterator[ModelResponsePart]:
+    """A turn's parts with their provider data. Text and calls are the message's, which may have been edited since."""
     calls, text = list(message.calls), message.text
     texts = [(part.get("id"), part.get("content", "")) for part in data["parts"] if part["kind"] == "text"]
-    is_text_unchanged = text == joined(texts)
+    is_text_unchanged = text == join_texts(texts)
     for saved in data["parts"]:
         fields: Json = {"id": saved.get("id"), "provider_name": provider, "provider_details": saved.get("details")}
         if saved["kind"] == "thinking":

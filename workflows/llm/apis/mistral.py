@@ -15,11 +15,11 @@ from workflows.llm.transport import PLACEHOLDER_KEY, http_client
 async def send(server: Server, request: Request) -> Reply:
     settings = thinking_settings(request.effort)
     settings["max_retries"] = 0
-    return await exchange(server, request, lambda: _model(server), settings)
+    return await exchange(server, request, lambda: _library_model(server), settings)
 
 
 @lru_cache(maxsize=32)
-def _model(server: Server) -> MistralModel:
+def _library_model(server: Server) -> MistralModel:
     address = server.base_url.removesuffix("/v1")
     provider = MistralProvider(api_key=PLACEHOLDER_KEY, base_url=address, http_client=http_client(server))
     return MistralModel(server.model, provider=provider)

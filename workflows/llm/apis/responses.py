@@ -21,11 +21,11 @@ _OPENAI_MODEL_NAME = re.compile(r"gpt-\d|o\d", re.IGNORECASE)
 
 async def send(server: Server, request: Request) -> Reply:
     settings = thinking_settings(request.effort) | OpenAIResponsesModelSettings(openai_store=False)
-    return await exchange(server, request, lambda: _model(server, request.returns_provider_data), settings)
+    return await exchange(server, request, lambda: _library_model(server, request.returns_provider_data), settings)
 
 
 @lru_cache(maxsize=32)
-def _model(server: Server, returns_reasoning: bool) -> OpenAIResponsesModel:
+def _library_model(server: Server, returns_reasoning: bool) -> OpenAIResponsesModel:
     sdk = AsyncOpenAI(base_url=server.base_url, api_key=PLACEHOLDER_KEY, max_retries=0, http_client=http_client(server))
     # Azure's /openai/v1 is made for OpenAI's own client.
     is_azure = server.preset == "azure"

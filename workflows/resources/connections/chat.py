@@ -8,30 +8,32 @@ import httpx2
 
 from accounts.refusal import Refused
 from workflows.lib import outbound
-from workflows.lib.exchange import exchange
-from workflows.lib.redaction import Hide, hider
+from workflows.lib.exchange import send_request
+from workflows.lib.redaction import Hide, make_redactor
 from workflows.lib.result import Result
 from workflows.lib.values import Json
 from workflows.resources.connections.credential import Credential
 
-LONGEST_MESSAGE = 40_000
+MAX_CHAT_MESSAGE_LENGTH = 40_000
 
 
 async def post_message(credential: Credential, text: str, key: str) -> Result:
-    if len(text) > LONGEST_MESSAGE:
-        raise Refused(f"A chat message can have at most {LONGEST_MESSAGE:,} characters. This one has {len(text):,}.")
+    if len(text) > MAX_CHAT_MESSAGE_LENGTH:
+        raise Refused(
+            f"A chat message can have at most {MAX_CHAT_MESSAGE_LENGTH:,} characters. This one has {len(text):,}."
+        )
     address = credential["secret"]
-    body = inert_message(text)
+    body = escaped_chat_payload(text)
     try:
         request = outbound.client().build_request("POST", address, json=body, headers={"Idempotency-Key": key})
     except (httpx2.InvalidURL, UnicodeError):
         raise Refused(f"The address of “{credential.name}” cannot be read. Enter it again.") from None
-    result = (await exchange(request, is_write=True, hide=address_hider(address))).result
+    result = (await send_request(request, is_write=True, hide=webhook_url_redactor(address))).result
     return Result("ok", f"Posted to “{credential.name}”.") if result.outcome == "ok" else result
 
 
-def inert_message(text: str) -> Json:
-    """It calls nobody, hides no address behind words, and makes the chat fetch nothing.
+def escaped_chat_payload(text: str) -> Json:
+    """Build a message that mentions nobody, hides no address behind words, and makes the chat fetch nothing.
 
     Slack reads <…> as a command, and undoes just these three escapes. Chats like it read @channel and Markdown's
     links and images too. A space of no width stops that.
@@ -40,9 +42,9 @@ def inert_message(text: str) -> Json:
     return {"text": inert, "unfurl_links": False, "unfurl_media": False}
 
 
-def address_hider(address: str) -> Hide:
+def webhook_url_redactor(address: str) -> Hide:
     parts = urlsplit(address)
     path = parts.path.strip("/")
     # Each service keeps its key in a part of its own choosing, which is longer than any word of an address.
     keys = [part for part in re.split("[/&=]", f"{path}/{parts.query}") if len(part) >= 16]
-    return hider(path, path.rpartition("/")[2], parts.query, *keys)
+    return make_redactor(path, path.rpartition("/")[2], parts.query, *keys)

@@ -9,7 +9,7 @@ Purpose = Literal["connection", "email_connection", "chat_connection"]
 
 
 @dataclass(frozen=True)
-class Detail:
+class ConnectionField:
     name: str
     label: str
     hint: str = ""
@@ -20,16 +20,16 @@ class Detail:
 
 
 @dataclass(frozen=True)
-class Kind:
+class ConnectionKind:
     label: str
     about: str
     symbol: str
     purpose: Purpose
-    details: tuple[Detail, ...]
+    details: tuple[ConnectionField, ...]
     test_label: str = "Test"
 
 
-_ADDRESS = Detail(
+_ADDRESS = ConnectionField(
     "address", "Address of the service", "Such as https://api.shop.example. No other server gets the secret."
 )
 _PLACES = {"header": "In a header", "query": "In the address"}
@@ -40,48 +40,48 @@ _SECURITY = {
 }
 
 KINDS = {
-    "smtp": Kind(
+    "smtp": ConnectionKind(
         "Email (SMTP)",
         "Sends email through your mail server.",
         "mail",
         "email_connection",
         (
-            Detail("server", "Mail server", "Such as smtp.office365.com."),
-            Detail("port", "Port", initial="587"),
-            Detail("security", "Encryption", initial="starttls", choices=_SECURITY),
-            Detail("sender", "Send from", "Such as help@shop.example, or Shop <help@shop.example>."),
-            Detail("username", "User name", "Leave it empty if the server asks for none.", required=False),
-            Detail("secret", "Password", required=False, is_secret=True),
+            ConnectionField("server", "Mail server", "Such as smtp.office365.com."),
+            ConnectionField("port", "Port", initial="587"),
+            ConnectionField("security", "Encryption", initial="starttls", choices=_SECURITY),
+            ConnectionField("sender", "Send from", "Such as help@shop.example, or Shop <help@shop.example>."),
+            ConnectionField("username", "User name", "Leave it empty if the server asks for none.", required=False),
+            ConnectionField("secret", "Password", required=False, is_secret=True),
         ),
     ),
-    "slack": Kind(
+    "slack": ConnectionKind(
         "Chat webhook",
         "Posts to a channel in Slack, or in a chat like it.",
         "message-square",
         "chat_connection",
-        (Detail("secret", "Webhook address", "In Slack, it is under Incoming Webhooks.", is_secret=True),),
+        (ConnectionField("secret", "Webhook address", "In Slack, it is under Incoming Webhooks.", is_secret=True),),
         "Post a test message",
     ),
-    "api_key": Kind(
+    "api_key": ConnectionKind(
         "API key",
         "A key that goes in a header or in the address.",
         "key-round",
         "connection",
         (
             _ADDRESS,
-            Detail("secret", "Key", is_secret=True),
-            Detail("place", "Where the key goes", initial="header", choices=_PLACES),
-            Detail("key_name", "What the service calls it", "Its documentation says.", initial="X-API-Key"),
+            ConnectionField("secret", "Key", is_secret=True),
+            ConnectionField("place", "Where the key goes", initial="header", choices=_PLACES),
+            ConnectionField("key_name", "What the service calls it", "Its documentation says.", initial="X-API-Key"),
         ),
     ),
-    "bearer": Kind(
+    "bearer": ConnectionKind(
         "Bearer token",
         "An access token, as most services use.",
         "ticket",
         "connection",
-        (_ADDRESS, Detail("secret", "Token", is_secret=True)),
+        (_ADDRESS, ConnectionField("secret", "Token", is_secret=True)),
     ),
-    "basic": Kind(
+    "basic": ConnectionKind(
         "User name and password",
         "Also called basic authentication.",
         "user-round",
@@ -89,25 +89,21 @@ KINDS = {
         # Some services put their key in the user name, so that is a secret too.
         (
             _ADDRESS,
-            Detail("username", "User name", is_secret=True),
-            Detail("secret", "Password", required=False, is_secret=True),
+            ConnectionField("username", "User name", is_secret=True),
+            ConnectionField("secret", "Password", required=False, is_secret=True),
         ),
     ),
-    "oauth": Kind(
+    "oauth": ConnectionKind(
         "OAuth 2",
         "Client credentials: Handrail fetches and renews the token.",
         "refresh-cw",
         "connection",
         (
             _ADDRESS,
-            Detail("token_url", "Token address", "Such as https://login.shop.example/oauth/token."),
-            Detail("client_id", "Client ID"),
-            Detail("secret", "Client secret", is_secret=True),
-            Detail("scope", "Scope", "Only if the service asks for one.", required=False),
+            ConnectionField("token_url", "Token address", "Such as https://login.shop.example/oauth/token."),
+            ConnectionField("client_id", "Client ID"),
+            ConnectionField("secret", "Client secret", is_secret=True),
+            ConnectionField("scope", "Scope", "Only if the service asks for one.", required=False),
         ),
     ),
 }
-
-
-def kinds_for(purpose: Purpose) -> list[str]:
-    return [name for name, kind in KINDS.items() if kind.purpose == purpose]

@@ -2,16 +2,16 @@
 
 import re
 
-LOST = re.compile(r"The secret of “.+” (has been removed|can no longer be read)")
+LOST_SECRET_PATTERN = re.compile(r"The secret of “.+” (has been removed|can no longer be read)")
 
 
-def removed(name: str) -> str:
+def removed_message(name: str) -> str:
     return (
         f"The secret of “{name}” has been removed, so nothing can be sent with it. Enter a new one under Connections."
     )
 
 
-def unreadable(name: str) -> str:
+def unreadable_message(name: str) -> str:
     return (
         f"The secret of “{name}” can no longer be read, because Handrail's own secret key has changed. "
         "Enter it again under Connections."

@@ -16,7 +16,7 @@ import aiosmtplib
 from accounts.refusal import Refused
 from accounts.secrets import digest
 from workflows.lib import outbound
-from workflows.lib.redaction import hider, in_base64
+from workflows.lib.redaction import make_redactor, to_base64
 from workflows.lib.result import Result
 from workflows.lib.values import clean_text, shorten
 from workflows.resources.connections.credential import Credential
@@ -31,8 +31,8 @@ class Mailbox:
     address: str
 
 
-def mailbox(text: str) -> Mailbox | None:
-    """Exactly one address, alone or as `Name <address>`. The standard library would make a guess at anything."""
+def parse_mailbox(text: str) -> Mailbox | None:
+    """Parse exactly one address, alone or as `Name <address>`. The standard library would guess at anything."""
     text = text.strip()
     if len(text) > 400 or not text.isprintable() or "=?" in text:
         return None
@@ -45,30 +45,30 @@ def mailbox(text: str) -> Mailbox | None:
     return Mailbox(name.strip(' "'), address) if _ADDRESS.fullmatch(address) else None
 
 
-LONGEST_SUBJECT = 250
-REPLY_SECONDS = 120
+MAX_SUBJECT_LENGTH = 250
+REPLY_TIMEOUT_SECONDS = 120
 _FAILURES = (aiosmtplib.SMTPException, OSError, ValueError)
 
 
 async def send_mail(credential: Credential, to: Sequence[str], subject: str, text: str, key: str) -> Result:
-    """Raises Refused if the message was never offered to the server."""
-    sender = mailbox(credential["sender"])
+    """Send a plain-text email. Raises Refused if the message was never offered to the server."""
+    sender = parse_mailbox(credential["sender"])
     assert sender
-    message = _compose(sender, to, subject, text, key)
-    async with signed_in_at(credential) as server:
+    message = _compose_email(sender, to, subject, text, key)
+    async with smtp_session(credential) as server:
         await server.mail(sender.address)
         for address in to:
             try:
                 await server.rcpt(address)
             except aiosmtplib.SMTPRecipientRefused as error:
                 raise Refused(
-                    f"The mail server refused {address} ({_said(error, credential)}). Nobody got the email."
+                    f"The mail server refused {address} ({_redacted_error(error, credential)}). Nobody got the email."
                 ) from None
         try:
             await server.data(message)
         except _FAILURES as error:
             if isinstance(error, aiosmtplib.SMTPDataError) and error.code >= 400:
-                return Result("error", f"The mail server refused the email ({_said(error, credential)}).")
+                return Result("error", f"The mail server refused the email ({_redacted_error(error, credential)}).")
             return Result("unknown", "The mail server broke off before it said whether it had taken the email.")
         with suppress(*_FAILURES):
             await server.quit(timeout=2)
@@ -76,7 +76,7 @@ async def send_mail(credential: Credential, to: Sequence[str], subject: str, tex
 
 
 @asynccontextmanager
-async def signed_in_at(credential: Credential) -> AsyncIterator[aiosmtplib.SMTP]:
+async def smtp_session(credential: Credential) -> AsyncIterator[aiosmtplib.SMTP]:
     host, security = credential["server"], credential["security"]
     server = None
     try:
@@ -85,7 +85,7 @@ async def signed_in_at(credential: Credential) -> AsyncIterator[aiosmtplib.SMTP]
             sock=await outbound.open_socket(host, int(credential["port"])),
             use_tls=security == "tls",
             start_tls=security == "starttls",
-            timeout=REPLY_SECONDS,
+            timeout=REPLY_TIMEOUT_SECONDS,
         )
         async with asyncio.timeout(outbound.CONNECT_SECONDS):
             await server.connect()
@@ -97,10 +97,10 @@ async def signed_in_at(credential: Credential) -> AsyncIterator[aiosmtplib.SMTP]
     except aiosmtplib.SMTPAuthenticationError:
         raise Refused(f"The mail server refused the user name or password of “{credential.name}”.") from None
     except aiosmtplib.SMTPResponseException as error:
-        raise Refused(f"The mail server refused ({_said(error, credential)}). Nothing was sent.") from None
+        raise Refused(f"The mail server refused ({_redacted_error(error, credential)}). Nothing was sent.") from None
     except _FAILURES as error:
         raise Refused(
-            f"The mail server {credential.host} could not be used ({_said(error, credential)}). "
+            f"The mail server {credential.host} could not be used ({_redacted_error(error, credential)}). "
             "Check its name, port and encryption. Nothing was sent."
         ) from None
     finally:
@@ -108,15 +108,15 @@ async def signed_in_at(credential: Credential) -> AsyncIterator[aiosmtplib.SMTP]
             server.close()
 
 
-def _said(error: Exception, credential: Credential) -> str:
+def _redacted_error(error: Exception, credential: Credential) -> str:
     text = f"{error.code} {error.message}" if isinstance(error, aiosmtplib.SMTPResponseException) else str(error)
-    hide = hider(credential["secret"], in_base64(f"\0{credential['username']}\0{credential['secret']}"))
+    hide = make_redactor(credential["secret"], to_base64(f"\0{credential['username']}\0{credential['secret']}"))
     return shorten(clean_text(hide(text)), 300).rstrip(".") or "it did not answer"
 
 
-def _compose(sender: Mailbox, to: Sequence[str], subject: str, text: str, key: str) -> bytes:
-    """With the older of Python's two email policies: the newer decodes `=?…?=` in a subject, line breaks and all."""
-    subject = shorten("".join(one if one.isprintable() else " " for one in subject), LONGEST_SUBJECT)
+def _compose_email(sender: Mailbox, to: Sequence[str], subject: str, text: str, key: str) -> bytes:
+    """Build the email with Python's older policy: the newer decodes `=?…?=` in a subject, line breaks and all."""
+    subject = shorten("".join(char if char.isprintable() else " " for char in subject), MAX_SUBJECT_LENGTH)
     message, charset = Message(), Charset("utf-8")
     charset.body_encoding = QP
     message["From"] = formataddr((sender.name, sender.address))

@@ -12,74 +12,75 @@ import httpx2
 from accounts.refusal import Refused
 from accounts.secrets import digest
 from workflows.lib import outbound
-from workflows.lib.redaction import hider, in_base64
+from workflows.lib.redaction import make_redactor, to_base64
 from workflows.lib.values import BadJson, Json, as_text, canonical, parse_json, shorten
 from workflows.resources.connections.credential import Credential
 
-USUAL_SECONDS = 300
+DEFAULT_LIFETIME_SECONDS = 300
 MARGIN_SECONDS = 30
-LARGEST_REPLY = 100_000
+MAX_TOKEN_REPLY_BYTES = 100_000
 
 
 @dataclass
-class _Kept:
+class _CachedToken:
     token: str = field(default="", repr=False)
-    until: float = 0
+    expires_at: float = 0
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
-_kept: defaultdict[str, _Kept] = defaultdict(_Kept)
+_token_cache: defaultdict[str, _CachedToken] = defaultdict(_CachedToken)
 
 
-async def token_for(credential: Credential) -> str:
-    kept = _place_of(credential)
-    async with kept.lock:
-        if time.monotonic() >= kept.until:
-            asked = time.monotonic()
-            kept.token, seconds = await fetch_token(credential)
-            kept.until = asked + seconds - min(MARGIN_SECONDS, seconds / 2)
-        return kept.token
+async def get_or_refresh_token(credential: Credential) -> str:
+    cached = _cache_entry(credential)
+    async with cached.lock:
+        if time.monotonic() >= cached.expires_at:
+            requested_at = time.monotonic()
+            cached.token, seconds = await fetch_token(credential)
+            cached.expires_at = requested_at + seconds - min(MARGIN_SECONDS, seconds / 2)
+        return cached.token
 
 
 def forget_token(credential: Credential) -> None:
-    _place_of(credential).until = 0
+    _cache_entry(credential).expires_at = 0
 
 
 async def fetch_token(credential: Credential) -> tuple[str, float]:
-    """Servers take the client's secret in a header or in the form, and do not say which."""
+    """Get a new token and its lifetime. Servers want the secret in a header or in the form, so both are tried."""
     form = {"grant_type": "client_credentials"} | ({"scope": credential["scope"]} if credential["scope"] else {})
     pair = f"{quote_plus(credential['client_id'])}:{quote_plus(credential['secret'])}"
-    status, said = await _ask(credential, form, {"Authorization": f"Basic {in_base64(pair)}"})
+    status, reply = await _post_to_token_url(credential, form, {"Authorization": f"Basic {to_base64(pair)}"})
     if status in (400, 401, 403):
         client = {"client_id": credential["client_id"], "client_secret": credential["secret"]}
-        status, said = await _ask(credential, form | client, {})
-    token = said.get("access_token")
+        status, reply = await _post_to_token_url(credential, form | client, {})
+    token = reply.get("access_token")
     if status != 200 or not isinstance(token, str) or not re.fullmatch(r"[!-~]+", token):
-        why = hider(credential["secret"], in_base64(pair))(as_text(said.get("error_description") or said.get("error")))
+        hide = make_redactor(credential["secret"], to_base64(pair))
+        why = hide(as_text(reply.get("error_description") or reply.get("error")))
         raise Refused(
             f"The token address of “{credential.name}” answered {status} and gave no token"
             f"{f' ({shorten(why, 200)})' if why else ''}. Check the address, the client ID and the secret."
         )
-    lifetime = as_text(said.get("expires_in"))
-    return token, float(lifetime) if re.fullmatch(r"[0-9]{1,10}(\.[0-9]+)?", lifetime) else USUAL_SECONDS
+    lifetime = as_text(reply.get("expires_in"))
+    return token, float(lifetime) if re.fullmatch(r"[0-9]{1,10}(\.[0-9]+)?", lifetime) else DEFAULT_LIFETIME_SECONDS
 
 
-def _place_of(credential: Credential) -> _Kept:
-    return _kept[digest(canonical(dict(credential.values)))]
+def _cache_entry(credential: Credential) -> _CachedToken:
+    return _token_cache[digest(canonical(dict(credential.values)))]
 
 
-async def _ask(credential: Credential, form: dict[str, str], headers: dict[str, str]) -> tuple[int, Json]:
+async def _post_to_token_url(credential: Credential, form: dict[str, str], headers: dict[str, str]) -> tuple[int, Json]:
     try:
         async with outbound.client().stream(
             "POST", credential["token_url"], data=form, headers=headers | {"Accept": "application/json"}, timeout=30
         ) as reply:
-            body = await outbound.read_at_most(reply, LARGEST_REPLY)
+            body = await outbound.read_at_most(reply, MAX_TOKEN_REPLY_BYTES)
     except outbound.PrivateAddress as error:
         raise Refused(str(error)) from None
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError):
         raise Refused(f"The token address of “{credential.name}” could not be reached.") from None
     try:
-        said = parse_json(bytes(body))
+        parsed = parse_json(bytes(body))
     except BadJson:
-        said = {}
-    return reply.status_code, said if isinstance(said, dict) else {}
+        parsed = {}
+    return reply.status_code, parsed if isinstance(parsed, dict) else {}

@@ -13,108 +13,104 @@ from accounts.models import User
 from accounts.names import clean_name
 from accounts.refusal import Refused
 from workflows.lib.documents.text import read_text
-from workflows.lib.terms import terms_of
+from workflows.lib.terms import search_terms_in
 from workflows.models import Collection, Document, Passage
-from workflows.models.usage import in_a_sentence, workflows_using
-from workflows.resources.knowledge import embeddings, preparing
-from workflows.resources.knowledge.limits import LONGEST_NAME, MOST_DOCUMENTS, MOST_PASSAGES
-from workflows.resources.knowledge.passages import split
-from workflows.resources.uploads import plain_name, refuse_if_too_large
+from workflows.models.usage import describe_uses, workflows_using
+from workflows.resources.knowledge import embeddings
+from workflows.resources.knowledge.limits import MAX_DOCUMENTS, MAX_NAME_LENGTH, MAX_PASSAGES
+from workflows.resources.knowledge.passages import split_into_chunks
+from workflows.resources.uploads import clean_filename, refuse_if_too_large
 
 
 @transaction.atomic
 def create_collection(name: str, *, by: User | None) -> Collection:
     collection = Collection()
-    _save_as(collection, name)
+    _save_with_unique_name(collection, name)
     audit.record(by, "collection.created", collection)
     return collection
 
 
 def rename_collection(collection: Collection, name: str, *, by: User) -> None:
-    with _locked(collection):
+    with _lock_collection(collection):
         before = collection.name
-        if _clean(name) != before:
+        if _clean_collection_name(name) != before:
             _refuse_if_used(collection, "renamed")
-            _save_as(collection, name)
+            _save_with_unique_name(collection, name)
             audit.record(by, "collection.renamed", collection, before=before)
 
 
 def delete_collection(collection: Collection, *, by: User) -> None:
-    with _locked(collection):
+    with _lock_collection(collection):
         _refuse_if_used(collection, "deleted")
         audit.record(by, "collection.deleted", collection)
         collection.delete()
 
 
 def add_document(collection: Collection, name: str, content: bytes, *, by: User | None) -> Document:
-    """It takes the place of a document of the same name, which stays if the new one is refused."""
+    """Store a file as passages. It replaces a document of the same name, which stays if the new one is refused."""
     refuse_if_too_large(name, len(content))
-    name = plain_name(name)
-    passages, scans = _read(name, content)
-    with _locked(collection):
+    name = clean_filename(name)
+    passages, scans = _read_passages(name, content)
+    with _lock_collection(collection):
         present = dict(collection.documents.values_list("pk", "name"))
         replaced = [pk for pk, other in present.items() if other.casefold() == name.casefold()]
-        if len(present) - len(replaced) >= MOST_DOCUMENTS:
-            raise Refused(f"“{name}” does not fit: a collection holds {MOST_DOCUMENTS} documents. Start another.")
+        if len(present) - len(replaced) >= MAX_DOCUMENTS:
+            raise Refused(f"“{name}” does not fit: a collection holds {MAX_DOCUMENTS} documents. Start another.")
         collection.documents.filter(pk__in=replaced).delete()
-        if Passage.objects.filter(document__collection=collection).count() + len(passages) > MOST_PASSAGES:
-            raise Refused(f"“{name}” does not fit: a collection holds {MOST_PASSAGES:,} passages. Start another.")
+        if Passage.objects.filter(document__collection=collection).count() + len(passages) > MAX_PASSAGES:
+            raise Refused(f"“{name}” does not fit: a collection holds {MAX_PASSAGES:,} passages. Start another.")
         document = collection.documents.create(name=name, scanned_pages=scans)
         for passage in passages:
             passage.document = document
         Passage.objects.bulk_create(passages, batch_size=200)
-        _new_edition(collection)
+        _invalidate_search_index(collection)
         audit.record(by, "document.replaced" if replaced else "document.added", document, collection=collection.name)
         return document
 
 
 def remove_document(collection: Collection, document: int, *, by: User) -> None:
-    with _locked(collection):
+    with _lock_collection(collection):
         if found := collection.documents.filter(pk=document).first():
             audit.record(by, "document.removed", found, collection=collection.name)
             found.delete()
-            _new_edition(collection)
+            _invalidate_search_index(collection)
 
 
-def search_by_meaning(collection: Collection, is_on: bool, *, by: User) -> None:
-    """Switching it on again is also how it is retried after a fault."""
+def set_search_by_meaning(collection: Collection, is_on: bool, *, by: User) -> None:
+    """Switch search by embeddings on or off. Switching it on again is also how it is retried after a fault."""
     if is_on and not embeddings.is_installed():
         raise Refused("Search by meaning needs an extra that is not installed. Ask for handrail[embeddings].")
-    with _locked(collection):
+    with _lock_collection(collection):
         collection.by_meaning, collection.meaning_fault = is_on, ""
         collection.save(update_fields=["by_meaning", "meaning_fault"])
         audit.record(by, "collection.meaning_on" if is_on else "collection.meaning_off", collection)
-        preparing.start_if_due(collection)
+        embeddings.queue_embedding_if_needed(collection)
 
 
-def _read(name: str, content: bytes) -> tuple[list[Passage], int]:
-    """Its passages, and how many pages are pictures. No lock is held meanwhile."""
+def _read_passages(name: str, content: bytes) -> tuple[list[Passage], int]:
+    """Return a file's unsaved passages, and how many of its pages are scans. No lock is held meanwhile."""
     pages = read_text(name, content)
     readable = [replace(page, text=page.text.replace("\u00ad", "")) for page in pages if not page.is_scan]
-    pieces = list(islice(split(readable, is_markdown=name.lower().endswith((".md", ".markdown"))), MOST_PASSAGES + 1))
-    if len(pieces) > MOST_PASSAGES:
-        raise Refused(f"“{name}” has more than the {MOST_PASSAGES:,} passages that a collection holds. Split it up.")
-    passages = [
+    is_markdown = name.lower().endswith((".md", ".markdown"))
+    chunks = list(islice(split_into_chunks(readable, is_markdown=is_markdown), MAX_PASSAGES + 1))
+    if len(chunks) > MAX_PASSAGES:
+        raise Refused(f"“{name}” has more than the {MAX_PASSAGES:,} passages that a collection holds. Split it up.")
+    passages = []
+    for chunk in chunks:
         # A word in the heading says more about a passage than one in its text, so it counts twice.
-        Passage(
-            heading=one.heading,
-            page=one.page,
-            text=one.text,
-            terms=" ".join(terms_of(f"{one.heading} " * 2 + one.text)),
-        )
-        for one in pieces
-    ]
+        terms = " ".join(search_terms_in(f"{chunk.heading} " * 2 + chunk.text))
+        passages.append(Passage(heading=chunk.heading, page=chunk.page, text=chunk.text, terms=terms))
     return passages, len(pages) - len(readable)
 
 
-def _new_edition(collection: Collection) -> None:
+def _invalidate_search_index(collection: Collection) -> None:
     collection.edition = uuid.uuid4()
     collection.save(update_fields=["edition"])
-    preparing.start_if_due(collection)
+    embeddings.queue_embedding_if_needed(collection)
 
 
 @contextmanager
-def _locked(collection: Collection) -> Iterator[None]:
+def _lock_collection(collection: Collection) -> Iterator[None]:
     with transaction.atomic():
         try:
             collection.refresh_from_db(from_queryset=Collection.objects.select_for_update(no_key=True))
@@ -123,17 +119,16 @@ def _locked(collection: Collection) -> Iterator[None]:
         yield
 
 
-def _clean(typed: str) -> str:
-    return clean_name(typed, "A collection's name", LONGEST_NAME)
+def _clean_collection_name(typed: str) -> str:
+    return clean_name(typed, "A collection's name", MAX_NAME_LENGTH)
 
 
-def _save_as(collection: Collection, typed: str) -> None:
-    name = _clean(typed)
+def _save_with_unique_name(collection: Collection, typed: str) -> None:
+    name = _clean_collection_name(typed)
     taken = Refused(f"There is already a collection called “{name}”. Choose another name.")
     # SQLite's own comparison knows the case of English letters only.
-    if name.casefold() in map(
-        str.casefold, Collection.objects.exclude(pk=collection.pk).values_list("name", flat=True)
-    ):
+    others = Collection.objects.exclude(pk=collection.pk).values_list("name", flat=True)
+    if name.casefold() in map(str.casefold, others):
         raise taken
     collection.name = name
     try:
@@ -144,4 +139,4 @@ def _save_as(collection: Collection, typed: str) -> None:
 
 def _refuse_if_used(collection: Collection, verb: str) -> None:
     if users := workflows_using("collection", collection.name):
-        raise Refused(f"The collection “{collection.name}” cannot be {verb}. {in_a_sentence(users)}")
+        raise Refused(f"The collection “{collection.name}” cannot be {verb}. {describe_uses(users)}")

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from workflows.lib.documents.text import Page
 from workflows.lib.values import shorten
-from workflows.resources.knowledge.limits import LONGEST_NAME, LONGEST_PASSAGE
+from workflows.resources.knowledge.limits import MAX_NAME_LENGTH, MAX_PASSAGE_LENGTH
 
-_MARKED = re.compile(r"(#{1,6})[ \t]+(\S.*)")
+_MARKDOWN_HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _TITLE = re.compile(r"(?:\d+(?:\.\d+)*\.? +)?([^\W\d_])[^|:]{1,58}[^\s.,;:!|]")
 _BREAKS = (re.compile(r"\n\s*\n"), re.compile(r"\n"), re.compile(r"(?<=[.!?。])\s+"))
@@ -17,49 +17,49 @@ _JOINS = ("\n\n", "\n", " ")
 
 
 @dataclass(frozen=True)
-class Piece:
+class Chunk:
     heading: str
     page: int | None
     text: str
 
 
-def split(pages: Sequence[Page], *, is_markdown: bool) -> Iterator[Piece]:
-    """A section that runs over to the next page keeps its heading there."""
+def split_into_chunks(pages: Sequence[Page], *, is_markdown: bool) -> Iterator[Chunk]:
+    """Cut pages into passages by heading. A section that runs over to the next page keeps its heading there."""
     headings: dict[int, str] = {}
-    read = [list((_marked if is_markdown else _guessed)(page.text.splitlines())) for page in pages]
-    has_title = sum(level == 1 for lines in read for level, _ in lines) == 1
-    for page, lines in zip(pages, read, strict=True):
+    page_lines = [list((_markdown_levels if is_markdown else _guess_levels)(page.text.splitlines())) for page in pages]
+    has_title = sum(level == 1 for lines in page_lines for level, _ in lines) == 1
+    for page, lines in zip(pages, page_lines, strict=True):
         body: list[str] = []
         for level, line in lines:
             if level:
                 if not any(map(str.strip, body)) and headings and level <= max(headings) and is_markdown:
                     body = [headings[max(headings)]]  # a heading with nothing under it may itself be the statement
-                yield from _pieces(headings, has_title, page, body)
-                headings = {at: one for at, one in headings.items() if at < level} | {level: line}
+                yield from _section_chunks(headings, has_title, page, body)
+                headings = {depth: title for depth, title in headings.items() if depth < level} | {level: line}
                 body = []
             else:
                 body.append(line)
         rest = body if any(map(str.strip, body)) else list(headings.values())[-1:]
-        yield from _pieces(headings, has_title, page, rest)
+        yield from _section_chunks(headings, has_title, page, rest)
 
 
-def _pieces(headings: dict[int, str], has_title: bool, page: Page, body: list[str]) -> Iterator[Piece]:
+def _section_chunks(headings: dict[int, str], has_title: bool, page: Page, body: list[str]) -> Iterator[Chunk]:
     # The document's title would only lengthen every citation.
-    path = [one for level, one in headings.items() if level > 1 or not has_title] or list(headings.values())
-    heading = " › ".join(shorten(one, LONGEST_NAME) for one in path)
-    return (Piece(heading, page.number, text) for text in _packed("\n".join(body).strip(), 0))
+    path = [title for level, title in headings.items() if level > 1 or not has_title] or list(headings.values())
+    heading = " › ".join(shorten(title, MAX_NAME_LENGTH) for title in path)
+    return (Chunk(heading, page.number, text) for text in _split_to_fit("\n".join(body).strip(), 0))
 
 
-def _marked(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """Each line with its level as a heading, or 0."""
+def _markdown_levels(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """Yield each line of Markdown with its level as a heading, or 0."""
     is_code = is_underline = False
     for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
         is_code ^= line.lstrip().startswith(("```", "~~~"))
         if is_underline:
             is_underline = False
-        elif is_code or len(line) > LONGEST_NAME:
+        elif is_code or len(line) > MAX_NAME_LENGTH:
             yield 0, line
-        elif found := _MARKED.fullmatch(line):
+        elif found := _MARKDOWN_HEADING.fullmatch(line):
             yield len(found[1]), found[2].strip().removesuffix(f" {found[1]}")
         elif line[:1].isalnum() and not before.strip() and _UNDERLINE.fullmatch(after.strip()):
             is_underline = True
@@ -68,8 +68,8 @@ def _marked(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
             yield 0, line
 
 
-def _guessed(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """Bare text has no marks. A heading is taken to be a short line that stands between sentences."""
+def _guess_levels(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """Yield each line of plain text with 1 if it seems a heading (a short line between sentences), or else 0."""
     filled = [at for at, line in enumerate(lines) if line.strip()]
     titles: set[int] = set()
     for before, at, after in zip([None, *filled], filled, filled[1:], strict=False):
@@ -86,18 +86,18 @@ def _is_title(line: str) -> bool:
     return bool(found and found[1].isupper() and len(line.split()) <= 8)
 
 
-def _packed(text: str, level: int) -> Iterator[str]:
-    """Whole paragraphs where they fit; failing that whole lines, then sentences, then words."""
-    if len(text) <= LONGEST_PASSAGE:
+def _split_to_fit(text: str, level: int) -> Iterator[str]:
+    """Cut text to a passage's length: at paragraphs where they fit; failing that lines, then sentences, then words."""
+    if len(text) <= MAX_PASSAGE_LENGTH:
         yield from [text] if text else []
     elif level == len(_BREAKS):
-        for start in range(0, len(text), 50 * LONGEST_PASSAGE):  # textwrap is quadratic in a word without end
-            yield from textwrap.wrap(text[start : start + 50 * LONGEST_PASSAGE], LONGEST_PASSAGE)
+        for start in range(0, len(text), 50 * MAX_PASSAGE_LENGTH):  # textwrap is quadratic in a word without end
+            yield from textwrap.wrap(text[start : start + 50 * MAX_PASSAGE_LENGTH], MAX_PASSAGE_LENGTH)
     else:
-        held = ""
-        for part in (one for whole in _BREAKS[level].split(text) for one in _packed(whole.strip(), level + 1)):
-            if held and len(held) + len(_JOINS[level]) + len(part) > LONGEST_PASSAGE:
-                yield held
-                held = ""
-            held = f"{held}{_JOINS[level]}{part}" if held else part
-        yield held
+        chunk = ""
+        for part in (bit for unit in _BREAKS[level].split(text) for bit in _split_to_fit(unit.strip(), level + 1)):
+            if chunk and len(chunk) + len(_JOINS[level]) + len(part) > MAX_PASSAGE_LENGTH:
+                yield chunk
+                chunk = ""
+            chunk = f"{chunk}{_JOINS[level]}{part}" if chunk else part
+        yield chunk

@@ -13,12 +13,12 @@ from accounts import audit
 from accounts.models import User
 from accounts.names import clean_name
 from accounts.refusal import Conflict, Refused
-from workflows.lib.documents.limits import LONGEST_CELL, MOST_COLUMNS
-from workflows.lib.values import clean_text, same_breaks
+from workflows.lib.documents.limits import MAX_CELL_LENGTH, MAX_COLUMNS
+from workflows.lib.values import clean_text, normalize_newlines
 from workflows.models import Row, Table
-from workflows.models.usage import in_a_sentence, workflows_using
+from workflows.models.usage import describe_uses, workflows_using
 
-LONGEST_NAME = 120
+MAX_NAME_LENGTH = 120
 
 
 class CellChanged(Refused):
@@ -36,39 +36,40 @@ def create_table(name: str, columns: list[str], *, by: User | None, rows: Iterab
     table = Table(columns=[])
     for column in columns:
         _append_column(table, column)
-    save_as(table, name)
-    Row.objects.bulk_create((Row(table=table, cells=_cells(table, values)) for values in rows), batch_size=500)
+    save_with_unique_name(table, name)
+    Row.objects.bulk_create((Row(table=table, cells=_cells_by_key(table, values)) for values in rows), batch_size=500)
     audit.record(by, "table.created", table)
     return table
 
 
 def rename_table(table: Table, name: str, *, by: User) -> None:
-    with locked(table):
+    with lock_table(table):
         before = table.name
-        if clean_name(name, "A table's name", LONGEST_NAME) != before:
+        if clean_name(name, "A table's name", MAX_NAME_LENGTH) != before:
             _refuse_if_used(table, None, "renamed")
-            save_as(table, name)
+            save_with_unique_name(table, name)
             audit.record(by, "table.renamed", table, before=before)
 
 
 def delete_table(table: Table, *, by: User) -> None:
-    with locked(table):
+    with lock_table(table):
         _refuse_if_used(table, None, "deleted")
         audit.record(by, "table.deleted", table)
         table.delete()
 
 
 def add_column(table: Table, name: str, *, by: User) -> None:
-    with locked(table):
+    with lock_table(table):
         _append_column(table, name)
         table.save(update_fields=["columns"])
         audit.record(by, "table.column_added", table, column=table.columns[-1]["name"])
 
 
 def rename_column(table: Table, key: str, name: str, *, by: User) -> None:
-    with locked(table):
-        column = _column(table, key)
-        before, after = column["name"], _free_column_name(name, [one for one in table.columns if one != column])
+    with lock_table(table):
+        column = _column_by_key(table, key)
+        others = [other for other in table.columns if other != column]
+        before, after = column["name"], _validate_column_name(name, others)
         if after != before:
             _refuse_if_used(table, before, "renamed")
             column["name"] = after
@@ -77,8 +78,8 @@ def rename_column(table: Table, key: str, name: str, *, by: User) -> None:
 
 
 def delete_column(table: Table, key: str, *, by: User) -> None:
-    with locked(table):
-        column = _column(table, key)
+    with lock_table(table):
+        column = _column_by_key(table, key)
         if len(table.columns) == 1:
             raise Refused("A table needs at least one column. Add another first, or delete the table.")
         _refuse_if_used(table, column["name"], "deleted")
@@ -89,29 +90,29 @@ def delete_column(table: Table, key: str, *, by: User) -> None:
 
 
 def add_row(table: Table, *, by: User) -> Row:
-    with locked(table):
-        row = table.rows.create(cells=_cells(table, ()))
+    with lock_table(table):
+        row = table.rows.create(cells=_cells_by_key(table, ()))
         audit.record(by, "table.row_added", table, row=row.pk)
         return row
 
 
 def delete_row(table: Table, row: int, *, by: User) -> None:
-    with locked(table):
+    with lock_table(table):
         if table.rows.filter(pk=row).delete()[0]:
             audit.record(by, "table.row_deleted", table, row=row)
 
 
 def set_cell(table: Table, row: int, key: str, text: str, *, was: str, by: User) -> str:
     """Changes one cell, if it still holds what the person saw. Returns the text as stored."""
-    with locked(table):
-        column = _column(table, key)
-        text = _cell(text)
+    with lock_table(table):
+        column = _column_by_key(table, key)
+        text = _clean_cell(text)
         found = table.rows.select_for_update().filter(pk=row).first()
         if found is None:
             raise Refused("This row has been deleted. Reload the page to see the table as it is now.")
         now = found.cells.get(key, "")
-        if same_breaks(now) != text:
-            if same_breaks(now) != same_breaks(was):
+        if normalize_newlines(now) != text:
+            if normalize_newlines(now) != normalize_newlines(was):
                 raise CellChanged(now)
             found.cells[key] = text
             found.save(update_fields=["cells"])
@@ -120,7 +121,7 @@ def set_cell(table: Table, row: int, key: str, text: str, *, was: str, by: User)
 
 
 @contextmanager
-def locked(table: Table) -> Iterator[None]:
+def lock_table(table: Table) -> Iterator[None]:
     with transaction.atomic():
         try:
             table.refresh_from_db(from_queryset=Table.objects.select_for_update(no_key=True))
@@ -129,46 +130,46 @@ def locked(table: Table) -> Iterator[None]:
         yield
 
 
-def save_as(table: Table, typed: str) -> None:
-    table.name = free_table_name(typed, table)
+def save_with_unique_name(table: Table, typed: str) -> None:
+    table.name = validate_table_name(typed, table)
     try:
         table.save()
     except IntegrityError:
-        raise _taken(table.name) from None
+        raise _name_taken_error(table.name) from None
 
 
-def free_table_name(typed: str, table: Table | None = None) -> str:
-    name = clean_name(typed, "A table's name", LONGEST_NAME)
+def validate_table_name(typed: str, table: Table | None = None) -> str:
+    name = clean_name(typed, "A table's name", MAX_NAME_LENGTH)
     # SQLite's own comparison knows the case of English letters only.
     others = Table.objects.exclude(pk=table.pk if table else 0).values_list("name", flat=True)
     if name.casefold() in map(str.casefold, others):
-        raise _taken(name)
+        raise _name_taken_error(name)
     return name
 
 
 def new_column(name: str) -> dict[str, str]:
-    """Its key is random, so that a page opened before a column was deleted cannot write into the next one made."""
+    """Make a column with a random key, so that a page opened before a deletion cannot write into the next one made."""
     return {"key": f"c{secrets.token_hex(5)}", "name": name}
 
 
-def _taken(name: str) -> Conflict:
+def _name_taken_error(name: str) -> Conflict:
     return Conflict(f"There is already a table called “{name}”. Choose another name.")
 
 
 def _append_column(table: Table, typed: str) -> None:
-    if len(table.columns) >= MOST_COLUMNS:
-        raise Refused(f"A table can have at most {MOST_COLUMNS} columns.")
-    table.columns.append(new_column(_free_column_name(typed, table.columns)))
+    if len(table.columns) >= MAX_COLUMNS:
+        raise Refused(f"A table can have at most {MAX_COLUMNS} columns.")
+    table.columns.append(new_column(_validate_column_name(typed, table.columns)))
 
 
-def _free_column_name(typed: str, others: list[dict[str, str]]) -> str:
-    name = clean_name(typed, "A column's name", LONGEST_NAME)
+def _validate_column_name(typed: str, others: list[dict[str, str]]) -> str:
+    name = clean_name(typed, "A column's name", MAX_NAME_LENGTH)
     if any(other["name"].casefold() == name.casefold() for other in others):
         raise Refused(f"Two columns cannot both be called “{name}”. Choose another name.")
     return name
 
 
-def _column(table: Table, key: str) -> dict[str, str]:
+def _column_by_key(table: Table, key: str) -> dict[str, str]:
     columns: list[dict[str, str]] = table.columns
     for column in columns:
         if column["key"] == key:
@@ -176,23 +177,25 @@ def _column(table: Table, key: str) -> dict[str, str]:
     raise Refused("This column has been deleted. Reload the page to see the table as it is now.")
 
 
-def _cells(table: Table, values: Sequence[str]) -> dict[str, str]:
+def _cells_by_key(table: Table, values: Sequence[str]) -> dict[str, str]:
     if len(values) > len(table.columns):
         raise Refused(f"A row has {len(values)} cells, which is more than the table has columns.")
-    return {column["key"]: _cell(values[at]) if at < len(values) else "" for at, column in enumerate(table.columns)}
+    return {
+        column["key"]: _clean_cell(values[at]) if at < len(values) else "" for at, column in enumerate(table.columns)
+    }
 
 
-def _cell(typed: str) -> str:
-    text = same_breaks(clean_text(typed))
-    if len(text) > LONGEST_CELL:
-        raise Refused(f"A cell can hold at most {LONGEST_CELL:,} characters. This text has {len(text):,}.")
+def _clean_cell(typed: str) -> str:
+    text = normalize_newlines(clean_text(typed))
+    if len(text) > MAX_CELL_LENGTH:
+        raise Refused(f"A cell can hold at most {MAX_CELL_LENGTH:,} characters. This text has {len(text):,}.")
     return text
 
 
 def _refuse_if_used(table: Table, column: str | None, verb: str) -> None:
     if users := workflows_using("table", table.name, column):
         what = f"The table “{table.name}”" if column is None else f"The column “{column}”"
-        raise Refused(f"{what} cannot be {verb}. {in_a_sentence(users)}")
+        raise Refused(f"{what} cannot be {verb}. {describe_uses(users)}")
 
 
 class WithoutKey(Func):

@@ -18,41 +18,40 @@ from django.db.models.functions import Cast
 
 from workflows.models import Row, Table
 
-INDEXED_FROM = 2000  # rows
+MIN_ROWS_TO_INDEX = 2000  # rows
 _SPACES = " \t\r\n\u00a0"
-_START = 100  # characters; with _MOST_COLUMNS it keeps an entry within the size that PostgreSQL can index
-_MOST_COLUMNS = 4
-_MOST_SPELLINGS = 32
+_KEY_LENGTH = 100  # characters; with _MAX_INDEX_COLUMNS it keeps an entry within the size that PostgreSQL can index
+_MAX_INDEX_COLUMNS = 4
+_MAX_SPELLINGS = 32
 _PREFIX = "row_lookup_"
 log = logging.getLogger(__name__)
 
 
-def rows_matching(table: Table, wanted: Mapping[str, str], most: int) -> list[Row]:
+def rows_matching(table: Table, wanted: Mapping[str, str], limit: int) -> list[Row]:
     """The first rows, in order, that hold the `wanted` text under each column's key."""
     if not wanted:
-        return list(table.rows.order_by("pk")[:most])
-    tests = [_narrowing(key, wanted[key]) for key in _narrowed_by(wanted)]
-    where = " AND ".join([f"table_id = {table.pk:d}", *(sql for sql, _ in tests)])
+        return list(table.rows.order_by("pk")[:limit])
+    conditions = [_prefilter_sql(key, wanted[key]) for key in _keys_to_index(wanted)]
+    where = " AND ".join([f"table_id = {table.pk:d}", *(sql for sql, _ in conditions)])
+    parameters = [value for _, values in conditions for value in values]
     with connection.cursor() as cursor:
         # Sorted here, since ORDER BY would tempt the planner to walk the whole table in order.
-        cursor.execute(
-            f"SELECT id FROM {Row._meta.db_table} WHERE {where}", [one for _, given in tests for one in given]
-        )
+        cursor.execute(f"SELECT id FROM {Row._meta.db_table} WHERE {where}", parameters)
         candidates = sorted(pk for (pk,) in cursor.fetchall())
     batches = (candidates[at : at + 500] for at in range(0, len(candidates), 500))
     rows = (row for batch in batches for row in Row.objects.filter(pk__in=batch).order_by("pk"))
-    return list(islice((row for row in rows if _holds(row, wanted)), most))
+    return list(islice((row for row in rows if _row_matches(row, wanted)), limit))
 
 
-def _holds(row: Row, wanted: Mapping[str, str]) -> bool:
-    return all(_plain(row.cells.get(key, "")) == _plain(text) for key, text in wanted.items())
+def _row_matches(row: Row, wanted: Mapping[str, str]) -> bool:
+    return all(_strip_and_casefold(row.cells.get(key, "")) == _strip_and_casefold(text) for key, text in wanted.items())
 
 
 def index_if_large(table: Table, keys: Iterable[str]) -> None:
-    cells = ", ".join(f"({_cell(key)})" for key in _narrowed_by(keys))
-    if not cells or not table.rows.all()[INDEXED_FROM:].exists():
+    cells = ", ".join(f"({_cell_sql(key)})" for key in _keys_to_index(keys))
+    if not cells or not table.rows.all()[MIN_ROWS_TO_INDEX:].exists():
         return
-    name, existing = f"{_PREFIX}{table.pk}_{hashlib.sha256(cells.encode()).hexdigest()[:16]}", _indexes()
+    name, existing = f"{_PREFIX}{table.pk}_{hashlib.sha256(cells.encode()).hexdigest()[:16]}", _lookup_index_names()
     if name in existing:
         return
     tables = {str(pk) for pk in Table.objects.values_list("pk", flat=True)}
@@ -71,50 +70,50 @@ def index_if_large(table: Table, keys: Iterable[str]) -> None:
         log.info("Table %s is searched without an index this time: %s", table.pk, error)
 
 
-def _indexes() -> list[str]:
+def _lookup_index_names() -> list[str]:
     is_sqlite = connection.vendor == "sqlite"
     with connection.cursor() as cursor:
         cursor.execute("SELECT name FROM sqlite_master" if is_sqlite else "SELECT indexname FROM pg_indexes")
         return [name for (name,) in cursor.fetchall() if name.startswith(_PREFIX)]
 
 
-def _narrowed_by(keys: Iterable[str]) -> list[str]:
-    return sorted(keys)[:_MOST_COLUMNS]
+def _keys_to_index(keys: Iterable[str]) -> list[str]:
+    return sorted(keys)[:_MAX_INDEX_COLUMNS]
 
 
-def _cell(key: str) -> str:
-    """The start of a cell, with A to Z in lower case. An index is used only if the query spells out the same text."""
+def _cell_sql(key: str) -> str:
+    """Return SQL for a cell's start, with A to Z in lower case. An index is used only if a query has the same text."""
     if not re.fullmatch(r"[\w-]+", key):
         raise ValueError(f"{key!r} is not a column's key")
     text = (
         f"json_extract(cells, '$.\"{key}\"')" if connection.vendor == "sqlite" else f"(cells ->> '{key}') COLLATE \"C\""
     )
-    return f"lower(substr(trim(coalesce({text}, ''), '{_SPACES}'), 1, {_START}))"
+    return f"lower(substr(trim(coalesce({text}, ''), '{_SPACES}'), 1, {_KEY_LENGTH}))"
 
 
-def _narrowing(key: str, text: str) -> tuple[str, list[str]]:
-    """The databases agree on the case of A to Z only, so each case of any other letter is asked for."""
-    start, count = text.strip(_SPACES)[:_START], 1
+def _prefilter_sql(key: str, text: str) -> tuple[str, list[str]]:
+    """Return a condition for cells that may equal `text`. Databases fold only A to Z, so other cases are listed."""
+    start, count = text.strip(_SPACES)[:_KEY_LENGTH], 1
     letters: list[list[str]] = []
-    for cases in map(_cases, start):
-        if (count := count * len(cases)) > _MOST_SPELLINGS:
+    for cases in map(_case_variants, start):
+        if (count := count * len(cases)) > _MAX_SPELLINGS:
             break
         letters.append(cases)
-    spellings = ["".join(one) for one in product(*letters)]
+    spellings = ["".join(spelling) for spelling in product(*letters)]
     if len(letters) == len(start):
-        return f"{_cell(key)} IN ({', '.join(['%s'] * len(spellings))})", spellings
-    begins_so = " OR ".join([f"{_cell(key)} BETWEEN %s AND %s"] * len(spellings))
-    return f"({begins_so})", [bound for one in spellings for bound in (one, one + "\U0010ffff")]
+        return f"{_cell_sql(key)} IN ({', '.join(['%s'] * len(spellings))})", spellings
+    starts_with = " OR ".join([f"{_cell_sql(key)} BETWEEN %s AND %s"] * len(spellings))
+    return f"({starts_with})", [bound for prefix in spellings for bound in (prefix, prefix + "\U0010ffff")]
 
 
-def _cases(letter: str) -> list[str]:
+def _case_variants(letter: str) -> list[str]:
     if letter.isascii():
         return [letter.lower()]
     cases = {letter, letter.lower(), letter.upper(), *("σς" if letter.upper() == "Σ" else "")}
     return sorted(case for case in cases if len(case) == 1)
 
 
-def _plain(text: str) -> str:
+def _strip_and_casefold(text: str) -> str:
     return text.strip(_SPACES).casefold()
 
 
@@ -124,7 +123,7 @@ def rows_containing(table: Table, words: str) -> QuerySet[Row]:
     if not words:
         return rows
     # SQLite, and PostgreSQL under the C locale, know the case of English letters only.
-    lookup, wanted = ("icontains", words) if words.isascii() else ("regex", "".join(map(_in_any_case, words)))
+    lookup, wanted = ("icontains", words) if words.isascii() else ("regex", "".join(map(_any_case_regex, words)))
     cells = {
         f"cell{at}": Cast(KeyTextTransform(column["key"], "cells"), TextField())
         for at, column in enumerate(table.columns)
@@ -132,6 +131,6 @@ def rows_containing(table: Table, words: str) -> QuerySet[Row]:
     return rows.alias(**cells).filter(Q(*((f"{cell}__{lookup}", wanted) for cell in cells), _connector=Q.OR))
 
 
-def _in_any_case(letter: str) -> str:
+def _any_case_regex(letter: str) -> str:
     cases = {case for case in (letter, letter.lower(), letter.upper()) if len(case) == 1}
     return f"[{''.join(sorted(cases))}]" if len(cases) > 1 else re.escape(letter)

@@ -1,7 +1,8 @@
-"""The pages of tables: their list, and one table's rows, settings and download."""
+"""The pages of tables: their list, importing a file, and one table's rows, settings and download."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -10,23 +11,144 @@ from django.db.models import Count
 from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.urls import path
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
-from accounts.access import allow, signed_in
+from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Refused
+from workflows.lib.documents.limits import MAX_SHEET_ROWS
+from workflows.lib.documents.notation import DATE_ORDERS, DECIMAL_MARKS, date_in_words, read_date, read_number
+from workflows.lib.documents.sheet import ReadOptions
+from workflows.lib.values import Json
 from workflows.models import Row, Table, TableImport
 from workflows.models.usage import workflows_using
-from workflows.resources.downloads import rows_response
-from workflows.resources.tables import changes, import_views
+from workflows.resources.downloads import spreadsheet_response
+from workflows.resources.tables import changes, imports
+from workflows.resources.tables.imports import match_columns
 from workflows.resources.tables.search import rows_containing
+from workflows.resources.uploads import MAX_UPLOAD_BYTES, file_input_attrs, takes_files
 
-LONGEST_ON_ONE_LINE = 40
-LONGEST_SEARCH = 200
+Stage = TableImport.Stage
+
+
+class FileForm(forms.Form):
+    file = forms.FileField(
+        help_text=f"CSV, Excel, ODS or JSON, up to {MAX_UPLOAD_BYTES // 10**6} MB and {MAX_SHEET_ROWS:,} rows.",
+        widget=forms.FileInput(file_input_attrs() | {"autofocus": True}),
+        error_messages={"empty": "This file is empty. Check that you chose the right one."},
+    )
+
+
+class ReadOptionsForm(forms.Form):
+    sheet = forms.ChoiceField(required=False)
+    headings_row = forms.IntegerField(
+        label="Headings are in row",
+        required=False,
+        min_value=1,
+        max_value=100,
+        widget=forms.NumberInput({"placeholder": "Work it out"}),
+    )
+    as_written = forms.BooleanField(label="Keep numbers, dates and a row of totals as they are written", required=False)
+
+
+@allow(Role.BUILDER)
+@takes_files
+def choose_import_file(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    table = None if pk is None else get_object_or_404(Table, pk=pk)
+    form = FileForm(request.POST, request.FILES) if request.method == "POST" else FileForm()
+    if form.is_valid():
+        file = form.cleaned_data["file"]
+        try:
+            job = imports.begin_import(file.name, file.read(), table, by=current_user(request))
+            return redirect("table_import", job.pk)
+        except Refused as refusal:
+            form.add_error("file", str(refusal))
+    return render(request, "workflows/resources/tables/choose_file.html", {"form": form, "table": table})
+
+
+@allow(Role.BUILDER)
+def table_import(request: HttpRequest, job_id: int) -> HttpResponse:
+    """Show an import's preview or progress, and take the choice to check it again, confirm it or cancel it."""
+    job = get_object_or_404(TableImport.objects.defer("content"), pk=job_id)
+    if job.stage == Stage.DONE:
+        count = job.preview["count"]
+        messages.success(request, f"Imported {count:,} row{pluralize(count)} from “{job.filename}”.")
+        return redirect("table", job.table_id)
+    action, refusal = request.POST.get("do"), ""
+    form: Any = ReadOptionsForm(
+        request.POST if action == "check" else None, initial=job.reading | {"sheet": job.preview.get("sheet")}
+    )
+    form.fields["sheet"].choices = [(name, name) for name in job.preview.get("sheets", ())]
+    try:
+        if action == "cancel":
+            imports.cancel_import(job)
+            return redirect("table", job.table_id) if job.table_id else redirect("tables")
+        if form.is_valid():
+            imports.queue_new_preview(job, ReadOptions(**form.cleaned_data))
+            return redirect(request.path)
+        if action == "import" and "count" in job.preview:
+            _confirm_posted_import(request, job)
+            return redirect(request.path)
+    except Refused as refused:
+        refusal = str(refused)
+    context = {"job": job, "form": form, "refusal": refusal, "name": request.POST.get("name", job.name)}
+    context |= {"mode": request.POST.get("mode", job.mode), **_import_progress_context(job)}
+    if job.stage == Stage.READY:
+        context["questions"] = _ambiguity_questions(job, request)
+        context["fit"] = job.table and match_columns(job.table, job.preview["columns"])
+    return render(request, "workflows/resources/tables/import.html", context)
+
+
+@allow(Role.BUILDER)
+def import_progress(request: HttpRequest, job_id: int) -> HttpResponse:
+    job = TableImport.objects.defer("content").filter(pk=job_id).first()
+    if job is None or not job.is_at_work:
+        return HttpResponseClientRefresh()
+    return render(
+        request, "workflows/resources/tables/import_progress.html", {"job": job, **_import_progress_context(job)}
+    )
+
+
+def _confirm_posted_import(request: HttpRequest, job: TableImport) -> None:
+    reading = ReadOptions(**job.reading)
+    for question in _ambiguity_questions(job, request):
+        if question["chosen"] not in dict(question["answers"]):
+            raise Refused(question["text"])
+        reading = replace(reading, **{question["name"]: question["chosen"]})
+    is_replace = request.POST.get("mode") == "replace"
+    mode: Any = "new" if job.table is None else "replace" if is_replace else "add"
+    imports.confirm_import(job, reading, mode, request.POST.get("name", ""))
+
+
+def _ambiguity_questions(job: TableImport, request: HttpRequest) -> list[Json]:
+    return [
+        {"name": name, "text": doubt["text"], "value": doubt["value"], "chosen": request.POST.get(name)}
+        | {"answers": _date_order_or_decimal_mark_choices(name, doubt["value"])}
+        for name, doubt in job.preview["doubts"].items()
+    ]
+
+
+def _date_order_or_decimal_mark_choices(question: str, value: str) -> list[tuple[str, str]]:
+    if question == "date_order":
+        firsts = zip(DATE_ORDERS, ("day", "month"), strict=True)
+        return [(order, f"{date_in_words(read_date(value, order))} ({first} first)") for order, first in firsts]
+    marks = zip(DECIMAL_MARKS, ("point", "comma"), strict=True)
+    return [(mark, f"{read_number(value, mark)} (the decimal mark is a {word})") for mark, word in marks]
+
+
+def _import_progress_context(job: TableImport) -> Json:
+    """Return the row count and percent done. Checking takes about a quarter of an import's time, writing the rest."""
+    count = job.preview.get("count", 0)
+    return {"count": count, "percent": (25 * job.rows_checked + 75 * job.rows_written) // max(count, 1)}
+
+
+MAX_ONE_LINE_LENGTH = 40
+MAX_SEARCH_LENGTH = 200
 ROWS_PER_PAGE = 50
-MOST_CELLS_PER_PAGE = 1000  # each cell is a form, so a wide table shows fewer rows at a time
+MAX_CELLS_PER_PAGE = 1000  # each cell is a form, so a wide table shows fewer rows at a time
 
 
 @dataclass(frozen=True)
@@ -37,22 +159,22 @@ class Cell:
 
     @property
     def is_long(self) -> bool:
-        """A one-line field would drop the line ends."""
-        return len(self.text) > LONGEST_ON_ONE_LINE or "\n" in self.text or "\r" in self.text
+        """Whether the cell needs a text area. A one-line field would drop the line ends."""
+        return len(self.text) > MAX_ONE_LINE_LENGTH or "\n" in self.text or "\r" in self.text
 
 
 @allow(Role.BUILDER)
-def grid(request: HttpRequest, pk: int) -> HttpResponse:
+def table_rows_page(request: HttpRequest, pk: int) -> HttpResponse:
     table = get_object_or_404(Table, pk=pk)
-    words = request.GET.get("q", "").strip()[:LONGEST_SEARCH]
-    per_page = min(ROWS_PER_PAGE, MOST_CELLS_PER_PAGE // len(table.columns))
+    words = request.GET.get("q", "").strip()[:MAX_SEARCH_LENGTH]
+    per_page = min(ROWS_PER_PAGE, MAX_CELLS_PER_PAGE // len(table.columns))
     page = Paginator(rows_containing(table, words), per_page).get_page(request.GET.get("page"))
     context = {
         "table": table,
         "page": page,
-        "rows": [(row, _cells(table, row)) for row in page],
+        "rows": [(row, _cells_of_row(table, row)) for row in page],
         "words": words,
-        "longest_search": LONGEST_SEARCH,
+        "longest_search": MAX_SEARCH_LENGTH,
         "count": table.rows.count() if words else page.paginator.count,
     }
     return render(request, "workflows/resources/tables/grid.html", context)
@@ -63,10 +185,16 @@ def grid(request: HttpRequest, pk: int) -> HttpResponse:
 def add_row(request: HttpRequest, pk: int) -> HttpResponse:
     table = get_object_or_404(Table, pk=pk)
     try:
-        row = changes.add_row(table, by=signed_in(request))
+        row = changes.add_row(table, by=current_user(request))
     except Refused:
         return HttpResponseClientRefresh()
-    context = {"table": table, "row": row, "cells": _cells(table, row), "count": table.rows.count(), "is_new": True}
+    context = {
+        "table": table,
+        "row": row,
+        "cells": _cells_of_row(table, row),
+        "count": table.rows.count(),
+        "is_new": True,
+    }
     return render(request, "workflows/resources/tables/row_changed.html", context)
 
 
@@ -75,7 +203,7 @@ def add_row(request: HttpRequest, pk: int) -> HttpResponse:
 def delete_row(request: HttpRequest, pk: int, row: int) -> HttpResponse:
     table = get_object_or_404(Table, pk=pk)
     try:
-        changes.delete_row(table, row, by=signed_in(request))
+        changes.delete_row(table, row, by=current_user(request))
     except Refused:
         return HttpResponseClientRefresh()
     return render(request, "workflows/resources/tables/row_changed.html", {"count": table.rows.count()})
@@ -84,11 +212,11 @@ def delete_row(request: HttpRequest, pk: int, row: int) -> HttpResponse:
 @allow(Role.BUILDER)
 @require_POST
 def save_cell(request: HttpRequest, pk: int, row: int, key: str) -> HttpResponse:
-    """Replies with the cell's note only. Its field is left alone, so nothing typed meanwhile is lost."""
+    """Save a cell and reply with its note only. Its field is left alone, so nothing typed meanwhile is lost."""
     table = get_object_or_404(Table, pk=pk)
     was = request.POST.get("was", "")
     try:
-        text = changes.set_cell(table, row, key, request.POST.get("text", ""), was=was, by=signed_in(request))
+        text = changes.set_cell(table, row, key, request.POST.get("text", ""), was=was, by=current_user(request))
         context: dict[str, object] = {"was": text, "saved": True}
     except Refused as refusal:
         context = {"was": was, "refusal": refusal}
@@ -97,7 +225,7 @@ def save_cell(request: HttpRequest, pk: int, row: int, key: str) -> HttpResponse
     return render(request, "workflows/resources/tables/cell_note.html", context)
 
 
-def _cells(table: Table, row: Row) -> list[Cell]:
+def _cells_of_row(table: Table, row: Row) -> list[Cell]:
     return [Cell(column["key"], column["name"], row.cells.get(column["key"], "")) for column in table.columns]
 
 
@@ -110,9 +238,9 @@ class NewTableForm(forms.Form):
 
 
 @allow(Role.BUILDER)
-def tables(request: HttpRequest) -> HttpResponse:
+def table_list(request: HttpRequest) -> HttpResponse:
     listed = Table.objects.annotate(row_count=Count("rows")).order_by(Lower("name"))
-    unfinished = TableImport.objects.filter(by=signed_in(request)).exclude(stage=TableImport.Stage.DONE)
+    unfinished = TableImport.objects.filter(by=current_user(request)).exclude(stage=TableImport.Stage.DONE)
     context = {"tables": listed, "imports": unfinished.only("filename", "stage").order_by("-pk")[:5]}
     return render(request, "workflows/resources/tables/list.html", context)
 
@@ -126,7 +254,9 @@ def new_table(request: HttpRequest) -> HttpResponse:
         if len(columns) == 1:  # all on one line
             columns = [name for name in columns[0].replace(";", ",").split(",") if name.strip()]
         try:
-            return redirect("table", changes.create_table(form.cleaned_data["name"], columns, by=signed_in(request)).pk)
+            return redirect(
+                "table", changes.create_table(form.cleaned_data["name"], columns, by=current_user(request)).pk
+            )
         except Refused as refusal:
             form.add_error(None, str(refusal))
     return render(request, "workflows/resources/tables/new.html", {"form": form})
@@ -134,34 +264,34 @@ def new_table(request: HttpRequest) -> HttpResponse:
 
 @allow(Role.BUILDER)
 def table_settings(request: HttpRequest, pk: int) -> HttpResponse:
-    table, me = get_object_or_404(Table, pk=pk), signed_in(request)
-    wanted, key, name = (request.POST.get(field, "") for field in ("do", "key", "name"))
+    table, user = get_object_or_404(Table, pk=pk), current_user(request)
+    action, key, name = (request.POST.get(field, "") for field in ("do", "key", "name"))
     try:
-        match wanted:
+        match action:
             case "rename":
-                changes.rename_table(table, name, by=me)
+                changes.rename_table(table, name, by=user)
                 messages.success(request, f"The table is now called “{table.name}”.")
             case "add_column":
-                changes.add_column(table, name, by=me)
+                changes.add_column(table, name, by=user)
                 messages.success(request, "The column is added.")
             case "rename_column":
-                changes.rename_column(table, key, name, by=me)
+                changes.rename_column(table, key, name, by=user)
                 messages.success(request, "The column is renamed.")
             case "delete_column":
-                changes.delete_column(table, key, by=me)
+                changes.delete_column(table, key, by=user)
                 messages.success(request, "The column is deleted.")
             case "delete":
-                changes.delete_table(table, by=me)
+                changes.delete_table(table, by=user)
                 messages.success(request, f"The table “{table.name}” is deleted.")
                 return redirect("tables")
-        if wanted:
+        if action:
             return redirect("table_settings", pk)
     except Refused as refusal:
         messages.error(request, str(refusal))
     context = {
         "table": get_object_or_404(Table, pk=pk),
         "uses": workflows_using("table", table.name),
-        "refused": {"do": wanted, "key": key, "name": name},
+        "refused": {"do": action, "key": key, "name": name},
     }
     return render(request, "workflows/resources/tables/settings.html", context)
 
@@ -171,18 +301,18 @@ def table_download(request: HttpRequest, pk: int, extension: str) -> HttpRespons
     table = get_object_or_404(Table, pk=pk)
     stored = table.rows.order_by("pk").values_list("cells", flat=True).iterator()
     rows = ([cells.get(column["key"], "") for column in table.columns] for cells in stored)
-    return rows_response([column["name"] for column in table.columns], rows, table.name, extension)
+    return spreadsheet_response([column["name"] for column in table.columns], rows, table.name, extension)
 
 
 urlpatterns = [
     path("tables/<int:pk>/rows.<slug:extension>", table_download, name="table_download"),
-    path("tables/", tables, name="tables"),
+    path("tables/", table_list, name="tables"),
     path("tables/new/", new_table, name="new_table"),
-    path("tables/import/", import_views.choose_file, name="import_table"),
-    path("tables/imports/<int:job_id>/", import_views.table_import, name="table_import"),
-    path("tables/imports/<int:job_id>/progress/", import_views.import_progress, name="import_progress"),
-    path("tables/<int:pk>/import/", import_views.choose_file, name="import_into_table"),
-    path("tables/<int:pk>/", grid, name="table"),
+    path("tables/import/", choose_import_file, name="import_table"),
+    path("tables/imports/<int:job_id>/", table_import, name="table_import"),
+    path("tables/imports/<int:job_id>/progress/", import_progress, name="import_progress"),
+    path("tables/<int:pk>/import/", choose_import_file, name="import_into_table"),
+    path("tables/<int:pk>/", table_rows_page, name="table"),
     path("tables/<int:pk>/settings/", table_settings, name="table_settings"),
     path("tables/<int:pk>/rows/", add_row, name="add_row"),
     path("tables/<int:pk>/rows/<int:row>/delete/", delete_row, name="delete_row"),

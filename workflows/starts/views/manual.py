@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 
-from accounts.access import allow, signed_in
+from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Conflict, Refused
 from workflows.blocks.start import start_of
@@ -46,7 +46,7 @@ def run_new(request: HttpRequest, workflow_id: int) -> HttpResponse:
         "key": uuid.uuid4().hex,
         "examples": [(text, hints.get(text)) for text in start.examples if text.strip()],
         "first_field": next(
-            (form[one.key] for kind in ("long_text", "text") for one in start.form if one.kind == kind), None
+            (form[field.key] for kind in ("long_text", "text") for field in start.form if field.kind == kind), None
         ),
         "practising": practising,
     }
@@ -54,8 +54,8 @@ def run_new(request: HttpRequest, workflow_id: int) -> HttpResponse:
 
 
 def _start_once(request: HttpRequest, workflow: Workflow, given: Json) -> Run:
-    """The form's key makes a double click one run. The same form sent with other words is a new request."""
+    """Start a run, once for a double click. The same form sent with other words is a new request."""
     try:
-        return start_run(workflow, given, by=signed_in(request), key=request.POST.get("key", ""))
+        return start_run(workflow, given, by=current_user(request), key=request.POST.get("key", ""))
     except Conflict:
-        return start_run(workflow, given, by=signed_in(request))
+        return start_run(workflow, given, by=current_user(request))

@@ -17,10 +17,10 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_http_methods
 
-from accounts.access import allow, signed_in
+from accounts.access import allow, current_user
 from accounts.models import Role, User
 from accounts.refusal import Refused
-from accounts.secrets import Unreadable, decrypt, encrypt
+from accounts.secrets import UnreadableSecret, decrypt, encrypt
 from workflows.blocks.start import Start, start_of
 from workflows.engine import daily_cap
 from workflows.graph.fields import InputField
@@ -29,19 +29,18 @@ from workflows.llm.servers import price_of
 from workflows.models import Schedule, Webhook, Workflow
 from workflows.resources.forms import FieldsForm
 from workflows.starts import links, schedules, webhooks
-from workflows.starts.addresses import absolute, curl, sample_input
-from workflows.starts.cap_form import CapForm
 from workflows.starts.chats import message_field
-from workflows.starts.schedule_form import TimingForm
+from workflows.starts.forms import CapForm, TimingForm
+from workflows.starts.links import absolute_url, curl_command, sample_input
 from workflows.starts.timing import Timing
 
 TIMES_SHOWN = 4
-_OF_LINKS: dict[str, Callable[[Workflow, str, User], object]] = {
-    "share": links.share,
+_LINK_ACTIONS: dict[str, Callable[[Workflow, str, User], object]] = {
+    "share": links.share_link,
     "replace": links.replace_link,
     "stop": links.stop_sharing,
 }
-_OTHERS: dict[tuple[str, str], Callable[[Workflow, User], None]] = {
+_OTHER_ACTIONS: dict[tuple[str, str], Callable[[Workflow, User], None]] = {
     ("webhook", "remove"): webhooks.remove_webhook,
     ("schedule", "pause"): schedules.pause_schedule,
     ("schedule", "resume"): schedules.resume_schedule,
@@ -59,6 +58,7 @@ class _ScheduleForms:
 @require_http_methods(["GET", "POST"])
 @never_cache
 def workflow_starts(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    """Show the page "Share and start", and apply what is changed on it."""
     workflow = get_object_or_404(Workflow, pk=workflow_id)
     if workflow.published is None:
         return render(request, "workflows/starts/share.html", {"workflow": workflow})
@@ -67,19 +67,19 @@ def workflow_starts(request: HttpRequest, workflow_id: int) -> HttpResponse:
     part, _, verb = request.POST.get("action", "").partition(":")
     is_saving = (part, verb) == ("schedule", "save")
     forms = _schedule_forms(request, start, schedule, is_saving)
-    day = daily_cap.today_of(workflow.pk)
+    day = daily_cap.usage_today(workflow.pk)
     typed = request.POST if (part, verb) == ("cap", "save") else None
     cap_form = CapForm(typed, initial={"tokens": f"{day.tokens:,}", "money": day.money})
     if cap_form.is_valid():
-        daily_cap.set_cap(workflow, **cap_form.cleaned_data, by=signed_in(request))
+        daily_cap.set_cap(workflow, **cap_form.cleaned_data, by=current_user(request))
         return redirect(f"{request.path}#{part}")
     if request.method == "POST" and not cap_form.is_bound:
         try:
             if not is_saving:
-                _act(request, workflow, part, verb)
+                _apply_action(request, workflow, part, verb)
                 return redirect(f"{request.path}#{part}")
             if forms.timing.is_valid() and forms.input.is_valid():
-                schedules.set_schedule(workflow, forms.timing.timing(), forms.input.answers(), signed_in(request))
+                schedules.set_schedule(workflow, forms.timing.timing(), forms.input.answers(), current_user(request))
                 return redirect(f"{request.path}#{part}")
         except Refused as refusal:
             messages.error(request, str(refusal))
@@ -91,16 +91,16 @@ def workflow_starts(request: HttpRequest, workflow_id: int) -> HttpResponse:
         "needs_files": any(field.required and field.kind == "files" for field in start.form),
         "fits_chat": message_field(start) is not None,
         "links": {
-            link.page: absolute(request, reverse(f"shared_{link.page}", args=[link.key]))
+            link.page: absolute_url(request, reverse(f"shared_{link.page}", args=[link.key]))
             for link in workflow.links.all()
         },
         "forms": forms,
         "cap_form": cap_form,
-        "api_example": curl(
-            absolute(request, f"/api/v1/workflows/{workflow.pk}/runs"), "$TOKEN", {"input": sample_input(start)}
+        "api_example": curl_command(
+            absolute_url(request, f"/api/v1/workflows/{workflow.pk}/runs"), "$TOKEN", {"input": sample_input(start)}
         ),
     }
-    context |= _webhook_shown(request, workflow, start) | _schedule_shown(workflow, schedule) | _cap_shown(day)
+    context |= _webhook_context(request, workflow, start) | _schedule_context(workflow, schedule) | _cap_context(day)
     return render(request, "workflows/starts/share.html", context)
 
 
@@ -108,18 +108,18 @@ def workflow_starts(request: HttpRequest, workflow_id: int) -> HttpResponse:
 @require_GET
 def schedule_times(request: HttpRequest) -> HttpResponse:
     form = TimingForm.of(None, request.GET)
-    return render(request, "workflows/starts/times.html", _times(form.timing()) if form.is_valid() else {})
+    return render(request, "workflows/starts/times.html", _next_times_context(form.timing()) if form.is_valid() else {})
 
 
-def _act(request: HttpRequest, workflow: Workflow, part: str, verb: str) -> None:
-    by = signed_in(request)
-    if part in ("form", "chat") and verb in _OF_LINKS:
-        _OF_LINKS[verb](workflow, part, by)
+def _apply_action(request: HttpRequest, workflow: Workflow, part: str, verb: str) -> None:
+    by = current_user(request)
+    if part in ("form", "chat") and verb in _LINK_ACTIONS:
+        _LINK_ACTIONS[verb](workflow, part, by)
     elif (part, verb) == ("webhook", "secret"):
         # Kept only across the redirect, so that reloading the page does not make yet another.
         request.session[f"webhook {workflow.pk}"] = encrypt(webhooks.make_secret(workflow, by))
-    elif (part, verb) in _OTHERS:
-        _OTHERS[part, verb](workflow, by)
+    elif (part, verb) in _OTHER_ACTIONS:
+        _OTHER_ACTIONS[part, verb](workflow, by)
     else:
         raise BadRequest
 
@@ -132,31 +132,31 @@ def _schedule_forms(request: HttpRequest, start: Start, schedule: Schedule | Non
     return _ScheduleForms(TimingForm.of(timing, request.POST if is_sent else None), given)
 
 
-def _webhook_shown(request: HttpRequest, workflow: Workflow, start: Start) -> Json:
+def _webhook_context(request: HttpRequest, workflow: Workflow, start: Start) -> Json:
     webhook = Webhook.objects.filter(workflow=workflow).first()
     kept = request.session.pop(f"webhook {workflow.pk}", None)
     if webhook is None:
         return {}
-    secret, address = None, absolute(request, f"/api/v1/hooks/{webhook.key}")
-    with suppress(Unreadable):  # the key was rotated meanwhile, and the page offers to make another
+    secret, address = None, absolute_url(request, f"/api/v1/hooks/{webhook.key}")
+    with suppress(UnreadableSecret):  # the key was rotated meanwhile, and the page offers to make another
         secret = kept and decrypt(kept)
-    example = curl(address, secret or "$SECRET", sample_input(start))
+    example = curl_command(address, secret or "$SECRET", sample_input(start))
     return {"webhook": webhook, "webhook_address": address, "secret": secret, "webhook_example": example}
 
 
-def _cap_shown(day: daily_cap.Day) -> Json:
+def _cap_context(day: daily_cap.DailyUsage) -> Json:
     unpriced = [f"“{model}”" for model in sorted(day.spent.unpriced) if price_of(model) is None]
     return {"day": day, "tokens_used": f"{day.spent.tokens:,} of {day.tokens:,}", "unpriced": unpriced}
 
 
-def _schedule_shown(workflow: Workflow, schedule: Schedule | None) -> Json:
+def _schedule_context(workflow: Workflow, schedule: Schedule | None) -> Json:
     if schedule is None:
         return {}
-    problem = schedules.problem_with(workflow, schedule.input)
-    return {"schedule": schedule, "schedule_problem": problem, **_times(Timing(**schedule.timing))}
+    problem = schedules.schedule_problem(workflow, schedule.input)
+    return {"schedule": schedule, "schedule_problem": problem, **_next_times_context(Timing(**schedule.timing))}
 
 
-def _times(timing: Timing) -> Json:
+def _next_times_context(timing: Timing) -> Json:
     def written(time: datetime) -> str:
         local = time.astimezone(ZoneInfo(timing.zone))
         return f"{local:%a} {local.day} {local:%b, %H:%M}"

@@ -1,29 +1,34 @@
-"""A tool from a curl command. Its values become inputs, and a secret in it never becomes part of the tool."""
+"""A tool from a curl command. Its values become inputs, its secrets are left out, and no file in it is opened."""
 
 import base64
 import re
+import shlex
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, get_args
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
 from accounts.refusal import Refused
-from workflows.graph.file import MOST_HEADERS, Header, HttpAction, Method
+from workflows.graph.file import MAX_ACTION_HEADERS, Header, HttpAction, Method
 from workflows.lib.address import GAP, RESERVED_HEADERS, is_secret_name, origin_of
 from workflows.lib.values import BadJson, Json, as_text, clean_text, parse_json, shorten
 from workflows.tools.http import headers_fault
-from workflows.tools.importers.command_line import options_in
-from workflows.tools.importers.offer import tool_name
-from workflows.tools.importers.schemas import DEEPEST, MOST_INPUTS
+from workflows.tools.importers.offer import unique_tool_name
+from workflows.tools.importers.schemas import MAX_INPUTS, MAX_SCHEMA_DEPTH
 
 Options = dict[str, list[str]]
-_BROWSERS = re.compile(r"sec-.*|accept-(encoding|language)|user-agent|referer|origin|priority|pragma|cache-control|dnt")
-_STAND_IN = re.compile(r"\$[{(]?[A-Z_]+[})]?$|<.*>|\{.*\}|(?i:your[_ -])|^[A-Z_]*(KEY|TOKEN|SECRET)$|\.\.\.|^[xX*]+$")
+_BROWSER_HEADERS = re.compile(
+    r"sec-.*|accept-(encoding|language)|user-agent|referer|origin|priority|pragma|cache-control|dnt"
+)
+_PLACEHOLDER = re.compile(
+    r"\$[{(]?[A-Z_]+[})]?$|<.*>|\{.*\}|(?i:your[_ -])|^[A-Z_]*(KEY|TOKEN|SECRET)$|\.\.\.|^[xX*]+$"
+)
 _TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 
 
 @dataclass(frozen=True)
 class Secret:
-    """`details` are those of a connection of this `kind`."""
+    """A secret found in the command. `details` are those of a connection of this `kind`."""
 
     kind: str
     label: str
@@ -31,25 +36,25 @@ class Secret:
 
 
 @dataclass(frozen=True)
-class Reading:
+class CurlImport:
     tool: HttpAction
     secret: Secret | None
     notes: list[str]
 
 
-def read_curl(command: str) -> Reading:
-    options = options_in(clean_text(command))
+def tool_from_curl(command: str) -> CurlImport:
+    options = parse_options(clean_text(command))
     if options["form"] or options["upload-file"] or options["config"]:
         raise Refused("This command sends or reads a file, which a tool cannot do.")
-    address, notes = _address(options), list[str]()
-    secrets = [_basic(pair) for pair in options["user"]]
+    address, notes = _parse_url(options), list[str]()
+    secrets = [_basic_auth_secret(pair) for pair in options["user"]]
     secrets += [Secret("bearer", "a bearer token", {"secret": token}) for token in options["oauth2-bearer"]]
     if address.username:
-        secrets.append(_basic(f"{unquote(address.username)}:{unquote(address.password or '')}"))
-    headers = _headers(options, secrets)
-    body, values = _body(options)
-    method = _method(options, has_body=body is not None)
-    query = _pairs("&".join([address.query, *map(_encoded, options["url-query"])]))
+        secrets.append(_basic_auth_secret(f"{unquote(address.username)}:{unquote(address.password or '')}"))
+    headers = _plain_headers(options, secrets)
+    body, values = _parse_body(options)
+    method = _http_method(options, has_body=body is not None)
+    query = _parse_query("&".join([address.query, *map(_urlencode_pair, options["url-query"])]))
     if method in ("GET", "DELETE"):
         if values and body != "form":
             raise Refused(f"This command sends a body with {method}, and Handrail sends none with it.")
@@ -63,17 +68,17 @@ def read_curl(command: str) -> Reading:
 
     url = origin_of(address.geturl()) + re.sub(r"(?<=/):([A-Za-z]\w*)|\$?\{\{?([\w-]+)\}?\}", r"{\1\2}", address.path)
     for name in query.keys() & values.keys():
-        url += f"{'&' if '?' in url else '?'}{quote(name, safe='')}={{{tool_name(name, set())}_in_address}}"
+        url += f"{'&' if '?' in url else '?'}{quote(name, safe='')}={{{unique_tool_name(name, set())}_in_address}}"
         del query[name]
     inputs = {name: {"type": "string"} for name in GAP.findall(url)}
-    inputs |= {name: _schema(name, value) for name, value in (query | values).items()}
-    if len(url) > 2000 or len(inputs) > MOST_INPUTS or any(len(name) > 120 or not name.strip() for name in inputs):
+    inputs |= {name: _infer_schema(name, value) for name, value in (query | values).items()}
+    if len(url) > 2000 or len(inputs) > MAX_INPUTS or any(len(name) > 120 or not name.strip() for name in inputs):
         raise Refused(
-            f"A tool takes at most {MOST_INPUTS} inputs with names of 1 to 120 characters, and an address of 2,000."
+            f"A tool takes at most {MAX_INPUTS} inputs with names of 1 to 120 characters, and an address of 2,000."
         )
-    thing = next((part for part in reversed(address.path.split("/")) if re.fullmatch(r"[A-Za-z_.-]{3,}", part)), "")
+    resource = next((part for part in reversed(address.path.split("/")) if re.fullmatch(r"[A-Za-z_.-]{3,}", part)), "")
     tool = HttpAction(
-        name=tool_name(f"{method} {thing or address.hostname}", set()),
+        name=unique_tool_name(f"{method} {resource or address.hostname}", set()),
         effect="read" if method == "GET" else "write",
         method=method,
         url=url,
@@ -83,17 +88,17 @@ def read_curl(command: str) -> Reading:
         body=body if body and method not in ("GET", "DELETE") else "json",
     )
     real = [
-        one
-        for one in secrets
-        if not any(_STAND_IN.search(one.details.get(name, "")[:200]) for name in ("secret", "username"))
+        secret
+        for secret in secrets
+        if not any(_PLACEHOLDER.search(secret.details.get(name, "")[:200]) for name in ("secret", "username"))
     ]
     if secrets and not real:
         notes.append(f"The command has a stand-in for a secret ({secrets[0].label}). Add yours as a connection.")
     notes += [f"A tool has one connection, so another secret was left out ({other.label})." for other in real[1:5]]
-    return Reading(tool, next(iter(real), None), notes)
+    return CurlImport(tool, next(iter(real), None), notes)
 
 
-def _address(options: Options) -> SplitResult:
+def _parse_url(options: Options) -> SplitResult:
     if len(options["url"]) != 1:
         raise Refused("This command should have exactly one web address. Check its quotation marks.")
     url = options["url"][0].strip().replace(" ", "%20")
@@ -115,28 +120,28 @@ def _address(options: Options) -> SplitResult:
     return parts
 
 
-def _method(options: Options, *, has_body: bool) -> Method:
-    usual = "HEAD" if options["head"] else "POST" if has_body and not options["get"] else "GET"
+def _http_method(options: Options, *, has_body: bool) -> Method:
+    default = "HEAD" if options["head"] else "POST" if has_body and not options["get"] else "GET"
     methods: dict[str, Method] = {method: method for method in get_args(Method)}
-    if (method := (options["request"] or [usual])[-1].upper()) not in methods:
+    if (method := (options["request"] or [default])[-1].upper()) not in methods:
         raise Refused(f"A tool can use the methods {', '.join(methods)}, and not “{shorten(method, 20)}”.")
     return methods[method]
 
 
-def _headers(options: Options, secrets: list[Secret]) -> list[Header]:
-    """The plain ones. The others are added to `secrets`."""
+def _plain_headers(options: Options, secrets: list[Secret]) -> list[Header]:
+    """Return the headers that hold no secret. The others are added to `secrets`."""
     plain, cookies = [], [f"Cookie: {cookie}" for cookie in options["cookie"] if "=" in cookie]
     for line in options["header"] + cookies:
         name, _, value = (part.strip() for part in line.partition(":"))
         is_usual_type = name.lower() == "content-type" and value.startswith(("application/json", "application/x-www"))
-        if not value or is_usual_type or name.lower() in RESERVED_HEADERS or _BROWSERS.fullmatch(name.lower()):
+        if not value or is_usual_type or name.lower() in RESERVED_HEADERS or _BROWSER_HEADERS.fullmatch(name.lower()):
             continue
         if is_secret_name(name[:120]) or _looks_random(value):
             secrets.append(_header_secret(name, value))
             continue
         plain.append(Header(name=name[:120], value=value[:2000]))
         if fault := headers_fault(plain[-1:]) or (
-            (len(plain) > MOST_HEADERS or value[2000:]) and "has too many headers, or too long a one"
+            (len(plain) > MAX_ACTION_HEADERS or value[2000:]) and "has too many headers, or too long a one"
         ):
             raise Refused(f"This command {fault}.")
     return plain
@@ -148,22 +153,22 @@ def _header_secret(name: str, value: str) -> Secret:
         return Secret("bearer", "a bearer token", {"secret": rest.strip()})
     if name.lower() == "authorization" and scheme.lower() == "basic":
         try:
-            return _basic(base64.b64decode(rest, validate=True).decode())
+            return _basic_auth_secret(base64.b64decode(rest, validate=True).decode())
         except ValueError:
             pass  # then it is sent just as it stands
     return Secret("api_key", f"the header {shorten(name, 60)}", {"place": "header", "key_name": name, "secret": value})
 
 
-def _basic(pair: str) -> Secret:
+def _basic_auth_secret(pair: str) -> Secret:
     username, _, password = pair.partition(":")
     return Secret("basic", "a user name and password", {"username": username, "secret": password})
 
 
-def _body(options: Options) -> tuple[Any, Json]:
-    """How it is sent, or None with no body, and its values."""
+def _parse_body(options: Options) -> tuple[Any, Json]:
+    """Return how the body is sent ("json", "form", "value", or None if there is none), and its values."""
     if any(data.startswith("@") for data in options["data"] + options["json"]):
         raise Refused("This command takes its data from a file. Put the file's text in place of the @ and its name.")
-    parts = [*options["json"], *options["data"], *options["data-raw"], *map(_encoded, options["data-urlencode"])]
+    parts = [*options["json"], *options["data"], *options["data-raw"], *map(_urlencode_pair, options["data-urlencode"])]
     if not (text := "&".join(parts).strip()):
         return "json" if parts else None, {}
     if text.startswith(("{", "[")):
@@ -174,33 +179,108 @@ def _body(options: Options) -> tuple[Any, Json]:
         return ("json", data) if isinstance(data, dict) else ("value", {"body": data})
     if not re.match(r"[^\s<=]+=", text):
         raise Refused("The data in this command is neither JSON nor a web form, so a tool cannot send it.")
-    return "form", _pairs(text)
+    return "form", _parse_query(text)
 
 
-def _encoded(pair: str) -> str:
+def _urlencode_pair(pair: str) -> str:
     name, mark, value = pair.partition("=")
     return name + mark + quote(value, safe="")
 
 
-def _pairs(text: str) -> Json:
+def _parse_query(text: str) -> Json:
     found: dict[str, list[str]] = {}
     for name, value in parse_qsl(text, keep_blank_values=True):
         found.setdefault(clean_text(name), []).append(clean_text(value))
     return {name: values if values[1:] else values[0] for name, values in found.items()}
 
 
-def _schema(name: str, value: Any, depth: int = 0) -> Json:
+def _infer_schema(name: str, value: Any, depth: int = 0) -> Json:
     schema: Json = {"type": _TYPES[type(value)]} if value is not None else {}
-    if isinstance(value, dict | list) and (depth >= DEEPEST or is_secret_name(name[:120])):
+    if isinstance(value, dict | list) and (depth >= MAX_SCHEMA_DEPTH or is_secret_name(name[:120])):
         return schema
     if isinstance(value, dict):
-        return schema | {"properties": {key: _schema(key, item, depth + 1) for key, item in value.items()}}
+        return schema | {"properties": {key: _infer_schema(key, item, depth + 1) for key, item in value.items()}}
     if isinstance(value, list):
-        return schema | {"items": _schema(name, value[0], depth + 1) if value else {}}
+        return schema | {"items": _infer_schema(name, value[0], depth + 1) if value else {}}
     is_shown = (text := as_text(value)) and not is_secret_name(name[:120]) and not _looks_random(text)
     return schema | ({"description": f"For example: {shorten(text, 80)}"} if is_shown else {})
 
 
 def _looks_random(text: str) -> bool:
-    """A key under a name that does not give it away."""
+    """Whether the text seems to hold a key, for one under a name that does not give it away."""
     return any(re.search("[0-9]", word) and re.search("[A-Za-z]", word) for word in re.findall(r"[\w=-]{20,}", text))
+
+
+MAX_COMMAND_LENGTH = 50_000
+_LONG_NAMES = {
+    "X": "request",
+    "H": "header",
+    "d": "data",
+    "u": "user",
+    "b": "cookie",
+    "F": "form",
+    "T": "upload-file",
+    "G": "get",
+    "I": "head",
+    "K": "config",
+}
+_SHORT_WITH_VALUE = "XHdubFTKAeomwxcDErUyYzC"
+_ALIASES = {"data-binary": "data", "data-ascii": "data", "form-string": "form"}
+_WITH_VALUE = re.compile(
+    r"request|header|data(-\w+)?|json|url(-query)?|user(-agent)?|cookie(-jar)?|form(-string)?|upload-file|oauth2-bearer"
+    r"|config|referer|output|max-(time|redirs)|connect-(timeout|to)|write-out|proxy(-user)?|retry(-delay|-max-time)?"
+    r"|ca(cert|path)|cert|key|pass|resolve|dump-header|range|limit-rate|interface|unix-socket|aws-sigv4"
+)
+_QUOTED = re.compile(r"""\$'((?:[^'\\]|\\.)*)'|'[^']*'|"(?:[^"\\]|\\.)*"|\\.""", re.S)
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+
+
+def parse_options(command: str) -> defaultdict[str, list[str]]:
+    """Return each curl option's values by its long name, and addresses under "url". Nothing is run or expanded."""
+    words = iter(_split_shell_words(command))
+    if next(words, "").lower() not in ("curl", "curl.exe"):
+        raise Refused("This is not a curl command. Paste the whole of it, beginning with the word curl.")
+    options: defaultdict[str, list[str]] = defaultdict(list)
+    for word in words:
+        if word in ("|", "&&", ";", ">", ">>", "curl"):
+            break
+        if word.startswith("--"):
+            name, mark, value = word[2:].partition("=")
+            options[_ALIASES.get(name, name)].append(
+                next(words, "") if _WITH_VALUE.fullmatch(name) and not mark else value
+            )
+        elif word.startswith("-"):
+            for position, letter in enumerate(word[1:], 2):
+                has_value = letter in _SHORT_WITH_VALUE
+                options[_LONG_NAMES.get(letter, letter)].append(word[position:] or next(words, "") if has_value else "")
+                if has_value:
+                    break
+        elif word.strip():
+            options["url"].append(word)
+    return options
+
+
+def _split_shell_words(command: str) -> list[str]:
+    if len(command) > MAX_COMMAND_LENGTH:
+        raise Refused(f"A command can have at most {MAX_COMMAND_LENGTH:,} characters.")
+    text = re.sub(r"^```\w*|```$", "", command.strip()).strip().lstrip("$> ").replace("\xa0", " ")
+    text = re.sub(r"[\\^`][ \t]*\r?\n", " ", text)
+    if '^"' in text:  # as a browser copies it for the Windows command line
+        text = re.sub(r"\^(.)", r"\1", text)
+    if not re.search("['\"]", text):  # through a word processor
+        text = text.translate(str.maketrans("“”‘’", "\"\"''"))
+    try:
+        return shlex.split(_QUOTED.sub(_requote_for_shlex, text))
+    except ValueError:
+        raise Refused("A quotation mark in this command is never closed. Paste the whole of it.") from None
+
+
+def _requote_for_shlex(found: re.Match[str]) -> str:
+    """Rewrite bash's $'…', which shlex does not know, as ordinary quoting."""
+
+    def unescaped(escape: re.Match[str]) -> str:
+        return chr(int(escape[1][1:], 16)) if escape[1][1:] else _ESCAPES.get(escape[1], escape[1])
+
+    if found[1] is None:
+        return found[0]
+    return shlex.quote(re.sub(r"\\(u(?![dD][89a-fA-F])[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", unescaped, found[1]))

@@ -8,17 +8,17 @@ from typing import Any
 import yaml
 
 from accounts.refusal import Refused
-from workflows.lib.values import DEEPEST, BadJson, clean_text, parse_json
+from workflows.lib.values import MAX_JSON_DEPTH, BadJson, clean_text, parse_json
 
-LARGEST_FILE = 5_000_000
-MOST_VALUES = 1_000_000
+MAX_OPENAPI_BYTES = 5_000_000
+MAX_YAML_VALUES = 1_000_000
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,18})?")
 
 
-def read_document(content: bytes) -> Any:
-    if len(content) > LARGEST_FILE:
-        raise Refused(f"This file is too large. It may have at most {LARGEST_FILE:,} bytes.")
+def parse_json_or_yaml(content: bytes) -> Any:
+    if len(content) > MAX_OPENAPI_BYTES:
+        raise Refused(f"This file is too large. It may have at most {MAX_OPENAPI_BYTES:,} bytes.")
     try:
         text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError:
@@ -35,7 +35,7 @@ def read_document(content: bytes) -> Any:
     try:
         events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         first = next((event for event in events if isinstance(event, yaml.NodeEvent)), None)
-        return first and _Yaml(events).value(first, 0)
+        return first and _YamlBuilder(events).build_value(first, 0)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f" ({getattr(error, 'problem', '')} at line {mark.line + 1})" if mark else ""
@@ -43,16 +43,16 @@ def read_document(content: bytes) -> Any:
         raise Refused(f"This file is neither JSON nor valid YAML{where}.{tabs}") from None
 
 
-class _Yaml:
-    """Builds from PyYAML's events, since its loaders bound nothing, and read NO as false and 0123 as 83."""
+class _YamlBuilder:
+    """Builds values from PyYAML's events, since its loaders bound nothing, and read NO as false and 0123 as 83."""
 
     def __init__(self, events: Iterator[yaml.Event]) -> None:
         self._events, self._count = events, 0
         self._anchored: dict[str | None, tuple[Any, int]] = {}
 
-    def value(self, event: yaml.NodeEvent, depth: int) -> Any:
-        if depth > DEEPEST:
-            raise Refused(f"This file is nested more than {DEEPEST} levels deep.")
+    def build_value(self, event: yaml.NodeEvent, depth: int) -> Any:
+        if depth > MAX_JSON_DEPTH:
+            raise Refused(f"This file is nested more than {MAX_JSON_DEPTH} levels deep.")
         before = self._count
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchored:
@@ -61,16 +61,17 @@ class _Yaml:
             self._count += size
         else:
             self._count += 1
-            value = _scalar(event) if isinstance(event, yaml.ScalarEvent) else self._collection(event, depth)
+            value = _parse_scalar(event) if isinstance(event, yaml.ScalarEvent) else self._build_nested(event, depth)
             self._anchored[event.anchor] = value, self._count - before
-        if self._count > MOST_VALUES:
-            raise Refused(f"This file unfolds into more than {MOST_VALUES:,} values, which is too many.")
+        if self._count > MAX_YAML_VALUES:
+            raise Refused(f"This file unfolds into more than {MAX_YAML_VALUES:,} values, which is too many.")
         return value
 
-    def _collection(self, start: yaml.NodeEvent, depth: int) -> Any:
+    def _build_nested(self, start: yaml.NodeEvent, depth: int) -> Any:
+        """Build the list or dict that begins at `start`, with YAML's << merges applied."""
         items = []
         while isinstance(event := next(self._events), yaml.NodeEvent):
-            items.append(self.value(event, depth + 1))
+            items.append(self.build_value(event, depth + 1))
         if isinstance(start, yaml.SequenceStartEvent):
             return items
         pairs = zip(items[::2], items[1::2], strict=True)
@@ -86,7 +87,7 @@ class _Yaml:
         return found
 
 
-def _scalar(event: yaml.ScalarEvent) -> Any:
+def _parse_scalar(event: yaml.ScalarEvent) -> Any:
     text = clean_text(event.value)
     if not event.implicit[0]:  # quoted
         return text

@@ -1,3 +1,5 @@
+"""The tools that an importer offers for the builder to tick, their names, and limits on reading them."""
+
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -5,11 +7,11 @@ from dataclasses import dataclass
 
 from accounts.refusal import Refused
 from workflows.graph.file import HttpAction, McpAction
-from workflows.lib.effort import Effort
+from workflows.lib.cpu_budget import CpuBudget
 from workflows.lib.values import Json, as_text, in_words
 
-SECONDS = 10
-MOST_OFFERED = 30_000_000  # characters
+MAX_READ_SECONDS = 10
+MAX_TOTAL_SCHEMA_LENGTH = 30_000_000  # characters
 
 
 @dataclass(frozen=True)
@@ -25,23 +27,26 @@ class Offer:
         return vars(self) | {"tool": self.tool.model_dump(mode="json", exclude_none=True)}
 
 
-def reading_effort() -> Effort:
-    return Effort(SECONDS, Refused(f"These tools take more than {SECONDS} seconds to read. Ask for a shorter list."))
+def import_time_limit() -> CpuBudget:
+    refusal = Refused(f"These tools take more than {MAX_READ_SECONDS} seconds to read. Ask for a shorter list.")
+    return CpuBudget(MAX_READ_SECONDS, refusal)
 
 
-def gathered(offers: Iterable[Offer], effort: Effort) -> list[Offer]:
-    """A small file can describe one large input, and refer to it from every tool."""
+def collect_offers(offers: Iterable[Offer], effort: CpuBudget) -> list[Offer]:
+    """List offers within limits of time and size: a small file can refer to one large input from every tool."""
     found, size = [], 0
     for offer in offers:
         effort.check()
-        if (size := size + len(as_text(offer.tool.parameters))) > MOST_OFFERED:
-            raise Refused(f"These tools' inputs unfold to over {MOST_OFFERED:,} characters. Ask for a shorter list.")
+        if (size := size + len(as_text(offer.tool.parameters))) > MAX_TOTAL_SCHEMA_LENGTH:
+            raise Refused(
+                f"These tools' inputs unfold to over {MAX_TOTAL_SCHEMA_LENGTH:,} characters. Ask for a shorter list."
+            )
         found.append(offer)
     return found
 
 
-def tool_name(words: str, taken: set[str]) -> str:
-    """A name that model providers accept. It is added to `taken`."""
+def unique_tool_name(words: str, taken: set[str]) -> str:
+    """Make a name that model providers accept and that is not in `taken`, to which it is added."""
     plain = in_words(unicodedata.normalize("NFKD", words[:200])).encode("ascii", "ignore").decode()
     name = base = re.sub(r"[^a-z0-9]+", "_", plain.lower())[:58].strip("_") or "tool"
     number = 1

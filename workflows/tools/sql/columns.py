@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["INTEGER", "REAL", "DATE", "TEXT"]
-SAMPLE = 200  # the rows from which a table is described
+SqlType = Literal["INTEGER", "REAL", "DATE", "TEXT"]
+SAMPLE_ROWS = 200  # the rows from which a table is described
 # With a leading zero it is a code, and with more than 15 digits SQLite could change it.
 _NUMBER = re.compile(r"-?(?=[0-9]{1,15}$|(?=.*\.)[0-9.]{1,16}$)(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
 _LONG_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,11})\.[0-9]+")
@@ -15,10 +15,10 @@ _DIGIT = re.compile("[0-9]")
 
 
 @dataclass(frozen=True)
-class Reading:
-    """`odd` are the cells that are not numbers, in a column where most are."""
+class ColumnType:
+    """A column's inferred type. `odd` are the cells that are not numbers, in a column where most are."""
 
-    kind: Kind
+    kind: SqlType
     odd: frozenset[str] = frozenset()
 
     @property
@@ -26,32 +26,37 @@ class Reading:
         return self.kind in ("INTEGER", "REAL")
 
     @property
-    def declared(self) -> str:
+    def declaration(self) -> str:
         return self.kind if self.is_number else "TEXT COLLATE NOCASE"
 
-    def stored(self, cells: Sequence[str]) -> list[str | None]:
-        """As text, "n/a" would be more than any number and count as 0 in an average."""
+    def with_nulls(self, cells: Sequence[str]) -> list[str | None]:
+        """Turn missing cells into None. As text, "n/a" would be more than any number and count as 0 in an average."""
         missing = {"", *self.odd} if self.is_number else {""}
         return [None if cell in missing else cell for cell in cells]
 
-    def caveat(self, column: str) -> str:
+    def non_number_warning(self, column: str) -> str:
         if not self.odd:
             return ""
         such = f"cells that are not plain numbers, such as “{min(self.odd)[:40]}”"
         if self.is_number:
-            return f"In {quoted(column)}, {such}, count as NULL."
-        return f"{quoted(column)} is compared and sorted as text, because it has {such}."
+            return f"In {quote_name(column)}, {such}, count as NULL."
+        return f"{quote_name(column)} is compared and sorted as text, because it has {such}."
 
 
-def read_column(cells: Sequence[str]) -> Reading:
+def infer_column_type(cells: Sequence[str]) -> ColumnType:
     filled = {*cells} - {""}
     odd = frozenset(cell for cell in filled if not (_NUMBER.fullmatch(cell) or _LONG_DECIMAL.fullmatch(cell)))
     if odd == filled or 2 * sum(cell in odd for cell in cells) > len(cells) - cells.count(""):
-        return Reading("DATE" if filled and all(map(_DATE.fullmatch, filled)) else "TEXT")
+        return ColumnType("DATE" if filled and all(map(_DATE.fullmatch, filled)) else "TEXT")
     if any(map(_DIGIT.search, odd)):
-        return Reading("TEXT", odd)
-    return Reading("REAL" if any("." in cell for cell in filled - odd) else "INTEGER", odd)
+        return ColumnType("TEXT", odd)
+    return ColumnType("REAL" if any("." in cell for cell in filled - odd) else "INTEGER", odd)
 
 
-def quoted(name: str) -> str:
+def name_in_sql(name: str) -> str:
+    """Return what a table is called in a query: SQLite keeps some names for itself, so those get an underscore."""
+    return f"_{name}" if name.lstrip("_").lower().startswith(("sqlite_", "pragma_", "dbstat")) else name
+
+
+def quote_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'

@@ -1,9 +1,11 @@
-LONGEST_QUERY = 10_000
-MOST_ROWS = 50
-MOST_COLUMNS = 200
-LONGEST_RESULT = 20_000  # characters
-LONGEST_VALUE = 1_100_000  # bytes, which SQLite also applies to a whole row
-QUERY_SECONDS = 5  # of the processor's time, so that a busy machine does not fail a query
-LONGEST_LIFE = 60  # seconds by the clock, with the copying
+"""Limits on a query's size, time and memory."""
+
+MAX_QUERY_LENGTH = 10_000
+MAX_ROWS = 50
+MAX_COLUMNS = 200
+MAX_RESULT_LENGTH = 20_000  # characters
+MAX_VALUE_BYTES = 1_100_000  # bytes, which SQLite also applies to a whole row
+MAX_CPU_SECONDS = 5  # of the processor's time, so that a busy machine does not fail a query
+MAX_WALL_SECONDS = 60  # seconds by the clock, with the copying
 MEMORY_MB = 256
-AT_ONCE = 4  # in each worker
+MAX_CONCURRENT = 4  # in each worker

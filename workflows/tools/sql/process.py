@@ -12,19 +12,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from workflows.tools.sql import limits
-from workflows.tools.sql.columns import SAMPLE, Reading, quoted, read_column
+from workflows.tools.sql.columns import SAMPLE_ROWS, ColumnType, infer_column_type, quote_name
 from workflows.tools.sql.query import OUT_OF_MEMORY, BadQuery, Query
 
-OVERDUE = 3  # its exit status
+TIMEOUT_EXIT_CODE = 3
 
 
 def main() -> None:
     # Kept here, so that it holds even if the worker has died.
-    end = threading.Timer(limits.LONGEST_LIFE, os._exit, [OVERDUE])
+    end = threading.Timer(limits.MAX_WALL_SECONDS, os._exit, [TIMEOUT_EXIT_CODE])
     end.daemon = True
     end.start()
     try:
-        answer = {"outcome": "ok", "value": _answer(map(json.loads, sys.stdin.buffer))}
+        answer = {"outcome": "ok", "value": _load_tables_and_run_query(map(json.loads, sys.stdin.buffer))}
     except BadQuery as bad:
         answer = {"outcome": "error", "value": str(bad)}
     except MemoryError:
@@ -33,22 +33,22 @@ def main() -> None:
     os._exit(0)
 
 
-def _answer(lines: Iterator[Any]) -> dict[str, Any]:
+def _load_tables_and_run_query(lines: Iterator[Any]) -> dict[str, Any]:
     job, database = next(lines), sqlite3.connect(":memory:")
     database.execute("PRAGMA temp_store = MEMORY")
     database.execute(f"PRAGMA hard_heap_limit = {limits.MEMORY_MB * 2**20}")
     caveats: dict[tuple[str, str], str] = {}
     for table in job["tables"]:
-        cells = _cells(table["keys"], lines) if table["is_named"] else {}
-        caveats |= _copy(database, table["name"], table["columns"], cells)
+        cells = _read_columns(table["keys"], lines) if table["is_named"] else {}
+        caveats |= _create_table(database, table["name"], table["columns"], cells)
     query = Query(job["query"], {table["name"]: table["columns"] for table in job["tables"]}, job["seconds"])
-    rows, left_out = query.rows(database)
+    rows, left_out = query.run(database)
     notes = [left_out, *[caveat for column, caveat in caveats.items() if caveat and column in query.columns_read][:5]]
     return {"rows": rows, "note": note} if (note := " ".join(notes).strip()) else {"rows": rows}
 
 
-def _cells(keys: dict[str, str], lines: Iterator[Any]) -> dict[str, list[str]]:
-    """Column by column."""
+def _read_columns(keys: dict[str, str], lines: Iterator[Any]) -> dict[str, list[str]]:
+    """Read one table's batches of rows, and return its cells column by column."""
     cells: dict[str, list[str]] = {name: [] for name in keys}
     size = 0
     while batch := next(lines):
@@ -60,25 +60,25 @@ def _cells(keys: dict[str, str], lines: Iterator[Any]) -> dict[str, list[str]]:
     return cells
 
 
-def _copy(
+def _create_table(
     database: sqlite3.Connection, table: str, columns: list[str], cells: dict[str, list[str]]
 ) -> dict[tuple[str, str], str]:
-    """Gives what a reader of each column should know."""
-    readings = {name: _reading(cells.get(name, [])) for name in columns}
-    declared = ", ".join(f"{quoted(name)} {reading.declared}" for name, reading in readings.items())
-    database.execute(f"CREATE TABLE {quoted(table)} ({declared})")
+    """Create and fill a table in the copy. Returns a warning, or "", for each (table, column)."""
+    types = {name: _checked_column_type(cells.get(name, [])) for name in columns}
+    declared = ", ".join(f"{quote_name(name)} {column_type.declaration}" for name, column_type in types.items())
+    database.execute(f"CREATE TABLE {quote_name(table)} ({declared})")
     if cells:
-        database.executemany(
-            f"INSERT INTO {quoted(table)} ({', '.join(map(quoted, cells))}) VALUES ({', '.join('?' * len(cells))})",
-            zip(*(readings[name].stored(column) for name, column in cells.items()), strict=True),
-        )
+        names, marks = ", ".join(map(quote_name, cells)), ", ".join("?" * len(cells))
+        rows = zip(*(types[name].with_nulls(column) for name, column in cells.items()), strict=True)
+        database.executemany(f"INSERT INTO {quote_name(table)} ({names}) VALUES ({marks})", rows)
         database.commit()
-    return {(table, name): reading.caveat(name) for name, reading in readings.items()}
+    return {(table, name): column_type.non_number_warning(name) for name, column_type in types.items()}
 
 
-def _reading(cells: list[str]) -> Reading:
-    """The model was told of the first rows only, so it must hear if the rest prove that wrong."""
-    whole = read_column(cells)
-    if not whole.is_number and not whole.odd and read_column(cells[:SAMPLE]).is_number:
-        return Reading("TEXT", frozenset([next(one for one in cells if one and not read_column([one]).is_number)]))
+def _checked_column_type(cells: list[str]) -> ColumnType:
+    """Infer a column's type. The model was told of the first rows only, so it must hear if the rest differ."""
+    whole = infer_column_type(cells)
+    if not whole.is_number and not whole.odd and infer_column_type(cells[:SAMPLE_ROWS]).is_number:
+        odd = next(cell for cell in cells if cell and not infer_column_type([cell]).is_number)
+        return ColumnType("TEXT", frozenset([odd]))
     return whole

@@ -1,4 +1,4 @@
-"""Running one query on the copy, and saying why if it cannot be run."""
+"""Running one query on the copy, with decimal arithmetic, and saying why if it cannot be run."""
 
 import json
 import math
@@ -6,11 +6,11 @@ import re
 import sqlite3
 import time
 from collections.abc import Mapping, Sequence
+from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
 from workflows.tools.sql import limits
-from workflows.tools.sql.columns import quoted
-from workflows.tools.sql.decimals import tidy, use_decimals
+from workflows.tools.sql.columns import quote_name
 
 ONLY_READS = "This tool only reads, so nothing was changed. Send one SELECT statement."
 OUT_OF_MEMORY = (
@@ -18,8 +18,8 @@ OUT_OF_MEMORY = (
     "give each join a condition, and filter before you sort or group."
 )
 _TOKEN = re.compile(r"""'[^']*'|--[^\n]*|/\*.*?(?:\*/|$)|`[^`]*`|\[[^\]]*\]|"((?:[^"]|"")*)"|\w+""", re.S)
-_OF_SQLITE = re.compile(r"sqlite_|pragma_|dbstat$", re.I)
-_NO_FUNCTIONS = ("load_extension", "fts3_tokenizer", "zeroblob", "randomblob")
+_INTERNAL_TABLE = re.compile(r"sqlite_|pragma_|dbstat$", re.I)
+_FORBIDDEN_FUNCTIONS = ("load_extension", "fts3_tokenizer", "zeroblob", "randomblob")
 
 
 class BadQuery(Exception):
@@ -32,44 +32,46 @@ class Query:
         self.columns_read: set[tuple[str, str]] = set()
         self._refusal = ""
 
-    def rows(self, database: sqlite3.Connection) -> tuple[list[dict[str, Any]], str]:
-        """With a note if some were left out."""
+    def run(self, database: sqlite3.Connection) -> tuple[list[dict[str, Any]], str]:
+        """Run the query, and return its rows with a note if some were left out. Raises BadQuery."""
         words = [found[0].lower() for found in _TOKEN.finditer(self.text) if found[0][0] not in "-/"]
         if not words or words[0] not in ("select", "with", "values"):
             raise BadQuery(ONLY_READS)
         use_decimals(database, has_windows="over" in words)
-        self._confine(database)
+        self._make_read_only_and_set_limits(database)
         try:
             # SQLite takes a mistyped "name" for the text 'name', but not so a `name`.
-            database.execute(f"EXPLAIN {_TOKEN.sub(_in_backticks, self.text)}")
-            return _first_rows(database.execute(self.text))
+            database.execute(f"EXPLAIN {_TOKEN.sub(_double_quotes_to_backticks, self.text)}")
+            return _fetch_rows_within_limits(database.execute(self.text))
         except sqlite3.Error as error:
-            raise BadQuery(self._refusal or self._explained(str(error))) from None
+            raise BadQuery(self._refusal or self._explain_error(str(error))) from None
 
-    def _confine(self, database: sqlite3.Connection) -> None:
+    def _make_read_only_and_set_limits(self, database: sqlite3.Connection) -> None:
         database.execute("PRAGMA query_only = ON")
         database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.LONGEST_VALUE)
+        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.MAX_VALUE_BYTES)
         database.set_authorizer(self._authorize)
         deadline = time.process_time() + self.seconds
         database.set_progress_handler(lambda: time.process_time() > deadline, 2000)
 
     def _authorize(self, action: int, table: str | None, name: str | None, *_: str | None) -> int:
+        """Tell SQLite to allow only reads of the given tables, and note which columns are read."""
         if action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_RECURSIVE):
             return sqlite3.SQLITE_OK
         if action == sqlite3.SQLITE_FUNCTION:
-            refusal = f"{name}() cannot be used here. Do without it." if name in _NO_FUNCTIONS else ""
-        elif _OF_SQLITE.match(table or ""):
-            refusal = f"SQLite's own tables and table functions cannot be read. {self._schema()}"
+            refusal = f"{name}() cannot be used here. Do without it." if name in _FORBIDDEN_FUNCTIONS else ""
+        elif _INTERNAL_TABLE.match(table or ""):
+            refusal = f"SQLite's own tables and table functions cannot be read. {self._tables_hint()}"
         elif action == sqlite3.SQLITE_READ:
             self.columns_read.add((table or "", name or ""))
-            refusal = "" if table in self.tables or not name else f"There is no table {table} here. {self._schema()}"
+            is_allowed = table in self.tables or not name
+            refusal = "" if is_allowed else f"There is no table {table} here. {self._tables_hint()}"
         else:
             refusal = ONLY_READS
         self._refusal = self._refusal or refusal
         return sqlite3.SQLITE_DENY if refusal else sqlite3.SQLITE_OK
 
-    def _explained(self, error: str) -> str:
+    def _explain_error(self, error: str) -> str:
         if error == "interrupted":
             return (
                 f"The query was stopped after {self.seconds:g} seconds. "
@@ -81,41 +83,46 @@ class Query:
             return "The query makes a value of more than 1 MB. Ask for less, such as a count or a part of the text."
         if error.startswith("user-defined"):
             return "SUM, AVG or ROUND met a value that is not a number, or is too large. Leave out such rows, or CAST."
+        name = error.partition(": ")[2][:120]
         if error.startswith("no such table: "):
-            return f"There is no table {error.partition(': ')[2][:120]} here. {self._schema()}"
+            return f"There is no table {name} here. {self._tables_hint()}"
         if error.startswith("no such column: "):
-            return f"There is no column {error.partition(': ')[2][:120]}. Put text in 'single quotes'. {self._schema()}"
+            return f"There is no column {name}. Put text in 'single quotes'. {self._tables_hint()}"
         if error.startswith("no such function: "):
-            return f"SQLite does not know {error.partition(': ')[2][:120]}(). Write it in SQLite's own dialect."
+            return f"SQLite does not know {name}(). Write it in SQLite's own dialect."
         if "may not be modified" in error:
             return ONLY_READS
         return f"SQLite could not run the query: {error[:300]}. Correct it and try again."
 
-    def _schema(self) -> str:
-        whole = "; ".join(f"{quoted(name)} ({', '.join(map(quoted, names))})" for name, names in self.tables.items())
-        return f"This tool reads only {whole if len(whole) <= 1000 else ', '.join(map(quoted, self.tables))}."
+    def _tables_hint(self) -> str:
+        """Return a sentence that lists the tables which may be read, for an error message."""
+        whole = "; ".join(
+            f"{quote_name(name)} ({', '.join(map(quote_name, names))})" for name, names in self.tables.items()
+        )
+        return f"This tool reads only {whole if len(whole) <= 1000 else ', '.join(map(quote_name, self.tables))}."
 
 
-def _in_backticks(token: re.Match[str]) -> str:
+def _double_quotes_to_backticks(token: re.Match[str]) -> str:
     return token[0] if token[1] is None else " `" + token[1].replace('""', '"').replace("`", "``") + "` "
 
 
-def _first_rows(cursor: sqlite3.Cursor) -> tuple[list[dict[str, Any]], str]:
-    if len(cursor.description) > limits.MOST_COLUMNS:
-        raise BadQuery(f"A result has at most {limits.MOST_COLUMNS} columns. Name those that you need.")
+def _fetch_rows_within_limits(cursor: sqlite3.Cursor) -> tuple[list[dict[str, Any]], str]:
+    if len(cursor.description) > limits.MAX_COLUMNS:
+        raise BadQuery(f"A result has at most {limits.MAX_COLUMNS} columns. Name those that you need.")
     names: list[str] = []
     for name, *_ in cursor.description:
-        names.append(
-            next(one for one in (name, *(f"{name} {n}" for n in range(2, len(names) + 2))) if one not in names)
-        )
+        candidates = (name, *(f"{name} {n}" for n in range(2, len(names) + 2)))
+        names.append(next(candidate for candidate in candidates if candidate not in names))
     rows: list[dict[str, Any]] = []
     length = 0
     for values in cursor:
         row = dict(zip(names, map(_as_json, values), strict=True))
         length += len(json.dumps(row, ensure_ascii=False))
-        if length > limits.LONGEST_RESULT and not rows:
-            raise BadQuery(f"One row has over {limits.LONGEST_RESULT:,} characters. Ask for fewer columns, or SUBSTR.")
-        if length > limits.LONGEST_RESULT or len(rows) == limits.MOST_ROWS:
+        if length > limits.MAX_RESULT_LENGTH and not rows:
+            raise BadQuery(
+                f"One row has over {limits.MAX_RESULT_LENGTH:,} characters. Ask for fewer columns, or SUBSTR."
+            )
+        if length > limits.MAX_RESULT_LENGTH or len(rows) == limits.MAX_ROWS:
             return rows, f"Only the first {len(rows)} rows are shown. Filter or count, or use OFFSET for the next ones."
         rows.append(row)
     return rows, ""
@@ -124,4 +131,55 @@ def _first_rows(cursor: sqlite3.Cursor) -> tuple[list[dict[str, Any]], str]:
 def _as_json(value: Any) -> Any:
     if isinstance(value, bytes) or (isinstance(value, float) and not math.isfinite(value)):
         raise BadQuery("A result can hold only text and finite numbers. CAST the value, or leave it out.")
-    return tidy(value) if isinstance(value, float) else value
+    return drop_float_noise(value) if isinstance(value, float) else value
+
+
+_HIGH_PRECISION = Context(prec=400, rounding=ROUND_HALF_UP)
+
+
+def drop_float_noise(number: float) -> int | float:
+    """Round away the binary noise in a float's last digits. A whole number becomes an int."""
+    number = float(f"{number:.15g}")
+    number = round(number, 9) if abs(number) >= 0.001 else number
+    return int(number) if number.is_integer() and abs(number) < 1e15 else number
+
+
+def use_decimals(database: sqlite3.Connection, *, has_windows: bool) -> None:
+    """Make ROUND, SUM and AVG decimal, for money: in binary, ten times 0.1 is not 1 and 2.675 rounds down."""
+    for count in (1, 2):
+        database.create_function("round", count, _round_half_up, deterministic=True)
+    # A query with OVER keeps SQLite's own sums: Python crashes on a window function whose first frame is empty.
+    sums: dict[str, Any] = {} if has_windows else {"sum": _DecimalSumAggregate, "avg": _DecimalAverageAggregate}
+    for name, kind in sums.items():
+        database.create_aggregate(name, 1, kind)
+
+
+def _to_decimal(value: Any) -> Decimal:
+    """Convert a value to Decimal. Raises on text that is no number, which SQLite's own sum would silently take as 0."""
+    return Decimal(f"{value:.15g}" if isinstance(value, float) else value)
+
+
+def _round_half_up(value: Any, places: int = 0) -> float | None:
+    if value is None:
+        return None
+    number = _to_decimal(drop_float_noise(value) if isinstance(value, float) and math.isfinite(value) else value)
+    return float(_HIGH_PRECISION.quantize(number, Decimal(1).scaleb(-min(int(places), 30))))
+
+
+class _DecimalSumAggregate:
+    def __init__(self) -> None:
+        self.total, self.count, self.is_whole = Decimal(0), 0, True
+
+    def step(self, value: Any) -> None:
+        if value is not None:
+            self.total += _to_decimal(value)
+            self.count += 1
+            self.is_whole &= isinstance(value, int)
+
+    def finalize(self) -> float | None:
+        return None if not self.count else int(self.total) if self.is_whole else float(self.total)
+
+
+class _DecimalAverageAggregate(_DecimalSumAggregate):
+    def finalize(self) -> float | None:
+        return float(self.total / self.count) if self.count else None

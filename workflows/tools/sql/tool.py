@@ -1,17 +1,68 @@
-"""The SQL tool of an action."""
+"""The SQL tool: describing its tables to the model, and starting the process that runs a query on a copy of them."""
+
+import asyncio
+import json
+import logging
+import os
+import re
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from django.db import connection
+from django.db.models import TextField
+from django.db.models.functions import Cast
 
 from workflows.engine.tool import Tool
 from workflows.graph.file import SqlAction
 from workflows.lib.result import Result
-from workflows.lib.values import Json, as_text, key_of
+from workflows.lib.values import Json, as_text, key_of, parse_json
 from workflows.models import Table
 from workflows.tools.kind import ToolKind
 from workflows.tools.sql import limits
-from workflows.tools.sql.asking import ask
-from workflows.tools.sql.schema import described
+from workflows.tools.sql.columns import SAMPLE_ROWS, infer_column_type, name_in_sql, quote_name
+from workflows.tools.sql.process import TIMEOUT_EXIT_CODE
 
-_HOW = (
-    f"Give one SQLite SELECT. It only reads, and gives at most {limits.MOST_ROWS} rows, so filter, count and add up "
+_MAX_EXAMPLE_LENGTH = 30  # characters of an example
+_MAX_DISTINCT_EXAMPLES = 6  # different values, which are then all given
+_MAX_SCHEMA_LENGTH = 6000  # characters, beyond which the examples are left out
+
+
+def describe_tables(tables: Sequence[Table]) -> str:
+    samples = {table: list(table.rows.order_by("pk").values_list("cells", flat=True)[:SAMPLE_ROWS]) for table in tables}
+
+    def lines(*, with_examples: bool) -> str:
+        return "\n".join(_describe_table(table, rows, with_examples=with_examples) for table, rows in samples.items())
+
+    return whole if len(whole := lines(with_examples=True)) <= _MAX_SCHEMA_LENGTH else lines(with_examples=False)
+
+
+def _describe_table(table: Table, rows: list[dict[str, str]], *, with_examples: bool) -> str:
+    columns = []
+    for column in table.columns:
+        cells = [row.get(column["key"], "").strip() for row in rows]
+        column_type = infer_column_type(cells)
+        examples = _examples(cells) if with_examples and not column_type.is_number else ""
+        columns.append(f"{quote_name(column['name'])} {column_type.kind}{examples}")
+    return f"{quote_name(name_in_sql(table.name))} ({', '.join(columns)})"
+
+
+def _examples(cells: list[str]) -> str:
+    """Return a few of a column's values for the model, quoted as data: anyone who can fill in a cell wrote them."""
+    values = [value for value in dict.fromkeys(cells) if value]
+    if not values or max(map(len, values)) > _MAX_EXAMPLE_LENGTH:
+        return ""
+    repeats = len(values) <= _MAX_DISTINCT_EXAMPLES and len(values) < len(cells) - cells.count("")
+    return f" e.g. {json.dumps(values if repeats else values[:2], ensure_ascii=False)}"
+
+
+_INSTRUCTIONS = (
+    f"Give one SQLite SELECT. It only reads, and gives at most {limits.MAX_ROWS} rows, so filter, count and add up "
     "in the query. Empty cells are NULL, dates are ISO text, and INTEGER / INTEGER drops the remainder. The tables:"
 )
 _PARAMETERS = {
@@ -24,30 +75,32 @@ _PARAMETERS = {
 
 def sql_tool(action: SqlAction) -> Tool:
     def find_tables() -> list[Table] | Result:
-        return Result("error", f"This tool {fault}.") if (fault := sql_fault(action)) else _tables(action)
+        fault = sql_settings_fault(action)
+        return Result("error", f"This tool {fault}.") if fault else _existing_tables(action)
 
     async def send(arguments: Json, _key: str) -> Result:
-        if len(query := as_text(arguments.get("query"))) > limits.LONGEST_QUERY:
-            return Result("error", f"A query has at most {limits.LONGEST_QUERY:,} characters. Write a shorter one.")
-        return await ask(query, find_tables)
+        if len(query := as_text(arguments.get("query"))) > limits.MAX_QUERY_LENGTH:
+            return Result("error", f"A query has at most {limits.MAX_QUERY_LENGTH:,} characters. Write a shorter one.")
+        return await run_query(query, find_tables)
 
     purpose = action.description.strip().rstrip(".") or "Answers questions about tables"
-    return Tool(action.name, f"{purpose}. {_HOW}\n{described(_tables(action))}", "read", _PARAMETERS, send)
+    description = f"{purpose}. {_INSTRUCTIONS}\n{describe_tables(_existing_tables(action))}"
+    return Tool(action.name, description, "read", _PARAMETERS, send)
 
 
-def sql_fault(action: SqlAction) -> str:
+def sql_settings_fault(action: SqlAction) -> str:
     if not action.tables:
         return "has no tables yet. Tick at least one"
-    if lost := [name for name in action.tables if _table(name) is None]:
+    if lost := [name for name in action.tables if _table_named(name) is None]:
         return f"uses the table “{lost[0]}”, which does not exist. Choose another, or make it under Tables"
     return ""
 
 
-def _tables(action: SqlAction) -> list[Table]:
-    return list(dict.fromkeys(table for name in action.tables if (table := _table(name))))
+def _existing_tables(action: SqlAction) -> list[Table]:
+    return list(dict.fromkeys(table for name in action.tables if (table := _table_named(name))))
 
 
-def _table(name: str) -> Table | None:
+def _table_named(name: str) -> Table | None:
     return Table.objects.filter(name__iexact=name).first()
 
 
@@ -58,10 +111,100 @@ def _tables_queried(action: SqlAction, arguments: Json) -> list[str]:
 
 SQL = ToolKind(
     sql_tool,
-    fault=sql_fault,
+    fault=sql_settings_fault,
     only_reads=True,
     reworded=lambda _: {"kind": "Ask about tables"},
     code_argument="query",
     gives_rows=True,
     sources=_tables_queried,
 )
+
+
+_START = "import sys; sys.path.append(sys.argv[1]); from workflows.tools.sql.process import main; main()"
+_COMMAND = (sys.executable, "-I", "-S", "-c", _START, str(Path(__file__).parents[3]))
+_INHERITED_ENV = ("LD_LIBRARY_PATH", "SYSTEMROOT")
+_BATCH_SIZE = 500
+# Its own threads, so that queries that wait their turn hold up no other tool.
+_threads = ThreadPoolExecutor(limits.MAX_CONCURRENT, thread_name_prefix="sql")
+log = logging.getLogger(__name__)
+
+
+async def run_query(query: str, find_tables: Callable[[], Sequence[Table] | Result]) -> Result:
+    abandoned = threading.Event()
+    try:
+        return await asyncio.wrap_future(_threads.submit(_run_query_in_subprocess, query, find_tables, abandoned))
+    finally:
+        abandoned.set()
+
+
+def _run_query_in_subprocess(
+    query: str, find_tables: Callable[[], Sequence[Table] | Result], abandoned: threading.Event
+) -> Result:
+    environment = {name: os.environ[name] for name in _INHERITED_ENV if name in os.environ}
+    try:
+        if isinstance(tables := find_tables(), Result):
+            return tables
+        pipe = subprocess.PIPE
+        with subprocess.Popen(_COMMAND, bufsize=0, stdin=pipe, stdout=pipe, env=environment) as process:
+            try:
+                return _send_input_and_await_result(process, _input_lines(query, tables), abandoned)
+            finally:
+                process.kill()
+    except OSError as error:
+        log.exception("The process for a query could not be started")
+        return Result("error", f"The query could not be started ({error.strerror}). Try again later.")
+    finally:
+        connection.close()
+
+
+def _send_input_and_await_result(
+    process: "subprocess.Popen[bytes]", lines: Iterator[str], abandoned: threading.Event
+) -> Result:
+    assert process.stdin
+    with suppress(BrokenPipeError), open(process.stdin.fileno(), "wb", closefd=False) as stdin:  # it may give up early
+        for line in lines:
+            if abandoned.is_set():
+                break
+            stdin.write(f"{line}\n".encode())
+    connection.close()
+    while not abandoned.is_set():
+        with suppress(subprocess.TimeoutExpired):
+            answer, _ = process.communicate(timeout=0.1)
+            if process.returncode == 0:
+                return Result(**parse_json(answer))
+            break
+    timed_out = process.returncode == TIMEOUT_EXIT_CODE
+    how = f"was stopped after {limits.MAX_WALL_SECONDS} seconds" if timed_out else "broke off"
+    return Result("error", f"The query {how}. Try a simpler one, on fewer tables and columns.")
+
+
+def _input_lines(query: str, tables: Sequence[Table]) -> Iterator[str]:
+    """Yield the process's input as lines of JSON: the job, then each named table's rows in batches."""
+    planned = [_plan_table_copy(table, query) for table in tables]
+    yield json.dumps({"query": query, "seconds": limits.MAX_CPU_SECONDS, "tables": planned})
+    for table, plan in zip(tables, planned, strict=True):
+        if plan["is_named"]:
+            # As text, so that the worker spends no time on reading them.
+            texts = table.rows.order_by("pk").values_list(Cast("cells", TextField()), flat=True)
+            rows = texts.iterator(4 * _BATCH_SIZE)
+            while batch := ",".join(islice(rows, _BATCH_SIZE)):
+                yield f"[{batch}]"
+            yield "[]"
+
+
+def _plan_table_copy(table: Table, query: str) -> Json:
+    """Say which of a table's columns to copy. A table or column whose name is nowhere in the query is left empty."""
+    text = _unquote_and_casefold(query)
+    takes_all = "*" in text.replace("(*)", "") or "natural" in text or re.search(r"\bin\b(?!\s*\()", query, re.I)
+    needed = [column for column in table.columns if takes_all or _unquote_and_casefold(column["name"]) in text]
+    return {
+        "name": name_in_sql(table.name),
+        "columns": [column["name"] for column in table.columns],
+        "is_named": _unquote_and_casefold(table.name) in text,
+        "keys": {column["name"]: column["key"] for column in needed or table.columns[:1]},
+    }
+
+
+def _unquote_and_casefold(text: str) -> str:
+    """Casefold the text, and drop the marks that are doubled inside a quoted name."""
+    return re.sub("[\"'`]", "", text).casefold()

@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from accounts.refusal import Refused
-from handoffs.decisions.call_form.edits import MOST_FIELDS, checked, form_for
-from handoffs.decisions.call_form.shapes import ABSENT
-from handoffs.decisions.outcome import differences
+from handoffs.decisions.call_form.edits import MAX_FIELDS, build_form, validated_arguments
+from handoffs.decisions.call_form.schema import ABSENT
+from handoffs.decisions.outcome import diff_arguments
 from tests.support.strategies import any_json, any_text
 from workflows.engine.tool import Tool, never_sent
-from workflows.lib.schema import schema_fault
+from workflows.lib.schema import schema_problem
 from workflows.lib.values import canonical, parse_json
 
 pytestmark = pytest.mark.one_mode
@@ -68,10 +68,10 @@ class Browser(HTMLParser):
 
 def filled(schema, held, typed=(), add=(), remove=()):
     """Fields are named by their labels, and a choice by its words."""
-    sent = Browser(form_for(schema, held)).sent
+    sent = Browser(build_form(schema, held)).sent
 
     def named(label):
-        return next(one for one in form_for(schema, held, sent).walk() if one.label == label)
+        return next(one for one in build_form(schema, held, sent).walk() if one.label == label)
 
     for label in add:
         sent.appendlist(named(label).name, str(named(label).next_key))
@@ -79,7 +79,7 @@ def filled(schema, held, typed=(), add=(), remove=()):
         sent[named(label).name] = {words: key for key, words in named(label).choices}.get(text, text)
     for label in remove:
         sent[f"{named(label).name}-removed"] = "on"
-    return form_for(schema, held, sent)
+    return build_form(schema, held, sent)
 
 
 names = st.sampled_from(["a", "b", "c"])
@@ -101,32 +101,32 @@ arguments = st.dictionaries(names | any_text, any_json | st.just("\ntwo\r\nlines
 
 
 def fault(schema, value):
-    return Tool("tool", "", "write", schema, never_sent).fault_in(value)
+    return Tool("tool", "", "write", schema, never_sent).argument_error(value)
 
 
 @given(tool_schemas, arguments)
 def test_a_form_sent_back_untouched_changes_nothing(schema, held):
-    assert not schema_fault(schema)
+    assert not schema_problem(schema)
     if not fault(schema, held):
-        assert json.dumps(checked(filled(schema, held))) == json.dumps(held)
-    assert json.dumps(checked(filled({}, held))) == json.dumps(held)
+        assert json.dumps(validated_arguments(filled(schema, held))) == json.dumps(held)
+    assert json.dumps(validated_arguments(filled({}, held))) == json.dumps(held)
 
 
 @given(tool_schemas, arguments, st.data())
 def test_whatever_is_typed_gives_a_valid_call_or_a_marked_field(schema, held, data):
-    sent = Browser(form_for(schema, held)).sent
-    for one in form_for(schema, held).walk():
+    sent = Browser(build_form(schema, held)).sent
+    for one in build_form(schema, held).walk():
         for name in data.draw(st.sets(st.sampled_from([one.name, f"{one.name}-removed", f"{one.name}-9"]))):
             sent[name] = data.draw(any_text | st.sampled_from(["", "9", "1.50", "007", "true", '"a"', "1e9"]))
-    form = form_for(schema, held, sent)
+    form = build_form(schema, held, sent)
     try:
-        made = checked(form)
+        made = validated_arguments(form)
     except Refused:
         assert any(one.error for one in form.walk())
     else:
         assert "refers to something" in (fault(schema, made) or "refers to something")
         assert parse_json(json.dumps(made)) == made
-        assert bool(differences(schema, held, made)) == (canonical(made) != canonical(held))
+        assert bool(diff_arguments(schema, held, made)) == (canonical(made) != canonical(held))
     shown_again = Browser(form).sent
     assert all(one.name in shown_again for one in form.walk() if one.kind not in ("group", "list"))
 
@@ -134,7 +134,7 @@ def test_whatever_is_typed_gives_a_valid_call_or_a_marked_field(schema, held, da
 @given(st.decimals(allow_nan=False, min_value=-(10**20), max_value=10**20, places=2))
 def test_a_number_is_sent_exactly_as_typed_or_refused(number):
     try:
-        made = checked(filled({}, {"amount": 0.5}, {"Amount": f"{number:f}"}))
+        made = validated_arguments(filled({}, {"amount": 0.5}, {"Amount": f"{number:f}"}))
     except Refused:
         assert len(number.as_tuple().digits) > 15
     else:
@@ -144,11 +144,11 @@ def test_a_number_is_sent_exactly_as_typed_or_refused(number):
 def test_fields_that_the_agent_left_out_can_be_filled_in_and_lists_changed():
     typed = {"Order number": "00124", "Amount": "19.99", "Reason": "7", "Notify": "No", "Address › zip": "01234"}
     typed |= {"Code": "12", "Lines › 3 › sku": "007", "Lines › 3 › count": "2"}
-    made = checked(filled(REFUND, HELD, typed, add=["Lines", "Lines"], remove=["Lines › 1"]))
+    made = validated_arguments(filled(REFUND, HELD, typed, add=["Lines", "Lines"], remove=["Lines › 1"]))
     lines = [{"sku": "K2"}, {"sku": "007", "count": 2}]
     rest = {"reason": 7, "notify": False, "code": 12, "address": {"zip": "01234"}}
     assert json.dumps(made) == json.dumps({"order": "00124", "amount": 19.99, "lines": lines, **rest})
-    assert [(one.label, one.was, one.now) for one in differences(REFUND, HELD, made)][:5] == [
+    assert [(one.label, one.was, one.now) for one in diff_arguments(REFUND, HELD, made)][:5] == [
         ("Order number", "00123", "00124"),
         ("Amount", 25, 19.99),
         ("Lines › 1", {"sku": "K1", "count": 1}, ABSENT),
@@ -176,27 +176,30 @@ def test_fields_that_the_agent_left_out_can_be_filled_in_and_lists_changed():
 def test_a_fault_is_put_at_its_field(edits, label, words):
     form = filled(REFUND, HELD, **edits)
     with pytest.raises(Refused, match=f"“{label}” .*{words}"):
-        checked(form)
+        validated_arguments(form)
     assert [one.label for one in form.walk() if one.error] == [label]
 
 
 def test_an_optional_value_that_is_cleared_is_left_out():
-    assert checked(filled(REFUND, HELD, {"Lines › 1 › count": ""}))["lines"] == [{"sku": "K1"}, {"sku": "K2"}]
+    assert validated_arguments(filled(REFUND, HELD, {"Lines › 1 › count": ""}))["lines"] == [
+        {"sku": "K1"},
+        {"sku": "K2"},
+    ]
 
 
 def test_with_a_bare_schema_the_values_give_the_form():
     held = {"refunded": "249.00", "order": "1003", "lines": [{"count": 1}]}
     typed = {"Refunded": " 200.50", "Order": "A-7", "Lines › 2 › count": "3"}
-    made = checked(filled({}, held, typed, add=["Lines"]))
+    made = validated_arguments(filled({}, held, typed, add=["Lines"]))
     assert made == {"refunded": "200.50", "order": "A-7", "lines": [{"count": 1}, {"count": 3}]}
     with pytest.raises(Refused, match="“Refunded” must be a plain number"):
-        checked(filled({}, held, {"Refunded": "two thousand"}))
+        validated_arguments(filled({}, held, {"Refunded": "two thousand"}))
 
 
 def test_a_form_has_a_limit():
-    assert form_for({}, {str(number): number for number in range(MOST_FIELDS + 1)}) is None
+    assert build_form({}, {str(number): number for number in range(MAX_FIELDS + 1)}) is None
     endless = {"properties": {"id": {"type": "string"}} | {f"more{number}": {"$ref": "#"} for number in range(30)}}
-    assert [one.label for one in form_for(endless, {"id": "7"}).members] == ["Id"]
-    form = form_for({}, {"tags": ["a"]}, QueryDict("&".join(f"call-0={number}" for number in range(2, 900))))
+    assert [one.label for one in build_form(endless, {"id": "7"}).members] == ["Id"]
+    form = build_form({}, {"tags": ["a"]}, QueryDict("&".join(f"call-0={number}" for number in range(2, 900))))
     with pytest.raises(Refused, match="at most 600 fields"):
-        checked(form)
+        validated_arguments(form)

@@ -1,14 +1,14 @@
 import pytest
 
-from monitor.replay.journals import steps_of_journal
-from monitor.run_page.calls import IN_PROGRESS
-from monitor.run_page.timeline import steps_of
+from monitor.replay.steps import journal_steps
+from monitor.run_page.step import IN_PROGRESS
+from monitor.run_page.timeline import build_steps
 from tests.support.files import action, agent_file, block, chain
 from tests.support.mock import at_once, call, say
 from tests.support.waiting import eventually
 from workflows.engine.events import BlockStarted, CallFinished, CallPlanned
 from workflows.engine.guard import Calling
-from workflows.engine.journal import Line
+from workflows.engine.journal import JournalLine
 from workflows.graph.file import read_workflow
 
 pytestmark = pytest.mark.one_mode
@@ -110,6 +110,6 @@ def test_switched_off_there_are_no_chains(site, mock):
 def test_the_timeline_and_a_replay_take_the_links_in_their_turn(mock):
     outer, link = CallPlanned("a", "run_chain", {}, skill="composition"), CallPlanned("b", "search", {}, within="a")
     events = [BlockStarted("agent"), outer, link, CallFinished("b", "ok"), CallFinished("a", "ok")]
-    lines = [Line(seq, None, event) for seq, event in enumerate(events[:3], 1)]
-    assert steps_of(lines, read_workflow(agent_file(mock)))[-1].call.standing == IN_PROGRESS
-    assert [one.call for _, one in steps_of_journal(enumerate(events)) if isinstance(one, Calling)] == [outer, link]
+    lines = [JournalLine(seq, None, event) for seq, event in enumerate(events[:3], 1)]
+    assert build_steps(lines, read_workflow(agent_file(mock)))[-1].call.standing == IN_PROGRESS
+    assert [one.call for _, one in journal_steps(enumerate(events)) if isinstance(one, Calling)] == [outer, link]

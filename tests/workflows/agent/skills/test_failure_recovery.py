@@ -12,7 +12,7 @@ from workflows.agent.skills.shared.diagnosis import diagnose
 from workflows.builder.checks import problems_in
 from workflows.graph.file import HttpAction, read_workflow
 from workflows.lib import event_loop
-from workflows.lib.exchange import seconds_asked_for
+from workflows.lib.exchange import parse_retry_after
 from workflows.tools.http import http_tool
 
 pytestmark = pytest.mark.one_mode
@@ -53,8 +53,8 @@ def test_real_failures_are_told_apart(mock, settings):
 
 
 def test_a_wait_is_asked_for_in_seconds_or_by_a_date():
-    assert [seconds_asked_for(text) for text in ("7", "", "soon", "-1", "9" * 400, http_date(0))] == [7, *[None] * 4, 0]
-    assert 3000 < seconds_asked_for(http_date(time.time() + 3600)) <= 3600
+    assert [parse_retry_after(text) for text in ("7", "", "soon", "-1", "9" * 400, http_date(0))] == [7, *[None] * 4, 0]
+    assert 3000 < parse_retry_after(http_date(time.time() + 3600)) <= 3600
 
 
 def test_a_read_is_retried_when_it_broke_off_or_the_service_asks(site, mock):

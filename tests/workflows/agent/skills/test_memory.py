@@ -9,7 +9,7 @@ from tests.support.searches import last_result
 from workflows.agent.skills.shared.mentions import asked_for, mark, offered_in, opinions_in
 from workflows.agent.skills.shared.offers import Offer, mark_with_pointing
 from workflows.models import Run
-from workflows.resources.memories.changes import MOST_PER_REQUESTER, keep, remembered
+from workflows.resources.memories.changes import MAX_PREFERENCES_PER_REQUESTER, preferences_of, set_preference
 
 LARK, HERON, WREN = NAMES = ["Hotel Lark", "Heron Inn", "Café Wren"]
 one_mode = pytest.mark.one_mode
@@ -136,15 +136,15 @@ def test_a_requester_sees_and_erases_only_their_own_and_the_oldest_give_way(sign
     one.post("/workflows/templates/", {"template": "travel_planner", "run": ""})
     run = Run.objects.get()
     run.requester = f"account {one.user.pk}"
-    for number in range(MOST_PER_REQUESTER + 1):
-        keep(run.workflow_id, run, f"<b>Inn {number}", False)
-    kept = remembered(run.workflow_id, run.requester)
-    assert len(kept) == MOST_PER_REQUESTER and kept[0].item == f"<b>Inn {MOST_PER_REQUESTER}"
+    for number in range(MAX_PREFERENCES_PER_REQUESTER + 1):
+        set_preference(run.workflow_id, run, f"<b>Inn {number}", False)
+    kept = preferences_of(run.workflow_id, run.requester)
+    assert len(kept) == MAX_PREFERENCES_PER_REQUESTER and kept[0].item == f"<b>Inn {MAX_PREFERENCES_PER_REQUESTER}"
     address = reverse("private_memories", args=[run.workflow_id])
     assert "&lt;b&gt;Inn 1<" in one.get(address).text and "Inn" not in other.get(address).text
     for choice in (kept[0].pk, "all"):
         other.post(address, {"erase": choice})
-    assert kept.all().count() == MOST_PER_REQUESTER
+    assert kept.all().count() == MAX_PREFERENCES_PER_REQUESTER
     one.post(address, {"erase": "all"})
     assert not kept.all()
 

@@ -11,7 +11,7 @@ from tests.support.files import action, agent_file
 from tests.support.mock import call, say
 from workflows.builder.checks import problems_in
 from workflows.graph.file import read_workflow
-from workflows.lib.english.asks import asks_in, promises_in
+from workflows.lib.english.action_requests import promised_actions_in, requested_actions_in
 
 pytestmark = pytest.mark.one_mode
 SKILL = "self_model"
@@ -121,7 +121,9 @@ def test_the_templates_are_not_flagged(db):
     )
 )
 def test_what_is_quoted_was_said(text):
-    assert all(ask.words in " ".join(text.lower().split()) for ask in (*asks_in(text), *promises_in(text)))
+    assert all(
+        ask.words in " ".join(text.lower().split()) for ask in (*requested_actions_in(text), *promised_actions_in(text))
+    )
 
 
 def test_it_is_absent_when_off(site, mock, db):

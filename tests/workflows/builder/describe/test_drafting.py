@@ -13,11 +13,11 @@ pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.one_mode]
 
 @async_to_sync
 async def outcome(mock):
-    return [line async for line in drafting.drafting(Server("Mock", f"{mock.url}/v1", "mock", ""), "Help.")][-1]
+    return [line async for line in drafting.draft_workflow(Server("Mock", f"{mock.url}/v1", "mock", ""), "Help.")][-1]
 
 
 def test_a_model_that_hangs_meets_a_deadline(mock, monkeypatch):
-    monkeypatch.setattr(drafting, "SECONDS", 0.2)
+    monkeypatch.setattr(drafting, "TIMEOUT_SECONDS", 0.2)
     mock.script(mock.hang)
     assert "No draft came within" in outcome(mock)["error"]
 

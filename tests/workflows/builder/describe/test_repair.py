@@ -8,20 +8,20 @@ from tests.support.files import block
 from tests.support.strategies import any_json
 from workflows.blocks import BLOCKS
 from workflows.builder import canvas
-from workflows.builder.describe.actions import KINDS
-from workflows.builder.describe.existing import what_exists
-from workflows.builder.describe.prompt import briefing
-from workflows.builder.describe.repair import repair
+from workflows.builder.describe.fitting import DRAFTABLE_TOOLS
+from workflows.builder.describe.known_resources import load_known_resources
+from workflows.builder.describe.prompt import system_prompt
+from workflows.builder.describe.repair import repair_draft
 from workflows.graph.file import read_workflow
 from workflows.lib.values import parse_json
-from workflows.llm.structured import Misfit
+from workflows.llm.structured import BadAnswer
 from workflows.resources.tables.changes import create_table
 
 pytestmark = [pytest.mark.django_db, pytest.mark.one_mode]
 
 
 def repaired(*blocks, description="", **more):
-    return repair(json.dumps({"blocks": blocks, **more}), what_exists(description))
+    return repair_draft(json.dumps({"blocks": blocks, **more}), load_known_resources(description))
 
 
 def links_of(drafted):
@@ -30,7 +30,7 @@ def links_of(drafted):
 
 def test_the_prompt_has_every_block_and_what_exists():
     create_table("Leads", ["Company name"], by=None)
-    told = briefing(what_exists(""))
+    told = system_prompt(load_known_resources(""))
     assert all(f"## {kind}:" in told for kind in BLOCKS)
     assert '{"Leads": ["Company name"]}' in told
     assert "Ports: <each name>, not_sure. Outputs: class, reason." in told
@@ -47,7 +47,7 @@ def test_a_sloppy_answer_is_repaired_without_the_model():
      "edges": [{"source": "1", "target": "Write reply", "port": "Hot Lead"}, ["Write reply", "out"],
                {"from": "out", "to": "1"}, {"from": "ghost", "to": "out"}]}}
     ```"""
-    drafted = repair(answer, what_exists(""))
+    drafted = repair_draft(answer, load_known_resources(""))
     assert drafted.mistakes == []
     assert drafted.file.block["write_reply"].settings == {
         "instructions": "Reply to a {{classify_1.class}}",
@@ -136,7 +136,7 @@ blocks = st.one_of(
     for kind, shape in BLOCKS.items()
 )
 actions = st.one_of(
-    settings_for(shape).map(lambda one, kind=kind: one | {"kind": kind}) for kind, shape in KINDS.items()
+    settings_for(shape).map(lambda one, kind=kind: one | {"kind": kind}) for kind, shape in DRAFTABLE_TOOLS.items()
 )
 links = st.fixed_dictionaries({"from": ids, "to": ids}, optional={"port": ids})
 workflows = st.fixed_dictionaries(
@@ -152,8 +152,8 @@ workflows = st.fixed_dictionaries(
 @given(workflows | any_json | st.fixed_dictionaries({"blocks": any_json}))
 def test_any_json_gives_a_draft_that_can_be_stored_or_a_named_error(answer):
     try:
-        file = repair(json.dumps(answer), what_exists("")).file
-    except Misfit as misfit:
+        file = repair_draft(json.dumps(answer), load_known_resources("")).file
+    except BadAnswer as misfit:
         listed = answer.get("blocks") if isinstance(answer, dict) else None
         assert not (isinstance(listed, list) and any(isinstance(one, dict) and "settings" in one for one in listed)), (
             misfit
@@ -161,7 +161,7 @@ def test_any_json_gives_a_draft_that_can_be_stored_or_a_named_error(answer):
     else:
         assert read_workflow(parse_json(json.dumps(file.as_json(), ensure_ascii=False).encode())) == file
         assert [one.type for one in file.blocks].count("start") == 1
-        told = " ".join(problem["message"] for problem in canvas.analysis(file)["problems"])
+        told = " ".join(problem["message"] for problem in canvas.analyse_workflow(file)["problems"])
         assert not any(words in told for words in ("Nothing follows", "goes back", "no such way out", "known setting"))
 
 

@@ -3,10 +3,10 @@ import pytest
 from accounts.models import AuditEntry
 from accounts.refusal import Conflict, Refused
 from tests.support.files import block, chain
-from workflows.builder import drafts, keeping
+from workflows.builder import drafts
 from workflows.builder.trials import cases, reruns
-from workflows.builder.trials.results import publish_if_passed, results_of
-from workflows.builder.trials.trying import start_test
+from workflows.builder.trials.draft_runs import start_test
+from workflows.builder.trials.results import case_results, publish_if_passed
 from workflows.engine import journal
 from workflows.graph.file import read_workflow
 from workflows.models import usage
@@ -36,8 +36,8 @@ def test_a_case_keeps_its_chat_and_counts_only_for_the_draft_that_it_passed_on(u
     case.refresh_from_db()
     advance(case.rerun_id)
     assert journal.read(case.rerun_id)[0].event.history == history
-    assert [result.standing for result in results_of(workflow)] == ["passed"]
-    assert [result.standing for result in results_of(keeping.duplicate(workflow, by=user))] == ["untried"]
+    assert [result.status for result in case_results(workflow)] == ["passed"]
+    assert [result.status for result in case_results(drafts.duplicate_workflow(workflow, by=user))] == ["untried"]
 
     drafts.save_draft(workflow.pk, read_workflow(chain(block("end", output="Other"))))
     with pytest.raises(Refused, match="no result for this draft"):

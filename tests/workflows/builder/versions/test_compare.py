@@ -8,7 +8,7 @@ from accounts.refusal import Conflict
 from tests.support.files import block, chain
 from workflows.blocks import BLOCKS
 from workflows.builder import drafts
-from workflows.builder.versions.compare import Change, Edit, compare, word_diff
+from workflows.builder.versions.compare import Change, Edit, compare_files, word_diff
 from workflows.graph.file import read_workflow
 
 RULE = {"value": "{{start.message}}", "test": "over", "against": "100"}
@@ -36,7 +36,7 @@ def test_changes_are_told_in_the_words_of_the_forms(db):
     new["blocks"].append(block("small", "end", output="No") | {"name": "Small"})
     new["links"][-1]["to"] = "small"
     new["actions"][0]["effect"] = "write"
-    found = compare(read_workflow(FILE), read_workflow(new))
+    found = compare_files(read_workflow(FILE), read_workflow(new))
     renamed, changed, added = found["Blocks"]
     assert renamed == Change("Renamed", "“Condition” to “Large?”")
     value, test = changed.edits
@@ -53,8 +53,8 @@ def test_changes_are_told_in_the_words_of_the_forms(db):
 def test_every_kind_of_block_and_broken_drafts_can_be_compared(db):
     blocks = [block(name, **kind.initial) for name, kind in BLOCKS.items()] + [block("odd", deep={"a": [{"b": 1}]})]
     full, empty = read_workflow(chain(*blocks)), read_workflow({"format": 1, "name": "Order help"})
-    assert [change.verb for change in compare(empty, full)["Blocks"]] == ["Added"] * len(blocks)
-    assert compare(full, full) == {}
+    assert [change.verb for change in compare_files(empty, full)["Blocks"]] == ["Added"] * len(blocks)
+    assert compare_files(full, full) == {}
 
 
 def test_restoring_keeps_an_unpublished_draft_and_outdates_open_tabs(signed_in):

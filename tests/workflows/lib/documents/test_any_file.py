@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from accounts.tokens import issue_token
 from tests.support.documents import docx, pdf, xlsx
 from tests.support.strategies import mutated, spliced
-from workflows.lib.documents.errors import Unreadable
+from workflows.lib.documents.errors import BadInput
 from workflows.lib.documents.text import read_text
 
 ROWS = [["Order", "Total", "Due"], ["A1", 1234.5, date(2030, 12, 31)], ["A2", -2, date(2030, 1, 2)]]
@@ -49,7 +49,7 @@ WORKBOOKS = repacked("xlsx", "xl/worksheets/sheet1.xml", "xl/sharedStrings.xml",
 def test_any_document_gives_text_that_can_be_stored_or_a_named_error(content):
     try:
         text = "".join(page.text for page in read_text("file", content))
-    except Unreadable as error:
+    except BadInput as error:
         assert "“file”" in str(error)
     else:
         assert text.encode() and "\0" not in text

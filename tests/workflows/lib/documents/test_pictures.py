@@ -3,7 +3,7 @@ import io
 import pytest
 from PIL import Image
 
-from workflows.lib.documents.errors import Unreadable
+from workflows.lib.documents.errors import BadInput
 from workflows.lib.documents.pictures import as_jpeg
 
 pytestmark = pytest.mark.one_mode
@@ -41,5 +41,5 @@ def test_a_picture_looks_the_same_however_it_was_saved(mode, colour, kind, grey)
     ],
 )
 def test_what_a_model_would_not_see_whole_is_refused_with_the_cause(make, cause):
-    with pytest.raises(Unreadable, match=cause):
+    with pytest.raises(BadInput, match=cause):
         as_jpeg("scan", make())

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from tests.support.documents import pdf, saved, xlsx
-from workflows.lib.documents.errors import Unreadable
-from workflows.lib.documents.limits import MOST_ROWS
-from workflows.lib.documents.sheet import Reading, choose_grid, grids_of, read_sheet
+from workflows.lib.documents.errors import BadInput
+from workflows.lib.documents.limits import MAX_SHEET_ROWS
+from workflows.lib.documents.sheet import ReadOptions, choose_grid, read_grids, read_sheet
 
 pytestmark = pytest.mark.one_mode
 CLEAN = "Zip,Name,Country,Total,Due\n00123,Zoë Müller,NA,1234.50,2030-12-31\n10115,José,DE,-2.00,2030-01-02\n"
@@ -23,7 +23,7 @@ AMERICAN = CLEAN.replace("1234.50,2030-12-31", '"$1,234.50",12/31/2030').replace
 
 def sheet_of(content, name="file.csv", **said):
     content = content.encode() if isinstance(content, str) else content
-    return read_sheet(name, choose_grid(name, grids_of(name, content), said.get("sheet", "")), Reading(**said))
+    return read_sheet(name, choose_grid(name, read_grids(name, content), said.get("sheet", "")), ReadOptions(**said))
 
 
 def read(content, name="file.csv", **said):
@@ -157,7 +157,7 @@ FAULTS = {
     "line 3 has more cells": "a,b\n1,2\n3,4,5\n6,7\n",
     "line 2 has a cell of 10,001": "a,b\n1," + "x" * 10_001,
     "101 columns": ",".join(f"c{number}" for number in range(101)),
-    "more than 200,000 rows": "a,b\n" + "1,2\n" * (MOST_ROWS + 200),
+    "more than 200,000 rows": "a,b\n" + "1,2\n" * (MAX_SHEET_ROWS + 200),
     "on line 2. Save it again": "a,éééé\n".encode() + b"1,\xe9\n",
     "not valid JSON at line 1": '[{"a": 1},',
     "nested more than": '[{"a":' + "[" * 100 + "]" * 100 + "}]",
@@ -169,7 +169,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("cause", FAULTS)
 def test_a_fault_is_named(cause):
-    with pytest.raises(Unreadable, match=cause):
+    with pytest.raises(BadInput, match=cause):
         read(FAULTS[cause])
 
 
@@ -200,7 +200,7 @@ def test_any_bytes_give_even_rows_or_a_named_error(content):
     for name in ("file.csv", "file.json"):
         try:
             columns, *rows = read(content, name)
-        except Unreadable as error:
+        except BadInput as error:
             assert name in str(error)
         else:
             assert len({one.casefold() for one in columns}) == len(columns) > 0

@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from tests.support.documents import docx, pdf, scanned_pdf, xlsx
-from workflows.lib.documents.errors import Unreadable
+from workflows.lib.documents.errors import BadInput
 from workflows.lib.documents.text import Page, read_text
 
 pytestmark = pytest.mark.one_mode
@@ -47,5 +47,5 @@ def test_a_scanned_page_among_others_leaves_a_note():
     ],
 )
 def test_a_file_that_cannot_be_read_says_why(cause, make):
-    with pytest.raises(Unreadable, match=f"“it”.*{cause}"):
+    with pytest.raises(BadInput, match=f"“it”.*{cause}"):
         read_text("it", make())

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workflows.lib.documents.dates import read_date
-from workflows.lib.documents.errors import Ambiguous, Unreadable
-from workflows.lib.documents.numbers import read_number
+from workflows.lib.documents.errors import AmbiguousValue, BadInput
+from workflows.lib.documents.notation import read_date, read_number
 
 pytestmark = pytest.mark.one_mode
 
@@ -26,14 +25,14 @@ def test_each_way_to_write_a_minus_is_read(text):
 
 @pytest.mark.parametrize("text", ["", "INV 1001", "1.2.3", "12-14", "1,23,4", "NaN", "1e999", "--1", "1.23457E+11"])
 def test_what_is_no_number_is_refused(text):
-    with pytest.raises(Unreadable, match="not a number"):
+    with pytest.raises(BadInput, match="not a number"):
         read_number(text)
 
 
 def test_what_reads_two_ways_needs_an_answer():
-    with pytest.raises(Ambiguous, match=r"1234 or a decimal number, 1\.234"):
+    with pytest.raises(AmbiguousValue, match=r"1234 or a decimal number, 1\.234"):
         read_number("1.234")
-    with pytest.raises(Ambiguous, match="1 February 2024 or 2 January 2024"):
+    with pytest.raises(AmbiguousValue, match="1 February 2024 or 2 January 2024"):
         read_date("01/02/2024")
     assert (read_number("1.234", ","), read_number("1.234", ".")) == (1234, Decimal("1.234"))
     assert read_date("01/02/2024", "mdy") == date(2024, 1, 2)
@@ -56,5 +55,5 @@ def test_any_text_gives_a_value_or_a_named_error(text):
     for read, kind in ((read_number, Decimal), (read_date, date)):
         try:
             assert isinstance(read(text), kind)
-        except Unreadable as error:
+        except BadInput as error:
             assert "Write it like" in str(error) or "Say whether" in str(error)

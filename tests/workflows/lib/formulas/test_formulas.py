@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workflows.lib.formulas.evaluate import Scope, check, evaluate
-from workflows.lib.formulas.exact import FormulaError, as_json, written
+from workflows.lib.formulas.exact import FormulaError, as_json, format_fraction
 from workflows.lib.formulas.functions import FUNCTIONS
 from workflows.lib.formulas.parse import parse
 from workflows.lib.values import as_text
@@ -165,7 +165,7 @@ def test_rounding_and_writing_agree_with_decimal(one, other, places):
     product = Context(50).multiply(one, other)
     assert Decimal(as_text(result(f"{one:f} * {other:f}"))) == product
     expected = product.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP)
-    assert written(Fraction(product), places) == f"{expected if expected else abs(expected):f}"
+    assert format_fraction(Fraction(product), places) == f"{expected if expected else abs(expected):f}"
 
 
 ATOMS = st.sampled_from(["0", "-1.5", "9" * 29, '"a"', "TRUE", "Net total", *(f"<<{name}>>" for name in VALUES)])

@@ -14,7 +14,7 @@ from accounts.refusal import Refused
 from tests.support.smtp import MailServer
 from workflows.lib import event_loop
 from workflows.resources.connections.credential import Credential
-from workflows.resources.connections.mail import mailbox, send_mail
+from workflows.resources.connections.mail import parse_mailbox, send_mail
 
 pytestmark = pytest.mark.one_mode
 HEADERS = [
@@ -136,8 +136,8 @@ def test_no_subject_or_text_can_add_a_header(send, smtp):
     ],
 )
 def test_anything_but_one_address_is_no_address(text):
-    assert mailbox(text) is None
+    assert parse_mailbox(text) is None
 
 
 def test_an_address_may_have_a_name_and_a_foreign_domain():
-    assert mailbox(" Zoë O'Neil <o'neil+x@bücher.example> ").address == "o'neil+x@xn--bcher-kva.example"
+    assert parse_mailbox(" Zoë O'Neil <o'neil+x@bücher.example> ").address == "o'neil+x@xn--bcher-kva.example"

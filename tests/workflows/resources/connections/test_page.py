@@ -1,7 +1,7 @@
 import pytest
 
 from accounts.models import AuditEntry
-from accounts.refusal import BadDetail
+from accounts.refusal import InvalidField
 from tests.support.files import action, agent_file, block, chain
 from tests.support.mock import Http
 from workflows.builder import drafts
@@ -9,7 +9,7 @@ from workflows.builder.checks import problems_in
 from workflows.graph.file import read_workflow
 from workflows.models import Connection
 from workflows.resources.connections.changes import add_connection, change_connection
-from workflows.resources.connections.credential import opened
+from workflows.resources.connections.credential import decrypt_credential
 
 SECRET = "key-9f27c1aa"
 
@@ -33,7 +33,10 @@ def test_a_secret_is_stored_encrypted_and_never_shown(signed_in, mock):
     row = Connection.objects.get()
     pages = [mistaken.text, builder.get("/connections/").text, builder.get(f"/connections/{row.pk}/").text]
     assert SECRET not in f"{pages}{list(Connection.objects.values())}{list(AuditEntry.objects.values())}"
-    assert (opened(row)["secret"], AuditEntry.objects.filter(action="connection.added").count()) == (SECRET, 1)
+    assert (decrypt_credential(row)["secret"], AuditEntry.objects.filter(action="connection.added").count()) == (
+        SECRET,
+        1,
+    )
 
 
 @pytest.mark.parametrize(
@@ -55,10 +58,10 @@ def test_a_saved_secret_is_kept_only_while_it_goes_to_the_same_place(kind, moved
     form |= {"server": "mail.shop.example", "sender": "help@shop.example", "username": "ann"}
     row = add_connection(kind, form | {"secret": SECRET}, by=None)
     same_place = form | {"name": "Store", "address": "https://SHOP.example:443/v2"}
-    assert opened(change_connection(row.pk, same_place, by=None))["secret"] == SECRET
-    with pytest.raises(BadDetail, match="enter it again"):
+    assert decrypt_credential(change_connection(row.pk, same_place, by=None))["secret"] == SECRET
+    with pytest.raises(InvalidField, match="enter it again"):
         change_connection(row.pk, form | moved, by=None)
-    assert opened(change_connection(row.pk, form | moved | {"secret": "new"}, by=None))["secret"] == "new"
+    assert decrypt_credential(change_connection(row.pk, form | moved | {"secret": "new"}, by=None))["secret"] == "new"
 
 
 @pytest.mark.parametrize(
@@ -76,9 +79,9 @@ def test_a_saved_secret_is_kept_only_while_it_goes_to_the_same_place(kind, moved
 )
 def test_a_mistake_is_named_at_its_field(smtp, kind, which, typed):
     form = smtp.details(name="Shop", address="shop.example", username="ann", secret=SECRET)
-    with pytest.raises(BadDetail) as refusal:
+    with pytest.raises(InvalidField) as refusal:
         add_connection(kind, form | {which: typed}, by=None)
-    assert refusal.value.which == which
+    assert refusal.value.field == which
 
 
 def test_one_that_a_published_workflow_uses_cannot_be_renamed_or_removed(signed_in, shop, mock):
@@ -101,7 +104,7 @@ def test_the_secret_of_one_that_is_in_use_can_be_removed_and_must_then_be_entere
     assert "has been removed" in builder.post(f"{page}test/").text and not mock.received
     assert builder.post(page, form).context["form"].errors.keys() == {"secret"}
     builder.post(page, form | {"secret": "new"})
-    assert opened(Connection.objects.get())["secret"] == "new"
+    assert decrypt_credential(Connection.objects.get())["secret"] == "new"
     assert "has been removed" not in builder.get(page).text
 
 
@@ -123,7 +126,7 @@ def test_blocks_and_tools_have_the_same_problems_and_exports_have_no_keys(shop, 
         file = read_workflow(data)
         (problem,) = [one for one in problems_in(file) if one.setting != "model"]
         assert (said in problem.message, problem.blocking) == (True, blocking)
-        assert "abc123" not in str(drafts.exported(drafts.create_workflow(file, by=None)))
+        assert "abc123" not in str(drafts.export_draft(drafts.create_workflow(file, by=None)))
     assert problem.message.startswith("The tool “Get order”")
 
 

@@ -36,7 +36,7 @@ def other(add, settings):
 
 @pytest.fixture
 def tokens(add, mock):
-    oauth._kept.clear()
+    oauth._token_cache.clear()
     mock.tools["token"] = lambda _: {"access_token": f"token-no-{len(mock.calls('token'))}", "expires_in": 3600}
     return add("oauth", token_url=f"{mock.url}/tools/token", client_id="app", secret=SECRET, scope="orders")
 

@@ -13,7 +13,7 @@ from tests.support.echoes import echoed, traces
 from tests.support.files import action, agent_file, block, chain
 from tests.support.mock import KEY, Http, call
 from tests.support.site import IS_PRODUCTION
-from workflows.lib.exchange import LARGEST_REPLY
+from workflows.lib.exchange import MAX_BODY_BYTES
 from workflows.lib.redaction import HIDDEN
 
 KINDS = ("header", "query", "bearer", "basic", "oauth", "token", "smtp", "slack", "notice", "mcp")
@@ -53,7 +53,7 @@ def test_no_secret_is_kept_shown_or_passed_on_though_every_service_repeats_it(ow
         "header": lambda text: {"got": text, "headers": str(mock.received[-1].headers)},
         "query": lambda text: Http(302, text, {"Location": mock.received[-1].path, "X-Got": SECRETS["query"]}),
         "bearer": lambda text: Http(400, "x " * 485 + text),  # across the end of what an error keeps
-        "basic": lambda text: Http(400, f"{mock.received[-1].headers['Authorization']} {text}" + " " * LARGEST_REPLY),
+        "basic": lambda text: Http(400, f"{mock.received[-1].headers['Authorization']} {text}" + " " * MAX_BODY_BYTES),
         "oauth": lambda text: Http(200, text.encode("utf-16-le")),
     }
     for one, answer in answers.items():

@@ -11,7 +11,7 @@ from tests.support.mock import call, say
 from workflows.blocks.knowledge import Knowledge
 from workflows.builder import drafts
 from workflows.graph.file import read_workflow
-from workflows.resources.knowledge import changes, embeddings, preparing
+from workflows.resources.knowledge import changes, embeddings
 from workflows.resources.knowledge.search import search
 
 HANDBOOK = """# Handbook
@@ -72,7 +72,7 @@ def test_a_file_of_the_same_name_replaces_the_document_unless_it_is_unreadable(c
 
 def test_a_document_that_does_not_fit_leaves_the_one_it_would_replace(collection, monkeypatch):
     changes.add_document(collection, "more.md", b"More.", by=None)
-    monkeypatch.setattr(changes, "MOST_PASSAGES", 4)
+    monkeypatch.setattr(changes, "MAX_PASSAGES", 4)
     with pytest.raises(Refused, match="does not fit"):
         changes.add_document(collection, "handbook.md", HANDBOOK + b"## Extra\nText.", by=None)
     assert headings(collection, "refund") == ["Refunds"]
@@ -93,14 +93,14 @@ def test_without_the_extra_the_page_says_so_and_searches_go_by_words(collection,
     client, address = signed_in("builder"), f"/knowledge/{collection.pk}/"
     client.post(address, {"do": "meaning_on"})
     monkeypatch.setattr(embeddings, "is_installed", lambda: False)
-    preparing.prepare(collection.pk)
+    embeddings.embed_collection(collection.pk)
     assert "Not installed, so searches go by words" in client.get(address).text
     assert headings(collection, "refund") == ["Refunds"]
     assert "not installed on every worker" in collection.meaning_fault
 
 
 def test_what_a_person_writes_stands_in_for_the_passages():
-    done = Knowledge().finished("Thirty days.")
+    done = Knowledge().result_from_call("Thirty days.")
     assert (done.port, done.output["text"]) == ("found", "[A person's answer]\nThirty days.")
 
 

@@ -3,15 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workflows.lib.documents.text import Page
-from workflows.resources.knowledge.limits import LONGEST_PASSAGE
-from workflows.resources.knowledge.passages import split
+from workflows.resources.knowledge.limits import MAX_PASSAGE_LENGTH
+from workflows.resources.knowledge.passages import split_into_chunks
 
 pytestmark = pytest.mark.one_mode
 
 
 def pieces(*texts, is_markdown):
     pages = [Page(number, text) for number, text in enumerate(texts, 1)]
-    return [(one.heading, one.page, one.text) for one in split(pages, is_markdown=is_markdown)]
+    return [(one.heading, one.page, one.text) for one in split_into_chunks(pages, is_markdown=is_markdown)]
 
 
 def test_markdown_passages_keep_the_path_of_their_headings():
@@ -44,7 +44,7 @@ PARTS = ["# ", "## ", "\n", "\n\n", "Title", "Some words. ", "a long line " * 10
 def test_no_word_is_lost_and_no_passage_is_too_long(parts, is_markdown):
     text = "".join(f"{part}w{at}w" if part[0].isalpha() else part for at, part in enumerate(parts))
     found = pieces(text, is_markdown=is_markdown)
-    assert all(0 < len(passage) <= LONGEST_PASSAGE for _, _, passage in found)
+    assert all(0 < len(passage) <= MAX_PASSAGE_LENGTH for _, _, passage in found)
     kept = "".join(heading + passage for heading, _, passage in found)
     if not is_markdown:
         assert all(f"w{at}w" in kept for at, part in enumerate(parts) if part in ("Title", "Some words. "))

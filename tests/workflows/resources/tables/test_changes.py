@@ -5,7 +5,7 @@ from tests.support.files import agent_file
 from workflows.builder.drafts import create_workflow, publish, save_draft
 from workflows.graph.file import TableAction, read_workflow
 from workflows.lib import event_loop
-from workflows.lib.documents.limits import LONGEST_CELL, MOST_COLUMNS
+from workflows.lib.documents.limits import MAX_CELL_LENGTH, MAX_COLUMNS
 from workflows.models import Row, Run, Table
 from workflows.resources.tables import changes
 from workflows.resources.tables.search import rows_containing
@@ -41,9 +41,9 @@ def contents(table):
         (" ", ["a"], [], "cannot be empty"),
         ("New", [], [], "at least one column"),
         ("New", ["É", "é "], [], "both be called"),
-        ("New", [str(number) for number in range(MOST_COLUMNS + 1)], [], "at most 100 columns"),
+        ("New", [str(number) for number in range(MAX_COLUMNS + 1)], [], "at most 100 columns"),
         ("New", ["a"], [["1", "2"]], "more than the table has"),
-        ("New", ["a"], [["x" * (LONGEST_CELL + 1)]], "at most 10,000"),
+        ("New", ["a"], [["x" * (MAX_CELL_LENGTH + 1)]], "at most 10,000"),
     ],
 )
 def test_a_bad_table_is_refused_whole(table, name, columns, rows, told):

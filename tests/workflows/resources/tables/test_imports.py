@@ -7,9 +7,9 @@ from accounts.refusal import Refused
 from tests.support.files import block, chain
 from workflows.builder import drafts
 from workflows.graph.file import read_workflow
-from workflows.lib.documents.sheet import Reading
+from workflows.lib.documents.sheet import ReadOptions
 from workflows.models import Row, Table, TableImport
-from workflows.resources.tables import imports, staging
+from workflows.resources.tables import imports
 from workflows.resources.tables.changes import add_column, create_table
 
 LONG = "Order,Total\n" + "".join(f"B{number},1\n" for number in range(2500))
@@ -27,14 +27,14 @@ def orders(me):
 
 def confirmed(text, table, mode, by):
     job = imports.begin_import("new.csv", text.encode(), table, by=by)
-    imports.work_on(job.pk)
+    imports.run_import_job(job.pk)
     job.refresh_from_db()
-    imports.confirm_import(job, Reading(), mode, job.name)
+    imports.confirm_import(job, ReadOptions(), mode, job.name)
     return job
 
 
 def carried_out(job):
-    imports.work_on(job.pk)
+    imports.run_import_job(job.pk)
     return TableImport.objects.filter(pk=job.pk).first()
 
 
@@ -77,9 +77,9 @@ def test_a_crash_leaves_nothing_half_made_and_the_page_says_so(signed_in, me, or
 
     job = confirmed(LONG, orders, "replace", me)
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(staging, "_let_others_write", die)
-        imports.work_on(job.pk)
-    assert Row.objects.count() == 1 + staging.BATCH
+        patch.setattr(imports, "_let_others_write", die)
+        imports.run_import_job(job.pk)
+    assert Row.objects.count() == 1 + imports.BATCH
     assert (list(Table.objects.all()), contents(orders)) == ([orders], [["1", "A1", "5"]])
 
     a_while_later()
@@ -103,7 +103,7 @@ def test_an_import_that_is_overtaken_changes_nothing(me, orders, monkeypatch, me
         "a column is added": lambda: add_column(orders, "Late", by=me),
     }
     due = [events[meanwhile]]
-    monkeypatch.setattr(staging, "_let_others_write", lambda: due and due.pop()())
+    monkeypatch.setattr(imports, "_let_others_write", lambda: due and due.pop()())
     ended = carried_out(job)
     assert (ended and (ended.stage, ended.fault)) == ending
     a_while_later()

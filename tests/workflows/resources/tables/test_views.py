@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible, assert_fits
-from workflows.lib.documents.limits import LONGEST_CELL, MOST_COLUMNS
+from workflows.lib.documents.limits import MAX_CELL_LENGTH, MAX_COLUMNS
 from workflows.models import Table
 from workflows.resources.tables.changes import create_table
 
@@ -22,7 +22,7 @@ def test_a_search_is_paged_and_odd_addresses_still_show_a_page(builder):
 
 
 def test_the_widest_table_can_be_searched(builder):
-    names = [f"n{number}" for number in range(MOST_COLUMNS)]
+    names = [f"n{number}" for number in range(MAX_COLUMNS)]
     table = create_table("Wide", names, by=None, rows=[names])
     assert "1 row with" in builder.get(f"/tables/{table.pk}/?q=n99").text
 
@@ -51,7 +51,7 @@ def test_a_cell_that_cannot_be_saved_says_why(builder):
     def save(row, key, text="b"):
         return builder.post(f"/tables/{table.pk}/rows/{row}/cells/{key}/", {"text": text, "was": "a"}).text
 
-    assert "at most 10,000" in save(row, key, "x" * (LONGEST_CELL + 1))
+    assert "at most 10,000" in save(row, key, "x" * (MAX_CELL_LENGTH + 1))
     assert "row has been deleted" in save(10**30, key)
     assert "column has been deleted" in save(row, "gone")
     assert table.rows.get().cells == {key: "a"}

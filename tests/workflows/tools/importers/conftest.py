@@ -1,7 +1,7 @@
 import pytest
 
 from workflows.lib import event_loop
-from workflows.tools.http import http_fault, http_tool
+from workflows.tools.http import http_settings_fault, http_tool
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def sent(mock, settings):
             update={"url": f"{mock.url}/tools{imported.url.removeprefix('https://shop.example')}"}
         )
         tool = http_tool(action)
-        assert (http_fault(action), tool.fault_in(arguments)) == ("", "")
+        assert (http_settings_fault(action), tool.argument_error(arguments)) == ("", "")
         assert event_loop.submit(tool.send(arguments, "key-1")).result(20).outcome == "ok"
         return mock.received[-1]
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from accounts.refusal import Refused
-from workflows.lib.schema import schema_fault
-from workflows.tools.importers.curl import read_curl
+from workflows.lib.schema import schema_problem
+from workflows.tools.importers.curl import tool_from_curl
 
 pytestmark = pytest.mark.one_mode
 URL = "https://shop.example/orders"
@@ -17,7 +17,7 @@ def test_values_become_inputs_and_go_back_to_their_places(sent):
     command = (
         f"""curl -sSX PUT '{URL}/:order?dry=no&id=1' -H 'X-Version: 7' --json '{{"id": 2, "to": {{"city": "Oslo"}}}}'"""
     )
-    tool = read_curl(command).tool
+    tool = tool_from_curl(command).tool
     assert (tool.name, tool.effect) == ("put_orders", "write")
     assert tool.parameters["properties"]["dry"] == {"type": "string", "description": "For example: no"}
     got = sent(tool, order="A1", dry="yes", id_in_address="7", id=8, to={"city": "Rome"})
@@ -26,9 +26,9 @@ def test_values_become_inputs_and_go_back_to_their_places(sent):
 
 
 def test_a_form_stays_a_form_and_with_get_becomes_the_query(sent):
-    got = sent(read_curl(f"curl {URL} -d amount=5 --data-urlencode 'why=a&b'").tool, amount="6", why="c&d")
+    got = sent(tool_from_curl(f"curl {URL} -d amount=5 --data-urlencode 'why=a&b'").tool, amount="6", why="c&d")
     assert (got.method, got.path, got.arguments) == ("POST", "/tools/orders", {"amount": "6", "why": "c&d"})
-    tool = read_curl(f"curl -G {URL} -d q=kettle").tool
+    tool = tool_from_curl(f"curl -G {URL} -d q=kettle").tool
     assert (tool.effect, sent(tool, q="cup").path) == ("read", "/tools/orders?q=cup")
 
 
@@ -42,7 +42,7 @@ def test_a_form_stays_a_form_and_with_get_becomes_the_query(sent):
     ],
 )
 def test_commands_as_people_paste_them_read_the_same(command):
-    assert read_curl(command) == read_curl(f"""curl {URL} -d '{{"note": "hi"}}'""")
+    assert tool_from_curl(command) == tool_from_curl(f"""curl {URL} -d '{{"note": "hi"}}'""")
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_commands_as_people_paste_them_read_the_same(command):
     ],
 )
 def test_a_secret_is_offered_as_a_connection_and_is_never_in_the_tool(rest, kind):
-    reading = read_curl(f"curl {rest}")
+    reading = tool_from_curl(f"curl {rest}")
     assert KEY not in f"{reading}{reading.tool.model_dump_json()}"
     if kind:
         assert (reading.secret.kind, KEY in str(reading.secret.details)) == (kind, True)
@@ -84,7 +84,7 @@ def test_a_secret_is_offered_as_a_connection_and_is_never_in_the_tool(rest, kind
 )
 def test_what_a_tool_cannot_do_is_refused_with_the_reason(command, said):
     with pytest.raises(Refused, match=said):
-        read_curl(command)
+        tool_from_curl(command)
 
 
 PIECES = [
@@ -109,4 +109,4 @@ PIECES = [
 def test_any_command_gives_a_tool_or_a_refusal(ending, words):
     for command in (f"curl 'https://shop.example{ending}'", " ".join(["curl", URL, *words])):
         with suppress(Refused):
-            assert schema_fault(read_curl(command).tool.parameters) == ""
+            assert schema_problem(tool_from_curl(command).tool.parameters) == ""

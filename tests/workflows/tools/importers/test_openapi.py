@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from accounts.refusal import Refused
 from workflows.graph.file import HttpAction
-from workflows.lib.schema import schema_fault
-from workflows.tools.importers.document import read_document
-from workflows.tools.importers.openapi import read_openapi
+from workflows.lib.schema import schema_problem
+from workflows.tools.importers.document import parse_json_or_yaml
+from workflows.tools.importers.openapi import tools_from_openapi
 
 pytestmark = pytest.mark.one_mode
 SHOP = Path(__file__).with_name("shop.yaml").read_bytes()
@@ -29,7 +29,7 @@ SWAGGER = {
 
 
 def test_each_input_goes_to_its_place(sent):
-    service = read_openapi(SHOP)
+    service = tools_from_openapi(SHOP)
     get, put = (offer.tool for offer in service.offers[:2])
     assert service.address == "https://eu.shop.example/v1"
     assert [(tool.name, tool.effect) for tool in (get, put)] == [("get_order", "read"), ("change_an_order", "write")]
@@ -43,7 +43,7 @@ def test_each_input_goes_to_its_place(sent):
 
 
 def test_swagger_2_lists_forms_and_whole_bodies(sent):
-    service = read_openapi(json.dumps(SWAGGER).encode())
+    service = tools_from_openapi(json.dumps(SWAGGER).encode())
     get, post, put = (offer.tool for offer in service.offers)
     assert service.address == "https://shop.example/v2"
     assert sent(get, tags="a,b").arguments == {"tags": "a,b"}
@@ -53,23 +53,23 @@ def test_swagger_2_lists_forms_and_whole_bodies(sent):
 
 
 def test_what_cannot_be_sent_or_refers_elsewhere_says_why():
-    photo, lines = read_openapi(SHOP).offers[2:]
+    photo, lines = tools_from_openapi(SHOP).offers[2:]
     assert (photo.is_usable, "takes a file" in photo.note) == (False, True)
     assert (lines.is_usable, "another file (lines.yaml" in lines.note) == (False, True)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_saved_on_windows_reads_the_same(encoding):
-    assert read_openapi(SHOP.decode().replace("\n", "\r\n").encode(encoding)) == read_openapi(SHOP)
+    assert tools_from_openapi(SHOP.decode().replace("\n", "\r\n").encode(encoding)) == tools_from_openapi(SHOP)
 
 
 def test_a_file_copied_from_a_web_page_reads_the_same():
     copied = SHOP.decode().replace(": ", ":\xa0")
-    assert read_openapi(f"```yaml\n{copied}```\n".encode()) == read_openapi(SHOP)
+    assert tools_from_openapi(f"```yaml\n{copied}```\n".encode()) == tools_from_openapi(SHOP)
 
 
 def test_yaml_aliases_and_merges_are_read():
-    assert read_document(b"a: &a {x: 1, y: no}\nb: {<<: *a, x: '2'}")["b"] == {"x": "2", "y": "no"}
+    assert parse_json_or_yaml(b"a: &a {x: 1, y: no}\nb: {<<: *a, x: '2'}")["b"] == {"x": "2", "y": "no"}
 
 
 @pytest.mark.parametrize(
@@ -90,14 +90,14 @@ def test_yaml_aliases_and_merges_are_read():
 )
 def test_a_bad_file_is_refused_with_its_cause(content, said):
     with pytest.raises(Refused, match=said):
-        read_openapi(content.encode())
+        tools_from_openapi(content.encode())
 
 
 def test_references_that_multiply_give_a_small_tool():
-    document = read_document(SHOP)
+    document = parse_json_or_yaml(SHOP)
     parts = {f"p{n}": {"properties": {f"f{m}": {"$ref": f"#/x/p{n + 1}"} for m in range(50)}} for n in range(9)}
     document["x"], document["components"]["schemas"]["Order"] = parts | {"p9": {}}, parts["p0"]
-    offer = read_openapi(json.dumps(document).encode()).offers[1]
+    offer = tools_from_openapi(json.dumps(document).encode()).offers[1]
     assert offer.is_usable and len(offer.tool.model_dump_json()) < 30_000
 
 
@@ -122,16 +122,16 @@ JUNK = st.recursive(
     st.lists(st.tuples(st.integers(0, 500), JUNK), min_size=1, max_size=5),
 )
 def test_any_damage_gives_valid_tools_or_a_refusal(source, damage):
-    spots = list(places(document := read_document(source)))
+    spots = list(places(document := parse_json_or_yaml(source)))
     for number, junk in damage:
         holder, key = spots[number % len(spots)]
         holder[key] = junk
     with suppress(Refused):
-        for offer in read_openapi(json.dumps(document).encode()).offers:
-            assert schema_fault(HttpAction(**offer.as_json()["tool"]).parameters) == ""
+        for offer in tools_from_openapi(json.dumps(document).encode()).offers:
+            assert schema_problem(HttpAction(**offer.as_json()["tool"]).parameters) == ""
 
 
 @given(st.integers(0, len(SHOP)), st.binary(max_size=6) | st.text("{}[]&*!:-?|\n '\"<", max_size=6).map(str.encode))
 def test_any_bytes_give_tools_or_a_refusal(at, junk):
     with suppress(Refused):
-        assert read_openapi(SHOP[:at] + junk + SHOP[at:]).offers
+        assert tools_from_openapi(SHOP[:at] + junk + SHOP[at:]).offers

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from workflows.engine.events import CallFinished, CallPlanned
-from workflows.lib.terms import terms_of
+from workflows.lib.terms import search_terms_in
 from workflows.lib.values import BadJson, as_text, parse_json
 
 STRAYS_PER_DRIFT = 3  # in a row, that make a drift
@@ -77,7 +77,7 @@ def _leads_in(result: Any) -> set[str]:
 
 def _terms(text: str) -> set[str]:
     """The text's search terms, without small numbers and dates, which are everywhere and tie nothing together."""
-    terms = terms_of(_DATE_OR_TIME.sub(" ", text[:MAX_CHARACTERS]))
+    terms = search_terms_in(_DATE_OR_TIME.sub(" ", text[:MAX_CHARACTERS]))
     return {term for term in terms if not term.isdigit() or len(term) > 2}
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from workflows.lib.terms import NAME_WORD, plain
+from workflows.lib.terms import NAME_WORD, normalize_name
 from workflows.lib.values import in_words
-from workflows.models.preference import LONGEST_ITEM
+from workflows.models.memories import MAX_PREFERENCE_LENGTH
 
 _ENDS_A_NAME = re.compile(r"\s*(?:$|[^\w\s]|(?:is|was|has|had|at|in|for|and|or|but|again|which|because|much)\b)", re.I)
 _VERB_FOLLOWS = re.compile(r" (?:is|was|has|had)\b")
@@ -67,17 +67,17 @@ class MarkedText:
 
 def spellings(names: Iterable[str]) -> dict[str, list[str]]:
     """For each name, its normalized form, then the short forms that can stand for no other of these names."""
-    listed = list(dict.fromkeys(map(plain, given := list(names))))
+    listed = list(dict.fromkeys(map(normalize_name, given := list(names))))
     found = {whole: [whole] for whole in listed}
     for form, (number, is_whole) in _forms(listed).items():
         if number is not None and not is_whole:
             found[listed[number]].append(" ".join(form))
-    return {name: found[plain(name)] for name in given}
+    return {name: found[normalize_name(name)] for name in given}
 
 
 def is_a_name(text: str) -> bool:
     """Whether the text is short enough for a name, and has a word other than "the"."""
-    return len(text) <= LONGEST_ITEM and plain(text) not in ("", "the")
+    return len(text) <= MAX_PREFERENCE_LENGTH and normalize_name(text) not in ("", "the")
 
 
 def possible_names(item: Any) -> list[str]:
@@ -96,12 +96,12 @@ def mark(text: str, names: Iterable[str], *, loosely: bool = False) -> MarkedTex
 
     A name's first or last word may be left out: "the Orion" is the Orion Desk, and `loosely` so is "Orion" alone.
     """
-    listed = list({plain(name): name for name in names}.values())
+    listed = list({normalize_name(name): name for name in names}.values())
     forms = _forms(listed)
     sizes = sorted({len(form) for form in forms}, reverse=True)
     text = text.replace(MARK, "").replace("’", "'")
     spans = list(NAME_WORD.finditer(text))
-    words = [plain(span[0]) for span in spans]
+    words = [normalize_name(span[0]) for span in spans]
     pieces, done, at = [], 0, 0
     while at < len(words):
         step = 1
@@ -138,7 +138,7 @@ def _forms(names: list[str]) -> dict[tuple[str, ...], tuple[int | None, bool]]:
 
     A short form lacks the first or the last word, or has it at the other end. One that fits two names is nobody's.
     """
-    wholes = [tuple(plain(name).split()) for name in names]
+    wholes = [tuple(normalize_name(name).split()) for name in names]
     ends = Counter(end for whole in wholes for end in {whole[:1], whole[-1:]})
     forms: dict[tuple[str, ...], tuple[int | None, bool]] = {}
     for number, whole in enumerate(wholes):

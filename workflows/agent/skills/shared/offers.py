@@ -17,7 +17,7 @@ from workflows.engine import journal
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import CallFinished, CallPlanned, RunStarted
 from workflows.engine.state import Visit
-from workflows.lib.terms import plain
+from workflows.lib.terms import normalize_name
 from workflows.lib.values import Json, as_text, in_words
 from workflows.models import Entry, Run, Status
 
@@ -41,14 +41,14 @@ class Offer:
 
     def kinds(self) -> list[str]:
         """The nouns that may say what it is: the first and last words of its name, and what its tool finds."""
-        words = plain(self.name).split()
+        words = normalize_name(self.name).split()
         return [*filter(str.isalpha, words[:1] + words[-1:]), *([object_of(self.call.tool)] if self.call else [])]
 
     def fields_that_say(self, word: str) -> Iterator[tuple[str, Any]]:
         """The fields that a word such as "red" describes: one that holds it, or one of that name that holds a yes."""
         for name, value in self.fields.items():
-            text = plain(as_text(value)[:60])
-            if word == plain(name) and text in ("yes", "true"):
+            text = normalize_name(as_text(value)[:60])
+            if word == normalize_name(name) and text in ("yes", "true"):
                 yield name, value
             elif value != self.name and word in text.split() and len(text.split()) <= 4:
                 yield name, word
@@ -83,7 +83,7 @@ class RequesterHistory:
 
 def object_of(tool: str) -> str:
     """The kind of thing that a tool is about, going by the last word of its name: "desk" for find_desks."""
-    return plain(in_words(tool)).rpartition(" ")[2].removesuffix("s")
+    return normalize_name(in_words(tool)).rpartition(" ")[2].removesuffix("s")
 
 
 def offers_in(runs: QuerySet[Run]) -> list[list[Offer]]:
@@ -102,16 +102,20 @@ def mark_with_pointing(text: str, offers: Sequence[Sequence[Offer]], others: Seq
     """Mark mentions by name, and also "the second one" or "the red one" where just one latest offer fits."""
     latest = offers[0] if offers else ()
     marked = mentions.mark(text, [*others, *(offer.name for reply in offers for offer in reply)], loosely=True)
-    numbers = {plain(name): number for number, name in enumerate(marked.names)}
+    numbers = {normalize_name(name): number for number, name in enumerate(marked.names)}
 
     def meant(found: re.Match[str]) -> str:
-        noun = plain(found[0]).split()[-1]
+        noun = normalize_name(found[0]).split()[-1]
         among = [offer for offer in latest if offer.call and noun in offer.call.tool.lower()] or latest
         if (place := _PLACES.get(found[1])) is not None:
             fitting = list(among[place:][:1])
         else:
             fitting = [offer for offer in among if not found[1] or any(offer.fields_that_say(found[1]))]
-        return f"{mentions.MARK}{numbers[plain(fitting[0].name)]}{mentions.MARK}" if len(fitting) == 1 else found[0]
+        return (
+            f"{mentions.MARK}{numbers[normalize_name(fitting[0].name)]}{mentions.MARK}"
+            if len(fitting) == 1
+            else found[0]
+        )
 
     nouns = "|".join(["one", "option", *sorted({re.escape(kind) for offer in latest for kind in offer.kinds()})])
     return mentions.MarkedText(

@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from accounts.secrets import Unreadable
+from accounts.secrets import UnreadableSecret
 from workflows.agent.ask_person import decision_choices
 from workflows.agent.skills.base import RunningAgent, Skill
-from workflows.engine.active import ActiveRun, Overdue
+from workflows.engine.active import ActiveRun, CallTimeout
 from workflows.engine.events import CallPlanned
 from workflows.engine.spending import ModelConsulted
 from workflows.engine.tool import Tool, never_sent
@@ -21,7 +21,7 @@ from workflows.llm.failures import ModelError
 from workflows.llm.messages import Message, system, user
 from workflows.llm.reply import Reply
 from workflows.llm.servers import server_named
-from workflows.llm.structured import Misfit, object_with, shape_of
+from workflows.llm.structured import BadAnswer, object_with, strict_object_schema
 
 MAX_ITEM_LENGTH, MAX_REQUEST_LENGTH = 1300, 2000
 # What it is asked for, the messages and the answer's shape. None means that no answer came.
@@ -43,11 +43,11 @@ def _ask_model(skill: Skill[Any], purpose: str, messages: list[Message], shape: 
         if (server := server_named(skill.agent.model)) is None:
             raise ModelError("This needs a real model, which an admin can add under Models.")
         client.load(server)
-        reply: Reply = active.wait(client.ask_patiently(server, messages, shape=shape), None, can_nudge=True)
-    except (ModelError, Unreadable) as error:
+        reply: Reply = active.wait(client.ask_retrying(server, messages, shape=shape), None, can_nudge=True)
+    except (ModelError, UnreadableSecret) as error:
         active.add(replace(asked, failure=str(error)))
         return None
-    except Overdue as overdue:
+    except CallTimeout as overdue:
         active.add(replace(asked, failure=_timeout_message(overdue)))
         _pause_if_handoff(active, overdue)
         return None
@@ -60,7 +60,7 @@ def read_aside(agent: RunningAgent, tool: Tool, arguments: Json) -> Result:
     """Call a read-only tool for a skill. It is not journalled as a call, so the skill must record what it did."""
     if not _is_plain_read(tool):
         return Result("error", "Only a tool that just looks something up can be used here.")
-    if fault := tool.fault_in(arguments):
+    if fault := tool.argument_error(arguments):
         return Result("error", f"The arguments do not fit the tool: {fault}")
     if tool.only_pretends:
         return Result("ok", tool.pretend(arguments))
@@ -68,7 +68,7 @@ def read_aside(agent: RunningAgent, tool: Tool, arguments: Json) -> Result:
     try:
         work = tool.send(arguments, f"{active.run.key}-aside-{active.run.last_seq}")
         result = active.wait(work, CallPlanned("", tool.name, arguments), can_nudge=True)
-    except Overdue as overdue:
+    except CallTimeout as overdue:
         _pause_if_handoff(active, overdue)
         return Result("error", _timeout_message(overdue))
     return replace(result, outcome="error") if result.outcome == "unknown" else result
@@ -78,11 +78,11 @@ def _is_plain_read(tool: Tool) -> bool:
     return tool.effect == "read" and not (tool.workflow or tool.skill or tool.send is never_sent)
 
 
-def _timeout_message(overdue: Overdue) -> str:
+def _timeout_message(overdue: CallTimeout) -> str:
     return f"No answer came within {overdue.seconds:.0f} s."
 
 
-def _pause_if_handoff(active: ActiveRun, overdue: Overdue) -> None:
+def _pause_if_handoff(active: ActiveRun, overdue: CallTimeout) -> None:
     if overdue.alarm.mode == "handoff":
         active.pause(overdue.alarm, decision_choices(None))
 
@@ -94,8 +94,8 @@ def ask_for_json(ask: Ask, purpose: str, briefing: str, data: Json, properties: 
         user(json.dumps(data, ensure_ascii=False)),
     ]
     try:
-        return object_with(properties, ask(purpose, messages, shape_of(properties)) or "")
-    except Misfit:
+        return object_with(properties, ask(purpose, messages, strict_object_schema(properties)) or "")
+    except BadAnswer:
         return {}
 
 

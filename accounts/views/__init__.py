@@ -1,1 +1,0 @@
-"""The pages for signing in, joining, people and one's own account."""

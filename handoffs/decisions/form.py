@@ -1,0 +1,105 @@
+"""The decision as the page sends it: one form for each option."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest, QueryDict
+
+from accounts.refusal import Refused
+from handoffs.cases.case import Case
+from handoffs.decisions.call_form.edits import build_form, validated_arguments
+from handoffs.decisions.call_form.field import CallField
+from handoffs.decisions.decide import MAX_TEXT_LENGTH, Decision
+from handoffs.decisions.options import Option, options_for
+from handoffs.decisions.outcome import Difference, diff_arguments, held_tool_schema
+from workflows.agent.ask_person import best_guess_of
+from workflows.graph.fields import InputField
+from workflows.lib.values import BadJson, Json, as_text, canonical, clean_text, parse_json
+from workflows.resources.forms import FieldsForm
+
+_TEXT_FIELD_BY_ACTION = {"supply": "result", "finish": "output"}
+
+
+@dataclass(frozen=True)
+class DecisionForm:
+    """The forms of all of a case's options. What was typed under each is sent along, so a refusal loses none of it."""
+
+    case: Case
+    sent: QueryDict
+    options: list[Option]
+    call: CallField | None
+    answers: FieldsForm
+
+    @classmethod
+    def from_request(cls, request: HttpRequest, case: Case) -> "DecisionForm":
+        sent, held = request.POST, case.held
+        fields = [InputField.model_validate(field) for field in case.pause.form or ()]
+        answers = FieldsForm.of(request, fields, is_sent=sent.get("action") == "finish")
+        kept = {answer.name: sent[answer.html_name] for answer in answers if answer.html_name in sent}
+        answers.initial = case.partly_read | kept
+        call = build_form(held_tool_schema(case), held.plan.arguments, sent) if held and not held.started else None
+        return cls(case, sent, options_for(case), call, answers)
+
+    @property
+    def chosen(self) -> Option:
+        """The option that was submitted, or else the first."""
+        return next((option for option in self.options if option.action == self.sent.get("action")), self.options[0])
+
+    @property
+    def best_guess(self) -> str:
+        """The agent's own guess at the answer to its question, or ""."""
+        return best_guess_of(self.case.held) if "supply" in self.case.pause.choices else ""
+
+    @property
+    def forms(self) -> list[tuple[Option, str]]:
+        """Each option, with the text typed under it."""
+        return [(option, self._typed_text(option)) for option in self.options]
+
+    @property
+    def typed(self) -> list[tuple[str, Any]]:
+        """All that the operator wrote, for when there is no form left to show it in."""
+        texts = [(option.label, text) for option, text in self.forms]
+        answers = [(str(field.label), self.sent.get(field.html_name, "")) for field in self.answers]
+        wrong = [(field.label, field.text) for field in self.call.walk() if field.error] if self.call else []
+        return [(label, text) for label, text in (*texts, *answers, *wrong) if text]
+
+    @property
+    def changes(self) -> list[Difference]:
+        """The operator's edits to the held call's arguments."""
+        return diff_arguments(self.call.shape.root, self.call.was, self.call.value) if self.call else []
+
+    def to_decision(self) -> Decision:
+        option = self.chosen
+        if option.action != self.sent.get("action"):
+            raise Refused("Choose one of the decisions below.")
+        text = clean_text(self._typed_text(option)).replace("\r\n", "\n").strip()
+        fields: Json = {_TEXT_FIELD_BY_ACTION.get(option.action, "guidance"): text}
+        if option.action == "supply" and "found" in self.sent:
+            fields = {"result": self._lookup_result()}
+        elif option.needs_text and not text:
+            raise Refused(f"Fill in “{option.prompt}” first.")
+        if option.action == "finish" and self.answers.fields:
+            if not self.answers.is_valid():
+                raise Refused("Correct the marked fields first.")
+            fields["output"] = self.answers.answers()
+        if option.action == "approve" and self.call:
+            arguments = validated_arguments(self.call)
+            fields["arguments"] = None if canonical(arguments) == canonical(self.call.was) else arguments
+        if any(len(as_text(value)) > MAX_TEXT_LENGTH for value in fields.values()):
+            raise Refused(f"That is too long. Shorten it to {MAX_TEXT_LENGTH:,} characters.")
+        if (teaches := option.teaches and "save_as_lesson" in self.sent) and not text:
+            raise Refused("Write the guidance that the lesson should hold, or untick “Save as a lesson”.")
+        needed = {"yes": True, "no": False}.get(str(self.sent.get("needed")))
+        return Decision(action=option.action, needed=needed, save_as_lesson=teaches, **fields)
+
+    def _typed_text(self, option: Option) -> str:
+        return str(self.sent.get("text" if option.action == self.sent.get("action") else f"text-{option.action}", ""))
+
+    def _lookup_result(self) -> Any:
+        """The result of a look-up, with its types as the tool gave them."""
+        try:
+            if (found := parse_json(str(self.sent["found"]))) is not None:
+                return found
+        except BadJson:
+            pass
+        raise Refused("That result could not be read. Look it up again.")

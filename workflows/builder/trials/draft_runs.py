@@ -1,0 +1,49 @@
+"""Running the draft from the builder."""
+
+from contextlib import suppress
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from accounts import audit
+from accounts.models import User
+from accounts.refusal import Conflict
+from workflows.builder import drafts
+from workflows.engine.events import RunStarted
+from workflows.graph.file import read_workflow
+from workflows.lib.values import Json
+from workflows.models import ENDED, Entry, Run, Version, Workflow
+from workflows.runner import runs
+
+
+def version_of_draft(workflow: Workflow) -> Version:
+    """Get or make the version on which to test a locked workflow. One serves while the draft would do the same."""
+    file = read_workflow(workflow.draft)
+    drafts.refuse_if_problems(file, "tested")
+    latest = workflow.versions.filter(number=None, is_set_aside=False).order_by("pk").last()
+    if latest and latest.file.meaning() == file.meaning():
+        return latest
+    return Version.objects.create(workflow=workflow, content=workflow.draft)
+
+
+@transaction.atomic
+def start_test(workflow_id: int, given: Json, *, by: User, simulate: bool) -> Run:
+    """Start a test run of the draft. It cancels this builder's earlier one, so that none is left waiting for ever."""
+    workflow = drafts.lock_workflow(workflow_id)
+    if workflow.is_archived:
+        raise Conflict(f"“{workflow.name}” is archived. Restore it, then test it.")
+    version = version_of_draft(workflow)
+    for earlier in draft_runs_by(workflow, by).exclude(status__in=ENDED):
+        with suppress(Conflict):
+            runs.cancel_run(earlier, by)
+    run = runs.create_run(version, RunStarted(given, simulate=simulate), is_test=True, started_by=by)
+    audit.record(by, "workflow.tested", workflow, id=workflow.pk, run=run.pk, real_changes=not simulate)
+    return run
+
+
+def draft_runs_by(workflow: Workflow, builder: User) -> QuerySet[Run]:
+    return workflow.runs.filter(is_test=True, parent=None, started_by=builder).order_by("pk")
+
+
+def run_input(run: Run | None) -> Json:
+    return dict(Entry.objects.get(run=run, seq=1).data["input"]) if run else {}

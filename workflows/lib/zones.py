@@ -1,9 +1,0 @@
-from functools import cache
-from zoneinfo import available_timezones
-
-
-@cache
-def time_zones() -> tuple[str, ...]:
-    """Those that are named after a place, and UTC."""
-    places = (zone for zone in available_timezones() if "/" in zone and not zone.startswith(("Etc/", "posix", "right")))
-    return ("UTC", *sorted(places))
