@@ -100,15 +100,15 @@ def test_the_runs_text_reaches_the_judge_only_as_data(text):
     play.add(RunStarted({"message": text}), AgentBriefed(text, text))
     system, account = play.watcher.question(Answering(text)).messages
     assert system == Judging().watcher.question(Answering("")).messages[0]
-    assert RULE in system["content"]
-    assert json.loads(account["content"])["next_step"] == {"answer": text}
+    assert RULE in system.text
+    assert json.loads(account.text)["next_step"] == {"answer": text}
 
 
 def test_the_account_does_not_grow_with_the_run():
     play, sizes = Judging(), []
     for number in range(500):
         play.add(CallFinished(play.plan(effect="write", id=f"{number:03}").call, "ok", "x" * 5000))
-        sizes.append(len(play.watcher.question(Answering("y" * 50_000)).messages[1]["content"]))
+        sizes.append(len(play.watcher.question(Answering("y" * 50_000)).messages[1].text))
     assert sizes[499] <= sizes[20] + 1 < 25_000
 
 

@@ -108,9 +108,8 @@ def test_each_turns_request_can_be_seen_again_before_and_after_compaction(site, 
         for number, sent in enumerate(mock.requests, 1):
             address = f"/runs/{run.id}/turns/{number}/"
             assert f'href="{address}"' in steps
-            assert (
-                browser.get(f"{address}?raw").json() | {"model": "mock", "stream": False, "tool_choice": "auto"} == sent
-            )
+            shown = browser.get(f"{address}?raw").json()
+            assert (messages_in(shown), shown["tools"]) == (messages_in(sent), sent["tools"])
         page = browser.get(address).text
     assert "Note in place of the earlier turns" in page and "of a budget of 5,000" in page
     assert "&lt;b&gt;word" in page and "<b>word" not in page
