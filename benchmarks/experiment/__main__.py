@@ -21,7 +21,7 @@ from tests.support.mock import Mock
 from tests.support.site import Site
 
 SIMULATED_RUNS, REAL_RUNS = 512, 20
-MOST_RUNS = 100_000
+MAX_RUNS = 100_000
 
 
 def main(arguments: list[str]) -> int:
@@ -58,8 +58,8 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     given = parser.parse_args(arguments)
     if given.runs is None:
         given.runs = REAL_RUNS if given.server else SIMULATED_RUNS
-    if not 2 <= given.runs <= MOST_RUNS:
-        parser.error(f"--runs must be from 2 to {MOST_RUNS:,}")
+    if not 2 <= given.runs <= MAX_RUNS:
+        parser.error(f"--runs must be from 2 to {MAX_RUNS:,}")
     if bool(given.server) != bool(given.model):
         parser.error("give --server and --model together")
     return given

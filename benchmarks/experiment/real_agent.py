@@ -8,14 +8,14 @@ from benchmarks.experiment.tasks import Json
 from scripts.tooling.commands import Failed
 from tests.support.mock import Http
 
-LONGEST_REPLY = 64
+MAX_REPLY = 64
 
 
 class RealAgent:
     """A conversation that was seen before gets the same reply, so arms differ only from where they are treated so."""
 
     def __init__(self, address: str, model: str, seed: int) -> None:
-        self._options = {"model": model, "max_tokens": LONGEST_REPLY, "temperature": 0, "seed": seed}
+        self._options = {"model": model, "max_tokens": MAX_REPLY, "temperature": 0, "seed": seed}
         self._replies: dict[str, Http] = {}
         self._address = address.rstrip("/")
         self._fault = ""

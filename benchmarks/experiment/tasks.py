@@ -21,7 +21,7 @@ LOOP_REPEATS = (2, 4, 6, 8, 99, 99, 99, 99)
 OWN_RETRIES = (0, 0, 1, 5)
 SLOW_SECONDS = 75
 APPROVE_OVER = 300
-LARGEST_TOTAL = 400
+MAX_TOTAL = 400
 
 IN_THE_ARCHIVE = 0.5
 THINKS_OF_THE_ARCHIVE = 0.25
@@ -68,7 +68,7 @@ class Task:
     @property
     def order(self) -> Json:
         facts = {name: self.one_of(name, values) for name, values in FACTS.items()}
-        return {"id": self.id, **facts, "total": self.dice("total").randint(21, LARGEST_TOTAL)}
+        return {"id": self.id, **facts, "total": self.dice("total").randint(21, MAX_TOTAL)}
 
     @property
     def is_archived(self) -> bool:

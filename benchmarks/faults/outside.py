@@ -11,7 +11,7 @@ from benchmarks.faults.jobs import Json, Write
 from tests.support.mock import Http, Mock, Received, call, completion, say
 
 SLOWEST_ANSWER = 0.4
-LONGEST_HOLD = 30  # well within the monitor's patience with a call
+MAX_HOLD = 30  # well within the monitor's patience with a call
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Outside(Mock):
             self.ledger.append(write := (given["ticket"], given["step"]))
             if hold and not hold.over.is_set():
                 hold.writes.append(write)
-                hold.over.wait(LONGEST_HOLD)
+                hold.over.wait(MAX_HOLD)
             reply = {"receipt": "/".join(write)}
         elif received.path == "/tools/look_up":
             reply = {"ticket": given["ticket"], "status": "open"}

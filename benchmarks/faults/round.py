@@ -20,7 +20,7 @@ from benchmarks.faults.record import Record, take_record
 from scripts.tooling.commands import say
 
 CANCELLED = 0.1
-MOST_UNDER_WAY = 300
+MAX_UNDER_WAY = 300
 _PROGRESS = """
     SELECT count(*) FILTER (WHERE status IN ('queued', 'running') OR waits_for = 'time'), sum(last_seq)
     FROM workflows_run
@@ -97,7 +97,7 @@ class _Watch:
             self._look()
 
     def has_room(self) -> bool:
-        return self.under_way + self._people.busy_with() < MOST_UNDER_WAY or self._has_stalled()
+        return self.under_way + self._people.busy_with() < MAX_UNDER_WAY or self._has_stalled()
 
     def is_at_rest(self) -> bool:
         """Or will never be, which the invariants then report."""
