@@ -30,17 +30,18 @@ def sources(root: Path) -> list[Path]:
     return [root / "frontend", root / "package.json", root / "package-lock.json", root / "tsconfig.json"]
 
 
-def build(root: Path, environment: Mapping[str, str] = os.environ) -> None:
+def build(root: Path, environment: Mapping[str, str] = os.environ, *, dev: bool = False) -> None:
+    """With `dev`, the linter, the type checker and axe-core are installed too."""
     npm = shutil.which("npm", path=environment.get("PATH")) or "npm"
     # `npm ci` begins by deleting node_modules, from under any editor or watcher that is using it.
-    if not packages_are_current(root):
+    if not packages_are_current(root, dev=dev):
         say("Installing the browser code's packages...")
-        quietly([npm, "ci", "--include=dev", "--no-audit", "--no-fund"], cwd=root, env=environment)
+        quietly([npm, "ci", "--include=dev" if dev else "--omit=dev", "--no-audit", "--no-fund"], cwd=root, env=environment)
     say("Building the browser code...")
     quietly([npm, "run", "build"], cwd=root, env=environment)
 
 
-def packages_are_current(root: Path) -> bool:
+def packages_are_current(root: Path, *, dev: bool = True) -> bool:
     """Compares the lock with npm's own record of what it installed. Optional packages are for other platforms."""
     try:
         locked, installed = _packages(root / "package-lock.json"), _packages(root / "node_modules/.package-lock.json")
@@ -49,7 +50,7 @@ def packages_are_current(root: Path) -> bool:
     wanted = {
         name: package.get("version")
         for name, package in locked.items()
-        if name and (name in installed or not package.get("optional"))
+        if name and (name in installed or not (package.get("optional") or (package.get("dev") and not dev)))
     }
     return wanted == {name: package.get("version") for name, package in installed.items()}
 

@@ -24,7 +24,7 @@ def prepare(*, dev: bool) -> None:
         stamp.unlink(missing_ok=True)
     with ThreadPoolExecutor(1) as meanwhile:
         installed = meanwhile.submit(_install_packages, dev=dev)
-        if_changed(stamp, browser_code.sources(ROOT), lambda: _build_browser_code(installed))
+        if_changed(stamp, browser_code.sources(ROOT), lambda: _build_browser_code(installed, dev=dev))
         installed.result()
 
 
@@ -46,10 +46,10 @@ def _install_packages(*, dev: bool) -> None:
         if_changed(VENV / "packages.stamp", sources, lambda: None)
 
 
-def _build_browser_code(installed: Future[None]) -> None:
+def _build_browser_code(installed: Future[None], *, dev: bool) -> None:
     environment = with_path(BIN, os.environ)
     if not browser_code.has_npm(environment):
         installed.result()  # two installs must not write to the environment at once
         say("Installing Node into that environment...")
         packages.install(VENV, browser_code.NODE_FROM_PYPI)
-    browser_code.build(ROOT, environment)
+    browser_code.build(ROOT, environment, dev=dev)
