@@ -40,6 +40,7 @@ def current_user(request: HttpRequest) -> User:
 
 class DenyByDefault(MiddlewareMixin):
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: object) -> HttpResponse | None:
+        """Lets API and public views pass, sends strangers to sign in, and refuses a user without the view's roles."""
         is_api = request.resolver_match and request.resolver_match.namespace == "api"  # it checks tokens itself
         if is_api or getattr(view, "public", False):
             return None

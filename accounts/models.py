@@ -45,6 +45,7 @@ class User(AbstractBaseUser):
         return digest(f"{self.times_deactivated}:{self.password}")
 
     def may_act_as(self, *roles: Role) -> bool:
+        """Whether the user is active, and has one of these roles or is an admin."""
         return self.is_active and (self.role == Role.ADMIN or self.role in roles)
 
     @property

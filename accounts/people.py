@@ -13,8 +13,6 @@ from accounts.refusal import Refused
 
 # Sent with `person` and `by` in the change's transaction. They may have lost the right to decide some or all cases.
 access_narrowed = Signal()
-
-
 MAX_PASSWORD_LENGTH = 1000
 
 
@@ -68,6 +66,7 @@ def set_password(person: User, password: str) -> None:
 
 @transaction.atomic
 def change_role(person: User, role: str, *, by: User) -> None:
+    """Sets the role and sends `access_narrowed`. A non-admin's open links are revoked. The last admin is refused."""
     role = parse_role(role)
     if role != Role.ADMIN:
         _require_another_admin(without=person)
@@ -99,7 +98,7 @@ def reactivate(person: User, *, by: User) -> None:
 
 
 def _require_another_admin(*, without: User) -> None:
-    # Locked, or two admins could each remove the other at the same moment.
+    """Refuses if `without` is the only admin who can sign in. Locks the admins, or two could remove each other."""
     admins = list(User.objects.admins_who_can_sign_in().select_for_update(no_key=True).order_by("pk"))
     if admins == [without]:
         raise Refused(f"{without.name} is the only admin who can sign in. Make someone else an admin first.")

@@ -1,7 +1,4 @@
-"""Rate limits: each limit, how it is counted, and the refusal that all of them raise.
-
-The counts are in the database, so they hold across processes and restarts.
-"""
+"""Rate limits and their refusal. The counts are in the database, so they hold across processes and restarts."""
 
 import ipaddress
 import math
@@ -116,7 +113,7 @@ def _count_key(rate: Rate, key_parts: tuple[str, ...]) -> str:
 
 
 def count_password_attempt(name: str) -> None:
-    """Counts an attempt before its password is checked, so that guesses sent at once all count."""
+    """Counts an attempt, or raises RateLimited during a wait. Call it first, so that guesses sent at once all count."""
     now = timezone.now()
     WrongPasswords.objects.filter(last_at__lt=now - REMEMBERED_FOR).delete()
     with transaction.atomic():
@@ -139,7 +136,7 @@ def forget_password_attempts(name: str) -> None:
 
 
 def _name_key(name: str) -> str:
-    # Upper case, as the look-up of a name compares. Hashed, because people type passwords into the name field.
+    """Hashes a name, since people type passwords into that field. Case is ignored, as in the look-up of a name."""
     return digest(name.upper().casefold())
 
 
@@ -157,12 +154,12 @@ class ThrottleStrangers(MiddlewareMixin):
         try:
             with suppress(DatabaseError):  # what can still be read, as on a full disk, is still served
                 if is_open and not request.user.is_authenticated:
-                    self._count_request(client_address(request))
+                    self._count_from_prepaid_batch(client_address(request))
         except RateLimited as refusal:
             return _too_many_response(request, refusal)
         return None
 
-    def _count_request(self, address: str) -> None:
+    def _count_from_prepaid_batch(self, address: str) -> None:
         with self._lock:
             left, until = self._prepaid.get(address, (0, timezone.now()))
             if left and until > timezone.now():

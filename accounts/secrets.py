@@ -17,7 +17,7 @@ class UnreadableSecret(Exception):
 
 
 def encrypt(text: str) -> str:
-    """Encrypts text, with a copy for each key: while processes restart onto a new key, some have only the old."""
+    """Encrypts text with a key file's newest key, or else once per key: during a restart, some have only the old."""
     needed = secret_keys()[:1] if settings.HANDRAIL_KEY_FILE else secret_keys()
     return " ".join(_cipher(key).encrypt(text.encode()).decode() for key in needed)
 

@@ -138,11 +138,11 @@ class GuardedConsumer(AsyncWebsocketConsumer):
         while True:
             self._stale.clear()
             await self.catch_up()
-            await self._wait_for_next_update()
+            await self._wait_for_change_or_tick_then_pace()
             if not await self._is_allowed():
                 return
 
-    async def _wait_for_next_update(self) -> None:
+    async def _wait_for_change_or_tick_then_pace(self) -> None:
         cost, self._cost = self._cost, 0
         await asyncio.sleep(MIN_GAP_SECONDS)
         await self._wait_until_stale(self.tick_seconds - MIN_GAP_SECONDS)
@@ -157,9 +157,9 @@ class GuardedConsumer(AsyncWebsocketConsumer):
                 await self._stale.wait()
 
     async def _is_allowed(self) -> bool:
-        return await self.query(self._check_access)
+        return await self.query(self._reload_user_and_check_access)
 
-    def _check_access(self) -> bool:
+    def _reload_user_and_check_access(self) -> bool:
         scope: Any = self.scope
         user = user_for_session(scope["cookies"].get(settings.SESSION_COOKIE_NAME))
         if user is None or self.roles is None or not user.may_act_as(*self.roles):

@@ -26,6 +26,7 @@ from accounts.refusal import Refused
 
 @allow(*ANYONE_SIGNED_IN)
 def home(request: HttpRequest) -> HttpResponse:
+    """Redirects builders and admins to the workflows, and operators to the inbox."""
     return redirect("workflows" if current_user(request).builds else "inbox")
 
 
@@ -86,6 +87,7 @@ def _dead_link_page(request: HttpRequest, reason: invites.DeadLink) -> HttpRespo
 
 
 def _authenticate(request: HttpRequest, typed_name: str, password: str) -> User:
+    """Returns the user, or refuses. Attempts are rate-limited by address and by name; a success does not count."""
     name = " ".join(User.normalize_username(typed_name).split())
     rates.count_or_refuse(rates.FAILED_SIGN_INS, rates.client_address(request))
     rates.count_password_attempt(name)
@@ -105,7 +107,7 @@ def account_page(request: HttpRequest) -> HttpResponse:
     password_form = ChangePasswordForm(request.POST if action == "password" else None)
     if password_form.is_valid():
         try:
-            _confirm_password(user, password_form.cleaned_data["current"])
+            _count_attempt_and_confirm_password(user, password_form.cleaned_data["current"])
         except Refused as refusal:
             password_form.add_error("current", str(refusal))
         else:
@@ -138,7 +140,7 @@ def revoke_token(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("account") if token.user == user else redirect("person", token.user_id)
 
 
-def _confirm_password(person: User, password: str) -> None:
+def _count_attempt_and_confirm_password(person: User, password: str) -> None:
     rates.count_password_attempt(person.name)
     if not person.check_password(password):
         raise Refused("That is not your current password.")
@@ -147,6 +149,7 @@ def _confirm_password(person: User, password: str) -> None:
 @allow(Role.ADMIN)
 @never_cache
 def people_page(request: HttpRequest) -> HttpResponse:
+    """Lists people and open invitations. A POST makes an invitation and shows its link."""
     form = InviteForm(request.POST if request.method == "POST" else None)
     context: dict[str, object] = {}
     if form.is_valid():
@@ -169,6 +172,7 @@ def people_page(request: HttpRequest) -> HttpResponse:
 @allow(Role.ADMIN)
 @never_cache
 def person_page(request: HttpRequest, pk: int) -> HttpResponse:
+    """Shows a person to an admin. A POST changes their role, deactivates or reactivates, or makes a password link."""
     person, admin = get_object_or_404(User, pk=pk), current_user(request)
     context: dict[str, object] = {"person": person, "roles": ROLE_MEANINGS.items()}
     context["tokens"] = person.tokens.order_by("-pk")

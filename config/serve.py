@@ -19,14 +19,17 @@ from workflows.engine import broadcast
 
 class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """Gives the event loop to the broadcaster, then starts serving."""
         broadcast.use_server_loop(asyncio.get_running_loop())
         await super().startup(sockets)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Stops serving, and meanwhile drains the worker's runs."""
         await asyncio.gather(super().shutdown(sockets), asyncio.to_thread(worker.drain))
 
 
 def serve(host: str, port: int) -> None:
+    """Migrates, starts the worker if embedded, prints any first admin's link, and serves until stopped."""
     listener = _bind_socket(host, port)
     # Django reads each of WhiteNoise's files whole under ASGI, and says so. They are small.
     warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")

@@ -92,7 +92,7 @@ def start_embedded_worker() -> None:
 
 
 def drain() -> None:
-    """Waits for runs to go back to the queue at their next step. A write in flight gets time to finish first."""
+    """Asks runs to requeue at their next step, and waits long enough for a write. If embedded, reports the stop."""
     lease.ask_runs_to_stop()
     deadline = time.monotonic() + WRITE_GRACE_SECONDS + 5
     while lease.any_held() and time.monotonic() < deadline:
@@ -126,9 +126,6 @@ def _wait_for_migrations() -> None:
 
 
 def tune_garbage_collector() -> None:
-    """Sets the garbage collector for a long-lived process. Call it once the code is loaded.
-
-    By default the collector walks all of the code again and again, while every thread waits.
-    """
+    """Freezes all objects and collects less often, or threads wait while code is rescanned. Call it after loading."""
     gc.freeze()
     gc.set_threshold(NEW_OBJECTS_BETWEEN_COLLECTIONS)

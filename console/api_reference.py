@@ -35,9 +35,8 @@ class Refusal(BaseModel):
 
 
 class _Document(OpenAPISchema):
-    """Adds to each operation the roles that may call it, and the refusals that follow from its form."""
-
     def operation_details(self, operation: Operation) -> Json:
+        """Describes an operation, adding the roles that may call it and the refusals that follow from its form."""
         details: Json = {"security": []} | super().operation_details(operation)
         for auth in operation.auth_callbacks:
             if isinstance(auth, TokenOf):
@@ -131,9 +130,9 @@ def _operation_context(method: str, path: str, operation: Json) -> Json:
         "note": operation.get("description", ""),
         "needs": f"A token with the role {roles}" if roles else secret,
         "parameters": [_parameter_row(parameter) for parameter in operation["parameters"]],
-        "body": _body_context(operation["requestBody"]) if "requestBody" in operation else None,
+        "body": _body_type_and_fields(operation["requestBody"]) if "requestBody" in operation else None,
         "status": status,
-        "reply": _body_context(reply),
+        "reply": _body_type_and_fields(reply),
         "refusals": [(code, refusal["description"]) for code, refusal in refusals],
     }
 
@@ -143,7 +142,7 @@ def _parameter_row(parameter: Json) -> FieldRow:
     return FieldRow(parameter["name"], _describe_type(parameter["schema"]), parameter["required"], about)
 
 
-def _body_context(part: Json) -> Json:
+def _body_type_and_fields(part: Json) -> Json:
     schema = next(iter(part["content"].values()))["schema"]
     return {"kind": _describe_type(schema), "rows": _field_rows(_resolve_ref(schema))}
 

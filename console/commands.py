@@ -1,4 +1,4 @@
-"""The admin's commands, and what they print: `backup`, `restore_command`, `rotate-key` and `user`."""
+"""The admin's commands, and what they print: `backup`, `restore`, `rotate-key` and `user`."""
 
 import getpass
 import sys
@@ -55,7 +55,7 @@ def _secret_key_location() -> str:
 
 
 def print_password_link(name: str) -> None:
-    """Prints a one-time link with which this person sets a new password."""
+    """Issues and prints a one-time link to set a new password. Exits if no active account has this name."""
     user = User.objects.filter(name__iexact=name, is_active=True).first()
     if user is None:
         sys.exit(f"handrail: nobody called “{name}” has an active account. `handrail user add` makes one.")

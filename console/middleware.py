@@ -68,10 +68,10 @@ async def _max_body_bytes(scope: dict[str, Any]) -> int:
         return view_limit
     if route.url_name == "shared_form" and await database_sync_to_async(is_shared_form)(route.kwargs["key"]):
         return view_limit
-    return view_limit if await database_sync_to_async(_has_token_or_session)(dict(scope["headers"])) else default
+    return view_limit if await database_sync_to_async(_has_valid_token_or_session)(dict(scope["headers"])) else default
 
 
-def _has_token_or_session(headers: dict[bytes, bytes]) -> bool:
+def _has_valid_token_or_session(headers: dict[bytes, bytes]) -> bool:
     token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")[2]
     if token and user_for_token(token):
         return True

@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 def open_handoff(run: Run, seq: int, state: RunState, **_: object) -> None:
+    """Create, route and announce the case for a run that has paused. The rerun of a saved test case gets none."""
     assert state.pause
     if run.is_test and SavedCase.objects.filter(rerun=run.family_id).exists():
         return  # a test case plays back the decisions that it keeps

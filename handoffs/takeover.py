@@ -27,7 +27,7 @@ from workflows.runner.runs import ask_to_pause
 
 
 def take_over(run: Run, by: User) -> None:
-    """Pause the run, and give its case to the first who asks. A run that has paused by itself already has one."""
+    """Ask the run to pause, with its case for the first who asks. If it has paused already, claim its open case."""
     if saved_case_rerun_ids([run]):
         raise Refused("This run plays back a test case, so it cannot be taken over. Start a test run of your own.")
     with journal.locked(run.pk) as writer:

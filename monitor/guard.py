@@ -28,6 +28,7 @@ def for_worker(run: Run) -> Watcher:
 
 
 def _cached_policy(workflow_id: int) -> Policy:
+    """The workflow's policy, read again from the database if the cached one is over a second old."""
     read_at, policy = _last_read[workflow_id]
     return policy if monotonic() - read_at < POLICY_CACHE_SECONDS else _reload_policy(workflow_id)
 

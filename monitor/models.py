@@ -134,15 +134,12 @@ class HistoryLine(models.Model):
 
 
 class Fit(models.Model):
-    """A workflow's latest try at fitting, and what the last one that succeeded knew.
-
-    `alive_at` is set while a task is queued or at work. If it goes stale, the task was lost.
-    """
+    """A workflow's latest try at fitting, and what the last one that succeeded knew."""
 
     workflow = models.OneToOneField(Workflow, models.CASCADE, primary_key=True, related_name="+")
     attempt = models.PositiveIntegerField(default=0)
     asked_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
-    alive_at = models.DateTimeField(null=True)
+    alive_at = models.DateTimeField(null=True)  # set while a task is queued or at work; if stale, the task was lost
     percent_read = models.PositiveSmallIntegerField(null=True)  # None until a task takes it
     failure = models.TextField(blank=True)
     score = models.ForeignKey(StoredScore, models.SET_NULL, null=True, related_name="+")

@@ -54,6 +54,7 @@ class AuditFilters(forms.Form):
         return until
 
     def matching_entries(self) -> QuerySet[AuditEntry]:
+        """Returns the filtered entries, newest first. A search needs every word, but “case 12” names a subject."""
         chosen, entries = self.cleaned_data, AuditEntry.objects.order_by("-at", "-pk")
         if chosen["person"]:
             entries = entries.filter(actor=chosen["person"].strip())
@@ -100,7 +101,7 @@ def audit_log_page(request: HttpRequest) -> HttpResponse:
     entries = list(entries_older(filters.matching_entries(), last_seen)[: PAGE_SIZE + 1]) if filters.is_valid() else []
     context = {
         "filters": filters,
-        "rows": [(describe_entry(entry), _subject_url(entry)) for entry in entries[:PAGE_SIZE]],
+        "rows": [(describe_entry(entry), _case_or_run_url(entry)) for entry in entries[:PAGE_SIZE]],
         "older": entries[PAGE_SIZE - 1].pk if len(entries) > PAGE_SIZE else None,
         "is_paged": last_seen is not None,
     }
@@ -142,7 +143,7 @@ def _csv_row(entry: AuditEntry) -> list[str]:
     return [str(entry.pk), at, text.who, text.did, ". ".join(text.details), entry.kind, entry.action, entry.subject]
 
 
-def _subject_url(entry: AuditEntry) -> str:
+def _case_or_run_url(entry: AuditEntry) -> str:
     is_about_case_or_run = entry.action == audit.SEEN or entry.action.startswith(("handoff.", "run."))
     match = re.fullmatch("(case|run) ([0-9]{1,18})", entry.subject) if is_about_case_or_run else None
     return reverse(match[1], args=[match[2]]) if match else ""

@@ -39,6 +39,7 @@ class RestoreResult:
 
 
 def restore_backup(path: Path) -> RestoreResult:
+    """Fills an unused install and migrates it. Marks unfinished runs, skips overdue schedules, revokes open links."""
     header = file.read_header(path)
     if not set(header.migrations) <= set(MigrationLoader(None).disk_migrations):
         raise file.BackupTooNew(path)

@@ -44,6 +44,7 @@ def format_count(amount: float) -> str:
 
 
 def format_cost(amount: float) -> str:
+    """Writes a stored cost (scaled by COST_PLACES) as money, to 2 places or 3 significant digits if that is finer."""
     exact = stored_cost_to_decimal(amount)
     return format_money(round(exact, max(2, 2 - exact.adjusted())))
 

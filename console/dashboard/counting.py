@@ -77,7 +77,7 @@ def measure_requests(requests: Collection[int]) -> list[Measurement]:
         request = members[pk]
         assert request.ended_at
         try:
-            summary = _summarise_journals(request, members, file_of(request.version_id))
+            summary = _read_spending_nudges_and_stalls(request, members, file_of(request.version_id))
         except DjangoDatabaseError:
             raise
         except Exception:
@@ -107,11 +107,11 @@ def request_counts(request: Run, summary: JournalSummary, cases: Sequence[Handof
     figures |= {name for name in ("unpriced", "estimated") if getattr(summary.spent, name)}
     counts = Counts()
     for case in cases:
-        for figure in _case_figures(case):
+        for figure in _case_figure_names(case):
             figures.add(figure)
             counts[f"+{figure}"] += 1
         if case.decided_by_id:
-            counts["+waited"] += round(_seconds_open(case) * 1000)
+            counts["+waited"] += round(_seconds_to_close(case) * 1000)
     counts.update(figures)
     taken = max(round((request.ended_at - request.created_at).total_seconds() * 1000), 0)
     cost = round(summary.spent.cost.scaleb(COST_PLACES))
@@ -120,22 +120,22 @@ def request_counts(request: Run, summary: JournalSummary, cases: Sequence[Handof
     return +counts
 
 
-def _case_figures(case: Handoff) -> Iterator[str]:
+def _case_figure_names(case: Handoff) -> Iterator[str]:
     yield "handoff"
     yield f"handoff:{case.kind}"
     if case.was_needed is not None:
         yield f"{'needed' if case.was_needed else 'needless'}:{case.kind}"
     if case.decided_by_id:
-        yield f"wait:{max(begins for begins in WAIT_BANDS if begins <= _seconds_open(case))}"
+        yield f"wait:{max(begins for begins in WAIT_BANDS if begins <= _seconds_to_close(case))}"
     elif case.status == Handoff.Status.DECIDED:
         yield "overdue"
 
 
-def _seconds_open(case: Handoff) -> float:
+def _seconds_to_close(case: Handoff) -> float:
     return max(((case.closed_at or case.created_at) - case.created_at).total_seconds(), 0)
 
 
-def _summarise_journals(request: Run, members: Mapping[int, Run], file: WorkflowFile) -> JournalSummary:
+def _read_spending_nudges_and_stalls(request: Run, members: Mapping[int, Run], file: WorkflowFile) -> JournalSummary:
     summary, tools = JournalSummary(), {action.name for action in file.actions}
     runs = Run.objects.families([request.pk]) if len(members) > 1 else [request.pk]
     types = [kind.type for kind in (*_SPENDING_EVENTS, *_PROGRESS_EVENTS)]
@@ -187,6 +187,7 @@ _KEY = ("workflow_id", "version_id", "policy", "teams", "span", "start")
 
 
 def queue_for_counting(run: Run, **_: object) -> None:
+    """Queues an ended run to be added to the totals, unless it is a test or a part of another."""
     if run.parent_id is None and not run.is_test:
         Uncounted.objects.bulk_create([Uncounted(run_id=run.pk)], ignore_conflicts=True)
 

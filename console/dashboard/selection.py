@@ -35,12 +35,10 @@ class Period:
 
     @property
     def first(self) -> date:
-        """The period's first day."""
         return self.starts[0]
 
     @property
     def last(self) -> date:
-        """The period's last day."""
         return next_span_start(self.span, self.starts[-1]) - DAY
 
     @property

@@ -28,6 +28,7 @@ class TotalRow:
 
 
 def visible_totals(workflow: Workflow | None, period: Period, reader: User) -> list[TotalRow]:
+    """Returns the period's totals. Unless an admin, the reader must be in every team that a row is limited to."""
     totals = Total.objects.filter(span=period.span, start__range=(period.first, period.last))
     totals = totals.filter(workflow=workflow) if workflow else totals
     rows = [TotalRow(*row) for row in totals.values_list("start", "workflow", "version", "policy", "teams", "counts")]

@@ -45,10 +45,7 @@ def migration_lock() -> Iterator[None]:
 
 
 def end_stalled_transactions() -> None:
-    """Has PostgreSQL end the transaction of a frozen process, which would hold its locks for ever.
-
-    For the server and the workers. A command, such as a backup, may take its time.
-    """
+    """Sets a timeout on PostgreSQL connections, so a frozen process loses its locks. Not for backups or commands."""
     connection_created.connect(set_idle_transaction_timeout)
 
 

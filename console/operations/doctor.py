@@ -1,7 +1,4 @@
-"""`handrail doctor`. Each check says what it found and, if that is wrong, what to do.
-
-It changes no data, and contacts only the database and Redis.
-"""
+"""`handrail doctor`: checks that say what to fix. It changes no data, and contacts only the database and Redis."""
 
 import re
 import shutil
@@ -124,7 +121,7 @@ def check_migrations() -> Iterator[Finding]:
         yield Finding("ok", "All are applied.")
 
 
-def check_setup() -> list[Finding]:
+def check_admin_model_and_notices() -> list[Finding]:
     found = []
     if not User.objects.filter(role=Role.ADMIN, is_active=True).exists():
         found.append(Finding("warning", "There is no admin.", "Run `handrail user add NAME --role admin`."))
@@ -135,11 +132,11 @@ def check_setup() -> list[Finding]:
     return found or [Finding("ok", "There is an admin and a default model.")]
 
 
-def check_secret_key() -> Iterator[Finding]:
+def check_key_opens_secrets() -> Iterator[Finding]:
     stored = list(stored_secrets())
     if lost := unreadable_secrets():
         fix = "Put back the earlier HANDRAIL_SECRET_KEY or secret.key. If it is lost, enter those secrets again."
-        yield Finding("PROBLEM", f"It does not open what is stored for {_list_first_names(lost)}.", fix)
+        yield Finding("PROBLEM", f"It does not open what is stored for {_join_truncated(lost)}.", fix)
     else:
         yield Finding("ok", f"It opens {_plural(len(stored), 'stored secret')}." if stored else "No secret is stored.")
 
@@ -150,14 +147,14 @@ def check_workers() -> list[Finding]:
         fix = "Start `handrail serve`." if settings.HANDRAIL_EMBEDDED else "Start `handrail worker`, and read its log."
         found.append(Finding("PROBLEM", "None is running, so runs, timers and notices wait.", fix))
     if cut_off := [worker.name for worker in alive if not worker.has_queue]:
-        words = f"Redis cannot be used by {_list_first_names(cut_off)}."
+        words = f"Redis cannot be used by {_join_truncated(cut_off)}."
         found.append(Finding("PROBLEM", words, "Start Redis, or correct REDIS_URL there."))
     # A server follows a new key in the file at once, but says so only in its next report.
     ours = {
         workers.key_fingerprint(key) for key in (secret_keys() if settings.HANDRAIL_KEY_FILE else secret_keys()[:1])
     }
     if others := [worker.name for worker in alive if worker.key_mark not in ours]:
-        words = f"The secret key here differs from that of {_list_first_names(others)}."
+        words = f"The secret key here differs from that of {_join_truncated(others)}."
         found.append(Finding("PROBLEM", words, "Give every process the same key, and restart those that had another."))
     return found or [
         Finding("ok", f"{len(alive)} running, for {sum(worker.places for worker in alive):,} runs at once.")
@@ -169,7 +166,7 @@ def check_stuck_runs() -> list[Finding]:
     for reason, stuck in stuck_runs().items():
         if numbers := sorted(stuck.values_list("pk", flat=True)):
             words, fix = _STUCK_FIXES[reason]
-            named = _list_first_names([f"run {number}" for number in numbers])
+            named = _join_truncated([f"run {number}" for number in numbers])
             found.append(Finding("PROBLEM", f"{_plural(len(numbers), 'run')} {words}: {named}.", fix))
     return found or [Finding("ok", "None is stuck.")]
 
@@ -178,7 +175,7 @@ def _plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _list_first_names(names: list[str]) -> str:
+def _join_truncated(names: list[str]) -> str:
     more = len(names) - MAX_NAMES_LISTED
     return ", ".join(names[:MAX_NAMES_LISTED]) + (f" and {more:,} more" if more > 0 else "")
 
@@ -191,8 +188,8 @@ _CHECKS: tuple[tuple[str, Callable[[], Iterable[Finding]], str], ...] = (
     ("Redis", check_redis, ""),
     ("Database", check_database, ""),
     ("Migrations", check_migrations, "Database"),
-    ("Setup", check_setup, "Migrations"),
-    ("Secret key", check_secret_key, "Migrations"),
+    ("Setup", check_admin_model_and_notices, "Migrations"),
+    ("Secret key", check_key_opens_secrets, "Migrations"),
     ("Workers", check_workers, "Migrations"),
     ("Runs", check_stuck_runs, "Migrations"),
 )

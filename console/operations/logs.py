@@ -18,12 +18,12 @@ _KEY = re.compile(r"(?:(?:/|%2F)(?:join|form|chat|memories|requests?|hooks|files
 
 class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return json.dumps(_entry_fields(self, record), default=str)
+        return json.dumps(_redacted_entry_fields(self, record), default=str)
 
 
 class Text(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        entry = _entry_fields(self, record)
+        entry = _redacted_entry_fields(self, record)
         text = f"{entry.pop('time')} {entry.pop('level').upper()} {entry.pop('logger')}: {entry.pop('message')}"
         trace = entry.pop("exception", "")
         text += "".join(f" {name}={value}" for name, value in entry.items()) + (trace and f"\n{trace}")
@@ -40,7 +40,7 @@ def log_warnings_and_thread_errors() -> None:
     threading.excepthook = log_thread_error
 
 
-def _entry_fields(formatter: logging.Formatter, record: logging.LogRecord) -> dict[str, Any]:
+def _redacted_entry_fields(formatter: logging.Formatter, record: logging.LogRecord) -> dict[str, Any]:
     trace = record.exc_text or (formatter.formatException(record.exc_info) if record.exc_info else "")
     message, trace = _redact_url_keys(record.getMessage(), trace)
     entry = {

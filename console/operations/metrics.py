@@ -39,7 +39,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
 
 class _Collector:
     def collect(self) -> list[Metric]:
-        return [*_worker_metrics(), *_run_metrics(), *_case_metrics(), *_cumulative_metrics()]
+        return [*_worker_metrics(), *_run_metrics(), *_case_and_notice_metrics(), *_cumulative_metrics()]
 
 
 def _worker_metrics() -> Iterator[Metric]:
@@ -59,7 +59,7 @@ def _run_metrics() -> Iterator[Metric]:
     yield _labelled_gauge("handrail_runs_stuck", "Runs that should be moving and are not.", "reason", stuck)
 
 
-def _case_metrics() -> Iterator[Metric]:
+def _case_and_notice_metrics() -> Iterator[Metric]:
     now = timezone.now()
     cases = Handoff.objects.filter(status=Handoff.Status.OPEN, is_test=False).aggregate(
         open=Count("pk"), overdue=Count("pk", filter=Q(due_at__lt=now)), oldest=Min("created_at")

@@ -45,6 +45,7 @@ class DataSubject:
 
     @property
     def row_filter(self) -> Q:
+        """A filter for the requester's rows. It matches nothing if the subject is only a run."""
         return Q(requester=self.requester) if self.requester else Q(pk__in=[])
 
 
@@ -153,10 +154,10 @@ def _recording_ids(requester: str) -> list[int]:
     # In JSON, a line break before the ID is written with a letter.
     is_named = re.compile(rf"(?:(?<![\w.@+-])|(?<=\\[nrt])){re.escape(value)}(?![\w@+-]|\.\w)", re.IGNORECASE).search
     packed = RecordedRun.objects.values_list("pk", "packed_line").iterator(20)
-    return [pk for pk, line in packed if is_named(_unescape_json(zlib.decompress(line).decode()))]
+    return [pk for pk, line in packed if is_named(_unescape_json_unicode(zlib.decompress(line).decode()))]
 
 
-def _unescape_json(line: str) -> str:
+def _unescape_json_unicode(line: str) -> str:
     return json.dumps(json.loads(line), ensure_ascii=False) if "\\u" in line else line
 
 

@@ -66,7 +66,7 @@ def set_retention(days: int | None, *, by: User) -> None:
     if days == (before and before.days):
         return
     if before:
-        _audit_removals(before)
+        _audit_unreported_removals(before)
     if days:
         Retention.objects.update_or_create(pk=1, defaults={"days": days, "next_at": timezone.now(), "unreported": 0})
     else:
@@ -105,16 +105,17 @@ def _delete_expired_batch() -> bool:
         return False
     if roots := list(expired_runs(retention.days).order_by("ended_at").values_list("pk", flat=True)[:BATCH]):
         retention.unreported += _delete_runs_and_chats(roots, retention.days)
-    elif files := _expired_file_ids(now - timedelta(days=retention.days)):
+    elif files := _old_unused_file_ids(now - timedelta(days=retention.days)):
         remove_files(files)
     else:
-        _audit_removals(retention)
+        _audit_unreported_removals(retention)
         retention.unreported, retention.next_at = 0, now + PAUSE_BETWEEN_SWEEPS
     retention.save()
     return retention.next_at <= now
 
 
 def _delete_runs_and_chats(roots: list[int], days: int) -> int:
+    """Deletes these runs and their chats' other turns if still expired, then emptied chats. Returns the run count."""
     their_chats = Chat.objects.filter(pk__in=Receipt.objects.filter(run__in=roots).values("chat"))
     chats = list(their_chats.select_for_update().values_list("pk", flat=True))
     turns = Receipt.objects.filter(chat__in=chats).values("run")
@@ -125,12 +126,12 @@ def _delete_runs_and_chats(roots: list[int], days: int) -> int:
     return removed
 
 
-def _expired_file_ids(since: datetime) -> list[int]:
+def _old_unused_file_ids(since: datetime) -> list[int]:
     unused = Upload.objects.filter(pk__in=Upload.objects.filter(given=None).values("pk"))
     return list(unreferenced_uploads(unused).filter(created_at__lt=since).values_list("pk", flat=True)[:BATCH])
 
 
-def _audit_removals(retention: Retention) -> None:
+def _audit_unreported_removals(retention: Retention) -> None:
     if retention.unreported:
         audit.record(None, "retention.applied", "old runs", days=retention.days, runs=retention.unreported)
 

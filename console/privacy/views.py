@@ -46,6 +46,7 @@ class RetentionForm(forms.Form):
 @require_http_methods(["GET", "HEAD", "POST"])
 @never_cache
 def privacy_page(request: HttpRequest) -> HttpResponse:
+    """Searches for requesters, and sets retention, asking for confirmation first if that would delete runs."""
     kept, at_stake = retention.days_kept(), 0
     form = RetentionForm(request.POST if "days" in request.POST else None, initial={"days": kept})
     if form.is_valid():

@@ -57,7 +57,7 @@ class CaseConsumer(GuardedConsumer):
 
     async def catch_up(self) -> None:
         """Send the page's fragments that have changed since the last update."""
-        if fragments := await self.query(self._changed_fragments):
+        if fragments := await self.query(self._render_unsent_fragments):
             await self.send(text_data=fragments)
 
     async def on_disconnect(self) -> None:
@@ -67,7 +67,7 @@ class CaseConsumer(GuardedConsumer):
     def _case_if_visible(self, user: User) -> Handoffs:
         return Handoff.objects.visible_to(user).filter(pk=self.handoff_id)
 
-    def _changed_fragments(self) -> str:
+    def _render_unsent_fragments(self) -> str:
         if (handoff := self._case_if_visible(self.user).first()) is None:
             raise NoLongerAllowed
         parts = render_live_fragments(handoff, self.user)

@@ -21,7 +21,7 @@ TIMEOUT_SECONDS = 20
 
 
 def read_actions(file: WorkflowFile) -> dict[str, Action]:
-    """The actions that an operator may call, by name."""
+    """The workflow's read-only actions that an operator may call from a case, by name."""
     allowed = (action for action in file.actions if tool_kind_of(action).can_look_up(action))
     return {action.name: action for action in allowed if build_tool(action).effect == "read"}
 
@@ -33,6 +33,7 @@ def last_arguments(case: Case, name: str) -> Json:
 
 
 def call_read_tool(handoff: Handoff, name: str, arguments: Json, by: User) -> Result:
+    """Call a read tool for an operator on an open case and wait for it. The call is rate-limited and audited."""
     if (action := read_actions(handoff.run.version.file).get(name)) is None:
         raise Refused("Only a tool that reads, and changes nothing, can be used from a case.")
     if not handoff.is_open:

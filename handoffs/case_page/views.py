@@ -57,7 +57,7 @@ def case_page(request: HttpRequest, handoff_id: int) -> HttpResponse:
             handoff = visible_case(request, handoff_id)
             error, status = str(refusal), 409 if isinstance(refusal, Conflict) else 422
         else:
-            return HttpResponse(status=204) if in_panel else _redirect_after_decision(request, handoff, decision)
+            return HttpResponse(status=204) if in_panel else _flash_decision_and_redirect(request, handoff, decision)
     context = _base_context(handoff, case)
     if "standing" in request.GET:
         return render(request, "handoffs/case_page/standing.html", context)
@@ -78,7 +78,7 @@ def case_page(request: HttpRequest, handoff_id: int) -> HttpResponse:
     return render(request, "handoffs/case_page/page.html", context, status=status)
 
 
-def _redirect_after_decision(request: HttpRequest, handoff: Handoff, decision: Decision) -> HttpResponse:
+def _flash_decision_and_redirect(request: HttpRequest, handoff: Handoff, decision: Decision) -> HttpResponse:
     goes_on = "" if decision.action == "cancel" else " The run carries on."
     messages.success(request, f"Case {handoff.pk}: you {PAST_TENSE[decision.action]}.{goes_on}")
     is_own = handoff.is_test or handoff.run.started_by_id == request.user.pk

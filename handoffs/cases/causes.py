@@ -42,7 +42,7 @@ def outage_cause(run: Run, state: RunState) -> str:
         name = block.settings.get("model") or default_label()
         return f"The model “{name}”" if name else "The default model"
     if held and held.abandoned:
-        return _service_label(held, block, file)
+        return _name_connection_or_host(held, block, file)
     made = [(call, call.end) for call in visit.calls if call.end and call.end.outcome not in ("skipped", "rejected")]
     if not made or pause.kind == "latency":
         return ""
@@ -51,10 +51,10 @@ def outage_cause(run: Run, state: RunState) -> str:
     is_outage = end.outcome == "error" and any(
         pattern.match(as_text(end.result)) for pattern in (_OUTAGE, LOST_SECRET_PATTERN)
     )
-    return _service_label(last, block, file) if is_retry and is_outage else ""
+    return _name_connection_or_host(last, block, file) if is_retry and is_outage else ""
 
 
-def _service_label(call: Call, block: Block, file: WorkflowFile) -> str:
+def _name_connection_or_host(call: Call, block: Block, file: WorkflowFile) -> str:
     settings = settings_of(block)
     if connection := settings.service_connection():
         return f"The connection “{connection}”"

@@ -73,5 +73,6 @@ def decide(handoff: Handoff, decision: Decision, by: User | None) -> None:
 
 
 def describe_outcome(handoff: Handoff) -> str:
+    """Say how a closed case ended, as "Sam approved it" or "its run was cancelled"."""
     who = handoff.decided_by or "Handrail"
     return f"{who} {PAST_TENSE[handoff.action]}" if handoff.action else "its run was cancelled"

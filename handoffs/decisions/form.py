@@ -53,7 +53,7 @@ class DecisionForm:
     @property
     def forms(self) -> list[tuple[Option, str]]:
         """Each option, with the text typed under it."""
-        return [(option, self._typed_text(option)) for option in self.options]
+        return [(option, self._text_typed_under(option)) for option in self.options]
 
     @property
     def typed(self) -> list[tuple[str, Any]]:
@@ -72,7 +72,7 @@ class DecisionForm:
         option = self.chosen
         if option.action != self.sent.get("action"):
             raise Refused("Choose one of the decisions below.")
-        text = clean_text(self._typed_text(option)).replace("\r\n", "\n").strip()
+        text = clean_text(self._text_typed_under(option)).replace("\r\n", "\n").strip()
         fields: Json = {_TEXT_FIELD_BY_ACTION.get(option.action, "guidance"): text}
         if option.action == "supply" and "found" in self.sent:
             fields = {"result": self._lookup_result()}
@@ -92,11 +92,11 @@ class DecisionForm:
         needed = {"yes": True, "no": False}.get(str(self.sent.get("needed")))
         return Decision(action=option.action, needed=needed, save_as_lesson=teaches, **fields)
 
-    def _typed_text(self, option: Option) -> str:
+    def _text_typed_under(self, option: Option) -> str:
         return str(self.sent.get("text" if option.action == self.sent.get("action") else f"text-{option.action}", ""))
 
     def _lookup_result(self) -> Any:
-        """The result of a look-up, with its types as the tool gave them."""
+        """Parse the look-up result that the form sent back as JSON, which keeps its types, or raise Refused."""
         try:
             if (found := parse_json(str(self.sent["found"]))) is not None:
                 return found

@@ -45,20 +45,21 @@ _DOUBT_THE_ANSWER = ("unsupported_claim", "own_rule", "risk", "repetition")
 
 
 def options_for(case: Case) -> list[Option]:
+    """The decisions that the case offers, the likeliest first, each worded with what it will do here."""
     if case.is_takeover:
         options = _takeover_options(case)
     elif case.pause.kind == "budget" and not case.held:
         options = _budget_options(case)
     else:
-        options = _agent_options(case) if case.block_kind.is_agent else _block_options(case)
+        options = _agent_options(case) if case.block_kind.is_agent else _non_agent_options(case)
     if case.held and case.held.started:
-        options = _unknown_outcome_options(case, options)
+        options = _lead_with_unknown_outcome_options(case, options)
     if case.pause.form:
         effect = f"These values are used in place of the block's own. {_next_step_text(case)}"
         fill_in = replace(_FINISH, label="Fill it in", effect=effect, prompt="", needs_text=False)
         options = [fill_in if option.action == "finish" else option for option in options]
     if case.block_kind.is_agent:
-        teaching = ("resume", "supply") if _is_question(case) else ("resume", "reject")
+        teaching = ("resume", "supply") if _agent_asked(case) else ("resume", "reject")
         options = [replace(option, teaches=option.action in teaching) for option in options]
     return [option for option in (*options, _cancel_option(case)) if option.action in case.pause.choices]
 
@@ -91,7 +92,7 @@ def _budget_options(case: Case) -> list[Option]:
 
 def _agent_options(case: Case) -> list[Option]:
     who = "agent" if case.block_kind.is_agent else "model"
-    left = f"{_held_name(case)} {_not_called(case)}. " if case.held and not _is_question(case) else ""
+    left = f"{_held_name(case)} {_not_called(case)}. " if case.held and not _agent_asked(case) else ""
     finish = replace(_FINISH, effect=f"{left}Your words stand as the {who}'s answer. {_next_step_text(case)}")
     if case.held is None:
         used = f"The {who}'s answer is used as it stands. {_next_step_text(case)}"
@@ -104,7 +105,7 @@ def _agent_options(case: Case) -> list[Option]:
         if case.pause.kind in ("data_quality", "tool_misuse", "risk"):
             go_on = replace(go_on, label=_GUIDE.label)
         return [finish, approve, go_on] if _has_evidence(case, "topics") else [approve, go_on, finish]
-    if _is_question(case):
+    if _agent_asked(case):
         reply = replace(_SUPPLY, label="Reply", effect="The agent reads your reply and goes on.", prompt="Your reply")
         back = "The agent goes on without a reply. It reads any guidance, and anything you said to the requester."
         return [reply, finish, replace(_HAND_BACK, effect=back)]
@@ -128,7 +129,7 @@ def _agent_options(case: Case) -> list[Option]:
     return [approve, reject, guide, supply, finish]
 
 
-def _block_options(case: Case) -> list[Option]:
+def _non_agent_options(case: Case) -> list[Option]:
     if case.held:
         has_path = getattr(settings_of(case.block), "on_failure", "") == "port"
         then = _path_text(case, ERROR_PORT.name, ERROR_PORT.label) if has_path else "The run ends as failed."
@@ -154,7 +155,7 @@ def _block_options(case: Case) -> list[Option]:
     ]
 
 
-def _unknown_outcome_options(case: Case, options: list[Option]) -> list[Option]:
+def _lead_with_unknown_outcome_options(case: Case, options: list[Option]) -> list[Option]:
     name = _held_name(case)
     went_through = replace(
         _SUPPLY,
@@ -195,7 +196,7 @@ def _cancel_option(case: Case) -> Option:
     if case.state.started.inside:
         effect = "This item ends here, and is listed as not finished. The other items go on."
         return replace(_CANCEL, label="Skip this item", effect=effect, button="Skip this item")
-    left = f", and {_held_name(case)} {_not_called(case)}" if case.held and not _is_question(case) else ""
+    left = f", and {_held_name(case)} {_not_called(case)}" if case.held and not _agent_asked(case) else ""
     return replace(_CANCEL, effect=f"The run ends here{left}. What is already done is not undone.")
 
 
@@ -205,7 +206,7 @@ def _has_evidence(case: Case, field: str) -> bool:
     return cause is not None and field in cause[1].evidence
 
 
-def _is_question(case: Case) -> bool:
+def _agent_asked(case: Case) -> bool:
     """Whether the held call is the agent's own request for a person."""
     return case.block_kind.is_agent and is_question(case.held)
 

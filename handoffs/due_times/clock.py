@@ -23,6 +23,7 @@ from workflows.models.starts import Remark
 
 
 def start_clock(handoff: Handoff, **_: object) -> None:
+    """Give a new case its due time and its clock, and tell its run when to expect a decision. Not for test runs."""
     if handoff.is_test:
         return
     handoff.due_at = working_hours().after(handoff.created_at, deadline_for(handoff.priority).due_minutes)
@@ -47,7 +48,7 @@ def move_clock(handoff: Handoff, **_: object) -> None:
         clock.next_at, clock.escalated_at, clock.escalated_to = handoff.due_at, None, ""
     clock.save()
     # Afterwards, because a decision locks the run and then the case, and here the case is locked already.
-    transaction.on_commit(lambda: _update_expected_time(handoff), robust=True)
+    transaction.on_commit(lambda: _copy_due_time_to_run_and_broadcast(handoff), robust=True)
 
 
 def stop_clock(handoff: Handoff, **_: object) -> None:
@@ -55,7 +56,7 @@ def stop_clock(handoff: Handoff, **_: object) -> None:
         Run.objects.filter(pk=handoff.run_id).update(expected_at=None)
 
 
-def _update_expected_time(handoff: Handoff) -> None:
+def _copy_due_time_to_run_and_broadcast(handoff: Handoff) -> None:
     due = Handoff.objects.filter(run=handoff.run_id, status=Handoff.Status.OPEN).values("due_at")[:1]
     Run.objects.filter(pk=handoff.run_id, waits_for=WaitsFor.PERSON).update(expected_at=due)
     broadcast.after_commit(broadcast.run_group(handoff.run_id))
@@ -102,7 +103,7 @@ def _handle_overdue_case(handoff_id: int, run_id: int, now: datetime) -> None:
 
 
 def _outcome_now(handoff: Handoff, deadline: Deadline, now: datetime) -> Outcome:
-    """Choose an overdue case's outcome. It waits while an operator is talking with the requester, and so has it."""
+    """Choose an overdue case's outcome: wait if an operator wrote to the requester within the grace, and so has it."""
     since = max(handoff.created_at, now - timedelta(minutes=deadline.grace_minutes))
     replies = Remark.objects.filter(run=handoff.run.family_id, created_at__gte=since).exclude(by="")
     return Outcome.WAIT if replies.exists() else applicable_outcome(load_case(handoff), deadline.outcome)

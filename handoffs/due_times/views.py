@@ -63,21 +63,21 @@ class HoursForm(forms.Form):
         return WorkingHours(pk=1, **self.cleaned_data | {"days": "".join(sorted(set(self.cleaned_data["days"])))})
 
 
-def _amount_field() -> forms.IntegerField:
+def _positive_int_field() -> forms.IntegerField:
     wanted = "Give a whole number, 1 or more."
     return forms.IntegerField(min_value=1, error_messages=dict.fromkeys(("required", "invalid", "min_value"), wanted))
 
 
-def _unit_field() -> forms.TypedChoiceField:
+def _minutes_or_hours_field() -> forms.TypedChoiceField:
     return forms.TypedChoiceField(choices=[(1, "minutes"), (60, "hours")], coerce=int)
 
 
 class DeadlineForm(forms.Form):
-    due, due_unit = _amount_field(), _unit_field()
+    due, due_unit = _positive_int_field(), _minutes_or_hours_field()
     team = forms.ModelChoiceField(
         Team.objects.order_by("name"), label="Then escalate to", empty_label="The admins", required=False
     )
-    grace, grace_unit = _amount_field(), _unit_field()
+    grace, grace_unit = _positive_int_field(), _minutes_or_hours_field()
     outcome = forms.ChoiceField(label="Then", choices=Outcome.choices)
     words = forms.CharField(
         label="Reason to give",

@@ -102,6 +102,7 @@ class SearchWindow:
 
 
 def search_window(older: int) -> SearchWindow:
+    """Return the window of closed cases to search, `older` windows back from the most recently closed."""
     closings = (
         Handoff.objects.filter(closed_at__isnull=False).order_by("-closed_at").values_list("closed_at", flat=True)
     )
@@ -139,7 +140,7 @@ def _view_condition(view: str, user: User, now: datetime) -> Q:
 
 
 def _contains_word(word: str) -> Q:
-    # SQLite ignores the case of ASCII letters only.
+    """Match cases with the word in their headline or request. SQLite ignores the case of ASCII letters only."""
     spellings = {word} if word.isascii() else {word, word.lower(), word.upper(), word.capitalize()}
     places = [(f"{field}__icontains", form) for field in ("headline", "run__request") for form in sorted(spellings)]
     return Q(*places, _connector=Q.OR)

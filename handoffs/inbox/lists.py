@@ -136,7 +136,7 @@ def describe_duration(start: datetime, end: datetime) -> str:
 
 
 def _group_sizes(cases: QuerySet[Handoff]) -> dict[int, int]:
-    """The most urgent case of each cause, and how many have that cause."""
+    """Map the id of each cause's most urgent case to the number of cases with that cause."""
     ranked = cases.filter(cause__gt="").annotate(
         place=Window(RowNumber(), partition_by="cause", order_by=QUEUE_ORDER),
         size=Window(Count("pk"), partition_by="cause"),

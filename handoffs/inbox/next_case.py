@@ -15,7 +15,7 @@ from handoffs.models import Handoff
 
 
 def redirect_to_next(request: HttpRequest, handoff: Handoff) -> HttpResponse:
-    """Redirect to the next case, or back to the inbox view that this case's address says it was opened from."""
+    """Redirect to the next case if asked to, or else to the inbox view it came from; a builder, to the run."""
     user, filters = current_user(request), InboxFilter.from_query(request.GET)
     if not user.operates:
         return redirect("run", handoff.run_id)

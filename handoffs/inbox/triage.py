@@ -58,7 +58,7 @@ def reassign(handoff: Handoff, by: User, **changes: Unpack[AssignmentChanges]) -
     """Change a case's assignee, team, limit or priority. One that goes to another team leaves its assignee behind."""
     with _lock_open_case(handoff, by) as case:
         before, had = _assignment_for_audit(case), (case.assignee, case.team)
-        _change_team(case, changes.get("team", case.team), changes.get("is_limited", case.is_limited), by)
+        _check_and_change_team(case, changes.get("team", case.team), changes.get("is_limited", case.is_limited), by)
         case.assignee = changes.get("assignee", case.assignee)
         if (person := case.assignee) and "assignee" not in changes:
             is_left_behind = case.team not in (None, had[1]) and case.team not in person.teams.all()
@@ -105,7 +105,7 @@ def unsnooze(handoff: Handoff, by: User) -> str:
 
 @contextmanager
 def _lock_open_case(handoff: Handoff, by: User) -> Iterator[Handoff]:
-    """Yield the open case under the lock that a decision takes, so that all changes to one case take turns."""
+    """Yield the open case under a decision's lock, so that changes take turns, then refresh the inbox. Or refuse."""
     with journal.locked(handoff.run_id):
         case = Handoff.objects.visible_to(by).select_for_update(no_key=True).filter(pk=handoff.pk).first()
         if case is None:
@@ -118,7 +118,7 @@ def _lock_open_case(handoff: Handoff, by: User) -> Iterator[Handoff]:
         broadcast.after_commit(INBOX)
 
 
-def _change_team(case: Handoff, team: Team | None, is_limited: bool, by: User) -> None:
+def _check_and_change_team(case: Handoff, team: Team | None, is_limited: bool, by: User) -> None:
     if (team, is_limited) == (case.team, case.is_limited):
         return
     if is_limited and team is None:

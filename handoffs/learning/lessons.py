@@ -53,6 +53,7 @@ def save_as_lesson(handoff: Handoff, case: Case, by: User) -> Lesson:
 
 
 def learn_from_decision(handoff: Handoff, decision: Decision | None, by: User | None, **_: object) -> None:
+    """Record whether a person was needed, keep the case to find again, and propose a lesson if that was asked for."""
     if handoff.is_test or decision is None or by is None:
         return
     if decision.needed is not None:

@@ -30,6 +30,7 @@ def set_email(person: User, address: str, kinds: Sequence[str]) -> None:
 
 @transaction.atomic
 def set_mailer(connection: Connection | None, *, by: User | None) -> None:
+    """Choose the connection that emails notices. None turns email off and deletes the unsent emails."""
     if connection:
         Mailer.objects.update_or_create(pk=1, defaults={"connection": connection})
     else:

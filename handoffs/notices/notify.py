@@ -18,12 +18,12 @@ CALLS_TO_ACT = (Kind.OPENED, Kind.ASSIGNED, Kind.OVERDUE)
 
 
 def active_admins() -> list[User]:
-    return list(_all_operators().filter(role=Role.ADMIN))
+    return list(_active_operators_and_admins().filter(role=Role.ADMIN))
 
 
 def team_members(handoff: Handoff) -> list[User]:
     """Return the case's team's operators: all operators if it has no team, and the admins if its team has nobody."""
-    operators = _all_operators()
+    operators = _active_operators_and_admins()
     return list(operators.filter(teams=handoff.team_id) if handoff.team_id else operators) or active_admins()
 
 
@@ -33,7 +33,7 @@ def assignee_or_team(handoff: Handoff) -> list[User]:
 
 def notify(handoff: Handoff, kind: Kind, words: str, people: Iterable[User], teams: Iterable[int | None] = ()) -> None:
     """Store a notice for people, and for the webhooks of `teams`, of the case's own team and of no team."""
-    readers = _all_operators().filter(pk__in=[person.pk for person in people])
+    readers = _active_operators_and_admins().filter(pk__in=[person.pk for person in people])
     wanted = Q(team=None) | Q(team__in=[team for team in (handoff.team_id, *teams) if team])
     if handoff.is_limited:
         readers = readers.filter(Q(role=Role.ADMIN) | Q(teams=handoff.team_id))
@@ -54,7 +54,7 @@ def notices_of(person: User) -> QuerySet[Notice]:
     return Notice.objects.filter(Exists(visible), person=person).order_by("-pk")
 
 
-def _all_operators() -> QuerySet[User]:
+def _active_operators_and_admins() -> QuerySet[User]:
     return User.objects.filter(is_active=True, role__in=(Role.OPERATOR, Role.ADMIN))
 
 
@@ -68,9 +68,10 @@ def notify_of_new_case(handoff: Handoff, **_: object) -> None:
 
 
 def notify_of_assignment(handoff: Handoff, by: User | None, **_: object) -> None:
+    """Tell a case's new assignee or new team, if either has changed since people were last told."""
     if (was := Holder.objects.filter(pk=handoff.pk).first()) is None:
         return
-    _save_team_and_assignee(handoff)
+    _update_holder_record(handoff)
     who = by.name if by else "Handrail"
     if handoff.assignee and handoff.assignee != by and handoff.assignee_id != was.assignee_number:
         notify(handoff, Kind.ASSIGNED, f"Assigned to you by {who}", [handoff.assignee])
@@ -85,6 +86,7 @@ def notify_of_mention(handoff: Handoff, person: User, by: User, **_: object) -> 
 
 
 def notify_of_requester_message(handoff: Handoff, **_: object) -> None:
+    """Tell whoever has the case that the requester wrote, at most once in MESSAGE_NOTICE_INTERVAL."""
     lately = Notice.objects.filter(handoff=handoff, created_at__gt=timezone.now() - MESSAGE_NOTICE_INTERVAL)
     if not handoff.is_test and not lately.filter(kind=Kind.REQUESTER_WROTE).exists():
         notify(handoff, Kind.REQUESTER_WROTE, "The requester wrote", assignee_or_team(handoff))
@@ -92,7 +94,7 @@ def notify_of_requester_message(handoff: Handoff, **_: object) -> None:
 
 def notify_of_overdue(handoff: Handoff, clock: Clock, *, is_reminder: bool, before: Handoff) -> None:
     """Tell who has an overdue case, and who had it. `before` is a copy of the case from before it was escalated."""
-    _save_team_and_assignee(handoff)
+    _update_holder_record(handoff)
     words = "Still overdue" if is_reminder else f"Overdue, escalated to {clock.escalated_to or 'the admins'}"
     escalated_to = team_members(handoff) if clock.escalated_to else active_admins()
     people = [*assignee_or_team(before), *assignee_or_team(handoff), *escalated_to]
@@ -100,6 +102,7 @@ def notify_of_overdue(handoff: Handoff, clock: Clock, *, is_reminder: bool, befo
 
 
 def notify_of_closing(handoff: Handoff, decision: Decision | None, by: User | None, **_: object) -> None:
+    """Mark a closed case's calls to act as read and drop its Holder. People are notified only if it timed out."""
     Holder.objects.filter(pk=handoff.pk).delete()
     Notice.objects.filter(handoff=handoff, kind__in=CALLS_TO_ACT, subscription=None).update(is_read=True)
     if decision and by is None and not handoff.is_test:
@@ -107,5 +110,5 @@ def notify_of_closing(handoff: Handoff, decision: Decision | None, by: User | No
         notify(handoff, Kind.TIMED_OUT, words, [*assignee_or_team(handoff), *active_admins()])
 
 
-def _save_team_and_assignee(handoff: Handoff) -> None:
+def _update_holder_record(handoff: Handoff) -> None:
     Holder.objects.filter(pk=handoff.pk).update(team_number=handoff.team_id, assignee_number=handoff.assignee_id)

@@ -84,7 +84,7 @@ def _send_due_deliveries(ways: Sequence[str], at_once: int) -> None:
                 pending |= _start_sending(delivery)
         connection.close()  # a slow receiver must not keep one of the pool's connections
         for future in as_completed(pending):
-            _record_attempt(pending[future], future.result())
+            _delete_sent_or_schedule_retry(pending[future], future.result())
             connection.close()
 
 
@@ -126,7 +126,7 @@ def _start_sending(delivery: Delivery) -> dict[Future[str], Delivery]:
         else:
             sending = webhooks.post(to, wording.webhook_event(notices[0]), key)
     except Refused as refusal:
-        _record_attempt(delivery, str(refusal))
+        _delete_sent_or_schedule_retry(delivery, str(refusal))
         return {}
     return {event_loop.submit(try_sending(sending)): delivery}
 
@@ -148,7 +148,7 @@ def _sendable_notices(delivery: Delivery) -> list[Notice]:
     ]
 
 
-def _record_attempt(delivery: Delivery, failure: str) -> None:
+def _delete_sent_or_schedule_retry(delivery: Delivery, failure: str) -> None:
     row = Delivery.objects.filter(pk=delivery.pk)
     if not failure:
         row.delete()

@@ -34,7 +34,7 @@ def notices_page(request: HttpRequest) -> HttpResponse:
         "is_cut": len(shown) == MAX_SHOWN,
         "form": form,
         "has_mailer": Mailer.objects.exists(),
-        "is_failing": _is_admin_with_failures(person),
+        "is_failing": _is_admin_and_any_delivery_failed(person),
         "is_mine_failing": Delivery.objects.filter(subscription__person=person).exclude(error="").exists(),
     }
     return render(request, "handoffs/notices/list.html", context)
@@ -62,10 +62,9 @@ def unread(request: HttpRequest) -> HttpResponse:
         {"id": pk, "title": words, "body": shorten(headline, 200), "url": reverse("case", args=[case])}
         for pk, words, case, headline in rows[:5]
     ]
-    is_failing = _is_admin_with_failures(person)
+    is_failing = _is_admin_and_any_delivery_failed(person)
     return JsonResponse({"ids": [row[0] for row in rows], "latest": latest, "is_failing": is_failing})
 
 
-def _is_admin_with_failures(person: User) -> bool:
-    """Whether the person is an admin and some notices could not be delivered."""
+def _is_admin_and_any_delivery_failed(person: User) -> bool:
     return person.is_admin and Delivery.objects.exclude(error="").exists()

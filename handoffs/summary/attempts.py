@@ -39,7 +39,7 @@ def describe_attempts(case: Case) -> list[Point]:
     shown: dict[str, Call] = {}  # each tool's last call, where the reader has been given its values
     for index, group in enumerate(groups):
         if not left_out or not HEAD_STEPS <= index < HEAD_STEPS + len(left_out):
-            points.append(Point(group.decision or _describe_group(group, shown), group.seq))
+            points.append(Point(group.decision or _describe_group_and_update_shown(group, shown), group.seq))
         elif index == HEAD_STEPS:
             points.append(Point(_describe_omitted(left_out), group.seq))
             shown.clear()
@@ -85,7 +85,7 @@ def _count_repeats(keys: Sequence[object], at: int, length: int) -> int:
     return rounds
 
 
-def _describe_group(group: _StepGroup, shown: dict[str, Call]) -> str:
+def _describe_group_and_update_shown(group: _StepGroup, shown: dict[str, Call]) -> str:
     calls = group.calls
     different = len({call.signature for call in calls})
     if different > 1:

@@ -101,7 +101,7 @@ logger = logging.getLogger(__name__)
 
 @transaction.atomic
 def ask_for_briefing(handoff: Handoff, by: User | None) -> None:
-    """Queue a briefing on the case. While one is on its way, asking again costs nothing more."""
+    """Queue a briefing on an open case, erasing any earlier one. While one is on its way, asking does nothing."""
     if not handoff.is_open:
         raise Conflict("This case is closed, so it needs no briefing.")
     briefing, is_new = Briefing.objects.select_for_update().get_or_create(handoff=handoff)
@@ -112,7 +112,7 @@ def ask_for_briefing(handoff: Handoff, by: User | None) -> None:
         briefing.text = briefing.suggestion = briefing.reason = briefing.failure = ""
         briefing.save()
     audit.record(by, "briefing.asked", handoff)
-    transaction.on_commit(lambda: _queue_task(handoff.pk, briefing.attempt))
+    transaction.on_commit(lambda: _queue_task_or_mark_failed(handoff.pk, briefing.attempt))
 
 
 @transaction.atomic
@@ -127,7 +127,7 @@ def generate_briefing(handoff_id: int, attempt: int) -> None:
     if not mine.filter(state=Briefing.State.QUEUED).update(state=Briefing.State.WRITING, since=timezone.now()):
         return
     try:
-        written = _ask_model(Handoff.objects.select_related("run__version").get(pk=handoff_id))
+        written = _ask_model_for_briefing_fields(Handoff.objects.select_related("run__version").get(pk=handoff_id))
     except (ModelError, UnreadableSecret) as error:
         written = {"failure": str(error)}
     except Exception:
@@ -136,7 +136,7 @@ def generate_briefing(handoff_id: int, attempt: int) -> None:
     mine.update(state=Briefing.State.ENDED, **written)
 
 
-def _ask_model(handoff: Handoff) -> Json:
+def _ask_model_for_briefing_fields(handoff: Handoff) -> Json:
     if not handoff.is_open:
         return {"failure": "The case was closed first."}
     name = BriefingSettings.current().model
@@ -158,7 +158,7 @@ def _ask_model(handoff: Handoff) -> Json:
     return {"model": server.label, "tokens": F("tokens") + tokens} | parse_reply(reply.text, options)
 
 
-def _queue_task(handoff_id: int, attempt: int) -> None:
+def _queue_task_or_mark_failed(handoff_id: int, attempt: int) -> None:
     try:
         current_app.send_task(WRITE_TASK, (handoff_id, attempt), retry=False, ignore_result=True)
     except Exception as error:

@@ -36,12 +36,12 @@ _SPECIAL_CHARACTERS = re.compile(r"[\\`*_\[\]<>&|~#$@]|:(?=//)|(?<=www)\.|^[-+=]
 
 def as_markdown(document: Json, summary: Summary) -> str:
     facts = f"Case {document['id']} of run {document['run']}, {document['status']}. Stopped {document['created_at']}."
-    parts = [f"# {_escape_markdown(summary.headline)}", facts]
+    parts = [f"# {_escape_to_one_line(summary.headline)}", facts]
     if summary.practice:
         parts.append("Practice model (scripted).")
     for row in summary.rows:
         mark = "1." if row.sort == "steps" else "-"
-        parts += [f"## {row.label}", "\n".join(f"{mark} {_escape_markdown(point.text)}" for point in row.points)]
+        parts += [f"## {row.label}", "\n".join(f"{mark} {_escape_to_one_line(point.text)}" for point in row.points)]
     bundle = document["bundle"]
     parts += ["## The agent's plan", "\n".join(map(_plan_step_line, bundle["plan"]))] if bundle["plan"] else []
     whole = {
@@ -57,7 +57,7 @@ def as_markdown(document: Json, summary: Summary) -> str:
         parts += [f"## {label}", _fenced_block(value)] if value else []
     parts += ["## The conversation"] if bundle["messages"] else []
     for message in bundle["messages"]:
-        parts.append(f"### {_escape_markdown(message['role'].capitalize())}")
+        parts.append(f"### {_escape_to_one_line(message['role'].capitalize())}")
         parts += [_fenced_block(message["content"])] if message.get("content") else []
         functions = (call["function"] for call in message.get("tool_calls", ()))
         parts += [_fenced_block(f"{function['name']} {function['arguments']}") for function in functions]
@@ -67,10 +67,10 @@ def as_markdown(document: Json, summary: Summary) -> str:
 def _plan_step_line(step: Json) -> str:
     tool = f" ({step['tool']})" if step["tool"] else ""
     words = f"{step['status'].capitalize()}: {step['step']}{tool}. Done when: {step['done_when']}"
-    return f"1. {_escape_markdown(words)}" + (f" — {_escape_markdown(step['note'])}" if step["note"] else "")
+    return f"1. {_escape_to_one_line(words)}" + (f" — {_escape_to_one_line(step['note'])}" if step["note"] else "")
 
 
-def _escape_markdown(text: str) -> str:
+def _escape_to_one_line(text: str) -> str:
     return _SPECIAL_CHARACTERS.sub(r"\\\g<0>", " ".join(text.split()))
 
 

@@ -54,7 +54,7 @@ def _describe_stop(file: WorkflowFile, state: RunState) -> str:
             return f"is not sure enough to go ahead with {call_text(held, quote=True)}."
         case "asked", _:
             return f"asks: {quoted(question_of(state), MAX_QUESTION_LENGTH)}"
-        case "repetition", Call() if "identical call" in pause.reason or _repeats_last_calls(held, visit.calls):
+        case "repetition", Call() if "identical call" in pause.reason or _repeats_last_two_calls(held, visit.calls):
             return f"is stuck: {_describe_loop(held, state)}."
         case "complexity", Call():
             return f"needs approval for {call_text(held, quote=True)}."
@@ -89,7 +89,7 @@ def _describe_stop(file: WorkflowFile, state: RunState) -> str:
     return f"cannot go on at “{label_of(block)}”. {reason}".strip()
 
 
-def _repeats_last_calls(held: Call, calls: list[Call]) -> bool:
+def _repeats_last_two_calls(held: Call, calls: list[Call]) -> bool:
     return all(call.signature == held.signature for call in [made for made in calls if made.end][-2:])
 
 
@@ -141,7 +141,7 @@ def alarm_evidence(case: Case) -> list[Point]:
 
 
 def other_alarms(case: Case) -> list[Point]:
-    """List each trigger's latest alarm: first those that fired with the stop, then those only noted or nudged."""
+    """List a few alarms besides the stopping one: those that fired with it, then each trigger's latest milder one."""
     cause = stopping_alarm(case)
     points = [
         Point(

@@ -9,6 +9,7 @@ QUOTE_LENGTH = 200
 
 
 def held_answer(state: RunState) -> str:
+    """The model's answer that waits for approval, or "" if the pause holds a call or nothing."""
     pause, visit = state.pause, state.visit
     is_held = pause and visit and not pause.call and "approve" in pause.choices
     return (visit.answer or "") if visit and is_held else ""

@@ -87,14 +87,14 @@ def summarise(case: Case, headline: str, related: RelatedRuns | None = None) -> 
     own, stop = changes_in(case.lines, case.state), case.lines[-1].seq
     others = related or RelatedRuns()
     parts, earlier = others.parts, others.earlier or RunChanges()
-    done = list_done(own) + ([] if related else _started_items_note(case))
-    in_doubt = list_in_doubt([*earlier.changes, *parts.changes, *own]) + _backup_warning(case)
+    done = list_done(own) + ([] if related else _for_each_item_count_note(case))
+    in_doubt = list_in_doubt([*earlier.changes, *parts.changes, *own]) + _restored_from_backup_warning(case)
     by_parts, by_earlier = _describe_other_runs(parts, stop), _describe_other_runs(earlier, 1)
     is_unsure = list_in_doubt(own) or case.state.restored
     none_done = "Nothing for certain." if is_unsure else _no_changes_text(case, others, by_parts, by_earlier)
     rows = [
         SummaryRow("Earlier in the chat", _chat_so_far(case.state.started.history or [])),
-        SummaryRow("Asked for", [Point(_request_text(case), 1), *_later_message(case)]),
+        SummaryRow("Asked for", [Point(_request_text(case), 1), *_quote_last_mid_run_requester_message(case)]),
         SummaryRow("Done earlier in the chat", by_earlier, "changes"),
         SummaryRow("Already done", done or [Point(none_done, 0)], "changes"),
         SummaryRow("Done by runs it started", by_parts, "changes"),
@@ -131,7 +131,7 @@ def _no_changes_text(case: Case, others: RelatedRuns, by_parts: list[Point], by_
     return "Nothing has been changed."
 
 
-def _backup_warning(case: Case) -> list[Point]:
+def _restored_from_backup_warning(case: Case) -> list[Point]:
     if not case.state.restored:
         return []
     when = f"{datetime.fromisoformat(case.state.restored):%d %B %Y, %H:%M} UTC"
@@ -154,8 +154,7 @@ def _request_text(case: Case) -> str:
     return abbreviate("; ".join(f"{in_words(name)}: {gist(value) or 'nothing'}" for name, value in given.items()), 400)
 
 
-def _later_message(case: Case) -> list[Point]:
-    """The last that the requester wrote while the run was under way."""
+def _quote_last_mid_run_requester_message(case: Case) -> list[Point]:
     written = [(line.event.text, line.seq) for line in case.lines if isinstance(line.event, Said) and not line.event.by]
     return [Point(f"they later wrote {quote_start(text, 200)}", seq) for text, seq in written[-1:]]
 
@@ -171,7 +170,7 @@ def _chat_so_far(history: list[Json]) -> list[Point]:
 
 
 def _last_read_result(case: Case, changes: list[Change]) -> list[Point]:
-    """Show the last read's result, such as an order's price, to check a decision against. "Tried" has short ones."""
+    """Show the last good read's result, to check a decision against. Nothing if it is short: "Tried" has those."""
     for call in reversed(case.state.calls.values()):
         if call.plan.effect == "read" and not call.plan.skill and call.end and call.end.outcome == "ok":
             if is_short(call.end.result):
@@ -183,7 +182,7 @@ def _last_read_result(case: Case, changes: list[Change]) -> list[Point]:
     return []
 
 
-def _started_items_note(case: Case) -> list[Point]:
+def _for_each_item_count_note(case: Case) -> list[Point]:
     starts = ((line.event, line.seq) for line in case.lines)
     begun = [(event.count, seq) for event, seq in starts if isinstance(event, ChildrenStarted) and not event.call]
     if not begun:

@@ -67,7 +67,7 @@ def is_short(value: Any) -> bool:
 
 
 def detailed(value: Any) -> str:
-    """Write a result's filled-in fields as text, without the wrapping that holds nothing else."""
+    """Abbreviate a result to its filled-in fields, without empty wrapping. Of a search, quote the first passage."""
     match value:
         case {"passages": [{"source": source, "text": text}, *others]}:
             more = f" and {len(others)} more" if others else ""
@@ -94,7 +94,6 @@ def call_text(call: Call, *, quote: bool = False, length: int = 120, first: Coll
 
 
 def varying_fields(calls: Sequence[Call]) -> list[str]:
-    """The fields in which these calls are not all alike."""
     names = dict.fromkeys(name for call in calls for name in call.plan.arguments)
     return [name for name in names if len({canonical(call.plan.arguments.get(name)) for call in calls}) > 1]
 

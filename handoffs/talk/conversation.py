@@ -63,6 +63,7 @@ def messages_up_to(turn: Receipt, reader: User) -> list[ChatLine]:
 
 
 def write_to_requester(handoff: Handoff, text: str, by: User, once: str) -> None:
+    """Post an operator's message in the open case's chat. A repeat with the same `once` key and text is ignored."""
     if (turn := chat_turn_of(handoff)) is None:
         raise Refused("This request did not come from a chat, so there is nobody to write to.")
     with journal.locked(turn.run_id):
@@ -121,7 +122,7 @@ def case_talk(request: HttpRequest, handoff_id: int) -> HttpResponse:
 
 
 def talk_context(handoff: Handoff, turn: Receipt, reader: User) -> Json:
-    # The mark is read first, so that a message which comes between the two is fetched again and never missed.
+    """The chat's template context. Its mark is read before its messages, so one that comes between is not missed."""
     mark = _chat_fingerprint(handoff, turn)
     return {"handoff": handoff, "mark": mark, "said": messages_up_to(turn, reader), "once": new_key()}
 

@@ -20,16 +20,17 @@ from workflows.models.run import Limit
 @transaction.atomic
 def create_team(name: str, *, by: User) -> Team:
     team = Team()
-    _save_with_name(team, name)
+    _save_with_unique_name(team, name)
     audit.record(by, "team.created", team)
     return team
 
 
 @transaction.atomic
 def change_team(team: Team, name: str, members: Collection[User], *, by: User) -> None:
+    """Rename a team and replace its members. Whoever leaves is unassigned from its open cases."""
     team = _lock_team(team)
     before, present = team.name, set(team.members.all())
-    _save_with_name(team, name)
+    _save_with_unique_name(team, name)
     if team.name != before:
         audit.record(by, "team.renamed", team, before=before, after=team.name)
     team.members.set(members)
@@ -93,7 +94,7 @@ def _describe_rule(rule: Route | None) -> str:
     return f"{rule.team or 'no team'}{' only' * rule.is_limited}, {rule.get_priority_display().lower()} priority"
 
 
-def _save_with_name(team: Team, name: str) -> None:
+def _save_with_unique_name(team: Team, name: str) -> None:
     team.name = clean_name(name, "A team's name", MAX_NAME_LENGTH)
     try:
         with transaction.atomic():

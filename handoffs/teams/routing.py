@@ -14,7 +14,7 @@ from workflows.runner import team_limits
 
 
 def route_case(handoff: Handoff) -> None:
-    """Gives a new case its team and its priority."""
+    """Give a new case its rule's team, limit and priority. A limit that is already on its run overrides the rule."""
     rule = rule_for(handoff.run, handoff.kind) or Route()
     team, is_limited = rule.team, rule.is_limited
     # The case holds all that its run holds, so no rule may open what an earlier case has limited.
@@ -36,7 +36,7 @@ def rule_for(run: Run, kind: str) -> Route | None:
 
 
 def move_to_team(handoff: Handoff, team: Team | None, *, is_limited: bool) -> None:
-    """Set an open case's team and limit, as nothing else may. The caller audits and broadcasts."""
+    """Set a case's team and limit, as only this may, dropping a shut-out assignee. The caller audits and broadcasts."""
     handoff.team, handoff.is_limited = team, is_limited and team is not None
     handoff.save(update_fields=["team", "is_limited"])
     team_limits.set_limit(handoff.run, team if handoff.is_limited else None)

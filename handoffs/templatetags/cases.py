@@ -51,7 +51,7 @@ class DueStatus:
 
 @register.simple_tag
 def due_standing(handoff: Handoff, case: Case) -> DueStatus:
-    """Return the case's clock, whether it is overdue, and what will happen if nobody decides."""
+    """Return the case's clock, whether it is overdue and, once escalated, what will happen if nobody decides."""
     clock = Clock.objects.filter(pk=handoff.pk).first()
     is_overdue = bool(handoff.is_open and handoff.due_at and handoff.due_at <= timezone.now())
     if not (handoff.is_open and clock and clock.escalated_at):

@@ -57,7 +57,7 @@ def try_policy(steps: NumberedSteps, policy: Policy, judge: Callable[[Steps, Pol
         complexity = policy["complexity"]
         rest = override_settings(complexity, {name: [] for name, value in complexity if isinstance(value, list)})
         alone = {kind: _switched_off(settings) for kind, settings in remaining.items()} | {"complexity": rest}
-        _record_alarms(judge(((at, _without_high_stakes(step)) for at, step in steps), alone), tried)
+        _record_alarms(judge(((at, _high_stakes_as_plain_write(step)) for at, step in steps), alone), tried)
     return tried
 
 
@@ -69,7 +69,7 @@ def step_number_of_alarm(raised: NumberedAlarm, steps: NumberedSteps) -> int:
 
 
 def _record_alarms(verdict: Verdict, tried: PolicyOutcome) -> set[str]:
-    """Add the verdict's alarms to `tried`, and return the triggers that handed off."""
+    """Add each trigger's first stop and note, and the first approval, to `tried`. Returns those that handed off."""
     for raised in verdict.alarms:
         alarm = raised[1]
         if alarm.mode != "handoff":
@@ -87,7 +87,7 @@ def _switched_off(settings: Settings) -> Settings:
     return settings.model_copy(update={"mode": "off"})
 
 
-def _without_high_stakes(step: Event | Intent) -> Event | Intent:
+def _high_stakes_as_plain_write(step: Event | Intent) -> Event | Intent:
     if isinstance(step, Calling) and step.call.effect == "high_stakes":
         return Calling(replace(step.call, effect="write"))
     return step
@@ -232,12 +232,13 @@ def _round_robin(sources: list[Iterator[Compared]]) -> Iterator[Compared]:
 def _replay_as_default(
     workflow: Workflow, layer: dict[str, Json], results: Results, deadline: float
 ) -> Iterator[Compared]:
+    """Replay the workflow's runs with `layer` as the default under its own settings, naming it in each run's name."""
     for run, draft, saved in _replay_past_runs(workflow, build_policy(layer, policy_file(workflow)), results, deadline):
         yield replace(run, name=f"{workflow.name}, {run.name}"), draft, saved
 
 
 def _replay_past_runs(workflow: Workflow, draft: Policy, results: Results, deadline: float) -> Iterator[Compared]:
-    """Yield each past run with what the draft and the saved policy would have done with it."""
+    """Yield each past run with what the draft and saved policy do with it. Adds their scores' trials to `results`."""
     saved, usual = policy_for(workflow.pk), usual_of(workflow.pk)
     results.draft.add_score(draft["risk"])
     results.saved.add_score(saved["risk"])

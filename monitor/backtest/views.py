@@ -1,7 +1,4 @@
-"""The back-test of what is typed in the form. A browser that hangs up ends it.
-
-The answer is lines of JSON as they come, each holding parts of the page by the ids of their elements.
-"""
+"""The back-test of what is typed in the form. A browser that hangs up ends it."""
 
 import json
 from collections.abc import AsyncIterator, Iterator, Mapping
@@ -29,6 +26,7 @@ Fragments = Mapping[str, str]
 @allow(Role.ADMIN)
 @require_POST
 def stream_backtest(request: HttpRequest, workflow_id: int | None = None) -> HttpResponseBase:
+    """Back-test the posted settings, streaming lines of JSON that each hold parts of the page by element id."""
     workflow = optional_workflow_or_404(workflow_id)
     lines = _as_json_lines(_backtest_fragments(workflow, build_policy_form(workflow, request.POST)))
     return StreamingHttpResponse(lines, content_type="application/x-ndjson", headers={"X-Accel-Buffering": "no"})
@@ -40,6 +38,7 @@ async def _as_json_lines(parts: Iterator[Fragments]) -> AsyncIterator[str]:
 
 
 def _backtest_fragments(workflow: Workflow | None, form: PolicyForm) -> Iterator[Fragments]:
+    """Run the back-test, yielding HTML by element id: overview, progress, then results. Or only the form's errors."""
     if not form.is_valid():
         yield {"backtest": _render_fragment("mistakes", form=form), "backtest-line": "A setting needs correcting."}
         return

@@ -36,14 +36,14 @@ def explain_score(weights: Weights) -> ScoreExplanation:
         kind, _colon, text = mark.partition(":")
         if kind == "said" and weight * scale >= MIN_STRENGTH and text.replace(" ", "").isalpha():
             said.append((weight, text))
-        elif words := _describe_mark(kind, text):
+        elif words := _describe_mark_or_blank(kind, text):
             amounts[words] = max(weight * scale, amounts.get(words, 0))
     strongest = sorted(((amount, words) for words, amount in amounts.items() if amount >= MIN_STRENGTH), reverse=True)
     signs = [Sign(words, round(100 * amount / strongest[0][0])) for amount, words in strongest[:MAX_SIGNS]]
     return ScoreExplanation(signs, [text for _, text in sorted(said, reverse=True)[:MAX_SIGNS]])
 
 
-def _describe_mark(kind: str, text: str) -> str:
+def _describe_mark_or_blank(kind: str, text: str) -> str:
     try:
         return describe_mark(kind, text)
     except KeyError:  # a score that came through the API may hold any mark

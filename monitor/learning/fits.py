@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 
 @transaction.atomic
 def request_fit(workflow: Workflow, *, by: User) -> None:
-    """Queue a fit of the workflow's risk score. While one is under way, asking again does nothing."""
+    """Queue and audit a fit of the risk score, unless one is under way. Raises Refused with too few labels."""
     labels = list(labels_by_key(workflow).values())
     if missing := missing_labels(sum(labels), len(labels) - sum(labels)):
         raise Refused(f"There are too few labelled runs to fit a score. Add {missing}.")
@@ -58,7 +58,7 @@ def is_heartbeat_stale(fit: Fit) -> bool:
 
 
 def run_fit_attempt(workflow_id: int, attempt: int) -> None:
-    """Claim this attempt and fit the score, storing why if it fails. An attempt that was taken is skipped."""
+    """Claim this attempt, fit the score and put it in force, or store why that failed. A taken attempt is skipped."""
     attempt_row = Fit.objects.filter(workflow=workflow_id, attempt=attempt, alive_at__isnull=False)
     if not attempt_row.filter(percent_read=None).update(percent_read=0, alive_at=timezone.now()):
         return
@@ -98,7 +98,7 @@ def _fit_and_activate(workflow: Workflow, attempt_row: QuerySet[Fit]) -> None:
 def _build_examples(
     workflow: Workflow, labels: dict[RunKey, bool], attempt_row: QuerySet[Fit]
 ) -> list[TrainingExample]:
-    """Build examples from the latest good and failed runs, capped apart so the good cannot crowd out the failed."""
+    """Examples from the latest good and failed runs, capped apart so neither crowds out the other. Heartbeats too."""
     keys = [key for kind in (True, False) for key in [key for key in labels if labels[key] == kind][:MAX_PER_LABEL]]
     policy, usual = policy_for(workflow.pk), usual_of(workflow.pk)
     examples, heartbeat_at = [], time.monotonic()
@@ -124,7 +124,7 @@ def _fit_into_future(examples: list[TrainingExample], fitted: Future[Score]) -> 
 
 
 def _heartbeat(attempt_row: QuerySet[Fit], percent_read: int) -> None:
-    """Store that the fit is alive and how far it is. Raises Refused if it was replaced or the worker is stopping."""
+    """Store progress and free the connection. Raises Refused if the fit was replaced or the worker is stopping."""
     if stopping.done() or not attempt_row.update(alive_at=timezone.now(), percent_read=percent_read):
         raise Refused(INTERRUPTED)
     if connection.vendor == "postgresql" and not connection.in_atomic_block:

@@ -123,7 +123,7 @@ def add_history(workflow: Workflow, name: str, runs: list[RecordedRun], *, by: U
             HistoryLine(file=file, run_id=ids[digest], did_well=run.did_well) for digest, run in distinct.items()
         )
         if relabelled:
-            _apply_latest_labels(stored)
+            _relabel_from_latest_uploads(stored)
         audit.record(by, "history.uploaded", file, workflow=workflow.name, conversations=len(distinct))
     return UploadCounts(len(new), sum(run.did_well is None for run in new), len(runs) - len(new), relabelled)
 
@@ -135,7 +135,7 @@ def remove_history(file: HistoryFile, *, by: User) -> None:
     if HistoryFile.objects.filter(pk=file.pk).delete()[0]:
         stored = RecordedRun.objects.filter(workflow=file.workflow_id)
         stored.filter(lines=None).only("pk").delete()
-        _apply_latest_labels(stored)
+        _relabel_from_latest_uploads(stored)
         audit.record(by, "history.removed", file, workflow=file.workflow.name)
 
 
@@ -144,6 +144,6 @@ def _lock_workflow(workflow_id: int) -> None:
     Workflow.objects.select_for_update(no_key=True).only("pk").get(pk=workflow_id)
 
 
-def _apply_latest_labels(runs: QuerySet[RecordedRun]) -> None:
+def _relabel_from_latest_uploads(runs: QuerySet[RecordedRun]) -> None:
     given = HistoryLine.objects.filter(run=OuterRef("pk"), did_well__isnull=False).order_by("-file_id")
     runs.update(did_well=Subquery(given.values("did_well")[:1]))

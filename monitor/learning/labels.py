@@ -41,7 +41,7 @@ def label_of(run: Run) -> Label | None:
 
 @transaction.atomic
 def mark_run(run: Run, is_right: bool | None, by: User) -> None:
-    """Store an operator's mark that the run was right or wrong. None takes the mark away."""
+    """Store and audit a mark of right or wrong; None removes it. Raises Conflict for a test or an unfinished run."""
     if run.is_test:
         raise Conflict("A test run cannot be marked: the monitor learns only from real ones.")
     if not run.has_ended:

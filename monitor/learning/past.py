@@ -117,6 +117,7 @@ def is_stopped_by_others(steps: Iterable[Step], policy: Policy, usual: Usual = U
 
 
 def _without_stakes(step: events.Event | Intent) -> events.Event | Intent:
+    """The step with a high-stakes call turned into a plain write. Any other step is returned as it is."""
     if isinstance(step, Calling) and step.call.effect == "high_stakes":
         return replace(step, call=replace(step.call, effect="write", stakes=""))
     if isinstance(step, events.CallPlanned) and step.effect == "high_stakes":

@@ -75,13 +75,11 @@ def build_curve(trial: Trial, share: float) -> Curve | None:
 
 
 def labels_needed(trial: Trial) -> int | None:
-    """About how many more labels it takes to beat chance, if the score is as good as it seems. None if no good.
-
-    The margin of doubt shrinks with the square root of the number of runs. Half as many again allows for bad luck.
-    """
+    """About how many more labels it takes to beat chance, if the score is as good as it seems. None if hopeless."""
     runs = len(trial.good) + trial.good_already_stopped + len(trial.failed)
     if (lead := trial.auroc - 0.5) <= 0.02:
         return None
+    # The margin of doubt shrinks with the square root of the number of runs. Half as many again allows for bad luck.
     more = runs * (1.5 * ((trial.auroc - trial.auroc_at_least) / lead) ** 2 - 1)
     unit = 10 if more < 200 else 100
     return max(math.ceil(more / unit) * unit, 10) if more <= MAX_LABELS_SUGGESTED else None
@@ -125,7 +123,7 @@ def measure_drift(runs: Sequence[ScoredRun], trial: Trial, false_alarms: float) 
         error_now = _auroc_standard_error((accuracy + trial.auroc) / 2, _count_tasks(good), _count_tasks(failed))
         error_then = (trial.auroc - trial.auroc_at_least) / 1.645
         has_fallen = trial.auroc - accuracy > max(MIN_AUROC_FALL, DEVIATIONS * math.hypot(error_now, error_then))
-    is_too_many = len(good) >= MIN_GOOD_RUNS and _is_far_above(
+    is_too_many = len(good) >= MIN_GOOD_RUNS and _is_far_above_beyond_luck(
         interrupted / len(good), false_alarms, _count_tasks(good)
     )
     return Drift(len(good), len(failed), interrupted, accuracy, has_fallen, is_too_many)
@@ -142,7 +140,7 @@ def _auroc_standard_error(auroc: float, good: int, failed: int) -> float:
     return math.sqrt(max(auroc * (1 - auroc) + (failed - 1) * of_failed + (good - 1) * of_good, 0) / (good * failed))
 
 
-def _is_far_above(share: float, chosen: float, count: int) -> bool:
+def _is_far_above_beyond_luck(share: float, chosen: float, count: int) -> bool:
     at_least = range(math.floor(share * count + 1e-9), count + 1)
     by_luck = sum(math.comb(count, n) * chosen**n * (1 - chosen) ** (count - n) for n in at_least)
     return share >= min(2 * chosen, chosen + 0.15) and by_luck < SIGNIFICANCE

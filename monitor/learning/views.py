@@ -43,6 +43,7 @@ class RiskChoiceForm(forms.Form):
 @allow(Role.ADMIN)
 @require_http_methods(["GET", "HEAD", "POST"])
 def learned_risk_page(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    """Show the workflow's risk score and uploads, or on POST save its share of false alarms and its mode."""
     workflow, choice = _workflow_or_404(workflow_id), RiskChoiceForm(request.POST if request.method == "POST" else None)
     if choice.share:
         try:

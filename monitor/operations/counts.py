@@ -15,6 +15,7 @@ FOLD_BATCH_SIZE = 5000
 
 
 def count_run_end(run: Run, **_: object) -> None:
+    """Add an ended run's status, duration bucket and seconds to the metrics, unless it is a test or a child run."""
     if run.is_test or run.parent_id or run.ended_at is None:
         return
     took = max((run.ended_at - run.created_at).total_seconds(), 0)

@@ -27,7 +27,7 @@ _expected_from: float | None = None
 
 
 def report_alive() -> None:
-    """Store this worker's heartbeat, when one is due. A worker that is stopping takes no runs, so does not count."""
+    """Store a heartbeat if due, unless stopping, when it takes no runs. The first also deletes long-gone workers."""
     global _reported_at
     if lease.stopping.done() or (_reported_at and time.monotonic() - _reported_at < REPORT_SECONDS):
         return
@@ -55,7 +55,7 @@ def expect_workers() -> None:
 
 
 def outage() -> str:
-    """Why no run can move: "workers", "queue", or nothing."""
+    """Why no run can move: "workers", "queue" or "". Always "" until the grace period of `expect_workers` is over."""
     if _expected_from is None or time.monotonic() < _expected_from:
         return ""
     have_queue = list(live_workers().values_list("has_queue", flat=True))

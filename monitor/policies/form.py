@@ -30,7 +30,7 @@ class LinesField(forms.CharField):
 
 class TextField(forms.CharField):
     def to_python(self, value: Any) -> str | None:
-        # A browser sends two characters for a line's end, and counts one towards the limit.
+        """Turn CRLF into LF: a browser sends two characters for a line's end, and counts one towards the limit."""
         return super().to_python(value and value.replace("\r\n", "\n"))
 
 
@@ -144,15 +144,15 @@ class PolicyForm(forms.Form):
                 self.fields[key] = build_form_field(name, schema, value, above, may_inherit=may_inherit)
                 self.initial[key] = to_form_value(schema, value)
                 is_emptied = value in ("", [])
-                if may_inherit and _may_be_empty(schema) and (above or is_emptied):
+                if may_inherit and _is_free_text_or_list(schema) and (above or is_emptied):
                     label = f"{DEFAULT_MODEL if name == 'model' else 'None'} for this workflow"
                     self.fields[f"{key}-none"] = forms.BooleanField(label=label, required=False)
                     self.initial[f"{key}-none"] = is_emptied
 
     def full_clean(self) -> None:
+        """Validate, and give the focus to the first field with a mistake, which may be below the fold."""
         super().full_clean()
         if self.errors:
-            # The first mistake may be below the fold.
             self.fields[next(key for key in self.fields if key in self.errors)].widget.attrs["autofocus"] = True
 
     def clean(self) -> None:
@@ -170,7 +170,7 @@ class PolicyForm(forms.Form):
             for name, schema in schemas(kind).items():
                 value = self.cleaned_data.get(key := _form_key(kind, name))
                 is_emptied = self.cleaned_data.get(f"{key}-none", not self.may_inherit)
-                if value is None and is_emptied and _may_be_empty(schema):
+                if value is None and is_emptied and _is_free_text_or_list(schema):
                     value = [] if schema["type"] == "array" else ""
                 if value is not None and (self.may_inherit or value != getattr(settings, name)):
                     layer.setdefault(kind, {})[name] = value
@@ -206,7 +206,7 @@ def _form_key(kind: str, name: str) -> str:
     return f"{kind}-{name}"
 
 
-def _may_be_empty(schema: Json) -> bool:
+def _is_free_text_or_list(schema: Json) -> bool:
     return schema["type"] in ("array", "string") and "enum" not in schema
 
 

@@ -35,7 +35,7 @@ def set_policy(
 ) -> bool:
     """Replaces the workflow's own settings, or the default ones, and with them its risk score.
 
-    Returns whether that changed anything. Raises BadPolicy, and Stale if `based_on`, a version's number, is outdated.
+    Returns whether that changed anything. Raises BadPolicy, and StalePolicy if version `based_on` is outdated.
     """
     content = validate_layer(data)
     score = content.get("risk", {}).pop("score", None)
@@ -70,7 +70,7 @@ def _add_version(
     by: User | None,
     based_on: int | None,
 ) -> bool:
-    """Store and audit a new version, unless nothing changed. Raises Stale if `based_on` is outdated."""
+    """Store and audit a new version; False if nothing changed. Raises StalePolicy if `based_on` is outdated."""
     with transaction.atomic():
         lock_policy(workflow)
         latest = versions_of(workflow).first()
@@ -142,6 +142,7 @@ def own_policies() -> dict[int | None, dict[str, Json]]:
 
 
 def _latest_versions(wanted: Q) -> QuerySet[StoredPolicy]:
+    """The latest version of each workflow's policy, and of the default, among the rows that match."""
     ids = StoredPolicy.objects.filter(wanted).values("workflow").annotate(latest=Max("id")).values("latest")
     return StoredPolicy.objects.filter(id__in=ids)
 

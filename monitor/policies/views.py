@@ -46,6 +46,7 @@ class WorkflowRow:
 @allow(Role.ADMIN)
 @require_http_methods(["GET", "HEAD", "POST"])
 def triggers_page(request: HttpRequest, workflow_id: int | None = None) -> HttpResponse:
+    """Show a workflow's or the default policy. A POST saves or resets it, or fills in a preset without saving."""
     workflow, is_reset = optional_workflow_or_404(workflow_id), "reset" in request.POST
     # Read before the form, so that a save in between is noticed rather than overwritten.
     latest = versions_of(workflow).select_related("set_by").first()

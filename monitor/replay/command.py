@@ -27,7 +27,7 @@ def replay(files: list[Path], policy: Path | None, as_json: bool) -> int:
         return 2
     _warn_of_ignored_settings(chosen)
     try:
-        return _replay_and_print(files, without_watching(chosen), as_json)
+        return _print_verdicts_or_report(files, without_watching(chosen), as_json)
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Without this, Python complains once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -41,7 +41,7 @@ def _warn_of_ignored_settings(policy: Policy) -> None:
         print("The budget in tokens and money was left out: a recording holds neither.", file=sys.stderr)
 
 
-def _replay_and_print(files: list[Path], policy: Policy, as_json: bool) -> int:
+def _print_verdicts_or_report(files: list[Path], policy: Policy, as_json: bool) -> int:
     report, code = ReplayReport(), 0
     for found in (found for path in files for found in read_recordings(path)):
         if isinstance(found, Problem):

@@ -20,7 +20,7 @@ def fit_files(files: list[Path], out: Path, false_alarms: float) -> int:
     """Fit a score and write it to `out` as a policy. Returns the exit code; unless it is 0, nothing was written."""
     try:
         _validate_options(files, out, false_alarms)
-        score = fit(_load_examples(files))
+        score = fit(_load_labelled_examples_or_raise(files))
         risk = {"mode": "handoff", "false_alarms": false_alarms, "score": score.model_dump()}
         _write_atomically(out, json.dumps({"risk": risk}, ensure_ascii=False, separators=(",", ":")))
     except CannotFit as error:
@@ -49,7 +49,7 @@ def _validate_options(files: list[Path], out: Path, false_alarms: float) -> None
         raise CannotFit(f"--out names {out}, which holds the runs. Give the policy a file of its own.")
 
 
-def _load_examples(files: list[Path]) -> list[TrainingExample]:
+def _load_labelled_examples_or_raise(files: list[Path]) -> list[TrainingExample]:
     examples, problems, sources, unlabelled = list[TrainingExample](), list[str](), set[str](), 0
     others = without_watching(BUILT_IN_POLICY)
     for found in (found for path in files for found in read_recordings(path)):

@@ -57,6 +57,7 @@ def _call_planned_event(call_id: str, call: RecordedCall) -> CallPlanned:
 
 
 def _call_finished_event(call: CallPlanned, message: RecordedMessage | None) -> CallFinished:
+    """The call's end, with failure guessed from the result. With no `message` it is "unknown", unless faulty."""
     if message is None:
         return CallFinished(call.call, "error" if call.fault else "unknown")
     try:
@@ -141,7 +142,7 @@ def looks_like_error(result: Any) -> bool:
         return (
             any(result.get(name) for name in ("error", "errors", "is_error", "isError"))
             or any(result.get(name) is False for name in ("ok", "success"))
-            or any(_is_bad_status(result.get(name)) for name in ("status", "status_code", "statusCode"))
+            or any(_is_error_or_4xx_5xx(result.get(name)) for name in ("status", "status_code", "statusCode"))
         )
     if not isinstance(result, str) or result.lstrip().startswith(("{", "[{", '["', "['")):
         return False
@@ -149,7 +150,7 @@ def looks_like_error(result: Any) -> bool:
     return bool(_OPENS_AS_AN_ERROR.match(opening) or _COMPLAINS.search(opening))
 
 
-def _is_bad_status(status: Any) -> bool:
+def _is_error_or_4xx_5xx(status: Any) -> bool:
     return status == "error" or (isinstance(status, int) and 400 <= status < 600)
 
 

@@ -120,13 +120,14 @@ class FeatureTracker:
                 moment = ("turn", f"turn on:{last if self._has_called else 'message'}")
         return StepFeatures(counts | Counter(now), len(self.marks), moment)
 
-    def _add_marks(self, *marks: str) -> None:
+    def _add_new_marks(self, *marks: str) -> None:
         for mark in marks:
             if mark not in self._marked:
                 self._marked.add(mark)
                 self.marks.append(mark)
 
     def _remember_given_text(self, text: str) -> list[str]:
+        """Add the text's codes, words and stems to what the requester has given, and return its words."""
         heard = split_words(text)
         self._codes["requester"] |= find_codes(text)
         self._words["requester"].update(heard)
@@ -146,7 +147,7 @@ class FeatureTracker:
 
     def _record_reply(self, text: str, *, is_answer: bool) -> None:
         said, named = split_words(text), find_codes(text)
-        self._add_marks(*(f"said:{word}" for word in said), *(f"said:{' '.join(pair)}" for pair in pairwise(said)))
+        self._add_new_marks(*(f"said:{word}" for word in said), *(f"said:{' '.join(pair)}" for pair in pairwise(said)))
         figures = find_codes(" ".join(_FIGURE.findall(text)).replace(",", ""))
         unknown = [code for code in named if not self._is_known_code(code)]
         self._counts.update(
@@ -165,11 +166,11 @@ class FeatureTracker:
         """Add a planned call's counts and marks, and return whether it uses an invented ID."""
         counts, tool, kind = self._counts, call.tool[:120], "read" if call.effect == "read" else "write"
         self._uses[tool] += 1
-        self._add_marks(
+        self._add_new_marks(
             f"tool:{tool}", f"order:{self._last_tool}>{tool}", *(f"name:{word}" for word in split_words(tool))
         )
         if self._uses[tool] in (2, 3, 5):
-            self._add_marks(f"times:{self._uses[tool]}:{tool}")
+            self._add_new_marks(f"times:{self._uses[tool]}:{tool}")
         counts["repeats"] += self._record_and_check_repeat("calls", hash((tool, canonical(call.arguments))))
         values = [(name, as_text(value)) for name, value in islice(named_leaves(call.arguments), MAX_VALUES)]
         made_up = {self._record_argument(tool, kind, name, text) for name, text in values}
@@ -191,10 +192,10 @@ class FeatureTracker:
         """Add an argument's counts and marks. Returns "code" or "text" if it is made up, and otherwise ""."""
         named, form = find_codes(text), text_shape(text)
         origin = _find_origin(named, self._codes) if named else _find_origin(set(split_words(text)), self._words)
-        self._add_marks(f"input:{tool}.{name}", f"from:{origin}:{tool}.{name}", f"form:{name}:{form}")
-        self._add_marks(f"form from:{kind}:{origin}:{form}")
+        self._add_new_marks(f"input:{tool}.{name}", f"from:{origin}:{tool}.{name}", f"form:{name}:{form}")
+        self._add_new_marks(f"form from:{kind}:{origin}:{form}")
         if len(text) < 25 and not named:
-            self._add_marks(f"value:{name}={text}")
+            self._add_new_marks(f"value:{name}={text}")
         if kind == "write" and origin == "result" and named:
             self._counts["candidates"] = max(self._counts["candidates"], self._alike[form, len(text)])
             self._counts["unmentioned"] += not named <= self._said
@@ -209,9 +210,9 @@ class FeatureTracker:
         outcome = "error" if end.outcome == "error" else "empty" if looks_empty(end.result) else "ok"
         self._last_outcome = outcome
         self._counts[f"{outcome}_{'read' if call.effect == 'read' else 'write'}"] += 1
-        self._add_marks(f"outcome:{outcome}:{tool}", *(f"result:{word}" for word in split_words(text[:100])))
+        self._add_new_marks(f"outcome:{outcome}:{tool}", *(f"result:{word}" for word in split_words(text[:100])))
         if isinstance(end.result, list):
-            self._add_marks(f"rows:{min(len(end.result), 5)}:{tool}")
+            self._add_new_marks(f"rows:{min(len(end.result), 5)}:{tool}")
         if outcome == "error":
             self._failing.add(tool)
             return
@@ -250,6 +251,7 @@ _REPEATED_CHARACTER = re.compile(r"(.)\1+")
 
 
 def split_words(text: str) -> list[str]:
+    """The lower-case words of two letters or more, cut to 30, and each of the signs ?!*{`$ as a word too."""
     return [word[:30] for word in _WORD.findall(text[:MAX_TEXT_LENGTH].lower())]
 
 

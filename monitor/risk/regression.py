@@ -32,7 +32,6 @@ MAX_NAMES_BYTES = 700_000
 
 
 def fit_weights(examples: Sequence[TrainingExample]) -> Weights:
-    """Fit the weights of the risk score to labelled runs."""
     steps = _StepMatrix(examples)
     failed = np.array([example.failed for example in examples])
     balance = np.where(failed, 0.5 / failed.mean(), 0.5 / (1 - failed.mean()))
@@ -120,7 +119,7 @@ class _StepMatrix:
 
 
 def _common_marks(examples: Sequence[TrainingExample], marks: Sequence[Sequence[str]]) -> list[str]:
-    """The marks that most tasks have. One that only a single task has could teach nothing but that task."""
+    """The marks that at least two tasks have, commonest first and capped. One task's would teach only that task."""
     by_task: dict[str, set[str]] = {}
     for example, run_marks in zip(examples, marks, strict=True):
         by_task.setdefault(example.task, set()).update(run_marks)

@@ -88,6 +88,7 @@ class Scorer:
         return sum(self.weights.moments.get(name, 0) for name in features.moment)
 
     def signal_contribution(self, name: str, features: StepFeatures) -> float:
+        """What a signal adds to the log odds: its weight times log(1 + count) less the usual, so it can be negative."""
         weight, usual = self.weights.signals[name]
         return weight * (math.log1p(features.signals.get(name, 0)) - usual)
 

@@ -32,17 +32,14 @@ class Settings(BaseModel):
 
 @dataclass(frozen=True)
 class Finding:
-    """Grounds for an alarm. `raised` holds the modes of the alarms that the same evidence has already caused.
-
-    A check that is less sure than the rest of its trigger has a `mode` of its own.
-    """
+    """Grounds for an alarm. `raised` holds the modes of the alarms that the same evidence has already caused."""
 
     reason: str
     evidence: Json
     advice: str = ""
     call: str = ""
     raised: frozenset[Mode] = frozenset()
-    mode: ModeOrOff | None = None
+    mode: ModeOrOff | None = None  # a check that is less sure than the rest of its trigger has its own
 
 
 @dataclass(frozen=True)
@@ -58,10 +55,7 @@ SettingsT = TypeVar("SettingsT", bound=Settings)
 
 
 class Rule(ABC, Generic[SettingsT]):
-    """The running totals of one trigger over one run.
-
-    Settings reach only the methods that change nothing, so the policy can change in the middle of a run.
-    """
+    """A trigger's totals over one run. Settings reach only read-only methods, so the policy can change mid-run."""
 
     kind: ClassVar[str]  # its stored name in policies, alarms and cases: at most 32 characters, and never changed
     label: ClassVar[str]

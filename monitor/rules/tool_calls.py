@@ -14,7 +14,7 @@ class OpenCalls:
         self._held_call = ""
 
     def track(self, event: Event) -> CallPlanned | None:
-        """The call that `event` ends, with an operator's edits. None for any other event, and for a dropped call."""
+        """Update the open calls. Returns the one that `event` ends, with an operator's edits, unless it was dropped."""
         match event:
             case CallPlanned():
                 self.planned[event.call] = event

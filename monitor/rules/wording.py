@@ -6,6 +6,7 @@ from workflows.engine.spending import Spending
 
 
 def pluralize(number: float, noun: str) -> str:
+    """The number and its noun, such as "1 turn" or "1,200 turns", with at most two decimals."""
     return f"{format(round(number, 2), ',').removesuffix('.0')} {noun}{'' if number == 1 else 's'}"
 
 

@@ -87,6 +87,7 @@ class RunConsumer(GuardedConsumer):
         return self._query_by_role[1]
 
     def _next_message(self) -> str:
+        """The feed's next HTML, starting the feed if need be. If access is lost, note that and say so instead."""
         visible = self._visible_run_query()
         if self._feed is None:
             rendered = re.fullmatch(rb"after=(\d{1,9})", self.scope["query_string"])

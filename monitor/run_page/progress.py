@@ -72,7 +72,7 @@ class RunProgress:
         self._last_line_at = run.created_at
 
     def advance(self, until: int | None = None) -> tuple[list[Step], list[Step]]:
-        """Read the journal's new lines. Returns the new steps and the changed ones."""
+        """Refresh the run, its parts and its meters from the journal's new lines. Returns the new and changed steps."""
         run = self.run
         run.refresh_from_db(fields=["status", "waits_for", "last_seq", "due_at", "ended_at"])
         # Lines past the head that was just read would disagree with its status.

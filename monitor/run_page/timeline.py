@@ -146,6 +146,8 @@ class Timeline:
         self._store_step(replace(self.steps[seq], call=call, details=call_details(call)))
 
     def _step_for(self, line: JournalLine) -> Step | None:
+        """The step that shows this line, if any. It also tracks the current block, new calls, alarms and failures."""
+
         def step(kind: str, icon: str, title: str, **more: Any) -> Step:
             return Step(line.seq, line.at, kind, icon, title, **more)
 

@@ -62,6 +62,7 @@ class Budget(Rule[BudgetSettings]):
         """Do nothing, because the tally renews itself at the decision."""
 
     def check(self, intent: Intent, settings: BudgetSettings) -> list[Finding]:
+        """Before a model's turn, a limit that is reached. Else notes, once each, on estimates and missing prices."""
         spent, found = self.tally.spent, []
         if isinstance(intent, Thinking) and (over := find_exceeded_limit(spent, settings, is_item=self.is_item)):
             return [over]

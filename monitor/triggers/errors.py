@@ -47,6 +47,7 @@ class Errors(Rule[ErrorsSettings]):
         self._reset_error_streak()
 
     def check(self, intent: Intent, settings: ErrorsSettings) -> Finding | None:
+        """A finding once `limit` calls in a row have failed, unless just nudged; at once if a secret was lost."""
         evidence = {"count": self.count, "limit": settings.limit, "last_error": self.last_error}
         if LOST_SECRET_PATTERN.match(self.last_error):
             # Only a person can mend it, and an agent that was nudged would just give up.

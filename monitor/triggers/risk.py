@@ -22,6 +22,7 @@ class RiskSettings(Settings):
 
     @property
     def effective_mode(self) -> ModeOrOff:
+        """The mode that was set, but at most "watch" until there is a score that beats chance."""
         may_act = self.mode == "off" or (self.score is not None and self.score.trial.beats_chance)
         return self.mode if may_act else "watch"
 
@@ -59,7 +60,7 @@ class Risk(Rule[RiskSettings]):
             self.odds_acted_on = event.evidence["odds"]
 
     def dismiss_alarm(self, alarm: Alarm) -> None:
-        # The engine's own alarm, about a rejected call that is tried again, has no evidence.
+        """Stay quiet until the odds far exceed the alarm's. The engine's own, on a retried rejected call, has none."""
         self.odds_acted_on, self.raised = alarm.evidence.get("odds", self.odds_acted_on), frozenset()
 
     def check(self, intent: Intent, settings: RiskSettings) -> Finding | None:

@@ -82,7 +82,7 @@ class ToolMisuse(Rule[ToolMisuseSettings]):
         if not isinstance(intent, Calling) or self.failed_look_up is None:
             return None
         call, (tool, how, said) = intent.call, self.failed_look_up
-        if _may_follow_failed_look_up(call, how):
+        if _notifies_or_creates_what_was_missing(call, how):
             return None
         return Finding(
             reason=f"“{in_words(call.tool)}” would change something straight after “{in_words(tool)}” {how}.",
@@ -103,6 +103,7 @@ class ToolMisuse(Rule[ToolMisuseSettings]):
         self.raised_on_look_up: frozenset[Mode] = frozenset()
 
     def _record_call_outcome(self, call: CallPlanned, end: CallFinished) -> None:
+        """Count a call of an unknown tool or with bad arguments, and note whether it was a failed or empty look-up."""
         has_failed = end.outcome == "error"
         said = shorten(call.fault or as_text(end.result), 200) if has_failed else ""
         is_unknown = has_failed and bool(_UNKNOWN_TOOL.search(said))
@@ -132,7 +133,7 @@ def _invalid_call_finding(tool: str, said: str, is_unknown: bool) -> Finding:
     )
 
 
-def _may_follow_failed_look_up(call: CallPlanned, how: str) -> bool:
+def _notifies_or_creates_what_was_missing(call: CallPlanned, how: str) -> bool:
     words = set(tool_words(call.tool))
     if words & _NOTIFY_WORDS:
         return True

@@ -71,7 +71,7 @@ def build_wall(user: User) -> Wall:
     heads.sort(key=lambda run: _risk_rank(riskiest[run.pk], sights[riskiest[run.pk].pk]), reverse=True)
 
     shown = [*heads[:MAX_WORKING_ROWS], *asleep, *held]
-    parts = _describe_child_progress([run.pk for run in shown if run.waits_for == WaitsFor.RUNS])
+    parts = _progress_text_by_parent([run.pk for run in shown if run.waits_for == WaitsFor.RUNS])
     asked = dict(PauseRequest.objects.filter(run__in=[run.pk for run in heads]).values_list("run", "by"))
     reruns = saved_case_rerun_ids(shown)
 
@@ -103,7 +103,7 @@ def _risk_rank(run: Run, sight: RunSnapshot) -> tuple[bool, int, int, int]:
     return run.waits_for != WaitsFor.RUNS, sight.concern.percent, len(sight.alarms), -run.pk
 
 
-def _describe_child_progress(run_ids: list[int]) -> dict[int, str]:
+def _progress_text_by_parent(run_ids: list[int]) -> dict[int, str]:
     tallies: dict[int, Counter[str]] = defaultdict(Counter)
     groups = Run.objects.filter(parent__in=run_ids).values_list("parent", "status", "waits_for").annotate(Count("pk"))
     for parent, status, waits_for, count in groups:

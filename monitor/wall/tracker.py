@@ -66,12 +66,12 @@ class RunTracker:
         """Read the run's new journal lines, and return what the wall shows of it."""
         self.looked_at = monotonic()
         for line in journal.read(run.pk, self._last_seq, run.last_seq) if run.last_seq > self._last_seq else ():
-            self._apply_line(line)
+            self._update_state_and_alarms(line)
         has_score = risk.mode != "off" and risk.score is not None and risk.score.trial.beats_chance
         concern = (has_score and self._learned_risk(risk)) or self._nearest_trigger_concern(run)
         return RunSnapshot(self._describe_activity(run), self._since, concern, tuple(self._alarms.values()))
 
-    def _apply_line(self, line: journal.JournalLine) -> None:
+    def _update_state_and_alarms(self, line: journal.JournalLine) -> None:
         event = line.event
         self._state.apply(event)
         self._guard.observe(event)

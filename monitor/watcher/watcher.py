@@ -39,16 +39,14 @@ class _Dismissed:
 
 
 class Watcher:
-    """Asks every trigger about each step. Its state comes from events alone; `policy` is read at every check.
-
-    A rule is told what has happened only when a step comes that it judges, so a trigger that is off costs nothing.
-    """
+    """Asks every trigger about each step. Its state comes from events alone; `policy` is read at every check."""
 
     def __init__(self, policy: Callable[[], Policy], usual: Usual = UNKNOWN_USUAL) -> None:
         self._policy = policy
         self._rules = {kind: rule() for kind, rule in RULES.items()}
         for rule in self._rules.values():
             rule.usual = usual
+        # A rule is told what has happened only at a step that it judges, so a trigger that is off costs nothing.
         self._pending: dict[str, list[Event | _Dismissed]] = {kind: [] for kind in RULES}
         # The alarms of the current step. If it ends with a person, these are what they decide on.
         self._undecided: list[Alarm] = []
@@ -102,6 +100,7 @@ class Watcher:
         return cast(Risk, self._rule("risk")).risk_reasons(intent, cast(RiskSettings, self._policy()["risk"]))
 
     def timeout(self) -> float | None:
+        """The seconds allowed for one call of a tool or model, or None if the latency trigger is off."""
         settings = cast(LatencySettings, self._policy()["latency"])
         return None if settings.mode == "off" else settings.call_seconds
 

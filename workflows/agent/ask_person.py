@@ -69,13 +69,13 @@ def decision_choices(held: Call | None) -> tuple[Choice, ...]:
 
 
 def hold_answer(active: ActiveRun, kind: str, reason: str) -> NoReturn:
-    """Hand the answer to a person. The guard is asked first, because an approved answer skips it."""
+    """Pause the run for a person to decide on the answer. The guard is asked first: an approved one skips it."""
     active.consult(Answering(active.visit.answer or ""), can_nudge=False)
     active.hand_off(kind, reason, ANSWER_CHOICES)
 
 
 def hold_call(active: ActiveRun, call: Call, kind: str, reason: str) -> NoReturn:
-    """Hand the call to a person. The guard is asked first, because an approved call skips it."""
+    """Pause the run for a person to decide on the call. The guard is asked first: an approved call skips it."""
     active.consult(Calling(call.plan), can_nudge=False, call=call.plan.call)
     active.add(alarm := Alarm(kind, "handoff", reason, call=call.plan.call))
     active.pause(alarm, decision_choices(call))

@@ -59,7 +59,7 @@ def checked_value(
 ) -> Any:
     """The value that the model gave for a field, checked against its kind and against the source `text`.
 
-    Empty if the model says that the text has none. Raises Misfit, or Failure if the text itself is unclear.
+    Empty if the model says that the text has none. Raises BadAnswer, or BlockFailure if the text itself is unclear.
     """
     answer = as_text(given).strip()
     if field.kind == "choice" and (choice := _matching_choice(field, answer)):
@@ -74,7 +74,7 @@ def checked_value(
     elif field.kind in ("number", "date"):
         try:
             is_number = field.kind == "number"
-            value = _parse_number(field, answer, text, mark) if is_number else _parse_date(answer, text, order)
+            value = _exact_number(field, answer, text, mark) if is_number else _iso_date(answer, text, order)
         except AmbiguousValue as unclear:
             raise BlockFailure(
                 f"“{field.name}” is not clear. {str(unclear).rpartition(' Say ')[0] or unclear}"
@@ -95,7 +95,7 @@ def _matching_choice(field: Wanted, answer: str) -> str | None:
 
 
 def _as_written(answer: str, text: str, pattern: re.Pattern[str], readings: Callable[[str], set[Any]]) -> str:
-    """The ambiguous form in `text` that the answer came from, if any: a model that tidies 1.250 has guessed."""
+    """The ambiguous form in `text` behind the answer, or else the answer: a model that tidies 1.250 has guessed."""
     written = pattern.findall(text)
     if answer in written:
         return answer
@@ -104,7 +104,7 @@ def _as_written(answer: str, text: str, pattern: re.Pattern[str], readings: Call
     return next(unclear, answer)
 
 
-def _parse_number(field: Wanted, answer: str, text: str, mark: DecimalMark | None) -> int | float:
+def _exact_number(field: Wanted, answer: str, text: str, mark: DecimalMark | None) -> int | float:
     answer = _as_written(answer, text, _NUMBERS, lambda form: set(map(Decimal, number_readings(form).values())))
     number = read_number(answer, mark)
     plain = int(number) if number == number.to_integral_value() else float(number)
@@ -113,6 +113,6 @@ def _parse_number(field: Wanted, answer: str, text: str, mark: DecimalMark | Non
     return plain
 
 
-def _parse_date(answer: str, text: str, order: DateOrder | None) -> str:
+def _iso_date(answer: str, text: str, order: DateOrder | None) -> str:
     written = _as_written(answer, text, _DATES, lambda form: set(date_readings(form).values()))
     return read_date(written, order).isoformat()

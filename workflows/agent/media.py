@@ -24,7 +24,7 @@ def describe_uploads(given: Any) -> list[Json]:
     if len(files) > MAX_FILES:
         raise Refused(f"There are {len(files):,} files, and a model can look at {MAX_FILES} at a time.")
     found, size = [], 0
-    for part in map(_load_upload, files):
+    for part in map(_pdf_or_jpeg, files):
         if (size := size + len(part.data)) > MAX_BYTES:
             raise Refused(f"The files come to more than the {MAX_BYTES // 10**6} MB that a model can be sent at once.")
         found.append({"name": part.name, "media_type": part.media_type, "upload": part.upload})
@@ -33,15 +33,15 @@ def describe_uploads(given: Any) -> list[Json]:
 
 def with_file_contents(messages: Sequence[Message]) -> list[Message]:
     """The messages with the bytes of their files loaded. Raises Refused if a file has been removed."""
-    return [_load_files(message) if message.media else message for message in messages]
+    return [_with_file_bytes(message) if message.media else message for message in messages]
 
 
-def _load_files(message: Message) -> Message:
-    parts = (_load_upload({"file": p.upload, "name": p.name}) if isinstance(p, Media) else p for p in message.parts)
+def _with_file_bytes(message: Message) -> Message:
+    parts = (_pdf_or_jpeg({"file": p.upload, "name": p.name}) if isinstance(p, Media) else p for p in message.parts)
     return replace(message, parts=tuple(parts))
 
 
-def _load_upload(file: Json) -> Media:
+def _pdf_or_jpeg(file: Json) -> Media:
     upload = get_upload(file)
     content = bytes(upload.content)
     if is_pdf(upload.name, content):

@@ -50,7 +50,7 @@ def check_before_request(active: ActiveRun, choices: Sequence[Choice]) -> None:
 def request_reply(
     active: ActiveRun, model: str, choices: Sequence[Choice], shape: Json | None = None
 ) -> PendingReply | None:
-    """Send the conversation to the model. None if that failed and is to be repeated; raises Failure if it is not."""
+    """Ask the model. A failure is journalled and waited out, giving None, or raises BlockFailure if it is final."""
     began, is_retry = time.monotonic(), active.visit.failures > 0
     server: Server | None = None
     try:
@@ -92,7 +92,7 @@ def record_reply(active: ActiveRun, reply: PendingReply, tools: Mapping[str, Too
 
 
 def _load_server(active: ActiveRun, model: str) -> Server | None:
-    """The model's server, or None for the practice model. Looked up each turn, so a repair reaches a waiting run."""
+    """The model's server, read anew so a repair reaches a waiting run. None for practice; ModelError if missing."""
     try:
         server = server_named(model)
     except UnreadableSecret as error:
@@ -120,7 +120,7 @@ def _send(active: ActiveRun, server: Server | None, shape: Json | None) -> Reply
 
 
 def _wait_to_retry(active: ActiveRun, server: Server | None, error: ModelError) -> None:
-    """Wait before a failed request is repeated. Raises Failure if it is not to be made again."""
+    """Back off before a failed request is repeated, sharing an outage with other runs. BlockFailure if final."""
     failures = active.visit.failures
     if not isinstance(error, Unavailable):
         outages.release(active)

@@ -45,12 +45,12 @@ def give_up(active: ActiveRun, retries: int) -> None:
 
 
 def release(active: ActiveRun) -> None:
-    """Stop trying the model on behalf of other runs, so that they try again for themselves."""
+    """Delete the outage in which this run tries the model for others, so that they try again for themselves."""
     _scouted_by(active.run.pk).delete()
 
 
 def _join_outage(run: int, model: str, pause: float) -> ModelOutage | None:
-    """The model's outage, started with this run as its scout if there is none. None if this run already scouts it."""
+    """The model's outage, started with this run as scout if there is none. If it scouts one: extend it, give None."""
     until = Now() + timedelta(seconds=pause + GRACE_SECONDS)
     outages = ModelOutage.objects.filter(model=model)
     if _scouted_by(run).filter(model=model).update(until=until, retries=F("retries") + 1):

@@ -62,7 +62,7 @@ def _run_json(run: Run, *, is_visible: bool = True) -> Json:
 
 
 def _run_json_for_caller(request: HttpRequest, run: Run) -> Json:
-    # Only the reason for an ending depends on it, and programs ask for the status often.
+    """The run as JSON, hiding why it ended from a caller who may not see it. Checked only then: programs poll often."""
     is_visible = (
         run.status in _MESSAGES or not run.has_ended or Run.objects.visible_to(current_user(request)).contains(run)
     )

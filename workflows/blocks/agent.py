@@ -66,6 +66,7 @@ class Agent(Fallible, SkillSettings):
         return schema
 
     def run(self, active: ActiveRun) -> BlockResult | RunEnded:
+        """Runs as any `Fallible` does, then adds its skills' outputs to an answer."""
         done = super().run(active)
         if isinstance(done, BlockResult) and "answer" in done.output and self._skill_outputs():
             return BlockResult(done.output | self._running_agent(active).outputs(), done.port)
@@ -75,6 +76,7 @@ class Agent(Fallible, SkillSettings):
         return BlockResult({"answer": output})
 
     def attempt(self, active: ActiveRun) -> BlockResult:
+        """Briefs the agent if it has not begun, handing off if a value is missing, then runs it to its answer."""
         visit, agent = active.visit, self._running_agent(active)
         if not visit.conversation.messages:
             instructions, task = active.fill(self.instructions), active.fill(self.task)

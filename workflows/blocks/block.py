@@ -67,6 +67,7 @@ class BlockSettings(BlockKind):
         return self.outputs()
 
     def offers(self, output: str) -> bool:
+        """Whether the block has an output of this name, or one that is a part of it, such as `name.part`."""
         return any(outlet.name.partition(".")[0] == output for outlet in self.outputs())
 
     @classmethod
@@ -164,10 +165,7 @@ _ON_FAILURE = {
 
 
 class Fallible(BlockSettings):
-    """A subclass writes `attempt`, `result_from_person`, `success_outputs` and perhaps `success_ports`.
-
-    Those stand in place of `run`, `outputs` and `ports`.
-    """
+    """In place of `run`, `outputs` and `ports`, a subclass writes `attempt`, `result_from_person` and `success_*`."""
 
     on_failure: Literal["person", "retry", "port"] = setting("person", "If it fails", labels=_ON_FAILURE)
 
@@ -186,6 +184,7 @@ class Fallible(BlockSettings):
         return (NEXT,)
 
     def run(self, active: ActiveRun) -> BlockResult | RunEnded:
+        """Uses a person's answer, or calls `attempt`. On failure it retries, hands off or takes the error port."""
         visit = active.visit
         if visit.decision and visit.decision.action == "finish":
             return self.result_from_person(visit.decision.output)

@@ -64,7 +64,7 @@ class Calculation(Settings):
             round_half_up(value, self.decimals) if isinstance(value, Fraction) and self.decimals is not None else value
         )
 
-    def input_field(self) -> InputField:
+    def field_for_person(self) -> InputField:
         try:
             tree = parse(self.formula) if self.how == "formula" else None
         except FormulaError:
@@ -98,7 +98,7 @@ class Calculate(Fallible):
         return BlockResult({row.key: as_json(results[row.key], row.decimals) for row in self.rows})
 
     def answer_form(self) -> Sequence[InputField]:
-        return [row.input_field() for row in self.rows]
+        return [row.field_for_person() for row in self.rows]
 
     def result_from_person(self, output: Any) -> BlockResult:
         given = output if isinstance(output, dict) else {self.rows[-1].key: output}
@@ -116,10 +116,10 @@ class Calculate(Fallible):
         if not self.rows:
             yield Problem("Add a result to work out.", setting="rows")
         for index, row in enumerate(self.rows):
-            if fault := self._row_problem(row, index + 1, [earlier.key for earlier in self.rows[:index]]):
+            if fault := self._first_fault_in_row(row, index + 1, [earlier.key for earlier in self.rows[:index]]):
                 yield Problem(fault, setting="rows")
 
-    def _row_problem(self, row: Calculation, place: int, earlier: list[str]) -> str:
+    def _first_fault_in_row(self, row: Calculation, place: int, earlier: list[str]) -> str:
         if not row.key:
             return f"Give result {place} a name."
         if row.key in earlier:

@@ -40,6 +40,7 @@ class Calling(Fallible):
         return self.result_from_call(output)
 
     def attempt(self, active: ActiveRun) -> BlockResult | RunEnded:
+        """Plans and makes the call, or goes on with it. A person's rejection fails the run or takes the error port."""
         visit, tool = active.visit, self._own_tool(active)
         if visit.decision and visit.decision.action == "reject":
             doubt = " It had been sent, and may have gone through." if visit.calls[-1].is_in_doubt else ""
@@ -127,6 +128,7 @@ class Connecting(Calling):
             yield Problem(message, setting="sending", blocking=False)
 
     def toolbox(self, block: Block, file: WorkflowFile) -> dict[str, Tool]:
+        """The block's one tool, which only pretends while `sending` is "simulated"."""
         tools = super().toolbox(block, file)
         if self.sending == "real":
             return tools

@@ -48,8 +48,9 @@ class ForEach(BlockSettings):
     at_once: int = setting(5, "Items at a time", between=(1, 50))
 
     def run(self, active: ActiveRun) -> BlockResult:
+        """Starts a child run for each item and sleeps. Once woken, returns a row of results for each."""
         visit = active.visit
-        if not visit.has_slept and (items := self._checked_items(active)):
+        if not visit.has_slept and (items := self._items_or_hand_off(active)):
             known = only_paths(active.state.outputs, _references_inside(visit.block, active.file))
             if len(as_text(known)) * len(items) > MAX_COPIED_LENGTH:
                 active.hand_off("errors", _TOO_MUCH, ())
@@ -80,6 +81,7 @@ class ForEach(BlockSettings):
         )
 
     def outputs_among(self, known: Mapping[str, BlockSettings]) -> Sequence[Outlet]:
+        """Its outputs, plus an `item.…` for each known part of the chosen list's items."""
         source, _, name = self.items.strip("{} ").partition(".")
         offered = known[source].outputs() if source in known else ()
         listed = next((output for output in offered if output.name == name), None)
@@ -99,7 +101,7 @@ class ForEach(BlockSettings):
         source = file.block.get(self.items.strip("{} ").partition(".")[0])
         return source is not None and kind_of(source).gives_requesters_data
 
-    def _checked_items(self, active: ActiveRun) -> list[Any]:
+    def _items_or_hand_off(self, active: ActiveRun) -> list[Any]:
         filled = active.fill(self.items)
         if filled.missing:
             fault = missing_values_text(filled.missing, active.file)

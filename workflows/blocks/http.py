@@ -64,6 +64,7 @@ class Http(Connecting):
 
     @classmethod
     def changes_made(cls, block: Block) -> Collection[str] | None:
+        """No changes for a read or a GET. Otherwise None: only its name can tell."""
         return () if block.settings.get("effect") == "read" or block.settings.get("method") == "GET" else None
 
     def service_url(self) -> str:

@@ -94,7 +94,7 @@ class Notify(Connecting):
         listed = [address.strip() for address in re.split("[,;]", self.to) if address.strip()]
         return {"to" if number == 1 else f"to_{number}": address for number, address in enumerate(listed, 1)}
 
-    def _valid_addresses(self, arguments: Json) -> list[str]:
+    def _addresses_or_refuse(self, arguments: Json) -> list[str]:
         addresses = []
         for name in self._recipients():
             if (found := parse_mailbox(text := as_text(arguments.get(name)))) is None:
@@ -107,7 +107,7 @@ class Notify(Connecting):
         try:
             if self.channel == "chat":
                 return await post_message(await load_credential(self.chat_connection, "chat_connection"), text, key)
-            to, subject = self._valid_addresses(arguments), as_text(arguments.get("subject"))
+            to, subject = self._addresses_or_refuse(arguments), as_text(arguments.get("subject"))
             return await send_mail(
                 await load_credential(self.email_connection, "email_connection"), to, subject, text, key
             )
@@ -117,7 +117,7 @@ class Notify(Connecting):
     def _describe_test_send(self, arguments: Json) -> str:
         try:
             is_chat = self.channel == "chat"
-            where = f"“{self.chat_connection}”" if is_chat else ", ".join(self._valid_addresses(arguments))
+            where = f"“{self.chat_connection}”" if is_chat else ", ".join(self._addresses_or_refuse(arguments))
         except Refused as refusal:
             return f"A real run would fail here: {refusal}"
         return f"A real run would send this to {where}. This is a test run, so nothing was sent."

@@ -52,17 +52,18 @@ class Prompted(Fallible):
         return True
 
     def parse_answer(self, answer: str, text: str) -> BlockResult:
-        """Parses the model's answer. Raises Misfit to correct it, or BlockFailure if that would invite a guess."""
+        """Parses the model's answer. Raises BadAnswer to correct it, or BlockFailure if that would invite a guess."""
         raise NotImplementedError
 
     def on_unusable_answer(self, misfit: BadAnswer) -> BlockResult:
         raise BlockFailure(f"The model's answer could not be used, even after it was corrected. {misfit}")
 
     def attempt(self, active: ActiveRun) -> BlockResult:
+        """Asks the model, correcting it until its answer parses, and returns the result if the guard passes it."""
         visit, choices = active.visit, self.choices(None)
         if not visit.conversation.messages:
             instructions, media = self.build_instructions(active), self.media(active)
-            active.add(AgentBriefed(instructions, self._checked_text(active, may_be_empty=bool(media)), media=media))
+            active.add(AgentBriefed(instructions, self._text_or_fail(active, may_be_empty=bool(media)), media=media))
         elif visit.answer is not None and visit.is_answer_approved:
             return self.parse_answer(visit.answer, visit.task)
         elif visit.conversation.messages[-1].role == "assistant":
@@ -93,7 +94,7 @@ class Prompted(Fallible):
             yield Problem("Choose the text that it reads, such as the message from Start.", setting="text")
         yield from model_problems(self.model, is_scripted=any(scene.block for scene in file.practice))
 
-    def _checked_text(self, active: ActiveRun, *, may_be_empty: bool) -> str:
+    def _text_or_fail(self, active: ActiveRun, *, may_be_empty: bool) -> str:
         text = fill_or_fail(self.text, active)
         values = [active.fill(f"{{{{{path}}}}}").value for path in references_in(self.text)]
         are_all_empty = values and all(value in ([], {}) or not as_text(value).strip() for value in values)

@@ -63,6 +63,7 @@ class ReadDocument(Calling):
     _contents: FileContents | None = PrivateAttr(None)
 
     def attempt(self, active: ActiveRun) -> BlockResult | RunEnded:
+        """Reads the files in one call. Drops a long `text` output that no block uses, since it repeats the items."""
         filled = active.fill(self.files)
         if filled.missing:
             active.hand_off("errors", missing_values_text(filled.missing, active.file), ("finish",))
@@ -74,7 +75,7 @@ class ReadDocument(Calling):
         if isinstance(ended, BlockResult) and len(ended.output.get("text", "")) > MAX_UNUSED_TEXT_LENGTH:
             used = (path for block in active.file.blocks for path in references_in(as_text(block.settings)))
             if f"{active.visit.block}.text" not in used:
-                del ended.output["text"]  # it repeats the items
+                del ended.output["text"]
         return ended
 
     def tool(self, name: str) -> Tool:
@@ -117,9 +118,9 @@ class ReadDocument(Calling):
         )
 
     def result_from_call(self, result: Any) -> BlockResult:
+        """The items that were read, or a person's text. After a crash since the call, it reads the files again."""
         if self._contents is None and not (isinstance(result, dict) and "read" in result):
             return self.result_from_person(result)
-        # After a crash between the call's end and the block's, the files are read again.
         contents = self._contents or read_files(self._files, self._arguments or self.arguments())
         if contents.fault:
             raise BlockFailure(contents.fault)

@@ -66,7 +66,7 @@ class TableBlock(Calling):
         return [*self.picked(source), *(name for name, key in self.keys.items() if key in read)]
 
     def tool(self, name: str) -> Tool:
-        return table_tool(self._as_action(name), _find_all_rows)
+        return table_tool(self._as_action(name), _find_rows_unless_too_many)
 
     def arguments(self) -> dict[str, str]:
         action = self._as_action()
@@ -139,7 +139,7 @@ class TableBlock(Calling):
 
     @cached_property
     def keys(self) -> dict[str, str]:
-        """How each column stands in a reference. Names that would share a key all get a hash of their own."""
+        """Each column's key in references, by its name. Names that would share a key all get a hash of their own."""
         table = table_of(self._as_action()) if self.table else None
         plain = {column["name"]: key_of(column["name"]) for column in (table.columns if table else ())}
         uses = Counter(plain.values())
@@ -174,7 +174,7 @@ def _hash(name: str) -> str:
     return hashlib.sha256(name.encode()).hexdigest()[:6]
 
 
-def _find_all_rows(table: Table, wanted: dict[str, str]) -> Result:
+def _find_rows_unless_too_many(table: Table, wanted: dict[str, str]) -> Result:
     found = rows_matching(table, wanted, MAX_LOOP_ITEMS + 1)
     if len(found) > MAX_LOOP_ITEMS:
         excess = f"More than {MAX_LOOP_ITEMS:,} rows of “{table.name}” were found"

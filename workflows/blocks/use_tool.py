@@ -51,7 +51,7 @@ class UseTool(Calling):
     )
 
     def toolbox(self, block: Block, file: WorkflowFile) -> dict[str, Tool]:
-        """It keeps the tool's name, so that the admin's rules for that tool apply."""
+        """The ticked tool, under its own name and not the block's, so that the admin's rules for it apply."""
         return {name: build_tool(file.action[name]) for name in self.tools}
 
     def arguments(self) -> dict[str, str]:

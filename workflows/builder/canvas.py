@@ -45,13 +45,13 @@ def block_catalogue() -> list[Json]:
 
 
 def analyse_workflow(file: WorkflowFile) -> Json:
-    return {"problems": [asdict(problem) for problem in problems_in(file)], "blocks": _describe_blocks(file)}
+    return {"problems": [asdict(problem) for problem in problems_in(file)], "blocks": _outlets_and_summaries(file)}
 
 
 def read_only_canvas_data(file: WorkflowFile) -> Json:
     """The data to draw a workflow for anyone who may watch a run, so without settings and addresses."""
     blocks = [block.model_copy(update={"settings": {}}).model_dump(exclude_none=True) for block in file.blocks]
-    shapes = {name: shape | {"summary": ""} for name, shape in _describe_blocks(file).items()}
+    shapes = {name: shape | {"summary": ""} for name, shape in _outlets_and_summaries(file).items()}
     return {
         "file": file.as_json() | {"blocks": blocks, "actions": [], "notes": [], "practice": []},
         "catalogue": block_catalogue(),
@@ -66,7 +66,7 @@ def model_choices(file: WorkflowFile) -> list[Json]:
     return [{"value": "", "label": default}, *({"value": name, "label": name} for name in names)]
 
 
-def _describe_blocks(file: WorkflowFile) -> dict[str, Json]:
+def _outlets_and_summaries(file: WorkflowFile) -> dict[str, Json]:
     known = read_blocks(file)[0]
     outputs = {identifier: settings.outputs_among(known) for identifier, settings in known.items()}
     return {
@@ -103,7 +103,7 @@ def recent_values(workflow_id: int, file: WorkflowFile) -> dict[str, list[Json]]
     """What each block gave in recent runs, to show beside the values on offer: name, preview and `is_list`."""
     outputs: dict[str, Json] = {}
     for run in _recent_run_ids(workflow_id):
-        for block, output in _block_outputs(run):
+        for block, output in _block_outputs_and_loop_item(run):
             if block in file.block:
                 outputs[block] = output | outputs.get(block, {})
     for loop in file.blocks:
@@ -127,7 +127,7 @@ def _recent_run_ids(workflow_id: int) -> Iterator[int]:
                 family += runs.filter(parent=member, place__lt=2).order_by("id").values_list("id", flat=True)[:4]
 
 
-def _block_outputs(run: int) -> Iterator[tuple[str, Json]]:
+def _block_outputs_and_loop_item(run: int) -> Iterator[tuple[str, Json]]:
     entries = Entry.objects.filter(run_id=run, type__in=(RunStarted.type, BlockFinished.type)).order_by("seq")
     for kind, data in entries.values_list("type", "data").iterator(chunk_size=20):
         if kind == BlockFinished.type:

@@ -27,7 +27,7 @@ def create_workflow(file: WorkflowFile, *, by: User | None) -> Workflow:
 
 @transaction.atomic
 def save_draft(workflow_id: int, file: WorkflowFile, *, revision: int | None = None) -> Workflow:
-    """Replace the draft, unless it has changed since `revision`. Publishing is audited; autosaves are not."""
+    """Replace the draft, or raise Conflict if it has changed since `revision`. Unlike publishing, it is not audited."""
     workflow = lock_workflow(workflow_id, revision)
     workflow.name, workflow.draft = file.name, file.as_json()
     workflow.revision += 1

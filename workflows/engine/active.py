@@ -73,9 +73,12 @@ class ActiveRun:
         return fill(template, self.state.outputs)
 
     def consult(self, intent: Intent, *, can_nudge: bool, call: str = "") -> Alarm | None:
-        """Asks the guard about the intent and journals its alarms. Returns the most severe, unless it only watches."""
+        """Journals the guard's alarms for the intent and returns the worst, unless it only watches.
+
+        First it checks shared budgets (for `Thinking`) and asks any judge, either of which may release the run.
+        """
         if isinstance(intent, Thinking):
-            self._stop_if_ancestor_over_budget()
+            self._pause_ancestor_if_over_budget()
             if capped := self._check_daily_cap():
                 return capped
         while question := self._guard.question_for_judge(intent):  # more than once only if the rule changes meanwhile
@@ -110,7 +113,7 @@ class ActiveRun:
         self.pause(alarm, choices)
 
     def stop_if_asked(self) -> None:
-        """Releases the run if a shutdown or a pause is pending. Call it only at a safe point.
+        """Journals new remarks, and releases the run if a shutdown or a pause is pending. Call it only at a safe point.
 
         There, no call is under way, and the journal holds all that is needed to go on.
         """
@@ -132,6 +135,7 @@ class ActiveRun:
         return requests
 
     def sleep(self, seconds: float) -> None:
+        """Commits the journal and waits, keeping the lease. Then releases the run if a shutdown or pause is pending."""
         self.journal.commit(keep_lease=True)
         self._wait_for_any([lease.stopping], seconds)
         self.stop_if_asked()
@@ -147,12 +151,12 @@ class ActiveRun:
         began, future = time.monotonic(), event_loop.submit(work)
         try:
             for limit, is_early in limits:
-                if limit is not None and not self._finishes_by(future, call, began + limit):
+                if limit is not None and not self._finishes_by_or_release(future, call, began + limit):
                     waiting = Waiting(call, time.monotonic() - began, is_early)
                     if alarm := self.consult(waiting, can_nudge=can_nudge, call=call.call if call else ""):
                         raise CallTimeout(alarm, waiting.seconds)
                     self.journal.commit(keep_lease=True)
-            if not self._finishes_by(future, call, began + MAX_CALL_SECONDS):
+            if not self._finishes_by_or_release(future, call, began + MAX_CALL_SECONDS):
                 alarm = Alarm("latency", "handoff", "No call may take over an hour.", call=call.call if call else "")
                 self.add(alarm)
                 raise CallTimeout(alarm, MAX_CALL_SECONDS)
@@ -163,9 +167,9 @@ class ActiveRun:
             future.cancel()
 
     def _ask_judge(self, question: Question, intent: Intent) -> None:
-        """Has a model judge the question. Only a call may pause here: an answer would be asked for again."""
+        """Journals a model's judgement. Only a call may pause here: an answer would be asked for again."""
         if isinstance(intent, Calling):
-            self._stop_if_ancestor_over_budget()
+            self._pause_ancestor_if_over_budget()
         self.journal.commit(keep_lease=True)
         future = event_loop.submit(judge.prepare_judgement(question))
         try:
@@ -178,7 +182,7 @@ class ActiveRun:
         if isinstance(intent, Calling):
             self.stop_if_asked()
 
-    def _stop_if_ancestor_over_budget(self) -> None:
+    def _pause_ancestor_if_over_budget(self) -> None:
         if self.run.parent_id:
             self.journal.commit(keep_lease=True)
         for payer, spent in ledger.ancestor_spending(self.run):
@@ -191,7 +195,7 @@ class ActiveRun:
                 raise ReleaseRun
 
     def _check_daily_cap(self) -> Alarm | None:
-        """Returns an alarm if the daily cap is used up. A child pauses its root instead, so there is one case."""
+        """Journals and returns an alarm for a used-up daily cap. A child pauses its root instead: one case in all."""
         if not daily_cap.applies_to(self.run):
             return None
         self.journal.commit(keep_lease=True)
@@ -202,7 +206,7 @@ class ActiveRun:
             self.add(alarm)
         return alarm
 
-    def _finishes_by(self, future: futures.Future[Any], call: CallPlanned | None, deadline: float) -> bool:
+    def _finishes_by_or_release(self, future: futures.Future[Any], call: CallPlanned | None, deadline: float) -> bool:
         if not future.done():
             self._wait_for_any([future, lease.stopping], deadline - time.monotonic())
         if not future.done() and lease.stopping.done():

@@ -29,7 +29,7 @@ def after_commit(group: str) -> None:
 
 
 def _schedule_broadcast(group: str) -> None:
-    # A socket that joins after this check reads the commit by itself, as it catches up on connecting.
+    """Sends "changed" from the event loop, unless the group is known to be empty: late joiners catch up anyway."""
     if isinstance(layer := get_channel_layer(), InMemoryChannelLayer) and group not in layer.groups:
         return
     if loop := _server_loop if settings.HANDRAIL_EMBEDDED else shared_loop():

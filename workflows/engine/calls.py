@@ -33,7 +33,7 @@ _OUTCOME_LABELS = {
 
 
 def is_cleared(active: ActiveRun, call: Call, choices: Sequence[Choice], *, can_nudge: bool) -> bool:
-    """Whether the guard lets the call be made: False if a nudge drops it. If a person must see it, hands off."""
+    """Whether the guard lets the call be made. A nudge journals all open calls as skipped; a handoff pauses the run."""
     active.stop_if_asked()
     if call.approved:
         return True
@@ -71,7 +71,7 @@ def make_call(
 
     is_write, was_in_doubt = call.plan.effect != "read", call.started
     if tool.workflow:
-        _start_child_run(active, call, tool.workflow)
+        _start_child_or_fail_call(active, call, tool.workflow)
         return
     if tool.only_pretends or (is_write and active.state.started.simulate):
         active.add(CallFinished(call.plan.call, "ok", tool.pretend(call.plan.arguments), simulated=True))
@@ -105,7 +105,7 @@ def make_call(
         active.add(CallFinished(call.plan.call, "error", result.value, seconds))
 
 
-def _start_child_run(active: ActiveRun, call: Call, workflow: str) -> None:
+def _start_child_or_fail_call(active: ActiveRun, call: Call, workflow: str) -> None:
     try:
         if (version := find_published_version(workflow)) is None:
             raise Refused("The workflow behind this tool is archived or gone.")

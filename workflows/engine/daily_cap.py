@@ -46,14 +46,15 @@ class DailyUsage:
 
 
 def usage_today(workflow_id: int) -> DailyUsage:
-    return _usage(DailyCap.objects.filter(pk=workflow_id).first() or DailyCap())
+    return _todays_usage_of(DailyCap.objects.filter(pk=workflow_id).first() or DailyCap())
 
 
 def used_up_today() -> list[tuple[Workflow, DailyUsage]]:
     """The workflows that are still shared and have used up today's cap, each with its usage."""
     caps = DailyCap.objects.filter(day=_today(), workflow__links__isnull=False, workflow__is_archived=False)
     days = {
-        cap.workflow: _usage(cap) for cap in caps.select_related("workflow").defer("workflow__draft").order_by("pk")
+        cap.workflow: _todays_usage_of(cap)
+        for cap in caps.select_related("workflow").defer("workflow__draft").order_by("pk")
     }
     return [(workflow, day) for workflow, day in days.items() if day.is_used_up]
 
@@ -86,9 +87,9 @@ def applies_to(run: Run) -> bool:
 
 
 def charge(run: Run, spent: Spending) -> None:
-    """Adds spending to today's total for the workflow whose link was used, whichever one this run belongs to."""
+    """Adds spending to today's total of the root run's workflow, whose link was used. Audits reaching the cap."""
     cap = _lock_todays_cap((run.root or run).workflow_id)
-    before = _usage(cap)
+    before = _todays_usage_of(cap)
     after = replace(before, spent=before.spent + spent)
     cap.spent = after.spent.as_event().as_json()
     cap.save()
@@ -116,7 +117,7 @@ def _today() -> date:
     return timezone.now().astimezone(UTC).date()
 
 
-def _usage(cap: DailyCap) -> DailyUsage:
+def _todays_usage_of(cap: DailyCap) -> DailyUsage:
     if cap.day != _today():
         return DailyUsage(cap.tokens, cap.money, NOTHING, 0)
     return DailyUsage(cap.tokens, cap.money, spending_in(PartsSpent(**cap.spent)), cap.turned_away)

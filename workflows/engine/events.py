@@ -1,7 +1,4 @@
-"""Everything that can happen in a run. The journal is a numbered list of these.
-
-They are stored by their type and field names, so a name never changes and a new field needs a default.
-"""
+"""All that can happen in a run. Stored by type and field name: no name changes, and a new field needs a default."""
 
 from dataclasses import dataclass, field, fields
 from functools import cache
@@ -207,10 +204,7 @@ class CallFinished(Event):
 
 @dataclass(frozen=True)
 class Alarm(Event):
-    """A trigger fired. `reason` is one sentence for people; `advice` is what a nudge tells the agent.
-
-    `call` is the call that was about to be made or was being waited for, if any.
-    """
+    """A trigger fired, on any `call` due or awaited. `reason` is a sentence for people; `advice` nudges the agent."""
 
     type = "alarm"
     kind: str

@@ -23,10 +23,7 @@ class Calling:
 
 @dataclass(frozen=True)
 class Waiting:
-    """A call has outlasted the guard's timeout and still hangs. With no `call`, it is the model that hangs.
-
-    With `is_early`, it is still within that timeout, and has only taken longer than the guard expected.
-    """
+    """A call (with None, the model) outlasts the guard's timeout, or with `is_early` only the time it expected."""
 
     call: CallPlanned | None
     seconds: float

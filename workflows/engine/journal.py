@@ -48,7 +48,7 @@ def fold(lines: list[JournalLine]) -> RunState:
 
 
 def new_remarks(run: Run, state: RunState) -> list[Said]:
-    """What has been said about the run's request, and is not yet in this state."""
+    """The remarks on the run's request that this state lacks. None for a child open to more teams than its root."""
     remarks = Remark.objects.filter(run_id=run.family_id).order_by("pk")
     said = [Said(text, by) for text, by in remarks.values_list("text", "by")[len(state.said) :]]
     # A part may be open to more people than the whole, and must not bring them what a team said in private.
@@ -84,6 +84,7 @@ class Journal:
         self._commit_hooks.append(store)
 
     def add(self, event: Event) -> None:
+        """Applies the event to the state and the tally now, and holds it and what it spent for the next commit."""
         self.state.apply(event)
         added = self.tally.apply(event)
         if added is not NOTHING and not isinstance(event, PartsSpent):
@@ -109,7 +110,10 @@ class Journal:
         self.commit()
 
     def commit(self, *, keep_lease: bool = False) -> None:
-        """Stores the added events. Without `keep_lease`, a run that has neither ended nor paused is queued."""
+        """Stores the added events and the run's status, passes its spending on, and schedules it and its relatives.
+
+        Without `keep_lease`, a run that has neither ended nor paused is queued.
+        """
         if keep_lease and not self._unsaved:
             return
         run, updates = self.run, self._run_row_updates(keep_lease)
@@ -126,7 +130,7 @@ class Journal:
                 self._commit_hooks.pop(0)()
             self._announce(saved)
             if "status" in updates:
-                self._schedule_relatives()
+                self._queue_or_wake_relatives()
                 if run.parent_id or (self.state.asleep and not self.state.pause):
                     pause_sleepers(run)
             if self._owed_to_cap is not NOTHING:  # last, because all runs of the workflow wait for this lock
@@ -152,7 +156,7 @@ class Journal:
             "due_at": None if self.run.parent_id else now + queue.PRESUMED_LOST_AFTER,
         }
 
-    def _schedule_relatives(self) -> None:
+    def _queue_or_wake_relatives(self) -> None:
         run = self.run
         if run.waits_for == WaitsFor.RUNS:
             child_scheduler.queue_children(run.pk)
@@ -207,10 +211,7 @@ def locked(run_id: int) -> Iterator[Journal]:
 
 
 def _append_entries(run: Run, events: Sequence[tuple[datetime, Event]], updates: dict[str, Any]) -> None:
-    """Stores the events and the `updates` to the run's row, inside a transaction, if its lease still holds.
-
-    Each step of a run does this, so it is plain SQL.
-    """
+    """Stores events and row `updates`, in a transaction, or raises LeaseLost. Plain SQL, since every step does it."""
     last_seq, stored_time = run.last_seq + len(events), connection.ops.adapt_datetimefield_value
     with connection.cursor() as cursor:
         cursor.execute(_CLAIM, (last_seq, run.pk, run.lease, run.last_seq))

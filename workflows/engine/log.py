@@ -33,6 +33,7 @@ def about_run(run_id: int) -> Iterator[None]:
 
 
 def log_events(run_id: int, workflow_id: int, events: Sequence[tuple[int, str, dict[str, Any]]]) -> None:
+    """Logs a line for each event of a type in `_LOGGED`, with only the fields listed there."""
     with about_run(run_id):
         for seq, kind, data in events:
             if kind in _LOGGED:

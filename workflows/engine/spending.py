@@ -1,7 +1,4 @@
-"""What a run spends on models: the events that record it, and their sum. Nothing here needs Django.
-
-Money is exact: a decimal, stored as text, in whichever currency the admin gave the prices.
-"""
+"""A run's spending on models, free of Django. Money is an exact decimal, stored as text, in the prices' currency."""
 
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -113,7 +110,7 @@ class SpendingTracker:
         self._has_run_out = False
 
     def apply(self, event: Event) -> Spending:
-        """Adds what the event spent to the total, and returns that amount."""
+        """Adds what the event spent to the total and returns it. Going on after a budget alarm resets the total."""
         added = NOTHING
         match event:
             case ModelReplied() | ModelConsulted():

@@ -113,17 +113,17 @@ class RunState:
                 self.visit = Visit(event.block)
                 self.visits.append(self.visit)
                 for earlier in self.talk:
-                    self._add_to_conversation(earlier)
+                    self._tell_agent_and_drop_answer(earlier)
             case events.Said():
                 self.said.append(event)
                 self.talk.append(event)
-                self._add_to_conversation(event)
+                self._tell_agent_and_drop_answer(event)
             case Decided() if self.pause and self.pause.asked_by:
                 # The block did not ask, so this is not its `decision`, which may still have to be acted on.
                 self.pause, self.recoveries = None, 0
                 if event.action == "resume":
                     self.talk.append(event)
-                    self._add_to_conversation(event)
+                    self._tell_agent_and_drop_answer(event)
             case Decided() if self.asleep and self.visit:
                 # Its parts ran out of budget. The block did not ask, and goes on sleeping.
                 self.pause = None
@@ -146,7 +146,7 @@ class RunState:
                 self.visit.context.apply(event)
                 self._apply_to_visit(self.visit, event)
 
-    def _add_to_conversation(self, event: events.Said | Decided) -> None:
+    def _tell_agent_and_drop_answer(self, event: events.Said | Decided) -> None:
         if visit := self.visit:
             if isinstance(event, Decided):
                 visit.conversation.hand_back(event)

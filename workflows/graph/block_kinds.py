@@ -36,6 +36,7 @@ class BlockKind(Settings):
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        """Register a subclass that sets `type_name` as a kind of block. A name that is taken raises TypeError."""
         if "type_name" in vars(cls) and REGISTERED.setdefault(cls.type_name, cls) is not cls:
             raise TypeError(f"Two kinds of block have the type_name “{cls.type_name}”.")
 

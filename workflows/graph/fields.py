@@ -48,7 +48,6 @@ class InputField(Settings):
         return exact.get(self.kind, KINDS[self.kind].lower())
 
     def accepts(self, value: Any) -> bool:
-        """Whether the value is valid for this field's kind."""
         match self.kind:
             case "number":
                 return type(value) in (int, float)

@@ -66,7 +66,7 @@ def origin_of(url: str) -> str:
 
 
 def fill_address(url: str, arguments: Json) -> str:
-    """The URL with each `{gap}` filled from the arguments. Those that fill no gap are added to the query."""
+    """The URL with each `{gap}` filled from the arguments, and the others added to the query. Raises BadAddress."""
     rest = {name: value for name, value in arguments.items() if name not in GAP.findall(url)}
     path, mark, query = url.partition("#")[0].partition("?")
 
@@ -75,7 +75,7 @@ def fill_address(url: str, arguments: Json) -> str:
 
     for index, segment in enumerate(path.split("/")):
         if gap := GAP.search(segment):
-            _check_segment(in_words(gap[1]), unquote(GAP.sub(encode, segment)), is_in_path=index > 2)
+            _check_filled_segment(in_words(gap[1]), unquote(GAP.sub(encode, segment)), is_in_path=index > 2)
     filled = GAP.sub(encode, path + mark + query)
     if rest:
         if fixed := rest.keys() & dict(parse_qsl(query, keep_blank_values=True)).keys():
@@ -84,7 +84,7 @@ def fill_address(url: str, arguments: Json) -> str:
     return filled
 
 
-def _check_segment(name: str, segment: str, *, is_in_path: bool) -> None:
+def _check_filled_segment(name: str, segment: str, *, is_in_path: bool) -> None:
     if not is_in_path:
         raise BadAddress(f"“{name}” is in the server's name. Values can go only after the first / of the address.")
     if segment.strip("/\\") in ("", ".", ".."):
@@ -105,6 +105,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def without_secrets(url: str) -> str:
+    """The URL with an empty value for each query parameter whose name suggests a secret."""
     return _QUERY_PAIR.sub(lambda pair: pair[1] if is_secret_name(pair[2]) else pair[0], url)
 
 

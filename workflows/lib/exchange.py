@@ -56,7 +56,7 @@ async def send_request(request: httpx2.Request, *, is_write: bool, hide: Hide | 
 
 
 def _may_follow_redirect(reply: httpx2.Response, is_write: bool) -> bool:
-    """Only 307 and 308 promise that a request was not acted on and may be sent on as it is."""
+    """Whether to follow: a 307 or 308, which alone promise that nothing was done, or a read's GET or 303."""
     if reply.next_request is None:
         return False
     keeps_arguments = reply.request.method == "GET" or reply.status_code == 303
@@ -64,6 +64,7 @@ def _may_follow_redirect(reply: httpx2.Response, is_write: bool) -> bool:
 
 
 async def _result_from_response(reply: httpx2.Response, is_write: bool, hide: Hide) -> Result:
+    """Read the reply as ok, error or unknown (5xx, most redirects). Too large a body is an error unless `is_write`."""
     body = await outbound.read_at_most(reply, MAX_BODY_BYTES)
     text = hide(_decode_body(body, reply.encoding or "utf-8").removeprefix("\ufeff"))
     status = f"The service answered {reply.status_code} {httpx2.codes.get_reason_phrase(reply.status_code)}".strip()

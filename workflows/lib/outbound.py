@@ -32,6 +32,7 @@ def host_and_port(host: str, port: int) -> str:
 
 
 def is_allowed(host: str, address: str, port: int) -> bool:
+    """Whether an admin listed the host or its IP `address` with this port, or else that address is public."""
     if {host_and_port(host, port), host_and_port(address, port)} & set(listed_targets()):
         return True
     ip = ipaddress.ip_address(address)
@@ -86,6 +87,7 @@ class _CheckedNetwork(httpcore2.AnyIOBackend):
         local_address: str | None = None,
         socket_options: Iterable[Any] | None = None,
     ) -> httpcore2.AsyncNetworkStream:
+        """Connect to the host's first allowed address that answers. Raises PrivateAddress if none is allowed."""
         try:
             addresses = await resolve(host, port)
         except (OSError, UnicodeError, OverflowError):
@@ -125,7 +127,7 @@ def client() -> httpx2.AsyncClient:
 
 
 def model_transport(url: httpx2.URL) -> httpx2.AsyncBaseTransport:
-    """A transport that may reach this model's address even if it is private, because only an admin can give one."""
+    """A transport to a model, by the environment's proxy if any. It may be private: only an admin can give one."""
     host, proxies = url.raw_host.decode(), getproxies()
     if proxy := None if proxy_bypass(host) else proxies.get(url.scheme) or proxies.get("all"):
         address = proxy if "://" in proxy else f"http://{proxy}"

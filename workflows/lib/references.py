@@ -34,6 +34,7 @@ def references_in(template: str) -> list[str]:
 
 
 def look_up(path: str, values: Mapping[str, Any]) -> Any:
+    """The value at a dotted path, in which a number indexes a list, or MISSING."""
     found: Any = values
     for part in path.split("."):
         if isinstance(found, Mapping) and part in found:

@@ -37,7 +37,7 @@ def validation_errors(arguments: Json, schema: Json) -> list[ValidationError]:
     """Every way in which the arguments do not fit the schema. Raises CannotCheck."""
     too_slow = f"checking them takes over {SECONDS} seconds. Send fewer values, or describe the inputs more simply."
     _cpu_budget.set(CpuBudget(SECONDS, CannotCheck(too_slow)))
-    validator = _validator_from_json(json.dumps(schema))
+    validator = _time_limited_validator(json.dumps(schema))
     try:
         return list(validator.iter_errors(arguments))
     except (Unresolvable, RecursionError):
@@ -50,7 +50,7 @@ def validation_errors(arguments: Json, schema: Json) -> list[ValidationError]:
 
 
 @lru_cache(256)
-def _validator_from_json(text: str) -> Any:
+def _time_limited_validator(text: str) -> Any:
     schema = json.loads(text)
     kind = _time_limited_validator_class(validator_for(schema, Draft202012Validator))
     # Wherever jsonschema meets `$schema`, it goes back to its own keywords.

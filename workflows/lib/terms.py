@@ -19,6 +19,7 @@ _STOP_WORDS = frozenset(_COMMON.split())
 
 
 def search_terms_in(text: str) -> list[str]:
+    """The text's stemmed words, without capitals, accents or stop words. Unspaced scripts give pairs of characters."""
     normalized = _CONTRACTION.sub("", _ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold())
     terms: list[str] = []
     for unspaced, word in _WORD.findall(normalized):

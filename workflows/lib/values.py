@@ -30,6 +30,7 @@ def normalize_newlines(text: str) -> str:
 
 
 def parse_json(source: str | bytes) -> Any:
+    """Parse JSON and clean its texts for storage. Raises BadJson, also for NaN, infinity and very deep nesting."""
     try:
         return _clean_json_value(json.loads(source, parse_constant=_reject_nan_or_infinity), 0)
     except BadJson:
@@ -45,7 +46,7 @@ def parse_json(source: str | bytes) -> Any:
 
 
 def as_text(value: Any) -> str:
-    """A value as it is written into a sentence, a cell or a message."""
+    """A value for a sentence, a cell or a message: text as it is, "" for None, and anything else as JSON."""
     if value is None:
         return ""
     return value if isinstance(value, str) else _as_json(value)
@@ -72,7 +73,7 @@ def count_values(value: Any) -> int:
 
 
 def shorten(text: str, length: int) -> str:
-    """One line of at most `length` characters."""
+    """The text on one line of at most `length` characters, ending in "…" if it was cut."""
     line = " ".join(text[: length * 8].split())
     return line if len(line) <= length and len(text) <= length * 8 else line[: length - 1].rstrip() + "…"
 
@@ -83,7 +84,7 @@ def in_words(name: str) -> str:
 
 
 def gist(value: Any) -> str:
-    """What a run was asked, in the one line that a list has room for."""
+    """What a run was asked, in one line for a list: its values joined by " · ", and of a file only the name."""
     if isinstance(value, dict) and value.keys() == {"name", "text", "fields"} and isinstance(value["text"], str):
         value = [value["name"], *value["text"].splitlines()]  # a spreadsheet's row, whose fields repeat its text
     if isinstance(value, dict):
@@ -117,7 +118,7 @@ def _clean_json_value(value: Any, depth: int) -> Any:
 
 
 def duration(seconds: float) -> str:
-    """A length of time, as exact as a person cares about."""
+    """A length of time as text, as exact as a person cares about: "2.5 s", "3 min 20 s", "1 d 4 h"."""
     if seconds < 0.05:
         return "under 0.1 s"
     if seconds < 9.95:

@@ -69,7 +69,7 @@ def _import_sender(api: str) -> Send:
 
 
 async def _send_with_fallbacks(server: Server, request: Request) -> Reply:
-    """Send, and resend around each quirk that the server shows. Each changes a request only once, so this ends."""
+    """Send, resend around each quirk shown, and remember the sure ones. Each changes a request once, so this ends."""
     learned, found = _learned_quirks.setdefault(server.fingerprint, set()), set()
     for known in tuple(learned):
         request = known.avoid(request)
@@ -95,7 +95,7 @@ async def _send_with_fallbacks(server: Server, request: Request) -> Reply:
 
 
 def _with_charge(reply: Reply, server: Server, request: Request) -> Reply:
-    """The reply with its charge. It needs none where the server counted the tokens and they have no price."""
+    """The reply with its charge, estimating tokens that the server did not count. Counted and unpriced, it has none."""
     usage = reply.usage
     is_counted = bool(usage.tokens_in and usage.tokens_out)
     if is_counted and server.price is None:

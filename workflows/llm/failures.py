@@ -40,13 +40,10 @@ _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 class ModelError(Exception, Billed):
-    """The text is for people and holds no key. With `retry_after`, asking again may help.
+    """The text is for people and holds no key. With `retry_after`, asking again may help."""
 
-    `refusal` is the server's status and body, for `quirks` alone. `usage` is of a reply that must still be paid for.
-    """
-
-    refusal = ""
-    usage = Usage()
+    refusal = ""  # the server's status and body, for `quirks` alone
+    usage = Usage()  # of a reply that must still be paid for
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
@@ -54,7 +51,7 @@ class ModelError(Exception, Billed):
 
     @property
     def is_bad_request(self) -> bool:
-        """The server refused something in the request, and Handrail could not tell what."""
+        """Whether the server answered 400, 415 or 422, and Handrail could not tell what in the request it refused."""
         return type(self) is ModelError and self.refusal.startswith(("400 ", "415 ", "422 "))
 
 
@@ -174,6 +171,7 @@ def _too_long_error(limit: int, sent: int) -> TooLong:
 
 
 def _token_count(reported: Any, pattern: re.Pattern[str], said: str) -> int:
+    """The `reported` count if it is plausible, else the one that `pattern` finds in the server's words, else 0."""
     if isinstance(reported, int) and 0 < reported < 10**9:
         return reported
     return int(found[1]) if (found := pattern.search(said)) else 0

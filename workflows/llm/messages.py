@@ -49,10 +49,7 @@ Part = Text | Media | ToolCall
 
 @dataclass(frozen=True)
 class Message:
-    """A tool's message is the result of the call `call_id`.
-
-    A model's message has its `reasoning`, and as `provider_data` whatever its provider wants back with it.
-    """
+    """A tool's message answers `call_id`. A model's has `reasoning`, and `provider_data` its provider wants back."""
 
     role: Role
     parts: tuple[Part, ...]

@@ -13,10 +13,7 @@ _LOCAL = "“localhost” is the computer that runs Handrail."
 
 @dataclass(frozen=True)
 class Preset:
-    """`api` names a module of `workflows.llm.apis`, and `price_list` a provider in `genai-prices`.
-
-    `key_header` is the header that carries the key, and what stands before the key in it.
-    """
+    """`api` names a module of `workflows.llm.apis`, and `price_list` a provider in `genai-prices`."""
 
     label: str
     about: str
@@ -27,7 +24,7 @@ class Preset:
     model_hint: str = "Choose one that can use tools."
     model_label: str = "Model"
     api: str = "chat_completions"
-    key_header: tuple[str, str] = ("Authorization", "Bearer ")
+    key_header: tuple[str, str] = ("Authorization", "Bearer ")  # the header, and what stands before the key in it
     price_list: str = ""
     lists_models: bool = True
 

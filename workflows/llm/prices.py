@@ -62,7 +62,7 @@ class PublicPrice(Price):
 
 
 def price_in_force(label: str, public: PublicPrice | None) -> Price | None:
-    """An admin's price, or else the public one. Costs are added up, so that needs all prices to be in dollars."""
+    """An admin's price, else the public one, or None if another price is not in dollars, since costs are added up."""
     rows = plain_sql.fetch_rows(_ADMIN_PRICES_SQL, label)
     for name, *figures in rows:
         if name == label:

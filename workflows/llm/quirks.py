@@ -15,14 +15,11 @@ _BRIDGE = assistant("I have the result.")
 
 @dataclass(frozen=True)
 class Quirk:
-    """`sign` is in the refusal of a server that always refuses this, so a process need learn it only once.
-
-    A refusal that matches only the `hint` may be about this one request, and is not remembered.
-    """
+    """`sign` is in the refusal of a server that always refuses this, so a process need learn it only once."""
 
     avoid: Callable[[Request], Request]
     sign: re.Pattern[str]
-    hint: re.Pattern[str] | None = None
+    hint: re.Pattern[str] | None = None  # a refusal with only this may be about one request, and is not remembered
 
 
 def _with_alternating_roles(request: Request) -> Request:

@@ -35,7 +35,7 @@ class Reply(Billed):
 
 
 def check_reply(reply: Reply, ending: str, refusal: str = "") -> Reply:
-    """The reply, or an error if it is cut off, filtered, refused or empty. `ending` is why the model stopped."""
+    """The reply, or a ModelError if `ending` or its content shows it unusable. A cut-off call only gets a fault."""
     if refusal:
         raise ModelError(f"The model refused: {shorten(refusal, 300)}")
     match ending:
@@ -48,7 +48,7 @@ def check_reply(reply: Reply, ending: str, refusal: str = "") -> Reply:
         case "repetition":
             raise ModelError("The model kept repeating itself, so its server cut the reply off.", 0)
         case "length":
-            reply = _handle_truncated_reply(reply)
+            reply = _mark_last_call_cut_off_or_raise(reply)
     if not reply.calls and (ending == "tool_call" or _RAW_CALL.search(reply.text)):
         raise ModelError("The model wrote a call that its server did not read as one. Check the server's settings.", 0)
     if not reply.calls and not reply.text.strip():
@@ -63,7 +63,7 @@ def check_call_count(calls: Sized) -> None:
 
 
 def parse_tool_call(identifier: str, name: str, arguments: Any) -> ToolCall:
-    """A call from what the model wrote. `arguments` are JSON text, or what the provider has parsed from that."""
+    """A call from what the model wrote, with a safe name. `arguments`, JSON text or parsed, give a `fault` if bad."""
     identifier = identifier if re.fullmatch(r"[!-~]{1,200}", identifier) else ""
     # The name goes back to the provider in the history, where only these characters are accepted.
     tool = re.sub(r"[^A-Za-z0-9_-]", "_", name or "unnamed")[:64]
@@ -76,7 +76,7 @@ def parse_tool_call(identifier: str, name: str, arguments: Any) -> ToolCall:
     return ToolCall(identifier, tool, parsed or {})
 
 
-def _handle_truncated_reply(reply: Reply) -> Reply:
+def _mark_last_call_cut_off_or_raise(reply: Reply) -> Reply:
     if reply.calls:  # some servers close the arguments of the last call, which then only looks whole
         return replace(reply, calls=(*reply.calls[:-1], replace(reply.calls[-1], fault=_CUT_OFF)))
     message = "The model's reply was cut off at its length limit."
@@ -125,7 +125,7 @@ def _is_in_backticks(mark: re.Match[str]) -> bool:
 
 
 def _is_json_object(text: str) -> bool:
-    """In a whole JSON object, a tag is part of a value that the model has copied."""
+    """Whether the whole text is one JSON object, in which a tag is part of a value that the model has copied."""
     try:
         return isinstance(parse_json(text), dict)
     except BadJson:

@@ -38,7 +38,7 @@ class ServerDetails:
 
 
 def validate_server(typed: ServerDetails, row: ModelServer) -> Server:
-    """The server that was typed, or BadDetail. `row` is the stored model, or a new one with only its preset."""
+    """The server that was typed. Raises InvalidField. `row` is the stored model, or a new one with only its preset."""
     server = validate_address_and_key(typed, row)
     model = _clean_text_field(
         "model", typed.model, f"The {PRESETS[row.preset].model_label.lower()}", MAX_MODEL_NAME_LENGTH
@@ -61,6 +61,7 @@ def validate_address_and_key(typed: ServerDetails, row: ModelServer) -> Server:
 
 
 def clean_address(typed: str) -> str:
+    """The typed base URL, without an ending such as /chat/completions. Raises InvalidField if it is not usable."""
     address = typed.strip()
     if len(address) > MAX_ADDRESS_LENGTH:
         raise InvalidField("base_url", f"The address can have at most {MAX_ADDRESS_LENGTH} characters.")
@@ -110,10 +111,11 @@ def _clean_text_field(field_name: str, typed: str, what: str, max_length: int) -
 
 
 def add_model(preset: str, typed: ServerDetails, *, by: User) -> ModelServer:
+    """Validate, store and audit a new model. It becomes the default if there is none, even in the environment."""
     row = ModelServer(preset=preset)
     with _lock_models(None) as others:
         row.is_default = from_environment() is None and not any(other.is_default for other in others)
-        _save_server(row, validate_server(typed, row), others)
+        _save_server_if_name_is_free(row, validate_server(typed, row), others)
         audit.record(by, "model.added", row, address=row.base_url, model=row.model)
     return row
 
@@ -123,7 +125,7 @@ def change_model(row: ModelServer, typed: ServerDetails, *, by: User) -> None:
         server, before = validate_server(typed, row), row.name
         if server.label != before and (uses := workflows_using("model", before)):
             raise InvalidField("name", f"“{before}” cannot be renamed. {describe_uses(uses)}")
-        _save_server(row, server, others)
+        _save_server_if_name_is_free(row, server, others)
         if row.name != before:
             _move_price(before, row.name)
         key = {"key_removed": True} if typed.drop_key and not server.key else {"new_key": bool(typed.key)}
@@ -137,7 +139,7 @@ def remove_model(row: ModelServer, *, by: User) -> None:
         if row.is_default and others and from_environment() is None:
             raise Refused(f"“{row.name}” is the default model. Make another the default first.")
         audit.record(by, "model.removed", row)
-        _forget_price(row.name)
+        _forget_price_unless_environment_uses_it(row.name)
         row.delete()
 
 
@@ -182,15 +184,15 @@ def _lock_models(row: ModelServer | None) -> Iterator[list[ModelServer]]:
 def _move_price(before: str, after: str) -> None:
     if price := ModelPrice.objects.filter(name=before).values("sent", "written", "cached", "is_in_dollars").first():
         ModelPrice.objects.update_or_create(name=after, defaults=dict(price))
-        _forget_price(before)
+        _forget_price_unless_environment_uses_it(before)
 
 
-def _forget_price(label: str) -> None:
+def _forget_price_unless_environment_uses_it(label: str) -> None:
     if (own := from_environment()) is None or own.label != label:
         ModelPrice.objects.filter(name=label).delete()
 
 
-def _save_server(row: ModelServer, server: Server, others: list[ModelServer]) -> None:
+def _save_server_if_name_is_free(row: ModelServer, server: Server, others: list[ModelServer]) -> None:
     if any(other.name.casefold() == server.label.casefold() for other in others):
         raise InvalidField("name", f"There is already a model called “{server.label}”. Choose another name.")
     row.name, row.base_url, row.model = server.label, server.base_url, server.model

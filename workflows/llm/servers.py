@@ -38,7 +38,7 @@ class Server:
 
 
 def with_decrypted_key(row: ModelServer) -> Server:
-    """The server for a stored model, with its key. Raises Unreadable if that cannot be decrypted."""
+    """The server for a stored model, with its key. Raises UnreadableSecret if that cannot be decrypted."""
     return replace(without_key(row), key=_decrypt_key(row.encrypted_key))
 
 
@@ -55,7 +55,7 @@ def from_environment() -> Server | None:
 
 
 def server_named(name: str, *, with_key: bool = True) -> Server | None:
-    """The server of this name, or the default for "". With its key, it raises Unreadable if decrypting fails."""
+    """The server of this name with its price, or the default for "". `with_key` may raise UnreadableSecret."""
     found = (
         plain_sql.fetch_rows(f"{_SQL} WHERE name = %s", name)
         if name
@@ -80,7 +80,7 @@ def default_label() -> str | None:
 
 
 def make_server(name: str, base_url: str, model: str, preset: str, effort: str = "") -> Server:
-    """The preset “other” at a known provider's address follows that provider's rules."""
+    """A Server with no key or price. The preset “other” at a known provider's address becomes that provider's."""
     return Server(name, base_url, model, preset=preset_at(base_url) if preset == "other" else preset, effort=effort)
 
 

@@ -29,7 +29,7 @@ def json_objects_in(text: str, *, numbers_as_text: bool = False) -> Iterator[Jso
 
 
 def object_with(keys: Iterable[str], text: str) -> Json:
-    """The one object that has any of these keys. Of two that differ, nothing says which was meant."""
+    """The text's JSON object with any of these keys, with snake_case keys and numbers as text. BadAnswer unless one."""
     wanted, fitting = set(keys), []
     for found in json_objects_in(text, numbers_as_text=True):
         keyed = {key_of(name): value for name, value in found.items()}
@@ -41,5 +41,5 @@ def object_with(keys: Iterable[str], text: str) -> Json:
 
 
 def strict_object_schema(properties: Json) -> Json:
-    """OpenAI's strict mode needs every property to be required, and no others to be allowed."""
+    """An object schema that requires all these properties and allows no others, as OpenAI's strict mode needs."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

@@ -54,6 +54,7 @@ class _ModelTransport(httpx2.AsyncBaseTransport):
         self._own_headers = [(b"User-Agent", b"Handrail"), (name.encode(), key.encode("ascii"))]
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        """Send to this server only, with its key and only allowed headers. Read the whole reply; refuse a redirect."""
         if _origin(request.url) != self._origin:
             raise ModelError(f"A request to “{self._label}” was not sent, because it was addressed to another server.")
         allowed = [(name, value) for name, value in request.headers.raw if name.lower() in _SENT_HEADERS]

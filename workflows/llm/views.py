@@ -57,6 +57,7 @@ class PriceForm(forms.Form):
     )
 
     def clean(self) -> None:
+        """Require both the input and the output price if any price is given."""
         if self.errors or all(self.cleaned_data[name] is None for name in ("sent", "cached", "written")):
             return
         for name in ("sent", "written"):
@@ -178,7 +179,7 @@ def models(request: HttpRequest) -> HttpResponse:
             "server": servers.without_key(row),
             "about": f"{PRESETS[row.preset].label} · {row.model} · {_host(row.base_url)}",
             "is_default": row.is_default,
-            "lacks_key": _lacks_key(row),
+            "lacks_key": _lacks_usable_key(row),
         }
         for row in rows
     ]
@@ -197,12 +198,12 @@ def models(request: HttpRequest) -> HttpResponse:
 def add(request: HttpRequest, preset: str) -> HttpResponse:
     if preset not in PRESETS:
         raise Http404
-    return _form_page(request, ModelServer(preset=preset))
+    return _show_or_submit_model_form(request, ModelServer(preset=preset))
 
 
 @allow(Role.ADMIN)
 def edit(request: HttpRequest, pk: int) -> HttpResponse:
-    return _form_page(request, get_object_or_404(ModelServer, pk=pk))
+    return _show_or_submit_model_form(request, get_object_or_404(ModelServer, pk=pk))
 
 
 @allow(Role.ADMIN)
@@ -241,7 +242,8 @@ def remove(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("models")
 
 
-def _form_page(request: HttpRequest, row: ModelServer) -> HttpResponse:
+def _show_or_submit_model_form(request: HttpRequest, row: ModelServer) -> HttpResponse:
+    """Show a model's form, or act on its button: list the server's models, test the model, or save it."""
     form = ModelServerForm(request.POST if request.method == "POST" else None, row)
     is_htmx, trial = "HX-Request" in request.headers, None
     if form.is_valid():
@@ -260,7 +262,7 @@ def _form_page(request: HttpRequest, row: ModelServer) -> HttpResponse:
     context = {"form": form, "row": row, "preset": PRESETS[row.preset], "trial": trial}
     if is_htmx:
         return render(request, "workflows/llm/fields.html", context)
-    saved = {"uses": workflows_using("model", row.name), "lacks_key": _lacks_key(row)} if row.pk else {}
+    saved = {"uses": workflows_using("model", row.name), "lacks_key": _lacks_usable_key(row)} if row.pk else {}
     return render(request, "workflows/llm/form.html", context | saved)
 
 
@@ -285,7 +287,7 @@ def _host(address: str) -> str:
     return urlsplit(address).netloc.rpartition("@")[2]
 
 
-def _lacks_key(row: ModelServer) -> bool:
+def _lacks_usable_key(row: ModelServer) -> bool:
     try:
         servers.with_decrypted_key(row)
     except UnreadableSecret:

@@ -34,8 +34,7 @@ def from_external_id(value: Any) -> str:
 
 
 def from_input_field(given: Json, field: str) -> str:
-    """The requester whose ID is in this input field, or "". Only for callers with a token or a webhook's secret."""
-    # Such a caller vouches for the value.
+    """The requester with this field's ID, or "". Only for callers who vouch for it, by token or webhook secret."""
     value = next((value for name, value in given.items() if key_of(name) == key_of(field)), None)
     if not key_of(field) or value is None or not str(value).strip():
         return ""
@@ -57,7 +56,7 @@ def display_name(requester: str) -> str:
 
 
 def search_filter(wanted: str) -> Q:
-    """A filter for the rows whose `requester` has this ID, or this label."""
+    """A filter for the rows whose `requester` has this external ID, account name or "Visitor …" label."""
     prefix, _, rest = wanted.partition(" ")
     accounts = [from_account(user) for user in User.objects.filter(name__iexact=wanted)]
     condition = Q(requester__in=accounts) | Q(requester__iexact=from_external_id(wanted))

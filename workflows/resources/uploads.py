@@ -23,7 +23,7 @@ _FILE = re.compile(r'"file": ?"([0-9a-f]{32})"')
 
 
 def takes_files(view: V) -> V:
-    """Lifts the usual limit on a request's size for this view."""
+    """Raise the limit on a request's size to MAX_UPLOAD_REQUEST_BYTES for this view."""
     vars(view)["largest_body"] = MAX_UPLOAD_REQUEST_BYTES
     return view
 
@@ -68,7 +68,7 @@ def link_uploads_to_run(run: Run, value: object) -> None:
 
 
 def forget_loose_uploads() -> None:
-    """Removes the files that were sent ahead of a run that never came. Finding that out is slow, so it is rare."""
+    """Delete old files sent ahead of a run that never came, and mark used ones as kept. Slow, so it acts rarely."""
     loose, due = Upload.objects.filter(is_loose=True), timezone.now() - KEEP_LOOSE_UPLOADS_FOR
     oldest = loose.order_by("created_at").values_list("created_at", flat=True).first()
     if oldest is None or oldest > due - timedelta(days=1):

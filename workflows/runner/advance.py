@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 def advance(run_id: int) -> None:
+    """Claims a queued run and runs its blocks until it pauses, sleeps or ends. A known storage fault is only logged."""
     try:
         _claim_and_run_blocks(run_id)
     except DatabaseError as error:
@@ -37,7 +38,7 @@ def _claim_and_run_blocks(run_id: int) -> None:
                 while not active.state.ended:
                     is_new = active.state.visit is None
                     if is_new:
-                        active.add(BlockStarted(_next_block(active.file, active.state.left_by)))
+                        active.add(BlockStarted(_next_block_id(active.file, active.state.left_by)))
                     if active.file.block[active.visit.block].is_end:
                         _run_end_block(active)
                         return
@@ -95,7 +96,7 @@ def _hand_off_error(active: ActiveRun, settings: BlockSettings, reason: str) -> 
     active.hand_off(kind, reason, settings.choices(held), held.plan.call if held else "")
 
 
-def _next_block(file: WorkflowFile, left_by: BlockFinished | None) -> str:
+def _next_block_id(file: WorkflowFile, left_by: BlockFinished | None) -> str:
     if left_by is None:
         return file.start.id
     first = settings_of(file.block[left_by.block]).ports()[0].name

@@ -22,7 +22,7 @@ from workflows.resources.uploads import link_uploads_to_run
 
 
 def apply_decision(journal: Journal, decision: Decided, result: Any = None) -> None:
-    """Journals the decision and all that follows from it at once, then wakes the run."""
+    """Checks a person's decision, journals it, closes the calls that it drops, and commits. Raises Refused."""
     state = journal.state
     assert state.pause, "only a paused run can be decided"
     if decision.action not in state.pause.choices:
@@ -51,7 +51,7 @@ def apply_decision(journal: Journal, decision: Decided, result: Any = None) -> N
             drop_open_calls(journal, "Read the operator's note first, and ask again if it is still needed.", but=held)
         case "reject":
             if held:
-                _drop_call(journal, held, "rejected", "")
+                _close_dropped_call(journal, held, "rejected", "")
             drop_open_calls(journal, "A person refused the call before it.")
         case "resume":
             drop_open_calls(journal, "The operator stepped in; their guidance follows." if decision.guidance else "")
@@ -79,7 +79,7 @@ def _end_takeover(journal: Journal, decision: Decided) -> None:
     # An agent plans afresh from what was said. Any other block still needs its call, and a sent call its result.
     for call in list(visit.open_calls) if visit.conversation.messages else ():
         if not call.has_child and not call.started and all(inner.end for inner in call.inner):
-            _drop_call(journal, call, "skipped", "A person stepped in. Ask again if it is still needed.")
+            _close_dropped_call(journal, call, "skipped", "A person stepped in. Ask again if it is still needed.")
     journal.commit()
     if run.waits_for == WaitsFor.RUNS:
         ledger.open_ledger(run, journal.tally.spent)
@@ -118,12 +118,13 @@ def held_tool(file: WorkflowFile, state: RunState) -> Tool | None:
 
 
 def drop_open_calls(journal: Journal, why: str, but: Call | None = None) -> None:
+    """Journals each open call, except `but` and its outer call, as skipped, or as unknown or failed if it was tried."""
     for call in list(journal.state.visit.open_calls) if journal.state.visit else []:
         if not (but and call.plan.call in (but.plan.call, but.plan.within)):
-            _drop_call(journal, call, "skipped", why)
+            _close_dropped_call(journal, call, "skipped", why)
 
 
-def _drop_call(journal: Journal, call: Call, outcome: Outcome, why: str) -> None:
+def _close_dropped_call(journal: Journal, call: Call, outcome: Outcome, why: str) -> None:
     if call.is_in_doubt:
         outcome, why = "unknown", call.abandoned or why
     elif call.abandoned:

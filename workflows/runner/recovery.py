@@ -44,7 +44,7 @@ def sweep() -> None:
         try:
             with _short_lock_timeout():
                 if status != Status.QUEUED:
-                    _recover_or_wake(run_id, now)
+                    _wake_recover_or_fail(run_id, now)
                 elif due.filter(pk=run_id, status=status).update(due_at=later):
                     queue.after_commit(run_id)
         except DatabaseError as error:
@@ -66,7 +66,7 @@ def _short_lock_timeout() -> Iterator[None]:
         yield
 
 
-def _recover_or_wake(run_id: int, now: datetime) -> None:
+def _wake_recover_or_fail(run_id: int, now: datetime) -> None:
     with journal.locked(run_id) as lapsed:
         if lapsed.run.status == Status.QUEUED or not lapsed.run.due_at or lapsed.run.due_at > now:
             return

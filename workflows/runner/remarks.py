@@ -16,7 +16,7 @@ MAX_REMARKS = 100  # from each side, in one run
 
 
 def post_remark(run_id: int, text: str, *, by: User | None, key: str) -> bool:
-    """Stores a remark, once for each `key`. No `by` means the requester. Returns False if the run has ended."""
+    """Stores and announces a remark, once per `key`. No `by` means the requester. False if the run has ended."""
     text = clean_text(text).replace("\r\n", "\n").strip()
     if not text:
         raise Refused("Write a message first.")

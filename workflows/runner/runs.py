@@ -40,7 +40,7 @@ def start_run(
         raise Conflict(f"“{workflow.name}” is archived. Restore it, then start it.")
     check_idempotency_key(key)
     key = clean_text(key)
-    if earlier := _find_run_by_key(workflow, key, given):
+    if earlier := _same_run_or_conflict(workflow, key, given):
         return earlier
     if via in (Via.API, Via.WEBHOOK):
         requester = requesters.from_input_field(given, start_of(workflow.published.file).requester_field)
@@ -48,7 +48,7 @@ def start_run(
         started = RunStarted(given, history)
         return create_run(workflow.published, started, started_by=by, start_key=key, via=via, requester=requester)
     except IntegrityError:
-        if earlier := _find_run_by_key(workflow, key, given):
+        if earlier := _same_run_or_conflict(workflow, key, given):
             return earlier
         raise
 
@@ -60,6 +60,7 @@ def check_idempotency_key(key: str) -> None:
 
 @transaction.atomic
 def create_run(version: Version, started: RunStarted, **fields: Any) -> Run:
+    """Checks the input, creates the run with its uploads and first event, and queues it. Raises Refused."""
     if len(as_text(started.input)) > MAX_INPUT_LENGTH:
         raise Refused(f"The input is too long. It may have at most {MAX_INPUT_LENGTH:,} characters.")
     start_of(version.file).check_input(started.input)
@@ -85,7 +86,7 @@ def cancel_locked_run(opened: journal.Journal, reason: str) -> None:
     end_with_children(opened, RunEnded("cancelled", reason=reason), reason)
 
 
-def _find_run_by_key(workflow: Workflow, key: str, given: Json) -> Run | None:
+def _same_run_or_conflict(workflow: Workflow, key: str, given: Json) -> Run | None:
     run = Run.objects.filter(workflow=workflow, start_key=key).exclude(start_key="").first() if key else None
     if run and Entry.objects.get(run=run, seq=1).data["input"] != given:
         raise Conflict(f"This Idempotency-Key already started {run} with other input. Give each request its own key.")

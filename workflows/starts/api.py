@@ -60,7 +60,7 @@ def receive_webhook(request: HttpRequest, key: str) -> Status[RequestStanding]:
     try:
         rates.count_or_refuse(rates.PER_WEBHOOK, key)
         receipt = webhooks.start_from_webhook(
-            webhook, _read_payload(request), request.headers.get("Idempotency-Key", "")
+            webhook, _read_form_or_json(request), request.headers.get("Idempotency-Key", "")
         )
     except Refused as refusal:
         webhooks.record_refusal(webhook, str(refusal))
@@ -91,8 +91,8 @@ def _status_reply(request: HttpRequest, receipt: Receipt) -> RequestStanding:
     )
 
 
-def _read_payload(request: HttpRequest) -> Json:
-    # `curl -d` and many others call JSON a form.
+def _read_form_or_json(request: HttpRequest) -> Json:
+    """Read the body's fields. A form that looks like JSON is read as JSON: `curl -d` and many others send it so."""
     is_form = request.content_type == FORM_TYPES[1] or (
         request.content_type == FORM_TYPES[0] and not request.body.lstrip().startswith((b"{", b"["))
     )

@@ -48,7 +48,7 @@ def send_message(
         raise Refused("Write a message first.")
     if len(text) > MAX_MESSAGE_LENGTH:
         raise Refused(f"This message is too long. It may have at most {MAX_MESSAGE_LENGTH:,} characters.")
-    chat, turns = _lock_chat(workflow, requester, chat_key, text)
+    chat, turns = _lock_or_create_chat(workflow, requester, chat_key, text)
     key = digest(f"{once or len(turns)} {text}")
     if _was_sent(chat, turns, key):
         return chat
@@ -72,7 +72,7 @@ def ask_for_person(
     workflow: Workflow, field: InputField, *, requester: str, chat_key: str, once: str, by: User | None
 ) -> None:
     """Pauses the turn that is in work, or begins one that pauses before its first step. An open case is joined."""
-    chat, turns = _lock_chat(workflow, requester, chat_key, PERSON_REQUEST)
+    chat, turns = _lock_or_create_chat(workflow, requester, chat_key, PERSON_REQUEST)
     key = digest(f"{once or len(turns)} {PERSON_REQUEST}")
     if once and _was_sent(chat, turns, key):
         return
@@ -95,7 +95,7 @@ def replies_to(turns: Sequence[Receipt]) -> dict[int, str]:
     return {turn.pk: reply_text(turn.run, reasons.get(turn.run_id, "")) for turn in turns}
 
 
-def _lock_chat(workflow: Workflow, requester: str, key: str, text: str) -> tuple[Chat, list[Receipt]]:
+def _lock_or_create_chat(workflow: Workflow, requester: str, key: str, text: str) -> tuple[Chat, list[Receipt]]:
     chat, _ = Chat.objects.select_for_update().get_or_create(
         workflow=workflow, requester=requester, key=key, defaults={"title": shorten(text, 80)}
     )
@@ -134,7 +134,7 @@ def _has_had_a_person(run: Run) -> bool:
 
 
 def _request_pause(turn: Receipt, key: str) -> bool:
-    """Ask for a person in a turn that is under way. Return False if the turn has ended."""
+    """Post the wish for a person in a turn, and ask it to pause unless it has a case. False if it has ended."""
     with journal.locked(turn.run_id) as opened:
         if opened.state.ended:
             return False

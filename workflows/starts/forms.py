@@ -15,9 +15,8 @@ MAX_TOKENS = 10**10
 
 
 class _GroupedIntegerField(forms.IntegerField):
-    """Takes 2,000,000 and 2 000 000. A point is refused, or 2.000 would be read as 2."""
-
     def to_python(self, value: Any) -> int | None:
+        """Reads 2,000,000 and 2 000 000. A point is refused, or 2.000 would be read as 2."""
         typed = str(value or "").strip()
         if typed and not re.fullmatch(r"[0-9]{1,20}|[0-9]{1,3}([,\s][0-9]{3}){1,6}", typed):
             raise forms.ValidationError("Enter a whole number, such as 2,000,000.")
@@ -68,6 +67,7 @@ class TimingForm(forms.Form):
         return form
 
     def clean_at(self) -> time:
+        """Require a time of day, unless it repeats by minutes or hourly: then a missing one is 09:00."""
         at: time | None = self.cleaned_data["at"]
         if at is None and self.cleaned_data.get("repeat") not in ("minutes", "hourly"):
             raise forms.ValidationError("Choose a time of day.")

@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 @transaction.atomic
 def set_schedule(workflow: Workflow, timing: Timing, given: Json, by: User) -> Schedule:
+    """Create or replace the schedule, unpaused and with no miss noted. Refuse if it could not start a run now."""
     if problem := schedule_problem(workflow, given):
         raise Refused(problem)
     next_at = next(timing.times_after(timezone.now()))
@@ -95,7 +96,7 @@ def start_due_runs() -> None:
 
 @transaction.atomic
 def _start_scheduled_run(schedule: Schedule, now: datetime) -> None:
-    """Move `next_at` on and start the run. Only one worker can, and both are stored together or not at all."""
+    """Move `next_at` on and start the run, or record a miss if refused. One worker wins; it is all or nothing."""
     this = Schedule.objects.filter(pk=schedule.pk)
     due_at = schedule.next_at
     if not this.filter(next_at=due_at).update(next_at=next(Timing(**schedule.timing).times_after(now))):

@@ -23,7 +23,7 @@ CLOCK_TIME_FROM = timedelta(hours=3)
 
 
 def honest_wording(wording: str, left: timedelta | None) -> str:
-    """The builder's wording, less any promise of a time that has passed or that nobody set. It is due in `left`."""
+    """The wording, with sentences that promise a time replaced by a notice if `left` has run out or is unknown."""
     if WHEN not in wording or (left is not None and left > timedelta(0)):
         return wording
     kept = [sentence for sentence in re.split(r"(?<=[.!?])\s+|(?<=[。！？])|\n+", wording) if WHEN not in sentence]
@@ -130,10 +130,10 @@ def _with_due_time(status: RequesterStatus, run: Run, due: list[datetime | None]
 def _status_from_children(run: Run) -> RequesterStatus:
     waiting = Run.objects.filter(status=Status.WAITING, waits_for=WaitsFor.PERSON, root=run)
     due = list(waiting.values_list("expected_at", flat=True))
-    return _with_due_time(_item_progress(run, len(due)), run, due) if due else _item_progress(run, 0)
+    return _with_due_time(_status_from_items(run, len(due)), run, due) if due else _status_from_items(run, 0)
 
 
-def _item_progress(run: Run, with_person: int) -> RequesterStatus:
+def _status_from_items(run: Run, with_person: int) -> RequesterStatus:
     step = run.children.order_by("-pk").values_list("step", flat=True).first() or ""
     if " " in step:  # a workflow that an agent uses as a tool, which is an inner step
         return RequesterStatus("person" if with_person else "working")

@@ -31,6 +31,7 @@ def form_idempotency_key(request: HttpRequest) -> str:
 def submit_form(
     workflow: Workflow, form: FieldsForm, key: str, *, by: User | None, link: SharedLink | None, requester: str
 ) -> Receipt:
+    """Start a run and return its receipt, or the earlier one for a repeated `key`. Refuse if the cap is used up."""
     sent_before = Receipt.objects.filter(run__workflow=workflow, run__start_key=key)
     if not sent_before.exists():
         daily_cap.refuse_if_used_up(workflow, requester)

@@ -23,7 +23,7 @@ from workflows.runner.runs import check_idempotency_key, start_run
 
 @transaction.atomic
 def make_secret(workflow: Workflow, by: User) -> str:
-    """Switches the webhook on, or replaces its secret and keeps its address. Only a hash is stored."""
+    """Returns a new secret, which switches the webhook on or replaces the old one. Only a hash is stored."""
     secret = f"hrw_{secrets.token_urlsafe(32)}"
     _, is_new = Webhook.objects.update_or_create(workflow=workflow, defaults={"secret_digest": digest(secret)})
     audit.record(by, "webhook.made" if is_new else "webhook.secret_replaced", workflow)
@@ -59,7 +59,7 @@ def record_refusal(webhook: Webhook, reason: str) -> None:
 
 
 def _input_without_fields(sent: Json) -> Json:
-    """A Start with no fields takes everything. Its blocks read the message, so without one all of it is that."""
+    """Return all that was sent, with a “message” for blocks to read: if none came, all of it. Refuse if empty."""
     if not sent:
         raise Refused("The request is empty. Send a “message”.")
     message = next((value for name, value in sent.items() if name.lower() == MESSAGE.key), sent)
@@ -73,10 +73,10 @@ def match_fields(fields: Sequence[InputField], sent: Json) -> Json:
     """Fit what was sent to Start's fields. Keys that no field asks for are left out; anything ambiguous is refused."""
     by_name: dict[str, list[str]] = {}
     for name in sent:
-        by_name.setdefault(_loose_key(name), []).append(name)
+        by_name.setdefault(_key_without_separators(name), []).append(name)
     keys, given = {field.key for field in fields}, {}
     for field in fields:
-        similar = [name for name in by_name.get(_loose_key(field.key), []) if name not in keys]
+        similar = [name for name in by_name.get(_key_without_separators(field.key), []) if name not in keys]
         names = [field.key] if field.key in sent else similar
         if any(sent[name] != sent[names[0]] for name in names):
             raise Refused(f"“{field.key}” was sent more than once, with different values. Send it once.")
@@ -90,7 +90,7 @@ def match_fields(fields: Sequence[InputField], sent: Json) -> Json:
     return given
 
 
-def _loose_key(name: str) -> str:
+def _key_without_separators(name: str) -> str:
     return key_of(name).replace("_", "")
 
 
@@ -99,21 +99,21 @@ def _coerce_value(field: InputField, value: Any) -> Any:
         raise Refused(f"“{field.key}” takes files, which a webhook cannot carry. Use the workflow's form.")
     if field.accepts(value):
         return value
-    read = None if isinstance(value, dict | list) else _parse_text(field, as_text(value))
+    read = None if isinstance(value, dict | list) else _parse_as_field_kind(field, as_text(value))
     if read is None or not field.accepts(read):
         example = " such as 1234.5" if field.kind == "number" else ""
         raise Refused(f"“{field.key}” should be {field.expected}{example}, not “{shorten(as_text(value), 40)}”.")
     return read
 
 
-def _parse_text(field: InputField, text: str) -> Any:
+def _parse_as_field_kind(field: InputField, text: str) -> Any:
     match field.kind:
         case "number":
             return _parse_number(text)
         case "yes_no":
             return _YES_NO.get(text.lower())
         case "date":
-            return _parse_date(text)
+            return _iso_date_or_none(text)
         case "choice":
             alike = [choice for choice in field.choices if choice.casefold() == text.casefold()]
             return alike[0] if len(alike) == 1 else None
@@ -131,7 +131,7 @@ def _parse_number(text: str) -> int | float | None:
     return int(number) if number == number.to_integral_value() else float(number)
 
 
-def _parse_date(text: str) -> str | None:
+def _iso_date_or_none(text: str) -> str | None:
     try:
         return read_date(text).isoformat()
     except BadInput:

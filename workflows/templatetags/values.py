@@ -41,7 +41,7 @@ def value(data: Any, raw: bool = True) -> SafeString:
 
 @register.simple_tag
 def rows(data: list[Any]) -> SafeString:
-    """Render rows as a table, however few or wide they are."""
+    """Render rows as a table, however few or wide they are. Unless all have the same keys, `value` renders them."""
     if not data or not all(isinstance(row, dict) and row.keys() == data[0].keys() for row in data):
         return value(data)
     table = _render_table(data, list(data[0]), _Budget(), 0)
@@ -53,13 +53,13 @@ def _render(data: Any, budget: _Budget, depth: int) -> SafeString:
     if data is None or data in ("", [], {}):
         return _muted_span("Nothing" if depth == 0 else "None" if data is None else "Empty")
     if isinstance(data, bool):
-        return _render_text("Yes" if data else "No", budget)
+        return _render_text_cut_and_folded("Yes" if data else "No", budget)
     if _is_upload(data):
         return format_html(
             '<a href="{}">{}</a>', reverse("upload", args=[data["file"]]), clean_text(data["name"][:200])
         )
     if not isinstance(data, dict | list):
-        return _render_text(str(data), budget)
+        return _render_text_cut_and_folded(str(data), budget)
     if depth >= MAX_DEPTH or budget.parts <= 0:
         return _omitted_note(len(data), "field" if isinstance(data, dict) else "item", budget)
     if isinstance(data, dict):
@@ -74,7 +74,7 @@ def _is_upload(data: Any) -> bool:
     return isinstance(data["name"], str) and bool(re.fullmatch("[0-9a-f]{32}", str(data["file"])))
 
 
-def _render_text(text: str, budget: _Budget) -> SafeString:
+def _render_text_cut_and_folded(text: str, budget: _Budget) -> SafeString:
     kept = clean_text(text[: max(budget.characters, ALWAYS_SHOWN)])
     budget.characters -= len(kept)
     rest = _omitted_note(len(text) - len(kept), "more character", budget)
@@ -91,7 +91,7 @@ def _render_text(text: str, budget: _Budget) -> SafeString:
 
 
 def _render_fields(data: dict[str, Any], budget: _Budget, depth: int) -> SafeString:
-    # The outermost fields are always listed, however much room the first of them takes.
+    """Render a dict as labelled fields. The outermost are listed however much of the budget the first one takes."""
     rows = [
         (_key_as_label(key), _render(item, budget, depth + 1))
         for key, item in list(data.items())[:MAX_SHOWN_ITEMS]

@@ -53,10 +53,10 @@ log = logging.getLogger(__name__)
 
 def code_tool(action: CodeAction) -> Tool:
     purpose = action.description.strip().rstrip(".") or "Works things out exactly"
-    return Tool(action.name, f"{purpose}. {_INSTRUCTIONS}", "read", _PARAMETERS, _handle_code_call)
+    return Tool(action.name, f"{purpose}. {_INSTRUCTIONS}", "read", _PARAMETERS, _run_code_within_limits)
 
 
-async def _handle_code_call(arguments: Json, _key: str) -> Result:
+async def _run_code_within_limits(arguments: Json, _key: str) -> Result:
     code, inputs = as_text(arguments.get("code")), arguments.get("inputs") or {}
     if len(code) > MAX_CODE_LENGTH:
         return Result("error", f"Code has at most {MAX_CODE_LENGTH:,} characters. Shorten it, and pass data in inputs.")
@@ -145,7 +145,7 @@ class TooLarge(Exception):
 
 
 def as_json(whole: Any) -> Any:
-    """Convert what code gave. Size is counted on the way, as a list that holds another many times takes no memory."""
+    """Convert a value to JSON or raise TooLarge, counting on the way: a list repeated in another takes no memory."""
     room = MAX_VALUE_LENGTH
 
     def convert(value: Any, depth: int) -> Any:

@@ -120,7 +120,7 @@ def _find_add_or_update(action: TableAction, arguments: Json, find: Finder) -> R
             locked = Table.objects.select_for_update(no_key=True).filter(pk=table.pk).first()
             if locked is None or locked.columns != table.columns:
                 return Result("error", "Someone has just changed the table's columns. Nothing was changed.")
-            return _add_row(table, changes) if action.kind == "table_add" else _update_row(table, wanted, changes)
+            return _add_row(table, changes) if action.kind == "table_add" else _update_match(table, wanted, changes)
     finally:
         connection.close()
 
@@ -132,7 +132,7 @@ def _add_row(table: Table, changes: dict[str, str]) -> Result:
     return Result("ok", {"added": cells_by_name(table, row.cells)})
 
 
-def _update_row(table: Table, wanted: dict[str, str], changes: dict[str, str]) -> Result:
+def _update_match(table: Table, wanted: dict[str, str], changes: dict[str, str]) -> Result:
     if not any(text.strip() for text in wanted.values()):
         return Result("error", "The value to look for is empty, which names no row. Nothing was changed.")
     found = rows_matching(table, wanted, 2)

@@ -15,7 +15,7 @@ def workflow_tool(action: WorkflowAction) -> Tool:
     fields = version.file.form if version else []
     parameters = {
         "type": "object",
-        "properties": {field.key: _field_schema(field) for field in fields},
+        "properties": {field.key: _field_as_json_schema(field) for field in fields},
         "required": [field.key for field in fields if field.required],
     }
     description = action.description or (f"Run the workflow {version.file.name}" if version else "")
@@ -31,7 +31,7 @@ def workflow_settings_fault(action: WorkflowAction) -> str:
     return ""
 
 
-def _field_schema(field: InputField) -> Json:
+def _field_as_json_schema(field: InputField) -> Json:
     choices = {"enum": field.choices} if field.kind == "choice" else {}
     return {"type": _TYPES.get(field.kind, "string"), "description": f"{field.name}: {field.expected}", **choices}
 

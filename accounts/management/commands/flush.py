@@ -9,8 +9,8 @@ from django.db import connections, transaction
 
 class Command(flush.Command):
     def handle(self, *_: Any, **options: Any) -> None:
+        """Flushes with the audit log's triggers off, in one transaction so that nobody else finds it unguarded."""
         triggers, database = import_module("accounts.migrations.0002_append_only"), connections[options["database"]]
-        # In one transaction, so that nobody else ever finds the log unguarded.
         with transaction.atomic(database.alias), database.cursor() as cursor:
             for statement in triggers.UNGUARD[database.vendor]:
                 cursor.execute(statement)

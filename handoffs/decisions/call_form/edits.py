@@ -43,7 +43,7 @@ def argument_errors(schema: Json, arguments: Json) -> Iterator[tuple[ArgumentPat
     except CannotCheck:
         return  # the fault is the schema's, and `Tool.argument_error` says so when the call is tried
     for error in errors:
-        yield from _error_messages(_most_relevant_error(error))
+        yield from _paths_and_messages(_most_relevant_error(error))
 
 
 def _most_relevant_error(error: ValidationError) -> ValidationError:
@@ -52,7 +52,7 @@ def _most_relevant_error(error: ValidationError) -> ValidationError:
     return best_match(fitting) or error
 
 
-def _error_messages(error: Any) -> Iterator[tuple[ArgumentPath, str]]:
+def _paths_and_messages(error: Any) -> Iterator[tuple[ArgumentPath, str]]:
     path = tuple(error.absolute_path)
     if error.validator == "required":
         yield from (((*path, key), REQUIRED_MESSAGE) for key in error.validator_value if key not in error.instance)
@@ -86,7 +86,7 @@ def build_form(schema: Json, arguments: Json, sent: QueryDict | None = None, nam
 def validated_arguments(form: CallField) -> Json:
     """The form's arguments. If any is wrong, each fault is put at its field and the first is raised."""
     for path, message in argument_errors(form.shape.root, form.value):
-        at = _field_at(form, path)
+        at = _deepest_field_on_path(form, path)
         at.error = at.error or (message if at is not form else f"The call {message}")
     if wrong := [field for field in form.walk() if field.error]:
         first = f"“{wrong[0].label}” {wrong[0].error}" if wrong[0].trail else wrong[0].error
@@ -190,7 +190,7 @@ def _infer_schema(value: Any) -> Json:
     return {} if value is None else {"type": "number" if json_type_of(value) == "integer" else json_type_of(value)}
 
 
-def _field_at(form: CallField, path: ArgumentPath) -> CallField:
+def _deepest_field_on_path(form: CallField, path: ArgumentPath) -> CallField:
     for part in path:
         keyed = enumerate(_kept_items(form)) if form.kind == "list" else ((child.key, child) for child in form.members)
         if (member := next((child for key, child in keyed if key == part), None)) is None:

@@ -76,7 +76,6 @@ class CallField:
 
     @property
     def unfolded(self) -> list["CallField"]:
-        """The members that are shown at once, and not folded away."""
         folded = {member.name for member in self.folded}
         return [member for member in self.members if member.name not in folded]
 
@@ -112,14 +111,14 @@ def field_kind(field: CallField) -> FieldKind:
     return kinds.get(named, "text")
 
 
-def _choice_values(field: CallField) -> dict[str, Any]:
+def _choices_by_canonical_json(field: CallField) -> dict[str, Any]:
     values = (*(field.shape.choices or (True, False)), field.was)
     return {canonical(value): value for value in values if value is not ABSENT}
 
 
 def field_choices(field: CallField) -> list[tuple[str, str]]:
     blank = [("", "Choose…" if field.is_required else "Left out")] if field.is_new or field.is_optional else []
-    return blank + [(key, _choice_label(value)) for key, value in _choice_values(field).items()]
+    return blank + [(key, _choice_label(value)) for key, value in _choices_by_canonical_json(field).items()]
 
 
 def _choice_label(value: Any) -> str:
@@ -129,6 +128,7 @@ def _choice_label(value: Any) -> str:
 
 
 def parse_typed_value(field: CallField) -> Any:
+    """Turn the field's text into its JSON value, or raise Refused. A blank may give ABSENT or None."""
     text, types = field.text if field.kind == "text" else field.text.strip(), field.shape.types
     if not text and (field.is_optional or field.is_new):
         return ABSENT
@@ -137,11 +137,11 @@ def parse_typed_value(field: CallField) -> Any:
     if not text and (field.is_required or field.kind != "text"):
         raise Refused(REQUIRED_MESSAGE)
     if field.kind == "choice":
-        if text not in (values := _choice_values(field)):
+        if text not in (values := _choices_by_canonical_json(field)):
             raise Refused("must be one of the choices.")
         return values[text]
     if field.kind == "number":
-        return _parse_number(text, types)
+        return _parse_number_without_loss(text, types)
     # Text with decimals, as a table's cell holds an amount. Digits alone may as well be an order's number.
     is_amount = {*types} - {"null"} != {"string"} and "." in field.was_text and _NUMBER.fullmatch(field.was_text)
     if is_amount and not _NUMBER.fullmatch(text := text.strip()):
@@ -149,7 +149,7 @@ def parse_typed_value(field: CallField) -> Any:
     return text
 
 
-def _parse_number(text: str, types: list[str]) -> Any:
+def _parse_number_without_loss(text: str, types: list[str]) -> Any:
     if not _NUMBER.fullmatch(text):
         raise Refused(_NOT_A_NUMBER)
     number = float(text) if "." in text else int(text)

@@ -51,11 +51,11 @@ class SchemaNode:
         return _get_typed(self.schema, "title", "").strip() or in_words(key) or "(no name)"
 
     def member(self, key: str, value: Any) -> "SchemaNode":
-        """Return the schema of one of this object's properties."""
+        """Return the schema of one of this object's properties. `value` picks among alternatives."""
         return self._resolve(self.properties.get(key, self.schema.get("additionalProperties")), value)
 
     def item(self, index: int, value: Any) -> "SchemaNode":
-        """Return the schema of one of this list's items."""
+        """Return the schema of one of this list's items. `value` picks among alternatives."""
         fixed: list[Any] = _get_typed(self.schema, "prefixItems", []) or _get_typed(self.schema, "items", [])
         return self._resolve(fixed[index] if index < len(fixed) else self.schema.get("items"), value)
 
@@ -67,7 +67,7 @@ class SchemaNode:
         budget[0] -= 1
         if not isinstance(schema, dict) or hops < 0 or budget[0] < 0:
             return {}
-        named = [self._follow_ref(schema["$ref"])] if "$ref" in schema else []
+        named = [self._follow_local_ref(schema["$ref"])] if "$ref" in schema else []
         parts = [self._flatten(sub, value, hops - 1, budget) for sub in (*named, *_get_typed(schema, "allOf", []))]
         # A title belongs to the field that has it, not to a type that many fields share.
         parts = [{key: item for key, item in part.items() if key != "title"} for part in parts]
@@ -81,7 +81,7 @@ class SchemaNode:
             flat |= part | {"properties": properties, "required": required}
         return flat
 
-    def _follow_ref(self, reference: Any) -> Any:
+    def _follow_local_ref(self, reference: Any) -> Any:
         if not isinstance(reference, str) or not reference.startswith("#"):
             return None
         found: Any = self.root

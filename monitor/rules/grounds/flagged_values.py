@@ -12,6 +12,7 @@ class FlaggedValues:
         self._was_nudged = False
 
     def record_alarm(self, mode: Mode, keys: Iterable[str]) -> None:
+        """Note a nudge, for all values alike, or for a "watch" that these `keys` are recorded. A handoff is ignored."""
         self._was_nudged |= mode == "nudge"
         if mode == "watch":
             self._recorded.update(keys)

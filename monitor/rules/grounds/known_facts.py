@@ -31,10 +31,7 @@ _WORD_OR_BREAK = re.compile(r"[a-z]+|[.,\n]")
 
 
 class Facts:
-    """The names and numbers in one value, each read only when it is asked for.
-
-    With `with_totals`, its numbers include the length of each list, and the sum and mean of each column.
-    """
+    """The names and numbers in one value, read on demand. `with_totals` adds list lengths, column sums and means."""
 
     def __init__(self, value: Any, with_totals: bool) -> None:
         self._text, self._derived = _flatten(value, with_totals)
@@ -47,6 +44,7 @@ class Facts:
         return self._names
 
     def numbers(self) -> list[int]:
+        """Every figure, spelled-out number and derived total in the value, in hundredths."""
         if self._numbers is None:
             self._numbers = [*figures_in(self._text), *self._spelled_out_numbers(), *self._derived]
         return self._numbers
@@ -124,6 +122,7 @@ class _Source:
         return [number for number in self._facts.numbers() if number not in echoed]
 
     def add_to(self, numbers: KnownNumbers) -> None:
+        """Add its numbers and, with no `echo`, each percentage as three rates: itself, and 100% plus and minus it."""
         numbers.add(self.numbers())
         if self.echo is None:
             for rate in self._facts.percentages():

@@ -103,7 +103,7 @@ class Complexity(Rule[ComplexitySettings]):
             case CallFinished():
                 self.raised["tool"] &= {"nudge"}
             case Alarm():
-                check = _check_that_raised(event)
+                check = _name_of_check_behind(event)
                 self.raised[check] |= {event.mode}
                 if event.mode == "nudge":
                     self._mark_handled(event)
@@ -112,7 +112,7 @@ class Complexity(Rule[ComplexitySettings]):
 
     def dismiss_alarm(self, alarm: Alarm) -> None:
         """Mark the alarm as handled. One on high stakes covers only its call, which is not asked about again."""
-        if (check := _check_that_raised(alarm)) != "tool":
+        if (check := _name_of_check_behind(alarm)) != "tool":
             self._mark_handled(alarm)
             self.raised[check] = frozenset()
 
@@ -135,7 +135,7 @@ class Complexity(Rule[ComplexitySettings]):
         self.raised["request"] &= {"nudge"}
 
     def _mark_handled(self, alarm: Alarm) -> None:
-        match _check_that_raised(alarm):
+        match _name_of_check_behind(alarm):
             case "topics":
                 self.settled |= dict.fromkeys(alarm.evidence["topics"], self.texts_heard)
             case "request":
@@ -208,7 +208,7 @@ class Complexity(Rule[ComplexitySettings]):
                 return
 
 
-def _check_that_raised(alarm: Alarm) -> str:
+def _name_of_check_behind(alarm: Alarm) -> str:
     return next((check for key, check in _CHECKS.items() if key in alarm.evidence), "tool")
 
 

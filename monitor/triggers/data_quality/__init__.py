@@ -71,13 +71,14 @@ class DataQuality(Rule[DataQualitySettings]):
         self.was_nudged = False
 
     def _describe_result_flaw(self, call: CallPlanned, result: Any) -> str:
+        """The result's flaw, or how its shape differs from the tool's earlier ones, or "". Remembers a new shape."""
         flaw = find_flaw(result)
         if call.effect != "read":
             # Nothing rests on a receipt, unless it shows that the change never got through.
             return flaw if flaw in (SIGN_IN_PAGE, ERROR_PAGE) else ""
         if flaw == BLANK and (call.polling or is_silent_tool(call.tool)):
             return ""
-        if flaw == WEB_PAGE and _fetches_web_pages(call):
+        if flaw == WEB_PAGE and _has_url_or_web_tool_name(call):
             flaw = ""
         if flaw or is_empty_result(result) or is_code_call(call, result):
             return flaw
@@ -100,7 +101,7 @@ def _result_echoes_arguments(call: CallPlanned, result: Any) -> bool:
     return any(value in result for value in given) or any(value in given for value in islice(result.values(), 3))
 
 
-def _fetches_web_pages(call: CallPlanned) -> bool:
+def _has_url_or_web_tool_name(call: CallPlanned) -> bool:
     given_an_address = any(isinstance(value, str) and value.startswith("http") for value in call.arguments.values())
     return given_an_address or not _FETCHES_PAGES.isdisjoint(tool_words(call.tool))
 

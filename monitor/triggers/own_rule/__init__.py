@@ -71,7 +71,7 @@ class OwnRule(Rule[OwnRuleSettings]):
         self.prompt.observe(event)
 
     def dismiss_alarm(self, alarm: Alarm) -> None:
-        # What was only recorded was not put to the person, and is judged again if it comes again.
+        """Exempt a handed-off step from judging. One only recorded was not put to a person, so is judged anew."""
         if self.judged and alarm.mode == "handoff":
             self.seen[self.judged.step] = self.judged.rule
             self.judged, self.raised = None, frozenset()

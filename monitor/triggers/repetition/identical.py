@@ -95,7 +95,7 @@ class RepeatedAnswers:
 
     def __init__(self, history: list[Json] | None) -> None:
         replies = (as_text(turn.get("content")) for turn in history or () if turn.get("role") == "assistant")
-        self.in_chat = Counter(map(_answer_digest, replies))
+        self.in_chat = Counter(map(_digest_of_answer_opening, replies))
         self.begin_block()
 
     def begin_block(self) -> None:
@@ -104,7 +104,7 @@ class RepeatedAnswers:
         self.raised: frozenset[Mode] = frozenset()
 
     def record_answer(self, text: str) -> None:
-        if (key := _answer_digest(text)) != self.latest:
+        if (key := _digest_of_answer_opening(text)) != self.latest:
             self.raised &= {"nudge"}
         self.latest = key
         self.given[key] += 1
@@ -114,8 +114,8 @@ class RepeatedAnswers:
         self.raised = frozenset()
 
     def check(self, text: str, limit: int, mode: ModeOrOff) -> Finding | None:
-        # The reply that holds this answer has been counted already.
-        if (before := self.given[_answer_digest(text)] - 1) < limit:
+        """A finding if the answer was given `limit` times before. The reply that holds it has been counted already."""
+        if (before := self.given[_digest_of_answer_opening(text)] - 1) < limit:
             return None
         return Finding(
             reason=f"The agent has already given this same answer {pluralize(before, 'time')}.",
@@ -127,7 +127,7 @@ class RepeatedAnswers:
         )
 
 
-def _answer_digest(text: str) -> bytes:
+def _digest_of_answer_opening(text: str) -> bytes:
     return _opening_digest(text[:2000])
 
 

@@ -44,6 +44,7 @@ def strip_volatile_fields(result: Any) -> Any:
 
 
 def mask_volatile_text(text: str) -> str:
+    """Replace timestamps, hashes and request IDs with "~". In a long text, only near its start and its end."""
     if len(text) > 2 * EDGE_CHARS:
         start, middle, end = text[:EDGE_CHARS], text[EDGE_CHARS:-EDGE_CHARS], text[-EDGE_CHARS:]
         return mask_volatile_text(start) + middle + mask_volatile_text(end)

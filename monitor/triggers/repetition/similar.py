@@ -35,14 +35,14 @@ class ToolUsage:
     seen: set[bytes] = field(default_factory=set)
 
     def record_error(self, call: CallPlanned, error: Any, *, is_first: bool) -> None:
-        # "Order A1 not found" and "Order A2 not found" are one error.
+        """Update the streaks with an error. "Order A1 not found" and "Order A2 not found" are one error."""
         text = mask_volatile_text(shorten(as_text(error), 200))
         for given in list(call.arguments.values())[:20]:
             if isinstance(given, str | int) and 0 < len(name := str(given)) < 100 and name in text:
                 text = "…".join(_split_on_word(text, name))
         if is_first or text != self.error:  # identical calls have a count of their own
-            self._update_streak("same error", text == self.error, first=1)
-        self._update_streak("overuse", True)
+            self._extend_or_restart_streak("same error", text == self.error, first=1)
+        self._extend_or_restart_streak("overuse", True)
         self.error, self.arguments = text, call.arguments
 
     def record_result(self, call: CallPlanned, result: Any, result_digest: bytes, *, is_first: bool) -> None:
@@ -50,15 +50,15 @@ class ToolUsage:
         is_read, is_empty = call.effect == "read", is_empty_result(result)
         parts = (_row_digests(result) if is_read and _has_search_words(call.arguments) else None) or {result_digest}
         is_new = not is_empty and not parts <= self.seen
-        is_paging = all(_PAGE.search(name) for name in self._changed_arguments(call))
+        is_paging = all(_PAGE.search(name) for name in self._changed_argument_names(call))
         if not (is_read and is_new and (is_paging or not is_first)):
-            self._update_streak("overuse", True)
-        self._update_streak("same error", False)
+            self._extend_or_restart_streak("overuse", True)
+        self._extend_or_restart_streak("same error", False)
         if is_read and (is_first or is_new):
-            self._update_streak("reworded search", not is_new and self._is_reworded(call), first=1)
+            self._extend_or_restart_streak("reworded search", not is_new and self._is_reworded(call), first=1)
             # Many things can be "available", and many days can have no events.
             is_same = result_digest == self.result and (is_paging or (not is_empty and len(as_text(result)) > 40))
-            self._update_streak("same result", is_same, first=1)
+            self._extend_or_restart_streak("same result", is_same, first=1)
         self.seen |= parts
         self.error, self.result, self.arguments = "", result_digest, call.arguments
 
@@ -67,7 +67,7 @@ class ToolUsage:
         for pattern, streak in self.streaks.items():
             allowed = tool_limit if pattern == "overuse" else max(limit, 2)
             is_noted = mode == "watch" and "watch" in streak.raised
-            if is_noted or not allowed or streak.count < allowed or not self._changed_arguments(call):
+            if is_noted or not allowed or streak.count < allowed or not self._changed_argument_names(call):
                 continue
             if pattern == "reworded search" and not self._is_reworded(call):
                 continue
@@ -89,19 +89,19 @@ class ToolUsage:
                 mode=mode,
             )
 
-    def _update_streak(self, pattern: str, continues: bool, first: int = 0) -> None:
+    def _extend_or_restart_streak(self, pattern: str, continues: bool, first: int = 0) -> None:
         if continues:
             self.streaks.setdefault(pattern, Streak()).count += 1
         else:
             self.streaks[pattern] = Streak(first)
 
-    def _changed_arguments(self, call: CallPlanned) -> list[str]:
+    def _changed_argument_names(self, call: CallPlanned) -> list[str]:
         now, before = call.arguments, self.arguments
         return [name for name in now.keys() | before.keys() if now.get(name) != before.get(name)]
 
     def _is_reworded(self, call: CallPlanned) -> bool:
         """Whether the call is the last search in other words. Another date, code or address is another question."""
-        for name in self._changed_arguments(call):
+        for name in self._changed_argument_names(call):
             now, before = _search_words(call.arguments.get(name)), _search_words(self.arguments.get(name))
             if not _PAGE.search(name) and ((_QUERY.search(name) and (now or before)) or now & before):
                 return True

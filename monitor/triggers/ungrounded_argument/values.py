@@ -111,6 +111,7 @@ def _find_unknown_values(text: str, name: KeyPath, known: KnownFacts, amounts: l
 
 
 def _parse_amount(text: str) -> list[int]:
+    """The possible values, in hundredths, of a text that is little more than one figure; otherwise []."""
     found = FIGURE.search(text)
     return possible_values(found) if found and len(text) - len(found[0]) <= 8 else []
 

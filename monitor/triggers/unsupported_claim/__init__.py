@@ -100,6 +100,7 @@ class UnsupportedClaim(Rule[UnsupportedClaimSettings]):
         )
 
     def _drop_decided(self, texts: list[str]) -> list[str]:
+        """The first few distinct texts on which no person has decided yet."""
         return [text for text in dict.fromkeys(texts) if text not in self.flagged.decided][:MAX_CLAIMS_SHOWN]
 
 

@@ -54,6 +54,7 @@ class ActionLog:
         self._unread: list[tuple[Any, Any]] = []  # until an answer claims something
 
     def add_call(self, call: CallPlanned, end: CallFinished) -> None:
+        """Record a finished call: a read as evidence, a write as proof of its actions, a failed write as a flag."""
         self.has_called = True
         if end.outcome not in ("ok", "supplied") or _is_refusal(end.result):
             self.has_failed |= call.effect != "read"
@@ -61,7 +62,7 @@ class ActionLog:
             self.has_looked = True
             self.add_evidence(end.result, call.arguments)
         else:
-            self._add_write(call, end.result)
+            self._record_what_write_proves(call, end.result)
 
     def add_evidence(self, value: Any, about: Any = None) -> None:
         """Keep what a look-up or an operator said, which may show that something has been done."""
@@ -97,7 +98,7 @@ class ActionLog:
             if actions := _actions_shown(value, with_prose=True):
                 self._add_proof(actions, value, about, [])
 
-    def _add_write(self, call: CallPlanned, result: Any) -> None:
+    def _record_what_write_proves(self, call: CallPlanned, result: Any) -> None:
         words = set(name_words(call.tool))
         given = list(islice(leaves(call.arguments), MAX_VALUES))
         if words & {"note", "notes", "comment"}:

@@ -157,9 +157,9 @@ def test_the_export_comes_in_batches_that_add_up_and_hold_no_formula(signed_in):
     for number in range(views.BATCH + 2):
         audit.record(person, "table.created", "+-@="[number % 4] + "SUM(A1)", note=";=1+1")
     entries = AuditEntry.objects.order_by("-at", "-pk")
-    first, last = views._batch(entries, None)
-    second, last = views._batch(entries, last)
-    assert views._batch(entries, last) == (b"", None)
+    first, last = views._next_csv_batch(entries, None)
+    second, last = views._next_csv_batch(entries, last)
+    assert views._next_csv_batch(entries, last) == (b"", None)
     rows = list(csv.reader(io.StringIO((first + second).decode())))
     assert [int(row[0]) for row in rows] == list(entries.values_list("pk", flat=True))
     assert [cell for row in rows for cell in row if cell.startswith(tuple("=+-@")) or ";=" in cell] == []

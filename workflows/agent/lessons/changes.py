@@ -31,7 +31,7 @@ class Wording:
 
 @transaction.atomic
 def propose(run: Run, paused: RunState, words: str, by: User) -> Lesson:
-    """Save guidance as a proposed lesson, without personal details. Saving the same again returns the first."""
+    """Save guidance as a proposed lesson for the reply or request behind the pause, redacted. A repeat is reused."""
     visit, redact = paused.visits[-1], details_of(run).redact
     text = _truncate_at_word(redact(words), MAX_TEXT_LENGTH)
     if call := call_behind_pause(paused):
@@ -60,7 +60,7 @@ def edit(lesson: Lesson, wording: Wording, by: User) -> None:
 
 @transaction.atomic
 def accept(lesson: Lesson, by: User) -> None:
-    """Put a proposed or retired lesson into use."""
+    """Put a proposed or retired lesson into use, and audit it. Refuses bad wording, or one lesson too many."""
     Workflow.objects.select_for_update(no_key=True).only("pk").get(pk=lesson.workflow_id)  # for the count
     current = Lesson.objects.select_for_update(no_key=True).get(pk=lesson.pk)
     if current.status == Lesson.Status.ACCEPTED:
@@ -76,13 +76,13 @@ def accept(lesson: Lesson, by: User) -> None:
 
 @transaction.atomic
 def retire(lesson: Lesson, by: User) -> None:
-    """Take a lesson out of use. It can be accepted again."""
+    """Take a lesson out of use, and audit it. It can be accepted again."""
     if Lesson.objects.filter(pk=lesson.pk).exclude(status=Lesson.Status.RETIRED).update(status=Lesson.Status.RETIRED):
         audit.record(by, "lesson.retired", lesson)
 
 
 def _check_wording(lesson: Lesson, wording: Wording) -> None:
-    """Raise BadDetail if the lesson would never be given, or holds a personal detail from its source run."""
+    """Raise InvalidField if the lesson would never be given, or holds a personal detail from its source run."""
     if not (wording.request or wording.tool):
         raise InvalidField("request", "Say when the lesson is given: write a request, or choose a tool.")
     if wording.request and not request_terms(wording.request):

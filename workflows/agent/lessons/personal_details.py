@@ -105,18 +105,18 @@ class PersonalDetails:
     def redact(self, text: str) -> str:
         """Replace each detail by "[its kind]", and all that looks like one: operators also look things up elsewhere."""
 
-        def neutral(token: re.Match[str]) -> str:
+        def placeholder_if_detail(token: re.Match[str]) -> str:
             kind = self._known_kind(token) or ("" if _canonical(token) in self.usual else _kind_by_shape(token))
             return f"[{kind}]" if kind else token[0]
 
-        def whole_name(words: re.Match[str]) -> str:
+        def placeholder_if_full_name(words: re.Match[str]) -> str:
             is_usual = any(word in COMMON_WORDS or word in self.usual for word in map(_fold, words.groups()))
             return words[0] if is_usual else f"[{NAME}]"
 
         text = _normalize_unicode(text)
-        while (cleared := _TOKEN.sub(neutral, text)) != text:  # what is left may be read differently
+        while (cleared := _TOKEN.sub(placeholder_if_detail, text)) != text:  # what is left may be read differently
             text = cleared
-        return _RUN_TOGETHER.sub(r"\1", _TWO_CAPITALS.sub(whole_name, text))
+        return _RUN_TOGETHER.sub(r"\1", _TWO_CAPITALS.sub(placeholder_if_full_name, text))
 
     def _known_kind(self, token: re.Match[str]) -> str:
         """The kind of the collected detail that this token is or contains. Empty if there is none."""
@@ -278,5 +278,5 @@ def details_of(run: Run) -> PersonalDetails:
 
 
 def _is_knowledge(result: Any) -> bool:
-    """Whether a result holds the company's own documents, whose figures a lesson may well repeat."""
+    """Whether a result has "passages": the company's own documents, whose figures a lesson may well repeat."""
     return isinstance(result, dict) and "passages" in result

@@ -27,6 +27,7 @@ class LessonProvider:
     """Holds the lessons that fit this request and are yet to be given. After a crash they are read again."""
 
     def __init__(self, active: ActiveRun) -> None:
+        """Load the block's accepted lessons. Those that fit the request and are not yet given wait, best fit first."""
         run, visit = active.run, active.visit
         found = (
             Lesson.objects.filter(workflow_id=run.workflow_id, block=visit.block)
@@ -63,7 +64,7 @@ class LessonProvider:
         self._calls_seen = len(calls)
 
     def _give(self, lesson: Lesson) -> None:
-        """Tell the agent a lesson, unless it has had the same text or too many."""
+        """Take a lesson off the waiting list and journal it for the agent, unless it had that text or too many."""
         self._waiting.remove(lesson)
         if len(self._given) >= MAX_LESSONS_GIVEN or any(given.text == lesson.text for given in self._given):
             return

@@ -72,6 +72,7 @@ def _is_stuck(state: RunState) -> bool:
 
 
 def _flatten_to_text(value: Any) -> str:
+    """A JSON value as "name: value, …", from the first 40 fields and first 5 items, without empty ones."""
     if isinstance(value, dict):
         fields = ((name, _flatten_to_text(item)) for name, item in list(value.items())[:40])
         return ", ".join(f"{in_words(name)}: {words}" for name, words in fields if words)

@@ -63,6 +63,7 @@ class LessonForm(forms.Form):
         chooser.choices = [("", "No tool: give it at the start"), *labelled]
 
     def wording(self) -> Wording:
+        """The cleaned fields as a Wording. With no tool chosen, the outcome and the reply are dropped."""
         given = self.cleaned_data
         if not given["tool"]:
             return Wording(given["text"], given["request"])

@@ -66,7 +66,7 @@ class Attention(Skill[AttentionSettings]):
         return drift
 
     def _drift_before(self, current: Call) -> DriftDetector:
-        """The drift detector, brought up to date with all that was said and called before the `current` call."""
+        """Feed the drift detector all that was said and called before the `current` call, and return it."""
         drift, heard, calls = self._drift, self.visit.conversation.heard, self.visit.calls
         for remark in heard[self._words_heard :]:
             drift.allow(remark.text)
@@ -84,7 +84,7 @@ class Attention(Skill[AttentionSettings]):
         return drift
 
     def _warnings(self) -> list[dict[str, int]]:
-        """The facts of each warning given since a person last decided on a drift."""
+        """The facts of each warning given since this skill last handed the run off."""
         found: list[dict[str, int]] = []
         for act in self.acts:
             found = [*found, act.facts] if act.act == "called_back" and act.facts else []

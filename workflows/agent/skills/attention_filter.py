@@ -27,7 +27,7 @@ class AttentionFilter(Skill[Settings]):
     section = "Staying on track"
 
     def update_cue(self) -> None:
-        """Journal the cue that ends the next request, if it has changed."""
+        """Build the reminder that ends the next request, cut to its token limit, and journal it if it has changed."""
         lines = [f"\n{label}: {line}" for label, line in self._cue_lines().items() if line]
         share = fair_share([tokens_in(line) for line in lines], MAX_CUE_TOKENS - tokens_in(_OPENING))
         cue = _OPENING + "".join(cut_to_tokens(line, share) for line in lines) if lines else ""

@@ -72,6 +72,7 @@ class Skill(Generic[S]):
     output_labels: ClassVar[Mapping[str, str]] = {}
 
     def __init_subclass__(cls) -> None:
+        """Set `settings_class` from the type argument, and `label` from the title of the skill's switch."""
         (cls.settings_class,) = get_args(vars(cls)["__orig_bases__"][0])
         if "name" in vars(cls) and (switch := cls.settings_class.model_fields.get(cls.name)):
             cls.label = switch.title or cls.name
@@ -87,7 +88,7 @@ class Skill(Generic[S]):
 
     @classmethod
     def problems(cls, settings: S, draft: AgentDraft) -> Iterator[Problem]:
-        """What the builder should put right before publishing."""
+        """Hook: what the builder should put right before publishing. By default, nothing."""
         return iter(())
 
     # The hooks, in the order of a turn.
@@ -157,7 +158,7 @@ class Skill(Generic[S]):
         self.active.hand_off(kind, reason, decision_choices(call), call.plan.call if call else "")
 
     def refuse(self, call: Call, why: str) -> str:
-        """Refuse a call and return what the agent is told, or hand off if it insists. `why` follows "because"."""
+        """Journal a refusal and return what the agent is told; hand off if it insists. `why` follows "because"."""
         name = f"“{in_words(call.plan.tool)}”"
         since_handoff = takewhile(lambda act: act.act != "escalated", reversed(self.acts))
         if sum(act.act == "refused" for act in since_handoff) >= MAX_CORRECTIONS:

@@ -63,10 +63,8 @@ class Calibration(Skill[CalibrationSettings]):
         return last.what if last and last.by is self.acts[-1] and isinstance(last.what, str) else ""
 
     def rate_answer(self, as_written: str) -> None:
-        """Journal the level that the answer's claim and steps bear out, or send it back once if it claims none.
-
-        It must not wait, so that the rating is committed with the answer.
-        """
+        """Journal the level that the answer's claim and steps bear out, or send it back once if it claims none."""
+        # It must not wait, so that the rating is committed with the answer.
         claim = claim_in(as_written)
         if claim is None and not any(act.sends_back for act in self.acts):
             self.send_back("asked_for_level", "asked how sure the answer is", _ASK_FOR_LEVEL)
@@ -82,7 +80,7 @@ class Calibration(Skill[CalibrationSettings]):
         self.record(ASSESSED, f"the answer is {_WORDS[level]}{', which is less than it claimed' if why else ''}", facts)
 
     def hold_if_unsure(self, answer: str) -> None:
-        """Hand the answer to a person if its level is below the builder's minimum."""
+        """Hand the answer to a person if its level is below the minimum, unless it is a skill's refusal or question."""
         facts, least = self._assessment(), self.settings.minimum_level
         if LEVELS.index(facts["level"]) > LEVELS.index(least) and not self.is_refusal_or_question(answer):
             needed = f"An answer must be {_MINIMUMS[least].lower()} to go out without a person."
@@ -91,11 +89,12 @@ class Calibration(Skill[CalibrationSettings]):
             hold_answer(self.active, "unsupported_claim", f"It is {_WORDS[facts['level']]}: {why}. {needed}")
 
     def outputs(self) -> Json:
+        """The answer's rated `level`, or "person" if a person wrote the answer."""
         is_a_persons = self.visit.decision and self.visit.decision.action == "finish"
         return {"level": "person" if is_a_persons else self._assessment()["level"]}
 
     def _assessment(self) -> Json:
-        """The facts of the current answer's rating. A skill's own question or refusal counts as a guess."""
+        """The facts of this turn's rating. No rating, or a skill's own question or refusal, counts as a guess."""
         if self.is_refusal_or_question(self.visit.answer or ""):
             return {"level": "guess"}
         facts = self.last_facts(ASSESSED)

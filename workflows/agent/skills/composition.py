@@ -67,28 +67,29 @@ class Composition(Skill[CompositionSettings]):
             self.record("checked", f"a chain was checked: {' → '.join(in_words(step['tool']) for step in steps)}")
         results = results_of(call.inner)
         if len(results) < made:
-            return self._stop_chain(call, f"Step {made} did not succeed.")
+            return self._fail_chain(call, f"Step {made} did not succeed.")
         if made == len(steps):
             return Result("ok", {"steps": inner_call_results(call)})
         if made and call.inner[-1].has_note:
-            return self._stop_chain(call, f"A person changed or added something at step {made}.")
+            return self._fail_chain(call, f"A person changed or added something at step {made}.")
         tool, arguments = tools[steps[made]["tool"]], fill_step_references(steps[made]["arguments"], results)
         if arguments.missing:
-            return self._stop_chain(
+            return self._fail_chain(
                 call, f"Step {made + 1} needs {arguments.missing[0]}, and the result has no such part."
             )
         if fault := tool.argument_error(arguments.value):
-            return self._stop_chain(call, f"What step {made + 1} would be given does not fit {tool.name}: {fault}")
+            return self._fail_chain(call, f"What step {made + 1} would be given does not fit {tool.name}: {fault}")
         link = plan_call(self.active, ToolCall("", tool.name, arguments.value), tools)
         self.active.add(replace(link, within=call.plan.call))
         return None
 
-    def _stop_chain(self, call: Call, why: str) -> Result:
+    def _fail_chain(self, call: Call, why: str) -> Result:
         self.record("stopped", "the chain was stopped", {"why": why})
         return Result("error", stopped_midway_text(call, why))
 
 
 def _can_be_chained(tool: Tool) -> bool:
+    """Whether a chain may use the tool: any but ask_person and a skill's own."""
     return not tool.skill and tool.name != ASK_PERSON.name
 
 
@@ -115,12 +116,12 @@ def fill_step_references(value: Any, results: Sequence[Any]) -> Filled:
     missing: list[str] = []
     room = MAX_INSERTED
 
-    def put_in(part: Any) -> Any:
+    def fill_nested(part: Any) -> Any:
         nonlocal room
         if isinstance(part, dict):
-            return {name: put_in(inner) for name, inner in part.items()}
+            return {name: fill_nested(inner) for name, inner in part.items()}
         if isinstance(part, list):
-            return [put_in(inner) for inner in part]
+            return [fill_nested(inner) for inner in part]
         if not isinstance(part, str):
             return part
         found = fill(part, known)
@@ -129,7 +130,7 @@ def fill_step_references(value: Any, results: Sequence[Any]) -> Filled:
         missing.extend(found.missing)
         return found.value
 
-    return Filled(put_in(value), tuple(missing))
+    return Filled(fill_nested(value), tuple(missing))
 
 
 def _without_referenced_inputs(tool: Tool, arguments: Json) -> Tool:

@@ -69,9 +69,7 @@ class ContextGuard(Skill[Settings]):
             return
         if self.visit.conversation.is_resumed and (waited := self._last_pause_duration()) >= LONG_PAUSE:
             self._remind("a long pause", _AFTER_A_PAUSE.format(waited=_describe_wait(waited)))
-        elif self._has_crashed and is_far_back(
-            self.visit, self.visit.context.task_at
-        ):  # or else it is all in plain view
+        elif self._has_crashed and is_far_back(self.visit, self.visit.context.task_at):  # else all is in plain view
             self._remind("an interruption", _AFTER_A_CRASH)
 
     def _remind(self, after: str, opening: str) -> None:
@@ -110,15 +108,15 @@ class CheckpointBuilder:
         heard, chat = conversation.heard[::-1], conversation.messages[context.history_at : min(since, context.task_at)]
         speakers = {"user": "The requester", "assistant": "You"}
         found = {section: self._section_lines(section) for section in self._calls} | {
-            "guidance": _first_distinct(quote(remark.text, 2000) for remark in heard if remark.kind == "guidance"),
+            "guidance": _first_few_distinct(quote(remark.text, 2000) for remark in heard if remark.kind == "guidance"),
             "plan_and_next_steps": [f"{label}: {shorten(line, 1000)}" for label, line in status.items() if line],
-            "said": _first_distinct(
+            "said": _first_few_distinct(
                 f"The {remark.kind}: {quote(remark.text, 500)}"
                 for remark in heard
                 if remark.kind in ("requester", "operator")
             ),
-            "lessons": _first_distinct(quote(remark.text, 500) for remark in heard if remark.kind == "lesson"),
-            "earlier_in_the_chat": _first_distinct(
+            "lessons": _first_few_distinct(quote(remark.text, 500) for remark in heard if remark.kind == "lesson"),
+            "earlier_in_the_chat": _first_few_distinct(
                 f"{speakers[message.role]}: {quote(message.text, 300)}" for message in chat[::-1]
             ),
             "last_words": [quote(conversation.last_words, 300)] if conversation.last_words else [],
@@ -184,5 +182,5 @@ def _shorten_argument(value: Any) -> Any:
     return value if len(text := as_text(value)) <= 60 else shorten(text, 60)
 
 
-def _first_distinct(lines: Iterable[str]) -> list[str]:
+def _first_few_distinct(lines: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(lines))[:MAX_OTHERS_LISTED]

@@ -101,11 +101,11 @@ class ContextManagement(Skill[ContextManagementSettings]):
         return [*others, READ_KEPT_TEXT] if self.visit.context.is_abridged else others
 
     def fit_to_budget(self) -> None:
-        """Bring the next request within the token budget."""
+        """Shorten long texts, and if need be drop old turns, until the next request fits the token budget."""
         self._fit_within(self._budget())
 
     def shrink_after(self, failure: BlockFailure) -> bool:
-        """If the request was too long for the model, lower the budget. True if it is now shorter."""
+        """If the request was too long for the model, shorten it and journal a lower budget. True if that worked."""
         if not isinstance(failure, ContextOverflow) or self.visit.failures >= MAX_ATTEMPTS:
             return False
         before = self._request_tokens()
@@ -133,7 +133,7 @@ class ContextManagement(Skill[ContextManagementSettings]):
             self.active.add(ToolsOffered([*context.offered, READ_KEPT_TEXT.name], [READ_KEPT_TEXT.definition()]))
 
     def run_own_tool(self, call: Call) -> Result:
-        """Serve read_kept_text."""
+        """Serve read_kept_text: journal the passages to show, within the budget. It is refused inside a chain."""
         if call.plan.within:
             return Result("error", "This tool can only be called by itself.")
         context, conversation = self.visit.context, self.visit.conversation
@@ -227,14 +227,12 @@ def _first_message_to_keep(
 
 
 def _miscount(context: Context, conversation: Conversation, budget: int) -> float:
-    """The factor by which the server's count of the last request exceeded the estimate.
-
-    In a short request the excess is mostly the server's own preamble, which will not grow with the rest.
-    """
+    """The capped factor by which the server's token count of the last request exceeded the estimate."""
     if context.counted is None:
         return 1
     then, counted = context.counted
     estimated = then.size(conversation, conversation.last_reply)
+    # In a short request the excess is mostly the server's own preamble, which will not grow with the rest.
     return min(1 + max(counted - estimated, 0) / max(estimated, budget // 8), MAX_MISCOUNT)
 
 

@@ -72,6 +72,7 @@ class CorrectiveRetrieval(Skill[CorrectiveRetrievalSettings]):
 
     @classmethod
     def problems(cls, settings: CorrectiveRetrievalSettings, draft: AgentDraft) -> Iterator[Problem]:
+        """A warning if none of the agent's tools searches documents."""
         if not any(_searches_documents(draft.file, name) for name in draft.tools):
             told = "Corrective retrieval has nothing to do until the agent has a tool that searches documents."
             yield Problem(told, setting=cls.name, blocking=False)
@@ -176,7 +177,7 @@ def graded_searches(
     """
     about = {"asked_for": shorten(request, MAX_REQUEST_LENGTH)} if request and request != question else {}
     about["question"] = shorten(question, MAX_REQUEST_LENGTH)
-    yield (first := _grade_passages(question, found, about, ask))
+    yield (first := _ask_model_to_grade(question, found, about, ask))
     if first.kept:
         return
     query = ask_for_json(ask, "to rewrite the search", _REWRITE, about, {"query": {"type": "string"}}).get("query")
@@ -186,10 +187,10 @@ def graded_searches(
         and terms != set(search_terms_in(question))
         and (again := search(query)) is not None
     ):
-        yield _grade_passages(query, [passage for passage in again if passage not in first.dropped], about, ask)
+        yield _ask_model_to_grade(query, [passage for passage in again if passage not in first.dropped], about, ask)
 
 
-def _grade_passages(query: str, passages: list[Json], about: Json, ask: Ask) -> GradedSearch:
+def _ask_model_to_grade(query: str, passages: list[Json], about: Json, ask: Ask) -> GradedSearch:
     texts = [f"{passage.get('heading', '')}: {passage['text']}".removeprefix(": ") for passage in passages]
     verdicts = ask_for_verdicts(texts, ask, "to grade the passages", _GRADE, about, "boolean") if passages else []
     grades = list(map(yes_or_no, verdicts))

@@ -77,7 +77,7 @@ class Decomposition(Skill[DecompositionSettings]):
         return tools if self.plan.steps else [tool for tool in tools if tool.name != CLOSE_STEPS.name]
 
     def check_call(self, call: Call) -> str:
-        """Refuse a call of a builder's tool while there is no plan."""
+        """Refuse a call of a builder's tool while there is no plan, and hand off if that keeps happening."""
         if call.plan.skill or call.plan.tool == ASK_PERSON.name or self.plan.steps:
             return ""
         reason = "The agent keeps using tools without making a plan."
@@ -86,7 +86,7 @@ class Decomposition(Skill[DecompositionSettings]):
         return f"This call was not made. {_PLAN_FIRST}"
 
     def run_own_tool(self, call: Call) -> Result:
-        """Serve set_plan and close_steps."""
+        """Serve set_plan and close_steps: journal the new plan, or refuse a bad one and at last hand off."""
         old, given, is_plan = self.plan.steps, call.plan.arguments, call.plan.tool == SET_PLAN.name
         tools = [name for name, tool in self.agent.tools.items() if tool.skill != self.name]
         try:
@@ -104,7 +104,7 @@ class Decomposition(Skill[DecompositionSettings]):
         return Result("ok", {"open_steps": self._open_step_lines()})
 
     def check_answer(self, answer: str) -> None:
-        """Send back an answer while steps are open, or if calls were refused and no plan followed."""
+        """Send back, and at last hand off, an answer with steps open, or with calls refused and no plan since."""
         if self.is_refusal_or_question(answer):
             return
         if left := self.plan.open_steps:
@@ -121,6 +121,7 @@ class Decomposition(Skill[DecompositionSettings]):
         self.send_back("sent_back", f"an answer with {title} was sent back", told, facts)
 
     def status(self) -> dict[str, str]:
+        """The first open step with when it is done, and the next three. Empty if no step is open."""
         if not (left := list(self.plan.open_steps.items())):
             return {}
         (number, now), later = left[0], "; ".join(f"{n}. {shorten(step.step, 60)}" for n, step in left[1:4])
@@ -242,12 +243,12 @@ class BadPlan(Exception):
 def revise_plan(old: list[PlanStep], given: Json, tools: Collection[str]) -> list[PlanStep]:
     """The plan after set_plan. No step vanishes, and a done one is not reopened, which could repeat a write."""
     new = [
-        PlanStep(_step_text(entry["step"]), entry.get("tool") or "", _step_text(entry["done_when"]))
+        PlanStep(_cut_to_step_length(entry["step"]), entry.get("tool") or "", _cut_to_step_length(entry["done_when"]))
         for entry in given["steps"]
     ]
     if unknown := [shorten(step.tool, 64) for step in new if step.tool and step.tool not in tools]:
         raise BadPlan(f"You have no tool {', '.join(unknown)}. Plan with these, or with none: {', '.join(tools)}.")
-    kept, reason, still_wanted = [], _step_text(given.get("reason", "")), {step.identity for step in new}
+    kept, reason, still_wanted = [], _cut_to_step_length(given.get("reason", "")), {step.identity for step in new}
     for step in old:
         if step.status == "done" and (again := next((other for other in new if other.identity == step.identity), None)):
             new.remove(again)
@@ -274,9 +275,9 @@ def close_steps(old: list[PlanStep], given: Json) -> list[PlanStep]:
             continue
         if step.tool and given["status"] == "done":
             raise BadPlan(f"Step {number} is not done: no call of {step.tool} has succeeded for it. Do it, or drop it.")
-        steps[number - 1] = replace(step, status=given["status"], note=_step_text(given["reason"]))
+        steps[number - 1] = replace(step, status=given["status"], note=_cut_to_step_length(given["reason"]))
     return steps
 
 
-def _step_text(text: str) -> str:
+def _cut_to_step_length(text: str) -> str:
     return shorten(text, MAX_STEP_LENGTH)

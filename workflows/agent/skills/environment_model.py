@@ -86,7 +86,7 @@ class EnvironmentModel(ToolHealthSkill[EnvironmentModelSettings]):
         self.send_back("too_long", f"sent the answer back: it {excess}", told)
 
     def status(self) -> dict[str, str]:
-        return {"Date and channel": self._describe_surroundings(self._seen)} if self._seen else {}
+        return {"Date and channel": self._describe_time_channel_and_limit(self._seen)} if self._seen else {}
 
     def _survey(self, title: str, now: datetime, connections: list[Json]) -> None:
         """Journal the time, the channel and the connections' health, and tell the agent."""
@@ -99,10 +99,10 @@ class EnvironmentModel(ToolHealthSkill[EnvironmentModelSettings]):
         }
         # Hosts and the names of connections are for people: the agent might repeat them to a requester.
         health = [f"Connection of {json.dumps(row['tools'])}: {row['health']}." for row in connections]
-        told = "\n".join([self._describe_surroundings(facts), channel_of(self.active.run).nature, *health])
+        told = "\n".join([self._describe_time_channel_and_limit(facts), channel_of(self.active.run).nature, *health])
         self.record("surveyed", title, facts, told=told)
 
-    def _describe_surroundings(self, facts: Json) -> str:
+    def _describe_time_channel_and_limit(self, facts: Json) -> str:
         limit = f" Your answer may have at most {length:,} characters." if (length := facts["longest_answer"]) else ""
         when = f"{datetime.fromisoformat(facts['time']):%A %Y-%m-%d, %H:%M} ({facts['time_zone']})"
         return f"It is {when}. The request came through {facts['channel']}.{limit}"
@@ -123,13 +123,13 @@ class EnvironmentModel(ToolHealthSkill[EnvironmentModelSettings]):
                 tools[connection].append(name)
                 uses[connection] += record.uses[:1]
         rows = [
-            {"connection": name, "tools": shorten(", ".join(names), 120), "health": _describe_health(uses[name])}
+            {"connection": name, "tools": shorten(", ".join(names), 120), "health": _health_by_latest_use(uses[name])}
             for name, names in tools.items()
         ]
         return sorted(rows, key=lambda row: not row["health"].startswith("failing"))[:MAX_CONNECTIONS]
 
 
-def _describe_health(uses: list[ToolUse]) -> str:
+def _health_by_latest_use(uses: list[ToolUse]) -> str:
     if not uses:
         return "not used lately"
     outage = max(uses, key=lambda use: use.at).outage

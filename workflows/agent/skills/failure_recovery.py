@@ -71,6 +71,7 @@ class FailureRecovery(Skill[FailureRecoverySettings]):
     section = "Staying on track"
 
     def __init__(self, settings: FailureRecoverySettings, agent: RunningAgent) -> None:
+        """Rebuild from the journal the advice given, the waits, the fallback calls and the lasting failures."""
         super().__init__(settings, agent)
         calls = self.active.state.calls
         self._has_changed_model = False  # the usual model gets another chance after each pause
@@ -86,6 +87,7 @@ class FailureRecovery(Skill[FailureRecoverySettings]):
 
     @classmethod
     def problems(cls, settings: FailureRecoverySettings, draft: AgentDraft) -> Iterator[Problem]:
+        """Problems with the pairs of fallback tools, and a fallback model that does not exist."""
         yield from fallback_problems(settings.fallback_tools, draft.file, draft.tools)
         if (model := settings.fallback_model) and not ModelServer.objects.filter(name=model).exists():
             yield Problem(f"There is no model called “{model}”. Choose another.", setting="fallback_model")
@@ -124,7 +126,7 @@ class FailureRecovery(Skill[FailureRecoverySettings]):
         return ""
 
     def revise_read(self, call: Call, result: Result) -> Result:
-        """Retry a read that met a passing fault, with growing pauses. A write is never sent again."""
+        """Retry a read that met a passing fault, with growing pauses, or note its wait. A write is never resent."""
         retries = (act.facts or {} for act in self.acts[-MAX_RETRIES:] if act.act == "retried")
         made = sum(facts["call_number"] == call.number for facts in retries)
         while result.outcome != "ok" and (diagnosis := diagnose(result.value)).may_pass:
@@ -169,7 +171,7 @@ class FailureRecovery(Skill[FailureRecoverySettings]):
             self._permanent_failures[call.signature] = diagnosis
 
     def _record_retry_after(self, call: Call, seconds: float) -> None:
-        """Record that the call's service asked to be left alone for so many seconds, if any."""
+        """Journal that the service asked for a pause of so many seconds, if any, which bars its tool until then."""
         if seconds:
             until = (timezone.now() + timedelta(seconds=seconds)).isoformat(timespec="seconds")
             facts = {"tool": call.plan.tool, "call_number": call.number, "until": until}
@@ -210,10 +212,7 @@ def fallback_problems(pairs: Sequence[Fallback], file: WorkflowFile, tools: list
 
 
 def plan_fallback(failed: Call, pairs: Sequence[Fallback], agent: RunningAgent) -> CallPlanned | None:
-    """The call of the failed tool's fallback, with the same arguments, if there is one and it is safe to make.
-
-    It is a call like any other, which the guard sees. It has no fallback of its own.
-    """
+    """The failed call on its fallback tool, if one is set and safe. The guard sees it, and it has no fallback."""
     plan, visit = failed.plan, agent.active.visit
     name = next((pair.use for pair in pairs if pair.tool == plan.tool), None)
     if name is None or plan.within or failed.end is None:

@@ -107,7 +107,7 @@ class Memory(ExcludingSkill[MemorySettings]):
         self._heard = len(words)
 
     def run_own_tool(self, call: Call) -> Result:
-        """Serve remember. A dislike is lifted only if the requester has spoken of the thing."""
+        """Serve remember: store a feeling about a thing. A dislike is lifted only if the requester spoke of it."""
         item, feeling = " ".join(call.plan.arguments["item"].split()), call.plan.arguments["feeling"]
         is_a_kind = normalize_name(item).removesuffix("s") in map(object_of, self.active.file.action)
         if not mentions.is_a_name(item) or is_a_kind or re.fullmatch(r"(?i:the|that|this) [a-z]+", item):
@@ -128,7 +128,7 @@ class Memory(ExcludingSkill[MemorySettings]):
         return Result("ok", "Recorded." if self._is_persistent else "Recorded, for this request only.")
 
     def revise_read(self, call: Call, result: Result) -> Result:
-        """Leave the disliked items out of a result, and move the liked ones to the front."""
+        """Drop a result's disliked items and put the liked first, after recording any opinions voiced about them."""
         if not (items := filterable_items(self.active.file.action.get(call.plan.tool), result)):
             return result
         for text in filter(mentions.may_hold_an_opinion, self.history.messages()):
@@ -137,15 +137,15 @@ class Memory(ExcludingSkill[MemorySettings]):
         names = (name for item in items for name in mentions.possible_names(item))
         spelled = mentions.spellings(names) if barred or liked else {}
 
-        def among(item: Any, names: dict[str, str]) -> list[str]:
+        def matches(item: Any, names: dict[str, str]) -> list[str]:
             own = mentions.possible_names(item) if names else ()
             return [names[key] for name in own for key in spelled[name] if key in names]
 
-        left_out = list(dict.fromkeys(name for item in items for name in among(item, barred)))
-        kept = sorted((item for item in items if not among(item, barred)), key=lambda item: not among(item, liked))
+        left_out = list(dict.fromkeys(name for item in items for name in matches(item, barred)))
+        kept = sorted((item for item in items if not matches(item, barred)), key=lambda item: not matches(item, liked))
         if kept == items:
             return result
-        first = list(dict.fromkeys(name for item in kept for name in among(item, liked)))
+        first = list(dict.fromkeys(name for item in kept for name in matches(item, liked)))
         title = f"left out {name_list(left_out)}" if left_out else f"moved up {name_list(first)}"
         facts = {"Left out, as disliked": left_out, "Moved up, as liked": first}
         self.record("filtered", title, {label: names for label, names in facts.items() if names})
@@ -173,9 +173,11 @@ class Memory(ExcludingSkill[MemorySettings]):
         return list(self._barred(names_found(self.visit)).values()) if self.preferences.with_feeling("disliked") else []
 
     def check_answer(self, answer: str) -> None:
+        """Send back, hand off or at last cut an answer that offers a disliked thing."""
         self.keep_out(answer, "the requester disliked")
 
     def status(self) -> dict[str, str]:
+        """The five latest disliked things, as a line that says not to offer them."""
         disliked = list(self.preferences.with_feeling("disliked").values())
         return {"Disliked, so not to be offered": json_list(disliked[-5:])} if disliked else {}
 

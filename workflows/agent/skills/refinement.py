@@ -134,6 +134,7 @@ class Refinement(Skill[RefinementSettings]):
             self.record("briefed", "the goal and constraints were set", aims, told=told)
 
     def status(self) -> dict[str, str]:
+        """The builder's goal, as "Aim", and the constraints in words, with this run's values filled in."""
         rules = "; ".join(constraint.in_words(limit) for constraint, limit in self._limits())
         lines = {"Aim": shorten(self.active.fill(self.settings.goal).text, 500), "Constraints": rules}
         return {label: line for label, line in lines.items() if line}
@@ -161,7 +162,7 @@ class Refinement(Skill[RefinementSettings]):
         return Result("ok", {"accepted": True, "totals": totals})
 
     def check_answer(self, answer: str) -> None:
-        """Send back, and at last hand off, an answer that rests on no accepted proposal."""
+        """Send back, and at last hand off, an answer with no accepted proposal. Questions and refusals pass."""
         in_chat = self.active.run.via == Via.CHAT
         if self._latest_verdict().get("act") in ("accepted", "gave_up") or (in_chat and self._is_question(answer)):
             return
@@ -175,6 +176,7 @@ class Refinement(Skill[RefinementSettings]):
         self.send_back("sent_back", "an answer with no accepted proposal was sent back", told)
 
     def outputs(self) -> Json:
+        """The accepted proposal's items. Empty if the latest did not pass, or a person wrote the answer."""
         latest, decision = self._latest_verdict(), self.visit.decision
         stands = latest.get("act") == "accepted" and not (decision and decision.action == "finish")
         return {"proposal": latest["items"] if stands else []}

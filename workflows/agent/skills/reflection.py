@@ -43,6 +43,7 @@ class Reflection(Skill[ReflectionSettings]):
 
     @classmethod
     def problems(cls, settings: ReflectionSettings, draft: AgentDraft) -> Iterator[Problem]:
+        """Problems if there are fewer than two different strategies, or one is too long."""
         if len(listed := _strategies(settings)) < 2:
             example = "such as “Cheapest first” and “Best rated first”"
             yield Problem(f"Reflection needs two or more different strategies, {example}.", setting="strategies")

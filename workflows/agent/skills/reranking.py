@@ -54,7 +54,7 @@ class Reranking(Skill[RerankingSettings]):
         unscored = [hit for place, hit in enumerate(hits) if place not in scores]  # nothing says that they are poor
         lines = [{"Result": shorten(as_text(display_name(hits[at])), 80), "Score": scores[at]} for at in ranked]
         facts = {"Kept": lines[:limit], "Left out": lines[limit:], "Kept without a score": len(unscored)}
-        kept = [*(_with_score(hits[place], scores[place]) for place in ranked[:limit]), *unscored]
+        kept = [*(_with_relevance_field(hits[place], scores[place]) for place in ranked[:limit]), *unscored]
         self.record("ranked", f"kept {len(kept)} of {len(hits)}, best first", {k: v for k, v in facts.items() if v})
         note = f"Best first, by relevance out of {TOP_SCORE}."
         if left_out := len(hits) - len(kept):
@@ -79,6 +79,6 @@ def _parse_score(verdict: Any) -> float | None:
     return (int(score) if score.is_integer() else round(score, 2)) if 0 <= score <= TOP_SCORE else None
 
 
-def _with_score(hit: Any, score: float) -> Json:
+def _with_relevance_field(hit: Any, score: float) -> Json:
     has_room = isinstance(hit, dict) and "relevance" not in hit
     return {**(hit if has_room else {"item": hit}), "relevance": score}

@@ -86,7 +86,7 @@ class Adjustment(Settings):
             return "must name a column, such as “price”"
         if self.change in _WITH_A_VALUE and not self.value.strip():
             return "needs a value"
-        if self.change in ("at_most", "at_least") and not _parse_numbers([self.value]):
+        if self.change in ("at_most", "at_least") and not _numbers_among([self.value]):
             return "needs a number as its value"
         return ""
 
@@ -107,7 +107,7 @@ class Adjustment(Settings):
             return Limit(column, self.change, self.value.strip(), ())
         if self.change == "none_of":
             return Limit(column, self.change, list(map(as_text, offered)), tuple(among)) if offered else None
-        if numbers := _parse_numbers(offered):
+        if numbers := _numbers_among(offered):
             return Limit(column, self.change, f"{(min if self.change == 'under' else max)(numbers):f}", tuple(among))
         return None
 
@@ -234,6 +234,7 @@ class SearchFeedback(ExcludingSkill[SearchFeedbackSettings]):
         return [name for name in dict.fromkeys(known) if normalize_name(name) not in wanted]
 
     def check_answer(self, answer: str) -> None:
+        """Send back, hand off or at last cut an answer that offers a thing which breaks a limit."""
         self.keep_out(answer, f"does not fit the requester's feedback ({_describe_limits(self._limits())})")
 
     def status(self) -> dict[str, str]:
@@ -277,12 +278,12 @@ class SearchFeedback(ExcludingSkill[SearchFeedbackSettings]):
         among = among or next(filter(None, replies), [])
         spoken = {word.removesuffix("s") for word in normalize_name(message).split()}
 
-        def is_spoken_of(offer: Offer) -> bool:
+        def is_source_mentioned(offer: Offer) -> bool:
             return any(
                 word.removesuffix("s") in spoken for word in normalize_name(" ".join(self._sources(offer))).split()[-1:]
             )
 
-        among.sort(key=lambda offer: not is_spoken_of(offer))
+        among.sort(key=lambda offer: not is_source_mentioned(offer))
         return [offer for offer in among if self._sources(offer) == self._sources(among[0])]
 
     def _sources(self, offer: Offer) -> list[str]:
@@ -322,7 +323,7 @@ def _column_key(column: str) -> str:
     return key_of(in_words(column))
 
 
-def _parse_numbers(values: Sequence[Any]) -> list[Decimal]:
+def _numbers_among(values: Sequence[Any]) -> list[Decimal]:
     def read() -> Iterator[Decimal]:
         for value in values:
             with suppress(BadValue):

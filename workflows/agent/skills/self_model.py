@@ -83,6 +83,7 @@ class SelfModel(ToolHealthSkill[SelfModelSettings]):
 
     @classmethod
     def problems(cls, settings: SelfModelSettings, draft: AgentDraft) -> Iterator[Problem]:
+        """Warnings about instructions that ask for what no tool can do, or name a tool that the agent lacks."""
         return missing_tool_problems(draft.file, draft.tools, draft.built_in, draft.instructions)
 
     @cached_property
@@ -90,7 +91,7 @@ class SelfModel(ToolHealthSkill[SelfModelSettings]):
         return missing_capabilities(self.active.file, self.tool_keys)
 
     def before_turn(self) -> None:
-        """Before the first turn, tell the agent what it cannot do, and check the request against that."""
+        """Before the first turn, tell the agent what it cannot do. A request for that is declined or handed off."""
         if self.acts:
             return
         self._take_inventory()
@@ -140,7 +141,7 @@ class SelfModel(ToolHealthSkill[SelfModelSettings]):
         self.record("inventory", title, {"can": rows, "cannot": cannot}, told=" ".join(told))
 
     def _decline_or_hand_off(self, what: str, told: str) -> None:
-        """Deal with a request for `what`, which is beyond the tools, in the way that the builder chose."""
+        """Hand off a request for `what` if the builder chose so, once. Or else journal it as declined, with `told`."""
         if self._may_hand_off():
             self.record("escalated", "asked a person, as the request is beyond its tools", {"asked_for": what})
             self.hand_off("asked", f"Can you take this on? No tool of the agent can do it: {what}")

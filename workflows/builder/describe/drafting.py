@@ -32,8 +32,8 @@ MAX_NOTE_LENGTH = 150
 async def draft_workflow(server: Server, description: str) -> AsyncIterator[Json]:
     """Have a model draft a workflow. Yields `progress`, then an `error` or the draft with the fewest mistakes."""
     deadline = time.monotonic() + TIMEOUT_SECONDS
-    existing = await _run_with_database(lambda: load_known_resources(description))
-    messages = [system(await _run_with_database(lambda: system_prompt(existing))), user(description)]
+    existing = await _in_thread_then_close_db(lambda: load_known_resources(description))
+    messages = [system(await _in_thread_then_close_db(lambda: system_prompt(existing))), user(description)]
     drafts: list[RepairedDraft] = []
     progress, error = f"“{server.label}” is drafting the workflow…", ""
     for number in range(2, MAX_REQUESTS + 2):
@@ -47,7 +47,7 @@ async def draft_workflow(server: Server, description: str) -> AsyncIterator[Json
                     f"No draft came within {TIMEOUT_SECONDS} seconds. Try again, or describe a smaller job."
                 )
             answer = asked.result().text
-            drafts.append(await _run_with_database(partial(repair_draft, answer, existing)))
+            drafts.append(await _in_thread_then_close_db(partial(repair_draft, answer, existing)))
             mistakes = drafts[-1].mistakes
         except ModelError as failure:
             error = str(failure)
@@ -66,7 +66,7 @@ async def draft_workflow(server: Server, description: str) -> AsyncIterator[Json
         yield {"error": error}
         return
     best = min(reversed(drafts), key=lambda draft: len(draft.mistakes))
-    analysis = await _run_with_database(lambda: canvas.analyse_workflow(best.file))
+    analysis = await _in_thread_then_close_db(lambda: canvas.analyse_workflow(best.file))
     yield {"file": best.file.as_json(), "analysis": analysis, "notes": _canvas_notes(server, best.left)}
 
 
@@ -83,7 +83,7 @@ def _canvas_notes(server: Server, todos: list[str]) -> list[str]:
 
 
 @sync_to_async
-def _run_with_database(work: Callable[[], T]) -> T:
+def _in_thread_then_close_db(work: Callable[[], T]) -> T:
     try:
         return work()
     finally:

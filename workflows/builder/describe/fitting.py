@@ -19,6 +19,7 @@ _UNFIT: Any = object()
 
 
 def resolve_schema(schema: Json, root: Json) -> Json:
+    """Merge into a schema its first `anyOf` option that is not null, and then what its `$ref` points to in `root`."""
     inner: Json = next((option for option in schema.get("anyOf", ()) if option.get("type") != "null"), {})
     schema = inner | schema
     return root["$defs"][schema["$ref"].rpartition("/")[2]] | schema if "$ref" in schema else schema
@@ -39,6 +40,7 @@ class SchemaFitter:
     _table: str = ""
 
     def fit(self, given: Any) -> Json:
+        """Return the model's settings, keys and values fitted to the schema. Losses go in `lost` and `emptied`."""
         settings = self._match_keys(given, self.root)
         self._table = self.existing.find_choice("table", as_text(settings.get("table")))
         return self._fit_object(settings, self.root, "")
@@ -73,8 +75,8 @@ class SchemaFitter:
             case "boolean":
                 return {"yes": True, "no": False}.get(closest_name(given, ("yes", "no")) or "", _UNFIT)
             case "integer" | "number":
-                return _fit_number(given, schema)
-        return self._fit_text(given, schema, name, top)
+                return _number_in_range_or_unfit(given, schema)
+        return self._fit_text_dropping_made_up_names(given, schema, name, top)
 
     def _fit_list(self, given: Any, schema: Json, name: str, top: str) -> list[Any]:
         item = resolve_schema(schema.get("items", {}), self.root)
@@ -88,7 +90,7 @@ class SchemaFitter:
         fitted = [self._fit_value(entry, item | hints, name, top) for entry in listed[: schema.get("maxItems", 100)]]
         return [entry for entry in fitted if entry is not _UNFIT and (entry or name != "tables")]
 
-    def _fit_text(self, given: Any, schema: Json, name: str, top: str) -> str:
+    def _fit_text_dropping_made_up_names(self, given: Any, schema: Json, name: str, top: str) -> str:
         text, widget = as_text(given)[: schema.get("maxLength", 10_000)], schema.get("x-widget")
         source = choice_source(name, schema, self.existing)
         if source == "column" or (self._table and name in ("match", "change")):
@@ -107,7 +109,7 @@ class SchemaFitter:
         return kept[: schema.get("maxLength", 10_000)]
 
 
-def _fit_number(given: Any, schema: Json) -> Any:
+def _number_in_range_or_unfit(given: Any, schema: Json) -> Any:
     if not re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]{1,6})?", text := as_text(given).strip()):
         return _UNFIT
     number = int(float(text)) if float(text).is_integer() else float(text)

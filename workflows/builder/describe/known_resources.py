@@ -35,6 +35,7 @@ class KnownResources:
         return text if all(map(self.was_given, _ADDRESS.findall(text))) else ""
 
     def was_given(self, address: str) -> bool:
+        """Whether the description has this address, up to any query or placeholder. One in the host never counts."""
         stem, gap, _ = address.partition("{")
         is_within_host = bool(gap) and stem.count("/") < 3 and "?" not in stem
         return not is_within_host and _address_stem(address) in self._described_addresses

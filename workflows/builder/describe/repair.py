@@ -38,7 +38,7 @@ class RepairedDraft:
 
 
 def repair_draft(answer: str, existing: KnownResources) -> RepairedDraft:
-    """Turn a model's answer into a draft that can be stored, or raise Misfit."""
+    """Turn a model's answer into a draft that can be stored, with its mistakes and to-dos, or raise BadAnswer."""
     given, sketch = _extract_workflow(answer), Sketch()
     actions: dict[str, Json] = {}
     for action in _as_object_list(given.get("actions"), "name"):
@@ -46,7 +46,7 @@ def repair_draft(answer: str, existing: KnownResources) -> RepairedDraft:
         actions[name], lost = repair_action(action, name, existing)
         sketch.lost += [f"Tool “{name}”: {note}" for note in lost]
     for block in _as_object_list(given.get("blocks"), "id"):
-        _add_block(sketch, block, list(actions), existing)
+        _repair_and_add_block(sketch, block, list(actions), existing)
     if not sketch.blocks:
         raise BadAnswer("It has no block of a kind that exists.")
     if not sketch.of_type("start"):
@@ -94,7 +94,7 @@ def _as_object_list(given: Any, key: str) -> Iterator[Json]:
     return iter(listed)
 
 
-def _add_block(sketch: Sketch, given: Json, tools: list[str], existing: KnownResources) -> None:
+def _repair_and_add_block(sketch: Sketch, given: Json, tools: list[str], existing: KnownResources) -> None:
     block = with_known_keys(given, ("id", "type", "name", "settings"))
     wanted, name = block.get("type") or block.get("id"), shorten(as_text(block.get("name")), 60)
     kind = closest_name(wanted, BLOCKS, {kind: block_class.label for kind, block_class in BLOCKS.items()})

@@ -53,7 +53,7 @@ class Sketch:
 
 
 def repair_links(sketch: Sketch, given: list[Any]) -> None:
-    """Add the model's links that a run can follow, then give the one Start a next block and every path an End."""
+    """Add the model's usable links (if none, chain the blocks), then give Start a next block and each path an End."""
     ends = ("from", "to", "port")
     links = [
         with_known_keys(dict(zip(ends, link, strict=False)) if isinstance(link, list) else link, ends) for link in given
@@ -65,18 +65,18 @@ def repair_links(sketch: Sketch, given: list[Any]) -> None:
         source, port = link.get("from"), link.get("port")
         if "." in as_text(source) and not port and as_text(source) not in sketch.called:
             source, _, port = as_text(source).partition(".")
-        _add_link(sketch, sketch.find_block(source), port, sketch.find_block(link.get("to")))
+        _add_link_if_valid(sketch, sketch.find_block(source), port, sketch.find_block(link.get("to")))
 
     (start,) = sketch.of_type("start")
     if sketch.open_ports(start):
-        _add_link(sketch, start, None, next(iter(_unlinked_blocks(sketch)), None))
+        _add_link_if_valid(sketch, start, None, next(iter(_blocks_with_no_way_in(sketch)), None))
     for identifier in list(sketch.blocks):
         for port in sketch.open_ports(identifier):
-            spare = [orphan for orphan in _unlinked_blocks(sketch) if orphan in sketch.of_type("end")]
+            spare = [orphan for orphan in _blocks_with_no_way_in(sketch) if orphan in sketch.of_type("end")]
             sketch.links[identifier, port.name] = spare[0] if spare else _add_end_block(sketch, identifier, port.name)
 
 
-def _add_link(sketch: Sketch, source: str | None, port_name: Any, target: str | None) -> None:
+def _add_link_if_valid(sketch: Sketch, source: str | None, port_name: Any, target: str | None) -> None:
     if not source or not target or target in sketch.of_type("start"):
         return
     ports = {port.name: port.label for port in sketch.settings(source).ports()}
@@ -104,7 +104,7 @@ def _successors(sketch: Sketch) -> dict[str, list[str]]:
     return found
 
 
-def _unlinked_blocks(sketch: Sketch) -> list[str]:
+def _blocks_with_no_way_in(sketch: Sketch) -> list[str]:
     return [block for block in sketch.blocks if block not in (*sketch.links.values(), *sketch.of_type("start"))]
 
 
@@ -122,7 +122,7 @@ MAX_START_FIELDS = 20
 
 
 def repair_references(sketch: Sketch) -> None:
-    """Point a drafted workflow's references at the values that were meant."""
+    """Point a draft's references at the values that were meant. A Start without fields gains those referred to."""
     known = {identifier: sketch.settings(identifier) for identifier in sketch.blocks}
     outputs = {key: [output.name for output in block.outputs_among(known)] for key, block in known.items()}
     (start,) = sketch.of_type("start")
@@ -138,7 +138,7 @@ def repair_references(sketch: Sketch) -> None:
             if len(offering) != 1:
                 return found[0]
             (block,) = offering
-        if not (path := _match_output_path(outputs[block], parts, is_complete=not lacks_table(sketch, block))):
+        if not (path := _closest_output_path(outputs[block], parts, is_complete=not lacks_table(sketch, block))):
             return found[0]
         if block == start:
             from_start.append(path.partition(".")[0])
@@ -157,7 +157,7 @@ def lacks_table(sketch: Sketch, block: str) -> bool:
     return any(hints.get("x-source") == "table" and not value for _, hints, value in sketch.settings(block).in_use())
 
 
-def _match_output_path(names: list[str], parts: list[str], *, is_complete: bool) -> str:
+def _closest_output_path(names: list[str], parts: list[str], *, is_complete: bool) -> str:
     if ".".join(parts) in names:
         return ".".join(parts)
     while parts and parts[0] in _WRAPPERS and parts[0] not in names:

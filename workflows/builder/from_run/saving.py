@@ -103,6 +103,7 @@ class UnrolledAgent:
 
 
 def calls_to_repeat(visit: Visit, file: WorkflowFile) -> list[Call]:
+    """An agent's successful calls to the workflow's own tools. Of the same read repeated in a row, only the last."""
     if not kind_of(file.block[visit.block]).is_agent:
         return []
     calls: list[Call] = []

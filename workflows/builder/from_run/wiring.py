@@ -36,11 +36,9 @@ class Wiring:
                 self.known.setdefault(text, []).append(place)
 
     def template_for(self, step: str, name: str, value: Any) -> str:
-        """An input as a reference, or else as text. A small number or a yes is everywhere, so its name must match."""
-        text, label = (
-            _comparable_text(value),
-            next((part for part in reversed(name.split(".")) if not part.isdecimal()), name),
-        )
+        """An input as a reference (maybe a new `wanted` field) or text. A digit or yes is common: names must match."""
+        text = _comparable_text(value)
+        label = next((part for part in reversed(name.split(".")) if not part.isdecimal()), name)
         paths, is_rare = self.known.get(text, []), not isinstance(value, bool) and len(text) > 1
         if like := [path for path in paths if key_of(path.rpartition(".")[2]) == key_of(label)]:
             return _as_reference(like[0])

@@ -16,6 +16,7 @@ from workflows.resources.downloads import attachment_response
 @allow(Role.BUILDER)
 @require_http_methods(["GET", "POST"])
 def template_gallery(request: HttpRequest) -> HttpResponse:
+    """Show the templates, or send one's sample file. A POST installs a template, and may start its sample run."""
     known = load_templates()
     if name := request.GET.get("file"):
         owner = known.get(request.GET.get("template", ""))

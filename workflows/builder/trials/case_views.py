@@ -68,7 +68,7 @@ def run_save_case(request: HttpRequest, run_id: int) -> HttpResponse:
     try:
         case = cases.save_case(run, by=current_user(request))
     except Refused as refusal:
-        return _report_refusal(request, refusal) or redirect("run", run.pk)
+        return _refusal_as_json_or_flash(request, refusal) or redirect("run", run.pk)
     if _is_from_builder(request):
         return JsonResponse({"name": case.name})
     messages.success(request, "Saved as a test case. It is run again before each publishing.")
@@ -79,6 +79,7 @@ def run_save_case(request: HttpRequest, run_id: int) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 @never_cache
 def workflow_tests(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    """Show the test cases with their results (204 to a poll if nothing changed). A POST runs one case, or all."""
     workflow = get_object_or_404(Workflow, pk=workflow_id)
     if request.method == "POST":
         only = request.POST.get("case")
@@ -88,7 +89,7 @@ def workflow_tests(request: HttpRequest, workflow_id: int) -> HttpResponse:
         except Refused as refusal:
             messages.error(request, str(refusal))
         return redirect("workflow_tests", workflow.pk)
-    context = _results_context(workflow)
+    context = _advance_reruns_and_get_results(workflow)
     if "HX-Request" not in request.headers:
         return render(request, "workflows/builder/trials/cases.html", context)
     if request.GET.get("seen") == context["seen"]:
@@ -101,7 +102,7 @@ def workflow_tests(request: HttpRequest, workflow_id: int) -> HttpResponse:
 @never_cache
 def test_results(request: HttpRequest, workflow_id: int) -> HttpResponse:
     """The test cases' results as JSON, for the builder's dialog while it checks a draft before publishing it."""
-    context = _results_context(get_object_or_404(Workflow, pk=workflow_id))
+    context = _advance_reruns_and_get_results(get_object_or_404(Workflow, pk=workflow_id))
     html = render_to_string("workflows/builder/trials/results.html", context | {"in_builder": True})
     return JsonResponse({"html": html, "running": context["counts"]["running"], "unpassed": context["unpassed"]})
 
@@ -148,7 +149,7 @@ def test_case_accept(request: HttpRequest, workflow_id: int, case_id: int, run_i
     try:
         cases.accept_rerun(case.pk, run_id, by=current_user(request))
     except Refused as refusal:
-        return _report_refusal(request, refusal) or redirect("workflow_tests", workflow_id)
+        return _refusal_as_json_or_flash(request, refusal) or redirect("workflow_tests", workflow_id)
     return JsonResponse({}) if _is_from_builder(request) else redirect("workflow_tests", workflow_id)
 
 
@@ -161,7 +162,7 @@ def test_case_delete(request: HttpRequest, workflow_id: int, case_id: int) -> Ht
     return redirect("workflow_tests", workflow_id)
 
 
-def _results_context(workflow: Workflow) -> Json:
+def _advance_reruns_and_get_results(workflow: Workflow) -> Json:
     reruns.advance_stalled_reruns(workflow.pk)
     results = case_results(workflow)
     counts = Counter(result.status for result in results)
@@ -183,7 +184,7 @@ def _is_from_builder(request: HttpRequest) -> bool:
     return request.content_type == "application/json"
 
 
-def _report_refusal(request: HttpRequest, refusal: Refused) -> HttpResponse | None:
+def _refusal_as_json_or_flash(request: HttpRequest, refusal: Refused) -> HttpResponse | None:
     if _is_from_builder(request):
         return JsonResponse({"detail": str(refusal)}, status=422)
     messages.error(request, str(refusal))

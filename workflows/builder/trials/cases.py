@@ -59,7 +59,7 @@ def change_case(case: SavedCase, *, by: User) -> None:
 
 @transaction.atomic
 def accept_rerun(case_id: int, rerun_id: int, *, by: User) -> None:
-    """Make what this re-run did the outcome that the case expects."""
+    """Make this re-run's outcome the one that the case expects, and drop the required phrases that its result lacks."""
     case = SavedCase.objects.select_for_update().get(pk=case_id)
     if case.outcome is None or case.rerun_id != rerun_id:
         raise Conflict(f"“{case.name}” has been run again since. Look at its newest result first.")

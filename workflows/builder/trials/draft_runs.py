@@ -17,7 +17,7 @@ from workflows.runner import runs
 
 
 def version_of_draft(workflow: Workflow) -> Version:
-    """Get or make the version on which to test a locked workflow. One serves while the draft would do the same."""
+    """Get or make the test version of a locked workflow, reusing one that does the same. Refuses a faulty draft."""
     file = read_workflow(workflow.draft)
     drafts.refuse_if_problems(file, "tested")
     latest = workflow.versions.filter(number=None, is_set_aside=False).order_by("pk").last()

@@ -24,6 +24,7 @@ _AT_WORK = Q(status__in=[Status.QUEUED, Status.RUNNING]) | Q(waits_for=WaitsFor.
 
 @transaction.atomic
 def run_cases(workflow_id: int, *, by: User, only: list[int] | None = None, revision: int | None = None) -> None:
+    """Start a simulated run of the draft for each case (or `only` those), cancelling its last. It does not wait."""
     workflow = drafts.lock_workflow(workflow_id, revision)
     version = version_of_draft(workflow)
     cases = workflow.cases.all() if only is None else workflow.cases.filter(pk__in=only)
@@ -51,6 +52,7 @@ def advance_stalled_reruns(workflow_id: int) -> None:
 
 
 def is_at_work(run: Run) -> bool:
+    """Whether the run goes on by itself: it is queued, running or waiting for a set time."""
     return run.status in (Status.QUEUED, Status.RUNNING) or run.waits_for == WaitsFor.TIME
 
 
@@ -62,7 +64,7 @@ def cancel_rerun(run_id: int | None, reason: str) -> None:
 
 
 def _advance_rerun(root_id: int) -> None:
-    """Once nothing is at work, play back the decisions that fit. If none does, store the re-run's outcome."""
+    """Once nothing is at work, play back the decisions that fit. If none does, store the outcome and end the re-run."""
     if not _running_cases().filter(rerun=root_id).exists() or _family_runs(root_id).filter(_AT_WORK).exists():
         return
     with journal.locked(root_id) as root:

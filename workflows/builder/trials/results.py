@@ -60,7 +60,7 @@ def publish_if_passed(workflow_id: int, *, by: User, revision: int | None = None
 
 
 def run_cases_and_wait(workflow: Workflow, *, by: User) -> None:
-    """Runs the cases that have no result for this draft. One that is under way goes on, so asking again is safe."""
+    """Start the cases untried on this draft, and wait up to MAX_WAIT_SECONDS. They go on, so asking again is safe."""
     if untried := [result.case.pk for result in case_results(workflow) if result.status == "untried"]:
         drafts.refuse_if_problems(read_workflow(workflow.draft), "published")
         reruns.run_cases(workflow.pk, by=by, only=untried)
@@ -173,6 +173,7 @@ def _diff_values(expected: Any, got: Any, how: str, name: str = "") -> Iterator[
 
 
 def _values_match(expected: Any, got: Any, how: str) -> bool:
+    """Compare exactly if `how` is "equals". Else ignore case and number format, and let any text match a sentence."""
     if expected is _ABSENT or got is _ABSENT:
         return False
     if how == "equals":

@@ -140,7 +140,7 @@ def trace_steps(family: list[FamilyRun], chosen: Collection[int]) -> list[TraceS
         starts = [n for n, line in enumerate(member.lines) if isinstance(line.event, events.BlockStarted)]
         for visit, (first, last) in zip(member.state.visits, pairwise([*starts, len(member.lines)]), strict=True):
             items = [child for child in children.get((member.run.pk, visit.block), []) if child.run.step == visit.block]
-            item = min(items, key=lambda child: _item_sort_key(child, chosen), default=None)
+            item = min(items, key=lambda child: _chosen_paused_failed_first(child, chosen), default=None)
             yield TraceStep(member, visit, member.lines[first:last], depth, offspring(member, visit.block), items, item)
             if item:
                 yield from walk(item, depth + 1)
@@ -164,7 +164,7 @@ def count_tokens(lines: list[JournalLine]) -> tuple[int, int]:
     return sum(reply.tokens_in for reply in replies), sum(reply.tokens_out for reply in replies)
 
 
-def _item_sort_key(item: FamilyRun, chosen: Collection[int]) -> tuple[bool, bool, bool]:
+def _chosen_paused_failed_first(item: FamilyRun, chosen: Collection[int]) -> tuple[bool, bool, bool]:
     return item.run.pk not in chosen, not item.state.pause, item.run.status != Status.FAILED
 
 

@@ -85,7 +85,7 @@ def workflow_test_run(request: HttpRequest, workflow_id: int, run_id: int) -> Ht
             "busy": not run.has_ended and (not waiting or any(is_at_work(member.run) for member in family)),
             "steps": [_step_json(step) for step in steps],
             "links": trace.links_taken(steps),
-            "waiting": _waiting_case_json(waiting) if waiting else None,
+            "waiting": _first_waiting_case_json(waiting) if waiting else None,
             "summary": render_to_string("workflows/builder/trials/summary.html", _summary_context(family)),
             "detail": render_to_string("workflows/builder/trials/step.html", detail),
         }
@@ -110,7 +110,7 @@ def _step_json(step: trace.TraceStep) -> Json:
     }
 
 
-def _waiting_case_json(waiting: list[FamilyRun]) -> Json:
+def _first_waiting_case_json(waiting: list[FamilyRun]) -> Json:
     first = waiting[0].run
     return {
         "url": reverse("case_of_run", args=[first.pk]),

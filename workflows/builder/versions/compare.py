@@ -42,7 +42,7 @@ class Change:
 def compare_files(old: WorkflowFile, new: WorkflowFile) -> dict[str, list[Change]]:
     """List the changes between two files, by heading. Where blocks and notes lie on the canvas is left out."""
     found = {
-        "Workflow": _top_level_changes(old, new),
+        "Workflow": _name_text_and_script_changes(old, new),
         "Blocks": _block_changes(old, new),
         "Links": _link_changes(old, new),
     }
@@ -73,7 +73,7 @@ def _elide_middle(text: str) -> str:
     return text if len(text) <= 3 * CONTEXT_LENGTH else f"{text[:CONTEXT_LENGTH]} … {text[-CONTEXT_LENGTH:]}"
 
 
-def _top_level_changes(old: WorkflowFile, new: WorkflowFile) -> Iterator[Change]:
+def _name_text_and_script_changes(old: WorkflowFile, new: WorkflowFile) -> Iterator[Change]:
     if old.name != new.name:
         yield Change("Renamed", f"“{old.name}” to “{new.name}”")
     if old.description != new.description:

@@ -50,11 +50,8 @@ def workflow_versions(request: HttpRequest, workflow_id: int) -> HttpResponse:
 @require_POST
 def version_restore(request: HttpRequest, workflow_id: int, version_id: int) -> HttpResponse:
     version = get_object_or_404(version_history(get_object_or_404(Workflow, pk=workflow_id)), pk=version_id)
-    kept = (
-        " The draft that it replaced is kept under Versions."
-        if restore_version(version, by=current_user(request))
-        else ""
-    )
+    set_aside = restore_version(version, by=current_user(request))
+    kept = " The draft that it replaced is kept under Versions." if set_aside else ""
     messages.success(request, f"{_version_label(version)} is now the draft. Runs use it once you publish.{kept}")
     return redirect("builder", workflow_id)
 

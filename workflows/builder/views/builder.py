@@ -48,7 +48,7 @@ def builder(request: HttpRequest, workflow_id: int) -> HttpResponse:
     boot = {
         "key": workflow.key,
         "file": file.as_json(),
-        **_draft_status(workflow, file),
+        **_revision_and_analysis(workflow, file),
         "published": workflow.published and workflow.published.number,
         "catalogue": canvas.block_catalogue(),
         **_picker_data(request, workflow, file),
@@ -102,7 +102,7 @@ def workflow_draft(request: HttpRequest, workflow_id: int) -> HttpResponse:
             workflow.refresh_from_db()
             if workflow.draft != file.as_json():
                 raise
-        return _draft_status(workflow, file)
+        return _revision_and_analysis(workflow, file)
 
     return _reply_json(workflow_id, save)
 
@@ -110,6 +110,8 @@ def workflow_draft(request: HttpRequest, workflow_id: int) -> HttpResponse:
 @allow(Role.BUILDER)
 @require_POST
 def workflow_publish(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    """Publish the draft and reply with the version. If it has test cases, a first request only starts them."""
+
     def publish(workflow: Workflow) -> Json:
         body, by = read_body(request, Publishing), current_user(request)
         if body.cases == "run" and workflow.cases.exists():
@@ -132,7 +134,7 @@ def _picker_data(request: HttpRequest, workflow: Workflow, file: WorkflowFile) -
     }
 
 
-def _draft_status(workflow: Workflow, file: WorkflowFile) -> Json:
+def _revision_and_analysis(workflow: Workflow, file: WorkflowFile) -> Json:
     changed = workflow.has_unpublished_changes()
     return {"revision": workflow.revision, "analysis": canvas.analyse_workflow(file), "changed": changed}
 

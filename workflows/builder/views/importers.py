@@ -39,6 +39,8 @@ class File(BaseModel):
 @allow(Role.BUILDER)
 @require_POST
 def import_curl(request: HttpRequest) -> HttpResponse:
+    """Describe a curl command as a tool. With `keep_as`, its secret is saved as a connection of that name."""
+
     def read() -> Json:
         command = read_body(request, Command)
         parsed = tool_from_curl(command.text)

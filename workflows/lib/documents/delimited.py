@@ -97,7 +97,7 @@ def _has_stray_quotes(row: list[str]) -> bool:
 
 
 def _is_one_column(rows: list[list[str]], separator: str) -> bool:
-    """Under a heading with no separator, "Smith, Ann" and "12,50" are values and not two cells each."""
+    """Whether separators seem part of the values, as in "Smith, Ann" or "12,50" under a heading that has none."""
     split = [row for row in rows if len(row) > 1]
     if len(rows[0]) > 1:
         return False

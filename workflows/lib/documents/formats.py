@@ -23,7 +23,7 @@ def detect_format(name: str, content: bytes) -> FileFormat:
     if is_pdf(name, content):
         return "pdf"
     if content.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _detect_zip_format(name, content)
+        return _check_zip_and_detect_format(name, content)
     if content.startswith(_OLD_OFFICE):
         if "EncryptedPackage".encode("utf-16-le") in content:
             raise password_protected_error(name)
@@ -46,7 +46,7 @@ def is_pdf(name: str, content: bytes) -> bool:
     return bool(re.match(rb"(\xef\xbb\xbf)?\s*%PDF-", content)) or (is_named_so and b"%PDF-" in content[:1024])
 
 
-def _detect_zip_format(name: str, content: bytes) -> FileFormat:
+def _check_zip_and_detect_format(name: str, content: bytes) -> FileFormat:
     with report_as_damaged(name), zipfile.ZipFile(io.BytesIO(content)) as packed:
         parts = packed.infolist()
         names = {part.filename.lower().replace("\\", "/") for part in parts}
@@ -97,6 +97,7 @@ _HIGH_BYTE = re.compile(rb"[\x80-\xff]")
 
 
 def decode(name: str, content: bytes) -> str:
+    """The file's text, in a detected encoding, with NFC accents and plain newlines. Raises BadInput if unreadable."""
     try:
         text = _detect_encoding_and_decode(content)
     except UnicodeDecodeError as error:

@@ -21,15 +21,11 @@ class TypedCell(str):
 
 @dataclass(frozen=True)
 class Grid:
-    """A sheet's cells as they stand, before anything is known of headings.
-
-    `lines` can be gone through again and again, so that nobody has to hold them all. Each has the number by which
-    a person finds it in the file, and `unit` is what that number counts.
-    """
+    """A sheet's cells before anything is known of headings. Each line has the number by which a person finds it."""
 
     name: str
-    lines: Callable[[], Iterator[Line]]
-    unit: str = "row"
+    lines: Callable[[], Iterator[Line]]  # can be gone through again and again, so that nobody has to hold them all
+    unit: str = "row"  # what the lines' numbers count in the file
     separator: str = ""
     starts_with_headings: bool = False
 

@@ -73,7 +73,7 @@ def date_readings(text: str) -> dict[DateOrder, str]:
 
 
 def _iso_date_or_empty(year: str, month: int, day: int) -> str:
-    # Two digits are read as POSIX reads them: 69 is 1969, and 68 is 2068.
+    """The date as YYYY-MM-DD, or "" if there is none. As in POSIX, the year 69 is 1969, and 68 is 2068."""
     century = 0 if len(year) == 4 else 1900 if int(year) > 68 else 2000
     try:
         return date(century + int(year), month, day).isoformat()

@@ -13,7 +13,9 @@ from workflows.lib.values import MAX_JSON_DEPTH, Json, clean_text
 
 MAX_SUBFIELDS = 20
 MAX_CONTAINERS = 1_000_000
-_DECODER = json.JSONDecoder(parse_int=TypedCell, parse_float=lambda text: _number_cell(text), parse_constant=TypedCell)
+_DECODER = json.JSONDecoder(
+    parse_int=TypedCell, parse_float=lambda text: _expand_exponent(text), parse_constant=TypedCell
+)
 
 
 def looks_like_json(name: str, text: str) -> bool:
@@ -46,7 +48,7 @@ def records_grid(name: str, text: str) -> Grid:
     return Grid("", lines, "record", ",", starts_with_headings=True)
 
 
-def _number_cell(text: str) -> TypedCell:
+def _expand_exponent(text: str) -> TypedCell:
     exponent = text.lower().partition("e")[2]
     return TypedCell(f"{Decimal(text):f}" if 0 < len(exponent) <= 3 else text)
 
@@ -90,7 +92,7 @@ def _find_records(name: str, values: list[Any]) -> list[Json]:
 
 
 def _add_key_column(records: dict[str, Json]) -> list[Json]:
-    """The keys become a column, unless each record holds its own key already."""
+    """The records as a list, each with its key in a new "id" field, unless each holds its own key already."""
     if all(key in record.values() for key, record in records.items()):
         return list(records.values())
     taken = {field.casefold() for record in records.values() for field in record}

@@ -43,6 +43,7 @@ _NAMES_A_CODE = re.compile(
 
 
 def _readings_unless_code(text: str) -> Mapping[Any, str]:
+    """The text's readings as a number, or none if it looks like a code or a phone number: 007, +49 30."""
     return {} if _CODE.match(text) else number_readings(text)
 
 
@@ -88,6 +89,7 @@ class ColumnSurvey:
 
     @classmethod
     def for_heading(cls, heading: str) -> "ColumnSurvey":
+        """A new survey, already settled as text if the heading names an ID, a code or a phone number."""
         return cls(is_text=bool(_NAMES_A_CODE.search(in_words(heading))))
 
     def add_cell(self, number: int, text: str) -> None:
@@ -106,10 +108,11 @@ class ColumnSurvey:
 
     @property
     def is_clear(self) -> bool:
-        """Whether the column can be rewritten. Amounts in several currencies would look alike without their signs."""
+        """Whether it is mostly numbers or dates, in one currency at most: several would look alike once rewritten."""
         return not self.is_text and self.words <= self.values > self.like_phones and len(self.currencies) < 2
 
     def _record_readings(self, number: int, text: str, readings: Mapping[str, str]) -> None:
+        """Note what a cell shows of its column: text, a proven or doubtful notation, a phone's form, a currency."""
         forms = set(readings.values())
         if not readings:
             self.is_text = True
@@ -199,7 +202,7 @@ def read_sheet(name: str, grid: Grid, options: ReadOptions, progress: Callable[[
     keeps_all = options.as_written or grid.starts_with_headings
     body = partial(_body_lines, grid, (top, headings), left_out, keeps_all=keeps_all)
 
-    surveys, count = _survey_columns(name, grid, headings, body(), progress)
+    surveys, count = _check_rows_and_survey_columns(name, grid, headings, body(), progress)
     kept = [at for at, survey in enumerate(surveys) if survey.is_used or (at < len(headings) and headings[at])]
     if len(kept) > MAX_COLUMNS:
         raise BadInput(f"“{name}” has {len(kept):,} columns, and the most is {MAX_COLUMNS}. Leave some out.")
@@ -268,7 +271,7 @@ def _is_totals_row(cells: list[str]) -> bool:
     return bool(_TOTAL.fullmatch(label)) and 0 < len(sums) < len(cells) - 1 and all(map(number_readings, sums))
 
 
-def _survey_columns(
+def _check_rows_and_survey_columns(
     name: str, grid: Grid, headings: list[str], body: Iterator[Line], progress: Callable[[int], None]
 ) -> tuple[list[ColumnSurvey], int]:
     surveys, count = [ColumnSurvey.for_heading(heading) for heading in headings], 0

@@ -50,7 +50,7 @@ def workbook_grids(name: str, content: bytes) -> list[Grid]:
 
 
 def _needs_openpyxl(name: str, content: bytes) -> bool:
-    """Whether the file must be read with openpyxl, though Calamine is ten times as fast.
+    """Whether the file must be read with openpyxl, though Calamine is ten times as fast. Refuses too large an ODS.
 
     Calamine knows no formats, so it reads a cell that shows 00123 as 123. And it sets aside memory for every cell up
     to the furthest, and for a shared text in each cell that shows it, which ends the process if that is too much.

@@ -139,6 +139,7 @@ class Claim:
 
 
 def split_sentences(text: str) -> list[str]:
+    """The text's sentences and lines, without Markdown's * and `. A very long text or sentence is cut short."""
     tidy = text[:MAX_SCAN_LENGTH].replace("’", "'").replace("*", "").replace("`", "")
     return [" ".join(sentence[:MAX_SENTENCE_LENGTH].split()) for sentence in _SENTENCES.split(tidy) if sentence.strip()]
 
@@ -167,7 +168,7 @@ def claims_in(text: str) -> Iterator[Claim]:
 
 
 def _is_condition(sentence: str, clause: str, voice: Voice) -> bool:
-    """Whether the clause is one in a list of conditions: "… if it is late, or the flight was cancelled"."""
+    """Whether the clause is a condition, a list's item or a general rule: "… if it is late, or it was cancelled"."""
     if sentence.endswith((" or", " or:")) or (clause.startswith("or ") and " if " in f" {sentence}"):
         return True
     is_listed = (not sentence[0].isalpha() or " by " in clause) and not sentence.endswith((".", "!"))
@@ -183,7 +184,7 @@ def _clauses_before_question(sentence: str) -> list[str]:
 
 
 def _clause_claims(sentence: str, clause: str, earlier: Voice | None, *, opens: bool) -> Iterator[Claim]:
-    """`earlier` is the voice of the sentence's last claim, which "and emailed you" goes on in."""
+    """Each claim in one clause. "And emailed you" goes on in the `earlier` voice; one that `opens` may be terse."""
     for found in _WORDS.finditer(clause):
         word, before, rest = found[0], clause[: found.start()], clause[found.end() :]
         if word not in BY_PARTICIPLE and word not in LIGHT_VERBS:

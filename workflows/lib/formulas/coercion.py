@@ -46,6 +46,7 @@ def parse_date(value: Any) -> date:
 
 
 def describe_value(value: Any) -> str:
+    """A value for an error message: shortened and quoted, or "a list", "a group of values" or "an empty value"."""
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "a group of values"
     return f"“{text}”" if (text := shorten(as_text(value), 60)) else "an empty value"
@@ -56,6 +57,7 @@ _ANSWERS = {"yes": True, "true": True, "no": False, "false": False}
 
 
 def to_fraction(value: Any) -> Fraction:
+    """A number, or text that holds one, as a Fraction. "20%" is a fifth. Raises BadValue."""
     if isinstance(value, Fraction):
         return value
     if isinstance(value, str) and value.rstrip().endswith("%") and (share := value.rstrip()[:-1]).strip():
@@ -90,7 +92,7 @@ def are_equal(first: Any, second: Any) -> bool:
     left, right = (to_text(value).strip().casefold() for value in (first, second))
     if isinstance(first, bool) or isinstance(second, bool):
         return _ANSWERS.get(left) == _ANSWERS.get(right)
-    if any(re.match(r"0[0-9]", side) for side in (left, right)) or not any(map(_is_number, (first, second))):
+    if any(re.match(r"0[0-9]", side) for side in (left, right)) or not any(map(_is_plain_number, (first, second))):
         return left == right
     if not all(re.search(r"[0-9]", side) for side in (left, right)):
         return False
@@ -113,7 +115,7 @@ def compare_order(first: Any, second: Any) -> int:
     return (difference > 0) - (difference < 0)
 
 
-def _is_number(value: Any) -> bool:
+def _is_plain_number(value: Any) -> bool:
     if isinstance(value, str):
         return bool(PLAIN_NUMBER.fullmatch(value.strip())) and "e" not in value.lower()
     return isinstance(value, Fraction | int | float)

@@ -46,7 +46,7 @@ class Undecidable(Exception):
 
 
 def compare(value: Any, test: str, against: Any) -> bool:
-    """Whether the value passes the test, such as "contains" or "over". Letter case and outer spaces do not matter."""
+    """Whether the value passes a two-sided test, such as "over", ignoring case and outer spaces. Raises Undecidable."""
     left, right = _casefolded_text(value), _casefolded_text(against)
     try:
         if test in NUMBER_TESTS:
@@ -71,7 +71,7 @@ def compare(value: Any, test: str, against: Any) -> bool:
 
 
 def _equals(value: Any, against: Any) -> bool:
-    """Only plain numbers are compared as numbers, so 00123 is not 123."""
+    """Equality in any letter case, with True as "yes". Only plain numbers compare as numbers, so 00123 is not 123."""
     left, right = _casefolded_text(value), _casefolded_text(against)
     if isinstance(value, bool):
         return right in (("yes", "true") if value else ("no", "false"))

@@ -18,10 +18,7 @@ from workflows.lib.values import key_of
 
 @dataclass(frozen=True)
 class Function:
-    """The last `optional` values may be left out. With `repeats`, the last may be given any number of times.
-
-    One that `is_lazy` is handed functions that work its values out, so that a branch not taken cannot fail.
-    """
+    """The last `optional` values may be left out. With `repeats`, the last may be given any number of times."""
 
     usage: str
     takes: tuple[ValueKind, ...]
@@ -29,7 +26,7 @@ class Function:
     work: Callable[..., Any]
     optional: int = 0
     repeats: bool = False
-    is_lazy: bool = False
+    is_lazy: bool = False  # it is handed functions that work its values out, so that a branch not taken cannot fail
 
     def kind_at(self, place: int) -> ValueKind:
         return self.takes[min(place, len(self.takes) - 1)]
@@ -73,7 +70,7 @@ def _number_in_column(row: Any, column: str, place: int) -> Fraction:
         raise BadValue(f"{error} (row {place}, column {describe_value(column)})") from None
 
 
-def _at_least_one_number(values: Sequence[Any]) -> list[Fraction]:
+def _collect_numbers_or_fail(values: Sequence[Any]) -> list[Fraction]:
     if not (numbers := _collect_numbers(values)):
         raise FormulaError("The list is empty.")
     return numbers
@@ -87,11 +84,11 @@ def _sum(numbers: Sequence[Fraction]) -> Fraction:
 
 
 def _average(*values: Any) -> Fraction:
-    numbers = _at_least_one_number(values)
+    numbers = _collect_numbers_or_fail(values)
     return _sum(numbers) / len(numbers)
 
 
-def _count(items: Any) -> Fraction:
+def _list_length(items: Any) -> Fraction:
     if not isinstance(items, list):
         raise BadValue(f"{describe_value(coercion.to_text(items))} is not a list")
     return Fraction(len(items))
@@ -114,7 +111,7 @@ def _is_empty(value: Any) -> bool:
     return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
 
 
-def _today(place: str = "UTC") -> date:
+def _today_in_zone(place: str = "UTC") -> date:
     wanted = place.strip().replace(" ", "_").casefold()
     zones = [zone for zone in time_zones() if wanted in (zone.casefold(), zone.casefold().rpartition("/")[2])]
     if len(days := {datetime.now(ZoneInfo(zone)).date() for zone in zones}) != 1:
@@ -166,11 +163,11 @@ _NAMED_FUNCTIONS = (
     Function("ROUND(number, places)", ("number", "whole"), "number", _round, optional=1),
     Function("ABS(number)", ("number",), "number", abs),
     _arithmetic_operator(lambda left, right: left % nonzero_divisor(right), "MOD(number, divisor)"),
-    _aggregate_function("MIN", lambda *values: min(_at_least_one_number(values))),
-    _aggregate_function("MAX", lambda *values: max(_at_least_one_number(values))),
+    _aggregate_function("MIN", lambda *values: min(_collect_numbers_or_fail(values))),
+    _aggregate_function("MAX", lambda *values: max(_collect_numbers_or_fail(values))),
     _aggregate_function("SUM", lambda *values: _sum(_collect_numbers(values))),
     _aggregate_function("AVERAGE", _average),
-    Function("COUNT(list)", ("any",), "number", _count),
+    Function("COUNT(list)", ("any",), "number", _list_length),
     Function(
         "IF(test, then, otherwise)",
         ("yes_no", "any", "any"),
@@ -191,7 +188,7 @@ _NAMED_FUNCTIONS = (
     Function("RIGHT(text, count)", ("text", "whole"), "text", lambda text, count: text[max(len(text) - count, 0) :]),
     Function("REPLACE(text, old, new)", ("text", "text", "text"), "text", _replace),
     Function("JOIN(list, between)", ("any", "text"), "text", _join, optional=1),
-    Function('TODAY("Europe/London")', ("text",), "date", _today, optional=1),
+    Function('TODAY("Europe/London")', ("text",), "date", _today_in_zone, optional=1),
     Function("ADD_DAYS(date, days)", ("date", "whole"), "date", lambda day, days: day + timedelta(days)),
     Function("ADD_MONTHS(date, months)", ("date", "whole"), "date", _add_months),
     Function("DAYS_BETWEEN(from, to)", ("date", "date"), "number", lambda start, end: Fraction((end - start).days)),

@@ -113,7 +113,7 @@ class _Parser:
         if depth > MAX_FORMULA_DEPTH:
             raise FormulaError(_TOO_DEEP)
         left = self._parse_operand(depth)
-        while self._accept_sign("%"):
+        while self._consume_sign_if_next("%"):
             left = _call_node(OPERATORS["%"], left)
             if self.next.kind not in ("sign", "end"):
                 raise FormulaError("% means per cent, as in 20% * 150. For a remainder, use MOD(number, divisor).")
@@ -135,11 +135,11 @@ class _Parser:
             return FormulaError(f"Write it as {FUNCTIONS[word].usage}.")
         return FormulaError(f"A sign such as + or * is missing before {self.next}.")
 
-    def _accept_sign(self, sign: str) -> bool:
+    def _consume_sign_if_next(self, sign: str) -> bool:
         return self.next == _Token("sign", sign) and bool(self._tokens.pop())
 
     def _expect_closing_bracket(self) -> None:
-        if not self._accept_sign(")"):
+        if not self._consume_sign_if_next(")"):
             raise self.unexpected_token_error()
 
     def _parse_operand(self, depth: int) -> Node:
@@ -150,7 +150,7 @@ class _Parser:
                 return BlockReference(text.strip("{ }"))
             case _Token("text", text):
                 return _parse_quoted_text(text[1:-1].replace('""', '"'))
-            case _Token("word", text) if self._accept_sign("("):
+            case _Token("word", text) if self._consume_sign_if_next("("):
                 return self._parse_function_call(text, depth)
             case _Token("word", text) if text.upper() in ("TRUE", "FALSE"):
                 return Constant(text.upper() == "TRUE")
@@ -171,7 +171,7 @@ class _Parser:
             advice = f"Did you mean {close[0]}?" if close else f"There are: {', '.join(FUNCTIONS)}."
             raise FormulaError(f"There is no function called {describe_value(typed)}. {advice}")
         values = [] if self.next.text == ")" else [self.expression(0, depth + 1)]
-        while self._accept_sign(","):
+        while self._consume_sign_if_next(","):
             values.append(self.expression(0, depth + 1))
         self._expect_closing_bracket()
         if not FUNCTIONS[name].accepts(len(values)):

@@ -27,6 +27,7 @@ _SCALE = re.compile(r" ?(k|thousand|million|billion)\b", re.IGNORECASE)
 
 
 def to_hundredths(number: float) -> int:
+    """The number without its sign, capped at 1e18 and rounded to whole hundredths."""
     return int(min(abs(number), 1e18) * 100 + 0.500001)
 
 
@@ -81,6 +82,7 @@ class KnownNumbers:
         self._recent: dict[int, None] = {}
 
     def add(self, numbers: Sequence[int]) -> None:
+        """Record the numbers as given, with their rounded forms, and make the last of them recent."""
         self.given.update(numbers)
         self._rounded.update((n + step // 2) // step * step for n in numbers if n % 100 for step in (10, 100))
         # A long whole number is more likely an ID than a quantity.
@@ -118,10 +120,11 @@ class KnownNumbers:
         return _is_derivable(number, beside)
 
     def is_rounded(self, number: int) -> bool:
+        """Whether it is a given number with decimals, rounded to a tenth or to a whole."""
         return number in self._rounded
 
     def is_share(self, percent: int, step: int, beside: Sequence[int]) -> bool:
-        """Whether it is one number's share of another, or the change from one to another, to the nearest `step`."""
+        """Whether it is a recent number's share of, or change from, another, to the nearest `step`, or is given."""
         candidates = {*beside[-6:], *list(self._recent)[-8:]} - {0}
         shares = (10_000 * part / whole for n, whole in permutations(candidates, 2) for part in (n, abs(n - whole)))
         return any(abs(share - percent) <= step / 2 for share in shares) or (

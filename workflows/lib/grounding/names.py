@@ -29,7 +29,7 @@ def tokens_in(text: str) -> list[str]:
 
 
 def phone_key(text: str) -> str:
-    """A phone number's last digits, which are the same with and without a country's code."""
+    """A phone number's last eight digits after "tel:". They are the same with and without a country's code."""
     return "tel:" + re.sub(r"\D", "", text)[-8:]
 
 

@@ -31,7 +31,7 @@ from workflows.llm.transport import PLACEHOLDER_KEY, http_client
 _NO_SIGNATURE = "skip_thought_signature_validator"
 _JSON = {"Accept": "application/json", "Accept-Encoding": "gzip", "Content-Type": "application/json"}
 _PROFILE = OpenAIModelProfile(
-    # Reasoning in the text is left for `thoughts`, which knows more marks and when one is only quoted.
+    # Reasoning in the text is left for `split_reasoning`, which knows more marks and when one is only quoted.
     thinking_tags=("\0", "\0"),
     native_output_requires_schema_in_instructions=False,
     # A gateway may have its own way to the model, so it is asked, and its refusal is a quirk.
@@ -55,11 +55,11 @@ async def send(server: Server, request: Request) -> Reply:
         settings["openai_reasoning_effort"] = cast(Any, request.effort)
     if server.preset in ("openai", "azure"):
         settings["openai_store"] = False
-    return await exchange(server, request, lambda: _library_model(server, request.signs_calls), settings)
+    return await exchange(server, request, lambda: _model_for_preset(server, request.signs_calls), settings)
 
 
 @lru_cache(maxsize=32)
-def _library_model(server: Server, signs_calls: bool) -> OpenAIChatModel:
+def _model_for_preset(server: Server, signs_calls: bool) -> OpenAIChatModel:
     sdk = _sdk_client(server, signs_calls)
     provider: Provider[openai.AsyncOpenAI]
     match server.preset:
@@ -77,7 +77,7 @@ def _library_model(server: Server, signs_calls: bool) -> OpenAIChatModel:
 
 
 def _sdk_client(server: Server, signs_calls: bool) -> openai.AsyncOpenAI:
-    """The SDK's client, with a `create` of our own.
+    """The SDK's client, with a `create` that posts directly, signs calls if `signs_calls`, and repairs the reply.
 
     The SDK's walks the whole history on every turn to check its types, which takes longer than all the rest of a
     round. And the library accepts only a well-formed completion, which many servers do not send.
@@ -111,10 +111,12 @@ class _EchoingModel(OpenAIChatModel):
     """Returns what `read_completion` set aside exactly as it came, since any server may be a gateway to any model."""
 
     def _process_provider_details(self, response: ChatCompletion) -> Json | None:
+        """The library's details of the response, with the fields that are to be echoed to the server."""
         echoed = (response.choices[0].message.model_extra or {}).get(ECHOED)
         return (super()._process_provider_details(response) or {}) | ({ECHOED: echoed} if echoed else {})
 
     def _map_model_response(self, message: ModelResponse) -> ChatCompletionMessageParam | None:
+        """An earlier reply as a message to send, with its echoed fields put back."""
         mapped = super()._map_model_response(message)
         if mapped and message.provider_details:
             cast(Json, mapped).update(message.provider_details.get(ECHOED, {}))

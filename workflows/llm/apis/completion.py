@@ -34,7 +34,7 @@ def read_completion(content: bytes, sent: Sequence[Json], server: Server) -> Jso
         if ending == "error" and "CALL" in as_text(choice.get("native_finish_reason")):  # Gemini, through OpenRouter
             raise UnreadableCall
         # A filtered reply may come with no message at all.
-        message = _clean_message(
+        message = _normalize_assistant_message(
             choice.get("message") or {} if ending == "content_filter" else choice["message"], server
         )
     except (BadJson, LookupError, TypeError, AttributeError):
@@ -58,7 +58,7 @@ def read_completion(content: bytes, sent: Sequence[Json], server: Server) -> Jso
     }
 
 
-def _clean_message(given: Json, server: Server) -> Json:
+def _normalize_assistant_message(given: Json, server: Server) -> Json:
     content, calls = given.get("content"), given.get("tool_calls") or ()
     check_call_count(calls)  # before the library spends seconds on reading them
     reasoning = {name: text for name in ("reasoning", "reasoning_content") if (text := _text_of(given.get(name)))}
@@ -77,7 +77,7 @@ def _clean_message(given: Json, server: Server) -> Json:
 
 
 def _clean_tool_call(given: Json) -> Json:
-    """Local servers leave out the id and the type, and some send the arguments as an object."""
+    """The call with an id, a type and its arguments as text. Local servers omit the first two, or send an object."""
     function = {part: as_text(given["function"].get(part)) for part in ("name", "arguments")}
     identifier = given["id"] if isinstance(given.get("id"), str) else ""
     return given | {"id": identifier, "type": "function", "function": function}
@@ -94,7 +94,7 @@ def _parse_usage(given: Any) -> Usage:
 
 
 def _check_prompt_not_truncated(usage: Usage, sent: Sequence[Json]) -> None:
-    """Ollama drops what does not fit, and answers all the same. No word takes less than a token."""
+    """Raise TooLong if Ollama read fewer tokens than words were sent: it drops what does not fit, and still answers."""
     words = sum(len(re.findall(r"\w+", _text_of(message.get("content")))) for message in sent)
     if MIN_WINDOW_TOKENS <= usage.tokens_in < words * 0.9:
         error = TooLong(
@@ -107,6 +107,7 @@ def _check_prompt_not_truncated(usage: Usage, sent: Sequence[Json]) -> None:
 
 
 def _text_of(content: Any) -> str:
+    """A content's text, whether it is a string or a list of parts. Thinking parts are left out."""
     if isinstance(content, list):
         parts = (part for part in content if isinstance(part, dict) and part.get("type") not in _THINKING)
         return "".join(_text_of(part.get("text")) for part in parts)

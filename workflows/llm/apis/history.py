@@ -38,7 +38,7 @@ _RETURNED_DETAILS = (ECHOED, "input_transformations")
 
 
 def is_aside(part: TextPart, response: ModelResponse) -> bool:
-    """Whether the text is what OpenAI's models say on the way to an answer, and so is no part of that answer."""
+    """Whether the text is OpenAI's commentary on the way to an answer, so no part of it. Never if there are calls."""
     return (part.provider_details or {}).get("phase") == "commentary" and not response.tool_calls
 
 

@@ -26,6 +26,7 @@ async def send(server: Server, request: Request) -> Reply:
 
 @lru_cache(maxsize=32)
 def _library_model(server: Server, returns_reasoning: bool) -> OpenAIResponsesModel:
+    """The library's model for OpenAI or Azure. One whose name is not like OpenAI's is taken to reason."""
     sdk = AsyncOpenAI(base_url=server.base_url, api_key=PLACEHOLDER_KEY, max_retries=0, http_client=http_client(server))
     # Azure's /openai/v1 is made for OpenAI's own client.
     is_azure = server.preset == "azure"

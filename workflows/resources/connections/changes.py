@@ -135,7 +135,7 @@ def validate_connection(row: Connection, typed: Mapping[str, str]) -> Credential
             raise InvalidField(detail.name, "Fill this in.")
     if row.kind == "smtp":
         return Credential(name, row.kind, _validate_smtp_details_and_get_host(values), values)
-    return Credential(name, row.kind, _validate_web_details_and_get_host(row.kind, values), values)
+    return Credential(name, row.kind, _clean_web_details_and_get_origin(row.kind, values), values)
 
 
 def _clean_detail(detail: ConnectionField, typed: str) -> str:
@@ -157,7 +157,7 @@ def _secret_destination(values: Mapping[str, str]) -> tuple[object, ...]:
     return origin_of(values.get("address", "")), values.get("token_url"), *rest
 
 
-def _validate_web_details_and_get_host(kind: str, values: dict[str, str]) -> str:
+def _clean_web_details_and_get_origin(kind: str, values: dict[str, str]) -> str:
     addresses = ["secret"] if kind == "slack" else [name for name in ("address", "token_url") if name in values]
     for name in addresses:
         if fault := address_problem(values[name]):

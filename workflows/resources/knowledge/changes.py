@@ -31,7 +31,7 @@ def create_collection(name: str, *, by: User | None) -> Collection:
 
 
 def rename_collection(collection: Collection, name: str, *, by: User) -> None:
-    with _lock_collection(collection):
+    with _lock_and_reload(collection):
         before = collection.name
         if _clean_collection_name(name) != before:
             _refuse_if_used(collection, "renamed")
@@ -40,7 +40,7 @@ def rename_collection(collection: Collection, name: str, *, by: User) -> None:
 
 
 def delete_collection(collection: Collection, *, by: User) -> None:
-    with _lock_collection(collection):
+    with _lock_and_reload(collection):
         _refuse_if_used(collection, "deleted")
         audit.record(by, "collection.deleted", collection)
         collection.delete()
@@ -51,7 +51,7 @@ def add_document(collection: Collection, name: str, content: bytes, *, by: User 
     refuse_if_too_large(name, len(content))
     name = clean_filename(name)
     passages, scans = _read_passages(name, content)
-    with _lock_collection(collection):
+    with _lock_and_reload(collection):
         present = dict(collection.documents.values_list("pk", "name"))
         replaced = [pk for pk, other in present.items() if other.casefold() == name.casefold()]
         if len(present) - len(replaced) >= MAX_DOCUMENTS:
@@ -63,24 +63,24 @@ def add_document(collection: Collection, name: str, content: bytes, *, by: User 
         for passage in passages:
             passage.document = document
         Passage.objects.bulk_create(passages, batch_size=200)
-        _invalidate_search_index(collection)
+        _start_edition_and_queue_embedding(collection)
         audit.record(by, "document.replaced" if replaced else "document.added", document, collection=collection.name)
         return document
 
 
 def remove_document(collection: Collection, document: int, *, by: User) -> None:
-    with _lock_collection(collection):
+    with _lock_and_reload(collection):
         if found := collection.documents.filter(pk=document).first():
             audit.record(by, "document.removed", found, collection=collection.name)
             found.delete()
-            _invalidate_search_index(collection)
+            _start_edition_and_queue_embedding(collection)
 
 
 def set_search_by_meaning(collection: Collection, is_on: bool, *, by: User) -> None:
     """Switch search by embeddings on or off. Switching it on again is also how it is retried after a fault."""
     if is_on and not embeddings.is_installed():
         raise Refused("Search by meaning needs an extra that is not installed. Ask for handrail[embeddings].")
-    with _lock_collection(collection):
+    with _lock_and_reload(collection):
         collection.by_meaning, collection.meaning_fault = is_on, ""
         collection.save(update_fields=["by_meaning", "meaning_fault"])
         audit.record(by, "collection.meaning_on" if is_on else "collection.meaning_off", collection)
@@ -103,14 +103,14 @@ def _read_passages(name: str, content: bytes) -> tuple[list[Passage], int]:
     return passages, len(pages) - len(readable)
 
 
-def _invalidate_search_index(collection: Collection) -> None:
+def _start_edition_and_queue_embedding(collection: Collection) -> None:
     collection.edition = uuid.uuid4()
     collection.save(update_fields=["edition"])
     embeddings.queue_embedding_if_needed(collection)
 
 
 @contextmanager
-def _lock_collection(collection: Collection) -> Iterator[None]:
+def _lock_and_reload(collection: Collection) -> Iterator[None]:
     with transaction.atomic():
         try:
             collection.refresh_from_db(from_queryset=Collection.objects.select_for_update(no_key=True))

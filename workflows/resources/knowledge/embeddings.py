@@ -116,7 +116,7 @@ def embed_collection(collection: int) -> None:
 
 @transaction.atomic
 def _next_batch(collection: int) -> list[Passage]:
-    """Get passages to embed, under the collection's lock: a new document is either seen here or starts a new task."""
+    """Get passages to embed, or else start a new edition. Locked, so a new document is seen here or starts a task."""
     queryset = Collection.objects.filter(pk=collection)
     is_wanted = queryset.filter(by_meaning=True).update(meaning_worked_at=timezone.now())
     batch = list(unembedded_passages(collection).order_by("pk")[:_BATCH_SIZE]) if is_wanted else []

@@ -44,7 +44,7 @@ def split_into_chunks(pages: Sequence[Page], *, is_markdown: bool) -> Iterator[C
 
 
 def _section_chunks(headings: dict[int, str], has_title: bool, page: Page, body: list[str]) -> Iterator[Chunk]:
-    # The document's title would only lengthen every citation.
+    """Cut a section into chunks under its path of headings, less the title, which would lengthen every citation."""
     path = [title for level, title in headings.items() if level > 1 or not has_title] or list(headings.values())
     heading = " › ".join(shorten(title, MAX_NAME_LENGTH) for title in path)
     return (Chunk(heading, page.number, text) for text in _split_to_fit("\n".join(body).strip(), 0))

@@ -92,7 +92,7 @@ def _cached_word_index(collection: int, _edition: UUID) -> WordIndex:
 
 
 def _rank_by_meaning(collection: Collection, question: str) -> list[int]:
-    """Rank passage ids by embedding. Gives none until all are embedded, as those that are would have an unfair lead."""
+    """Rank passage ids by embedding. If some lack one, queue that and give none: the rest would have an unfair lead."""
     if embeddings.unembedded_passages(collection.pk).exists():
         embeddings.queue_embedding_if_needed(collection)
         return []

@@ -36,6 +36,7 @@ def list_or_create_collections(request: HttpRequest) -> HttpResponse:
 @allow(Role.BUILDER)
 @takes_files
 def collection_page(request: HttpRequest, pk: int) -> HttpResponse:
+    """Show a collection's documents and a trial search. A POST changes its documents or settings, or deletes it."""
     found = get_object_or_404(Collection, pk=pk)
     if request.method == "POST":
         try:
@@ -53,20 +54,17 @@ def collection_page(request: HttpRequest, pk: int) -> HttpResponse:
         "largest": MAX_UPLOAD_BYTES // 10**6,
     }
     return render(
-        request, "workflows/resources/knowledge/collection.html", context | _embedding_progress_context(found)
+        request, "workflows/resources/knowledge/collection.html", context | _queue_embedding_and_get_progress(found)
     )
 
 
 @allow(Role.BUILDER)
 def embedding_progress(request: HttpRequest, pk: int) -> HttpResponse:
-    return render(
-        request,
-        "workflows/resources/knowledge/meaning.html",
-        _embedding_progress_context(get_object_or_404(Collection, pk=pk)),
-    )
+    context = _queue_embedding_and_get_progress(get_object_or_404(Collection, pk=pk))
+    return render(request, "workflows/resources/knowledge/meaning.html", context)
 
 
-def _embedding_progress_context(found: Collection) -> Json:
+def _queue_embedding_and_get_progress(found: Collection) -> Json:
     embeddings.queue_embedding_if_needed(found)
     total = Passage.objects.filter(document__collection=found).count()
     prepared = total - embeddings.unembedded_passages(found.pk).count()

@@ -18,7 +18,7 @@ def preferences_of(workflow_id: int, requester: str) -> Preferences:
 
 
 def set_preference(workflow_id: int, run: Run, item: str, is_liked: bool | None) -> None:
-    """Store a like or dislike, or forget it if None. This is part of the journal's commit, which is its record."""
+    """Store a like or dislike (None forgets it), dropping the oldest past the limit. The journal is its record."""
     preferences, key = preferences_of(workflow_id, run.requester), digest(normalize_name(item))
     if is_liked is None:
         preferences.filter(key=key).delete()

@@ -20,6 +20,7 @@ PAGE_SIZE = 25
 @allow(Role.BUILDER)
 @require_http_methods(["GET", "HEAD", "POST"])
 def workflow_memories(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    """List the requesters' likes and dislikes, auditing the look. A POST erases one, a requester's, or all."""
     workflow, user = get_object_or_404(Workflow.objects.defer("draft"), pk=workflow_id), current_user(request)
     visible = Preference.objects.visible_to(user).filter(workflow=workflow)
     if request.method == "POST":

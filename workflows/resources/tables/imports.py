@@ -100,7 +100,7 @@ def show_as_new_table(staged: Table, fit: ColumnMatch, name: str, *, filename: s
 
 
 def move_into(table: Table, staged: Table, fit: ColumnMatch, mode: Mode, *, filename: str, by: User) -> None:
-    """Move staged rows into a table, which keeps its id, name and columns, so whatever uses it goes on working."""
+    """Add staged rows to a table, or replace its rows. It keeps its id, name and columns, so its users still work."""
     before = list(table.columns)
     with lock_table(table):
         _renew_staging_lease(staged)
@@ -151,7 +151,7 @@ logger = logging.getLogger(__name__)
 
 
 def import_now(filename: str, content: bytes, reading: ReadOptions, *, by: User) -> tuple[Table, Sheet]:
-    """Import a file at once as a new table, named after the file."""
+    """Import a file at once as a new table, named after the file. Raises on an ambiguous number or date."""
     filename = clean_filename(filename)
     grids = read_grids(filename, content)
     grid = choose_grid(filename, grids, reading.sheet)
@@ -176,6 +176,7 @@ def unused_table_name(filename: str) -> str:
 
 
 def begin_import(filename: str, content: bytes, into: Table | None, *, by: User) -> TableImport:
+    """Store a file as an import job and queue its preview. No rows are written until it is confirmed."""
     refuse_if_too_large(filename, len(content))
     filename = clean_filename(filename)
     job = TableImport.objects.create(
@@ -191,7 +192,7 @@ def begin_import(filename: str, content: bytes, into: Table | None, *, by: User)
 
 
 def queue_new_preview(job: TableImport, reading: ReadOptions) -> None:
-    _requeue_at_stage(job, Stage.CHECKING, reading=asdict(reading))
+    _requeue_if_ready_or_failed(job, Stage.CHECKING, reading=asdict(reading))
 
 
 def confirm_import(job: TableImport, reading: ReadOptions, mode: Mode, name: str) -> None:
@@ -200,7 +201,7 @@ def confirm_import(job: TableImport, reading: ReadOptions, mode: Mode, name: str
         fit = match_columns(job.table, job.preview["columns"])
         refuse_if_file_does_not_fit(job.table, fit, mode, job.preview["count"])
     name = "" if job.table else validate_table_name(name)
-    _requeue_at_stage(job, Stage.IMPORTING, reading=asdict(reading), mode=mode, name=name)
+    _requeue_if_ready_or_failed(job, Stage.IMPORTING, reading=asdict(reading), mode=mode, name=name)
 
 
 def cancel_import(job: TableImport) -> None:
@@ -209,7 +210,7 @@ def cancel_import(job: TableImport) -> None:
 
 
 def run_import_job(job_id: int) -> None:
-    """Claim a job and run it. A doubled message finds it claimed; a worker that lost its claim can write nothing."""
+    """Claim and run a job, then delete abandoned tables. A doubled message, or a lost claim, can write nothing."""
     claim = secrets.token_hex(16)
     if not _update_and_mark_seen(TableImport.objects.filter(pk=job_id, stage__in=_AT_WORK, claim=""), claim=claim):
         return
@@ -283,7 +284,7 @@ def _preview(sheet: Sheet) -> Json:
     }
 
 
-def _requeue_at_stage(job: TableImport, stage: str, **changes: Any) -> None:
+def _requeue_if_ready_or_failed(job: TableImport, stage: str, **changes: Any) -> None:
     resting = TableImport.objects.filter(pk=job.pk, stage__in=(Stage.READY, Stage.FAILED))
     if _update_and_mark_seen(resting, stage=stage, claim="", fault="", rows_checked=0, rows_written=0, **changes):
         _queue_import_task(job.pk)

@@ -48,6 +48,7 @@ def _row_matches(row: Row, wanted: Mapping[str, str]) -> bool:
 
 
 def index_if_large(table: Table, keys: Iterable[str]) -> None:
+    """Index a large table by these columns, once, dropping the indexes of deleted tables. A failure is only logged."""
     cells = ", ".join(f"({_cell_sql(key)})" for key in _keys_to_index(keys))
     if not cells or not table.rows.all()[MIN_ROWS_TO_INDEX:].exists():
         return

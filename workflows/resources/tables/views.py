@@ -264,6 +264,7 @@ def new_table(request: HttpRequest) -> HttpResponse:
 
 @allow(Role.BUILDER)
 def table_settings(request: HttpRequest, pk: int) -> HttpResponse:
+    """Show a table's settings. A POST renames or deletes the table, or adds, renames or deletes a column."""
     table, user = get_object_or_404(Table, pk=pk), current_user(request)
     action, key, name = (request.POST.get(field, "") for field in ("do", "key", "name"))
     try:

@@ -42,6 +42,7 @@ def shared_chat(request: HttpRequest, key: str) -> HttpResponse:
 
 
 def _chat_page(request: HttpRequest, access: Access) -> HttpResponse:
+    """Show the chosen or latest chat. A POST first sends a message or asks for a person."""
     workflow, requester = access.workflow, access.requester
     start, refusal, sent = access.start, None, request.POST
     field = message_field(start)

@@ -48,6 +48,7 @@ class Access:
         return start_of(self.file)
 
     def check_rate_limits(self, request: HttpRequest) -> None:
+        """Count the request against a shared link's limits, or raise RateLimited. Access by account has none."""
         if self.link:
             rates.count_or_refuse(rates.PER_VISITOR, self.link.key, rates.client_address(request))
             rates.count_or_refuse(rates.PER_LINK, self.link.key)
@@ -102,7 +103,7 @@ def sets_visitor_cookie(view: View) -> View:
 
 
 def hosted_page(view: View) -> View:
-    """Keeps a page out of caches and search engines, and its address from every other site."""
+    """Shows PageClosed as a 404, and keeps a page out of caches and search engines and its address from other sites."""
 
     @wraps(view)
     def page(request: HttpRequest, **route: Any) -> HttpResponse:

@@ -39,6 +39,7 @@ def memories_address(access: Access) -> str:
 
 
 def _memories_page(request: HttpRequest, access: Access) -> HttpResponse:
+    """Show what is remembered about the requester. A POST first erases the chosen memories."""
     memories, erased = preferences_of(access.workflow.pk, access.requester), 0
     if request.method == "POST":
         erased = erase_preferences(

@@ -23,6 +23,7 @@ from workflows.starts.views.hosting import PageClosed, hosted_page, http_status,
 @require_safe
 @hosted_page
 def receipt(request: HttpRequest, key: str) -> HttpResponse:
+    """Show a request's status and result. An htmx poll gets only that part, or 204 if nothing has changed."""
     found = _get_readable_receipt(request, key)
     context = receipt_context(found)
     if "HX-Request" in request.headers:
@@ -80,7 +81,7 @@ def receipt_context(found: Receipt) -> Json:
 
 
 def _pad_rows(output: Any) -> Any:
-    """Give all rows the same keys. They show as a table only if alike, which that of an unfinished item is not."""
+    """Give shown rows the same keys, filled with blanks: only then are they a table, and unfinished items lack some."""
     if not (isinstance(output, list) and all(isinstance(row, dict) for row in output)):
         return output
     first, blank = output[:MAX_SHOWN_ITEMS], {key: " " for row in output[:MAX_SHOWN_ITEMS] for key in row}
@@ -88,6 +89,7 @@ def _pad_rows(output: Any) -> Any:
 
 
 def _get_readable_receipt(request: HttpRequest, key: str) -> Receipt:
+    """Return the receipt, or raise PageClosed. A chat's is for its requester; an account's, also for followers."""
     found = Receipt.objects.select_related("run", "chat").filter(key=key).first()
     if found is None or (found.chat and found.chat.requester not in requester_ids(request)):
         raise PageClosed("There is no request at this address. Check that you have the whole of it.")

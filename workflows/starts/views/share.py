@@ -76,7 +76,7 @@ def workflow_starts(request: HttpRequest, workflow_id: int) -> HttpResponse:
     if request.method == "POST" and not cap_form.is_bound:
         try:
             if not is_saving:
-                _apply_action(request, workflow, part, verb)
+                _change_link_webhook_or_schedule(request, workflow, part, verb)
                 return redirect(f"{request.path}#{part}")
             if forms.timing.is_valid() and forms.input.is_valid():
                 schedules.set_schedule(workflow, forms.timing.timing(), forms.input.answers(), current_user(request))
@@ -107,11 +107,12 @@ def workflow_starts(request: HttpRequest, workflow_id: int) -> HttpResponse:
 @allow(Role.BUILDER)
 @require_GET
 def schedule_times(request: HttpRequest) -> HttpResponse:
+    """Preview the next few times of the timing in the query. Nothing is saved."""
     form = TimingForm.of(None, request.GET)
     return render(request, "workflows/starts/times.html", _next_times_context(form.timing()) if form.is_valid() else {})
 
 
-def _apply_action(request: HttpRequest, workflow: Workflow, part: str, verb: str) -> None:
+def _change_link_webhook_or_schedule(request: HttpRequest, workflow: Workflow, part: str, verb: str) -> None:
     by = current_user(request)
     if part in ("form", "chat") and verb in _LINK_ACTIONS:
         _LINK_ACTIONS[verb](workflow, part, by)
@@ -133,6 +134,7 @@ def _schedule_forms(request: HttpRequest, start: Start, schedule: Schedule | Non
 
 
 def _webhook_context(request: HttpRequest, workflow: Workflow, start: Start) -> Json:
+    """The webhook's address and curl example. A new secret is taken out of the session, so it shows only once."""
     webhook = Webhook.objects.filter(workflow=workflow).first()
     kept = request.session.pop(f"webhook {workflow.pk}", None)
     if webhook is None:
@@ -157,9 +159,9 @@ def _schedule_context(workflow: Workflow, schedule: Schedule | None) -> Json:
 
 
 def _next_times_context(timing: Timing) -> Json:
-    def written(time: datetime) -> str:
+    def format_local(time: datetime) -> str:
         local = time.astimezone(ZoneInfo(timing.zone))
         return f"{local:%a} {local.day} {local:%b, %H:%M}"
 
-    times = [written(time) for time in islice(timing.times_after(timezone.now()), TIMES_SHOWN)]
+    times = [format_local(time) for time in islice(timing.times_after(timezone.now()), TIMES_SHOWN)]
     return {"timing": timing, "zone": timing.zone.replace("_", " "), "times": times}

@@ -46,7 +46,7 @@ def tool_from_curl(command: str) -> CurlImport:
     options = parse_options(clean_text(command))
     if options["form"] or options["upload-file"] or options["config"]:
         raise Refused("This command sends or reads a file, which a tool cannot do.")
-    address, notes = _parse_url(options), list[str]()
+    address, notes = _sole_url_or_refuse(options), list[str]()
     secrets = [_basic_auth_secret(pair) for pair in options["user"]]
     secrets += [Secret("bearer", "a bearer token", {"secret": token}) for token in options["oauth2-bearer"]]
     if address.username:
@@ -54,7 +54,7 @@ def tool_from_curl(command: str) -> CurlImport:
     headers = _plain_headers(options, secrets)
     body, values = _parse_body(options)
     method = _http_method(options, has_body=body is not None)
-    query = _parse_query("&".join([address.query, *map(_urlencode_pair, options["url-query"])]))
+    query = _parse_query("&".join([address.query, *map(_quote_value, options["url-query"])]))
     if method in ("GET", "DELETE"):
         if values and body != "form":
             raise Refused(f"This command sends a body with {method}, and Handrail sends none with it.")
@@ -98,7 +98,7 @@ def tool_from_curl(command: str) -> CurlImport:
     return CurlImport(tool, next(iter(real), None), notes)
 
 
-def _parse_url(options: Options) -> SplitResult:
+def _sole_url_or_refuse(options: Options) -> SplitResult:
     if len(options["url"]) != 1:
         raise Refused("This command should have exactly one web address. Check its quotation marks.")
     url = options["url"][0].strip().replace(" ", "%20")
@@ -168,7 +168,7 @@ def _parse_body(options: Options) -> tuple[Any, Json]:
     """Return how the body is sent ("json", "form", "value", or None if there is none), and its values."""
     if any(data.startswith("@") for data in options["data"] + options["json"]):
         raise Refused("This command takes its data from a file. Put the file's text in place of the @ and its name.")
-    parts = [*options["json"], *options["data"], *options["data-raw"], *map(_urlencode_pair, options["data-urlencode"])]
+    parts = [*options["json"], *options["data"], *options["data-raw"], *map(_quote_value, options["data-urlencode"])]
     if not (text := "&".join(parts).strip()):
         return "json" if parts else None, {}
     if text.startswith(("{", "[")):
@@ -182,7 +182,7 @@ def _parse_body(options: Options) -> tuple[Any, Json]:
     return "form", _parse_query(text)
 
 
-def _urlencode_pair(pair: str) -> str:
+def _quote_value(pair: str) -> str:
     name, mark, value = pair.partition("=")
     return name + mark + quote(value, safe="")
 

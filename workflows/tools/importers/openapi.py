@@ -111,7 +111,7 @@ class _RequestPlan:
         self.inputs[name] = schema
         self.required += [name] if is_required else []
 
-    def add_url_placeholder(self, name: str, schema: Json) -> str:
+    def add_input_for_url_gap(self, name: str, schema: Json) -> str:
         gap = re.sub(r"[^\w-]", "_", name)[:60] or "value"
         while gap in self.inputs:
             gap += "_in_address"
@@ -145,7 +145,7 @@ def action_fields(document: Json, path: str, method: str, item: Json) -> tuple[J
 
     path = path.partition("#")[0].replace(" ", "%20")
     gaps = {
-        name: request.add_url_placeholder(name, schema_of(places.get("path", {}).get(name, {})))
+        name: request.add_input_for_url_gap(name, schema_of(places.get("path", {}).get(name, {})))
         for name in dict.fromkeys(_GAP.findall(path))
     }
     url = _GAP.sub(lambda gap: gaps[gap[1]], path)
@@ -157,7 +157,7 @@ def action_fields(document: Json, path: str, method: str, item: Json) -> tuple[J
             request.add_input(name, _query_schema(schema_of(param), param, "swagger" in document), is_required)
             request.query.append(name)
         elif is_required:
-            placeholder = request.add_url_placeholder(name, schema_of(param))
+            placeholder = request.add_input_for_url_gap(name, schema_of(param))
             url += f"{'&' if '?' in url else '?'}{quote(name, safe='')}={placeholder}"
     for name, param in places.get("header", {}).items():
         if param.get("required") is True and name.lower() not in RESERVED_HEADERS:

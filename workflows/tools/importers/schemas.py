@@ -50,8 +50,9 @@ class Simplifier:
         self._document, self._room = document, MAX_SCHEMA_LENGTH
 
     def simplify(self, part: Any, within: tuple[int, ...] = ()) -> Json:
+        """Return the schema with references resolved and only safe keywords. `within` has the ids of those above it."""
         given = resolve_ref(self._document, part)
-        schema = _type_keyword(given)
+        schema = _type_only_schema(given)
         self._room -= 30
         if self._room < 0 or len(within) >= MAX_SCHEMA_DEPTH or id(given) in within:
             return schema
@@ -83,7 +84,7 @@ class Simplifier:
         }
 
 
-def _type_keyword(given: Json) -> Json:
+def _type_only_schema(given: Json) -> Json:
     listed = as_list(given.get("type"))[:10] or [given.get("type")]
     types = [kind for kind in _TYPES if kind in listed]
     if types and given.get("nullable") is True and "null" not in types:

@@ -1,7 +1,4 @@
-"""The process that answers one query, and ends.
-
-Its input is lines of JSON: the job, then for each table that the query names, batches of rows and an empty batch.
-"""
+"""The process that answers one query, and ends."""
 
 import json
 import os
@@ -19,7 +16,7 @@ TIMEOUT_EXIT_CODE = 3
 
 
 def main() -> None:
-    # Kept here, so that it holds even if the worker has died.
+    """Prints the result of the query on stdin, and exits. Its own deadline holds even if the worker has died."""
     end = threading.Timer(limits.MAX_WALL_SECONDS, os._exit, [TIMEOUT_EXIT_CODE])
     end.daemon = True
     end.start()
@@ -34,6 +31,7 @@ def main() -> None:
 
 
 def _load_tables_and_run_query(lines: Iterator[Any]) -> dict[str, Any]:
+    """`lines` are the job, then for each table that the query names, batches of rows and an empty batch."""
     job, database = next(lines), sqlite3.connect(":memory:")
     database.execute("PRAGMA temp_store = MEMORY")
     database.execute(f"PRAGMA hard_heap_limit = {limits.MEMORY_MB * 2**20}")

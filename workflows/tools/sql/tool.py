@@ -104,7 +104,7 @@ def _table_named(name: str) -> Table | None:
     return Table.objects.filter(name__iexact=name).first()
 
 
-def _tables_queried(action: SqlAction, arguments: Json) -> list[str]:
+def _tables_named_in_query(action: SqlAction, arguments: Json) -> list[str]:
     query = f"_{key_of(as_text(arguments.get('query')))}_"
     return [name for name in action.tables if f"_{key_of(name)}_" in query]
 
@@ -116,7 +116,7 @@ SQL = ToolKind(
     reworded=lambda _: {"kind": "Ask about tables"},
     code_argument="query",
     gives_rows=True,
-    sources=_tables_queried,
+    sources=_tables_named_in_query,
 )
 
 

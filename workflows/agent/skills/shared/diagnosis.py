@@ -50,7 +50,7 @@ _SIGNS = (
 
 
 def diagnose(error: object) -> Diagnosis:
-    """The kind of failure that a tool's error text shows."""
+    """The kind of failure that the start of a tool's error text shows. REFUSED if it matches none."""
     text = as_text(error)[:400]
     return next((diagnosis for diagnosis, sign in _SIGNS if re.match(sign, text)), REFUSED)
 

@@ -40,7 +40,7 @@ class DriftDetector:
         return asked.isdisjoint(self._leads) and bool(_alphabetic(asked) - self._neutral)
 
     def observe(self, call: CallPlanned, end: CallFinished) -> None:
-        """Take in a finished call. One with no terms, as for a next page, neither adds to a drift nor ends it."""
+        """Count a finished call as a stray, or end the drift and follow its result. One with no terms ends no drift."""
         if self.is_stray(call) and not self._found_the_goal(end):
             self.strays.append(call)
             return
@@ -92,6 +92,8 @@ def _parse_if_json(result: Any) -> Any:
 
 
 def _leaf_texts(value: Any) -> Iterator[str]:
+    """The first MAX_VALUES scalars in a JSON value as shortened texts, without booleans."""
+
     def walk(part: Any) -> Iterator[str]:
         if isinstance(part, dict | list):
             for inner in part.values() if isinstance(part, dict) else part:

@@ -92,7 +92,7 @@ def possible_names(item: Any) -> list[str]:
 
 
 def mark(text: str, names: Iterable[str], *, loosely: bool = False) -> MarkedText:
-    """Mark where the text mentions one of the names. The longest name wins.
+    """The text in lower case, with a numbered placeholder for each mention of one of the names. The longest wins.
 
     A name's first or last word may be left out: "the Orion" is the Orion Desk, and `loosely` so is "Orion" alone.
     """
@@ -155,13 +155,13 @@ def may_hold_an_opinion(text: str) -> bool:
     return bool(_CUE.search(text))
 
 
-def _clauses(text: str) -> list[str]:
+def _split_into_clauses(text: str) -> list[str]:
     return [" ".join(clause.split()) for clause in _CLAUSE.split(text)]
 
 
 def opinions_in(said: MarkedText) -> dict[str, bool]:
     """For each thing that the text gives an opinion on, whether it was liked. The last word on it counts."""
-    found = (sorted(_opinions_in_clause(said, clause)) for clause in _clauses(said.text))
+    found = (sorted(_opinions_in_clause(said, clause)) for clause in _split_into_clauses(said.text))
     return {name: is_liked for opinions in found for _, name, is_liked in opinions}
 
 
@@ -177,7 +177,7 @@ def _opinions_in_clause(said: MarkedText, clause: str) -> Iterator[tuple[int, st
 def asked_for(said: MarkedText) -> set[str]:
     """The names that the text asks for or about, other than those that it sets aside or dislikes."""
     asked: set[str] = set()
-    for clause in _clauses(said.text):
+    for clause in _split_into_clauses(said.text):
         if _ASKS.search(clause) or re.fullmatch(rf"(?:the )?{_NAME}\W*", clause):
             against = _AGAINST.search(clause)
             asked.update(said.names_in(clause[: against.start()] if against else clause))
@@ -188,7 +188,7 @@ def offered_in(answer: MarkedText) -> set[str]:
     """The names that an answer offers: all that it mentions, except those named only to be set aside."""
     offered: set[str] = set()
     last: list[str] = []
-    for clause in _clauses(_BESIDES.sub("", answer.text)):
+    for clause in _split_into_clauses(_BESIDES.sub("", answer.text)):
         for found in _OFFERS.finditer(clause):
             earlier = answer.names_in(clause[: found.start()]) or last
             offered.update(answer.names_in(found[1]) or earlier[-1:])

@@ -76,7 +76,7 @@ class RequesterHistory:
         return Run.objects.filter(receipt__chat__turns__run=self.root.pk, pk__lt=self.root.pk)
 
     def earlier_requests(self) -> QuerySet[Run]:
-        """This requester's earlier runs of the workflow. None if the requester is unknown."""
+        """This requester's earlier runs of the workflow, without child runs. Empty if the requester is unknown."""
         theirs = Run.objects.filter(requester=self.root.requester, workflow=self.root.workflow_id, parent=None)
         return theirs.filter(pk__lt=self.root.pk) if self.root.requester else theirs.none()
 
@@ -99,7 +99,7 @@ def offers_in(runs: QuerySet[Run]) -> list[list[Offer]]:
 
 
 def mark_with_pointing(text: str, offers: Sequence[Sequence[Offer]], others: Sequence[str] = ()) -> mentions.MarkedText:
-    """Mark mentions by name, and also "the second one" or "the red one" where just one latest offer fits."""
+    """The text as `mentions.mark` gives it, also marking "the second one" or "the red one" if one latest offer fits."""
     latest = offers[0] if offers else ()
     marked = mentions.mark(text, [*others, *(offer.name for reply in offers for offer in reply)], loosely=True)
     numbers = {normalize_name(name): number for number, name in enumerate(marked.names)}
@@ -196,6 +196,7 @@ def names_found(visit: Visit) -> list[str]:
 
 
 def item_names(items: Sequence[Any]) -> list[str]:
+    """The likeliest name of each item that has one."""
     return [name for item in items[:MAX_ITEMS] for name in mentions.possible_names(item)[:1]]
 
 

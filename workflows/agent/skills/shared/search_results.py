@@ -36,6 +36,7 @@ def with_items(result: Any, items: list[Any], note: str = "") -> Any:
 
 
 def _list_key_in(result: Any) -> str | None:
+    """The key of a result's rows or passages, or else of its only list. None if it has no such list."""
     if not isinstance(result, dict):
         return None
     lists: list[str] = [key for key, value in result.items() if isinstance(value, list)]
@@ -48,14 +49,14 @@ def search_hits(action: Action | None, result: Result) -> list[Any]:
         return []
     if not tool_kind_of(action).is_search:
         words = key_of(in_words(action.name)).split("_")
-        if _is_one_record(result) or _SEARCH_WORDS.isdisjoint(words):
+        if _is_record_with_id(result) or _SEARCH_WORDS.isdisjoint(words):
             return []
     return items_in(result.value) or []
 
 
 def filterable_items(action: Action | None, result: Result) -> list[Any]:
     """The items that a requester's feedback may thin out: any list looked up, but no calculation and no one record."""
-    if action is None or not tool_kind_of(action).gives_choices or result.outcome != "ok" or _is_one_record(result):
+    if action is None or not tool_kind_of(action).gives_choices or result.outcome != "ok" or _is_record_with_id(result):
         return []
     return items_in(result.value) or []
 
@@ -85,5 +86,5 @@ def request_with_context(active: ActiveRun) -> Json:
     return {name: part for name, part in about.items() if part}
 
 
-def _is_one_record(result: Result) -> bool:
+def _is_record_with_id(result: Result) -> bool:
     return isinstance(result.value, dict) and "id" in result.value

@@ -24,7 +24,7 @@ from workflows.llm.servers import server_named
 from workflows.llm.structured import BadAnswer, object_with, strict_object_schema
 
 MAX_ITEM_LENGTH, MAX_REQUEST_LENGTH = 1300, 2000
-# What it is asked for, the messages and the answer's shape. None means that no answer came.
+# What it is asked for, such as "to grade the passages", the messages and the answer's shape. None means no answer.
 Ask = Callable[[str, list[Message], Json], str | None]
 
 
@@ -34,10 +34,7 @@ def asker(skill: Skill[Any]) -> Ask:
 
 
 def _ask_model(skill: Skill[Any], purpose: str, messages: list[Message], shape: Json) -> str | None:
-    """Ask the agent's model once, journalled and within the budget. None if no answer came.
-
-    `purpose` is for people, and follows "The model was asked", as in "to grade the passages".
-    """
+    """Ask the agent's model, journalled and in budget. None if it fails. `purpose` follows "The model was asked"."""
     active, asked, began = skill.active, ModelConsulted(skill.name, purpose), time.monotonic()
     try:
         if (server := server_named(skill.agent.model)) is None:
@@ -100,10 +97,7 @@ def ask_for_json(ask: Ask, purpose: str, briefing: str, data: Json, properties: 
 
 
 def ask_for_verdicts(items: Sequence[Any], ask: Ask, purpose: str, briefing: str, about: Json, kind: str) -> list[Any]:
-    """Ask in one request for a verdict of JSON type `kind` on each item. None stands where the model gave none.
-
-    The items go by number, so the model can neither add nor alter one.
-    """
+    """Ask once for each item's verdict of JSON type `kind`, or None. Items go by number: none is added or altered."""
     numbered = {str(number): shorten(as_text(item), MAX_ITEM_LENGTH) for number, item in enumerate(items, 1)}
     properties = {number: {"type": kind} for number in numbered}
     answer = ask_for_json(ask, purpose, briefing, {"found": numbered, **about}, properties)

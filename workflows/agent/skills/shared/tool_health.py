@@ -126,6 +126,7 @@ class ToolHealth:
         return median([use.seconds for use in self.uses if not use.outage] or [0])
 
     def in_words(self) -> str:
+        """How many recent calls worked, then the latest one's outage or else the median time."""
         if not self.uses:
             return "not used lately"
         worked = f"{len(self.uses) - self.failures} of {len(self.uses)} recent calls worked"
