@@ -159,7 +159,7 @@ def missing_capabilities(file: WorkflowFile, tools: Collection[str]) -> list[str
         changes = kind_of(block).changes_made(block)
         able.update(_capabilities_in([block.name]) if changes is None else changes)
     for name in tools:
-        if (action := file.action.get(name)) and action.effect != "read" and not tool_kind_of(action).gives_passages:
+        if (action := file.action.get(name)) and action.effect != "read" and not tool_kind_of(action).only_reads:
             able |= _capabilities_of(action)
     return [deed for deed in CAPABILITIES if deed not in able]
 

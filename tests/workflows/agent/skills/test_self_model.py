@@ -105,6 +105,12 @@ def test_a_tool_whose_words_say_nothing_may_do_anything(db, mock):
     assert flags(file) == []
 
 
+def test_a_kind_of_tool_that_only_reads_changes_nothing_whatever_its_stated_effect(db, mock):
+    calculator = {"name": "refund_amount", "kind": "code", "effect": "write"}
+    file = agent_file(mock, [calculator], self_model=True, instructions="Issue a refund.")
+    assert ["issue a refund" in problem.message for problem in flags(file)] == [True]
+
+
 def test_the_templates_are_not_flagged(db):
     files = [json.loads(path.read_text()) for path in Path(workflows.builder.samples.__file__).parent.rglob("*.json")]
     files = [file.get("workflow", file) for file in files]
