@@ -1,5 +1,3 @@
-"""The forms for signing in, joining, passwords, invitations and API tokens."""
-
 from typing import Any
 
 from django import forms

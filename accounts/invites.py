@@ -84,6 +84,7 @@ def _issue(link: Link) -> str:
 
 
 def _require_usable(link: Link | None) -> Link:
+    """Returns the link, or raises DeadLink: unknown, used, revoked, expired, or for a first admin when one exists."""
     if link is None:
         raise DeadLink("Handrail does not know this link. Check that you copied all of it.")
     if link.state == Link.State.USED:

@@ -1,5 +1,3 @@
-"""The models for users, teams, API tokens, one-time links, rate-limit counts and the audit log."""
-
 from typing import Any, NoReturn
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -186,6 +184,7 @@ class AuditEntry(models.Model):
         return f"{self.actor or 'Handrail'}: {self.action} {self.subject}"
 
     def save(self, *args: Any, **options: Any) -> None:
+        """Inserts a new entry. Saving one that is already stored raises AuditIsAppendOnly."""
         if not self._state.adding:
             raise AuditIsAppendOnly
         options["force_insert"] = True

@@ -17,6 +17,7 @@ MAX_PASSWORD_LENGTH = 1000
 
 
 def clean_unused_name(typed: str) -> str:
+    """Returns a new account's name, normalised. Refuses one that is invalid or, ignoring case, already taken."""
     name = clean_name(User.normalize_username(typed), "A name", MAX_NAME_LENGTH)
     if User.objects.filter(name__iexact=name).exists():
         raise _name_taken_error(name)

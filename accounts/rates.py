@@ -149,6 +149,7 @@ class ThrottleStrangers(MiddlewareMixin):
         self._lock = threading.Lock()
 
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: object) -> HttpResponse | None:
+        """Counts a stranger's request to an open route; answers 429 over the limit. A database fault lets it pass."""
         name = request.resolver_match.view_name if request.resolver_match else ""
         is_open = name in _API_ROUTES_WITHOUT_TOKEN or (getattr(view, "public", False) and name not in _PROBES)
         try:
@@ -160,6 +161,7 @@ class ThrottleStrangers(MiddlewareMixin):
         return None
 
     def _count_from_prepaid_batch(self, address: str) -> None:
+        """Spends one request booked in memory. With none left, books a batch in the database, or raises RateLimited."""
         with self._lock:
             left, until = self._prepaid.get(address, (0, timezone.now()))
             if left and until > timezone.now():

@@ -28,6 +28,7 @@ def reencrypt(stored: str) -> str:
 
 
 def decrypt(stored: str) -> str:
+    """Returns the text of the first space-separated copy that any current key opens, or raises UnreadableSecret."""
     cipher = MultiFernet(map(_cipher, secret_keys()))
     for copy in stored.split():
         with suppress(InvalidToken):

@@ -19,6 +19,7 @@ class SessionStore(db.SessionStore):
         return json.dumps(session_dict)
 
     def decode(self, session_data: bytes | str) -> dict[str, Any]:
+        """Reads a session as plain, unsigned JSON. One that cannot be read is empty."""
         try:
             return dict(json.loads(session_data))
         except (ValueError, TypeError):

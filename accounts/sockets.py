@@ -98,6 +98,7 @@ class GuardedConsumer(AsyncWebsocketConsumer):
         return result
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        """Serves the socket. Once one that was let in ends, stops its updates, leaves groups, runs `on_disconnect`."""
         self._stale = asyncio.Event()
         try:
             await super().__call__(scope, receive, send)
@@ -109,6 +110,7 @@ class GuardedConsumer(AsyncWebsocketConsumer):
                 await self.on_disconnect()
 
     async def connect(self) -> None:
+        """Closes the socket if access is denied. Otherwise joins the groups and starts the task that accepts it."""
         if not await self._is_allowed():
             await self.close(NOT_ALLOWED)
             return
@@ -121,6 +123,7 @@ class GuardedConsumer(AsyncWebsocketConsumer):
         self._stale.set()
 
     async def _send_updates_until_closed(self) -> None:
+        """Accepts the socket and updates it. Closes it with NOT_ALLOWED once access ends, TRY_AGAIN_LATER on error."""
         try:
             await self.accept()
             await self._catch_up_while_allowed()

@@ -1,5 +1,3 @@
-"""The routes for signing in, joining, one's own account and the People page."""
-
 from django.urls import path
 
 from accounts import views

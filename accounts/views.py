@@ -1,5 +1,3 @@
-"""The pages for signing in, joining, one's own password and API tokens, and managing people."""
-
 from django.conf import settings
 from django.contrib import auth, messages
 from django.db.models.functions import Lower

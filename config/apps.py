@@ -1,5 +1,3 @@
-"""The app whose `ready` registers the blocks and connects the signals' listeners."""
-
 from django.apps import AppConfig
 from django.conf import settings
 

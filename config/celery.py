@@ -1,5 +1,3 @@
-"""The Celery app and its broker's options."""
-
 from celery import Celery
 from django.conf import settings
 

@@ -30,6 +30,7 @@ def get_positive_int(name: str, default: int) -> int:
 
 
 def choice(name: str, choices: tuple[str, ...], default: str) -> str:
+    """Returns the variable `name` in lower case, or `default` if it is empty. Raises for a value not in `choices`."""
     value = get_str(name).lower() or default
     if value not in choices:
         raise ImproperlyConfigured(f"{name} must be {' or '.join(choices)}, not {value!r}.")
@@ -97,6 +98,7 @@ def old_secret_keys() -> list[str]:
 
 
 def database_settings() -> dict[str, Any]:
+    """Returns pooled PostgreSQL from DATABASE_URL, else SQLite in the data folder. Raises for REDIS_URL alone."""
     url = get_str("DATABASE_URL")
     if not url:
         if get_str("REDIS_URL"):
@@ -120,6 +122,7 @@ def database_settings() -> dict[str, Any]:
 
 
 def public_url() -> str:
+    """Returns HANDRAIL_URL with no final slash, or "" if unset. Raises unless it is http(s) and has no path."""
     url = get_str("HANDRAIL_URL").rstrip("/")
     parts = urlsplit(url)
     if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.path):

@@ -1,5 +1,3 @@
-"""The root URL configuration."""
-
 from django.urls import include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 

@@ -51,6 +51,7 @@ NEW_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 def run_worker() -> None:
+    """Waits for migrations, then runs the background jobs and Celery until stopped. Raises if it stops unasked."""
     log_warnings_and_thread_errors()
     _wait_for_migrations()
     end_stalled_transactions()
@@ -76,6 +77,7 @@ def ping_local_worker() -> bool:
 
 
 def start_embedded_worker() -> None:
+    """Starts Celery in a thread of this process, makes the queued runs due again, and starts the background jobs."""
     app.conf.worker_enable_remote_control = False
     controller = app.WorkController(
         pool_cls="threads",

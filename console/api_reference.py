@@ -160,6 +160,7 @@ def _field_rows(schema: Json) -> list[FieldRow]:
 
 
 def _describe_type(schema: Json) -> TypeDescription:
+    """Words a JSON schema's type, as pieces of (text, the name of the shape to link to or "")."""
     if "$ref" in schema:
         name, shape = schema["$ref"].rpartition("/")[2], _resolve_ref(schema)
         if name.startswith("Listed"):

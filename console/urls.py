@@ -1,5 +1,3 @@
-"""The routes of the audit log, the dashboard and the Privacy page."""
-
 from django.urls import path
 
 from console.audit import views as audit

@@ -1,5 +1,3 @@
-"""The API's routes that list, read and decide cases."""
-
 from datetime import datetime
 from typing import Literal
 

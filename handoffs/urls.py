@@ -1,5 +1,3 @@
-"""The URLs of the pages and sockets for cases, teams, due times and notices."""
-
 from typing import Any
 
 from django.urls import path, re_path

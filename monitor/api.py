@@ -1,5 +1,3 @@
-"""API routes that read and replace a workflow's own policy."""
-
 from typing import Any
 
 from django.http import HttpRequest

@@ -1,5 +1,3 @@
-"""The monitor's tables: policies, scores, opinions of runs, uploaded history, fits, workers and counts."""
-
 import zlib
 
 from django.conf import settings

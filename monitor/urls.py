@@ -1,5 +1,3 @@
-"""The monitor's routes: runs, the wall, triggers, back-tests, learned risk and the run page's socket."""
-
 from typing import Any
 
 from django.urls import path, re_path

@@ -1,5 +1,3 @@
-"""Describes an audit entry in plain words."""
-
 import json
 import re
 from collections.abc import Iterator
@@ -131,6 +129,7 @@ def _default_sentence(entry: AuditEntry) -> str:
 
 
 def _detail_lines(detail: Json) -> Iterator[str]:
+    """Yields a readable line for each detail that is not empty. Pops "before" and "after", which share a line."""
     if "before" in detail and "after" in detail:
         yield f"From {_format_value(detail.pop('before'))} to {_format_value(detail.pop('after'))}"
     for name, value in detail.items():

@@ -131,6 +131,7 @@ async def _stream_csv(entries: QuerySet[AuditEntry]) -> AsyncIterator[bytes]:
 
 
 def _next_csv_batch(entries: QuerySet[AuditEntry], after: AuditEntry | None) -> tuple[bytes, AuditEntry | None]:
+    """Returns the next older entries as CSV rows with no header, and the last of them, which is None at the end."""
     batch = list(entries_older(entries, after)[:BATCH])
     if not batch:
         return b"", None

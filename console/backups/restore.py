@@ -88,6 +88,7 @@ def _migrate_to(targets: list[tuple[str, str]]) -> None:
 
 
 def _load_rows(path: Path, tables: dict[str, type[Model]]) -> None:
+    """Inserts a backup's rows, then resets the id sequences. Raises DamagedBackup if they do not fit their tables."""
     try:
         for heading, rows in _batch_rows_by_table(file.read_body(path)):
             _insert_rows(tables[heading["table"]], heading["columns"], rows)
@@ -101,6 +102,7 @@ def _load_rows(path: Path, tables: dict[str, type[Model]]) -> None:
 
 
 def _batch_rows_by_table(lines: Iterable[tuple[Any, int]]) -> Iterator[tuple[Any, list[Any]]]:
+    """Turns (parsed line, its size) pairs into (table heading, rows), splitting a table at about BATCH_BYTES."""
     heading, rows, size = None, list[Any](), 0
     for value, length in lines:
         if rows and (isinstance(value, dict) or size > BATCH_BYTES):

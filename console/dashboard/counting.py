@@ -136,6 +136,7 @@ def _seconds_to_close(case: Handoff) -> float:
 
 
 def _read_spending_nudges_and_stalls(request: Run, members: Mapping[int, Run], file: WorkflowFile) -> JournalSummary:
+    """Sums up the journals of a request's runs. A stall in a called workflow is put down to the calling block."""
     summary, tools = JournalSummary(), {action.name for action in file.actions}
     runs = Run.objects.families([request.pk]) if len(members) > 1 else [request.pk]
     types = [kind.type for kind in (*_SPENDING_EVENTS, *_PROGRESS_EVENTS)]
@@ -216,6 +217,7 @@ def count_once(measured: Sequence[Measurement]) -> int:
 
 
 def add_to_totals(measured: Sequence[Measurement]) -> None:
+    """Adds the counts to the stored totals of each span, and stores a Mark that leads from each figure to its run."""
     added: defaultdict[tuple[int, int, str, str, str, date], Counts] = defaultdict(Counts)
     marks: list[Mark] = []
     for item in measured:

@@ -85,6 +85,7 @@ def triggers_table(counts: Counts, selection: Selection) -> Table:
 
 
 def share_needed_cell(needed: int, needless: int) -> Cell:
+    """Shows the share of rated handoffs that were called needed, with its interval; a dash if none was rated."""
     if not needed + needless:
         return Cell("–")
     share = intervals.share(needed, needed + needless)

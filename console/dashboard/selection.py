@@ -62,6 +62,7 @@ class Period:
 
 
 def period_ending(name: str, until: date) -> Period:
+    """Returns the period of the length that `name` has in PERIODS, whose last bar holds the day `until`."""
     _, span, bars = PERIODS[name]
     starts = [span_start(span, until)]
     while len(starts) < bars:
@@ -137,6 +138,7 @@ class DashboardFilters(forms.Form):
     until = day_field()
 
     def clean(self) -> dict[str, Any]:
+        """Rejects a version that is not of the chosen workflow, and a policy with no workflow."""
         workflow, version = self.cleaned_data.get("workflow"), self.cleaned_data.get("version")
         if version and not (workflow and version.workflow_id == workflow.pk):
             self.add_error("version", "It is a version of another workflow.")

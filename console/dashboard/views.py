@@ -1,5 +1,3 @@
-"""The dashboard's pages: the overview, a figure's runs, the comparison, and their downloads."""
-
 from dataclasses import replace
 
 from django import forms

@@ -31,6 +31,7 @@ def prepare_database() -> None:
 
 @contextmanager
 def migration_lock() -> Iterator[None]:
+    """Waits for, then holds, a lock across processes: a file lock with SQLite, an advisory lock with PostgreSQL."""
     if connection.vendor == "sqlite":
         with (settings.HANDRAIL_DATA / "prepare.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)

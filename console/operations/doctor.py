@@ -215,6 +215,7 @@ def doctor() -> int:
 
 
 def _run_check(check: Callable[[], Iterable[Finding]]) -> list[Finding]:
+    """Returns a check's findings. A database or OS error becomes one PROBLEM finding."""
     try:
         return list(check())
     except (Error, OSError) as error:

@@ -23,6 +23,7 @@ class JsonLines(logging.Formatter):
 
 class Text(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
+        """Writes an entry as text: address keys redacted, unshowable characters escaped, later lines indented."""
         entry = _redacted_entry_fields(self, record)
         text = f"{entry.pop('time')} {entry.pop('level').upper()} {entry.pop('logger')}: {entry.pop('message')}"
         trace = entry.pop("exception", "")

@@ -1,5 +1,3 @@
-"""The API route that erases a requester's data."""
-
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Router

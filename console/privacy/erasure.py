@@ -37,6 +37,7 @@ class DataSubject:
 
     @classmethod
     def of_run(cls, run: Run) -> "DataSubject":
+        """Returns the run's requester as the subject or, if it has none, the whole request that it belongs to."""
         return cls(run.requester) if run.requester else cls(run=run.family_id)
 
     @property
@@ -80,6 +81,7 @@ class SubjectData:
 
 
 def collect_subject_data(subject: DataSubject) -> SubjectData:
+    """Finds all that erasing the subject would remove, including test cases and test reruns made from its runs."""
     own = Run.objects.filter(subject.row_filter | Q(pk=subject.run), parent=None)
     cases = SavedCase.objects.filter(subject.row_filter | Q(source__in=Run.objects.families(own)))
     requests = Run.objects.filter(Q(pk__in=own) | Q(pk__in=_test_rerun_ids(own, cases)))

@@ -1,5 +1,3 @@
-"""The Privacy page: how long runs are kept, and erasing a requester."""
-
 import re
 
 from django import forms

@@ -68,6 +68,7 @@ class CaseConsumer(GuardedConsumer):
         return Handoff.objects.visible_to(user).filter(pk=self.handoff_id)
 
     def _render_unsent_fragments(self) -> str:
+        """Render the changed fragments and note them as shown. Raise NoLongerAllowed if the case is now hidden."""
         if (handoff := self._case_if_visible(self.user).first()) is None:
             raise NoLongerAllowed
         parts = render_live_fragments(handoff, self.user)

@@ -45,6 +45,7 @@ def redirect_to_latest_case(request: HttpRequest, run_id: int) -> HttpResponse:
 @never_cache
 @takes_files
 def case_page(request: HttpRequest, handoff_id: int) -> HttpResponse:
+    """Show a case and audit the view, or on POST decide it. `?standing` renders only its due time and assignment."""
     handoff, user = visible_case(request, handoff_id), current_user(request)
     case, error, status = load_case(handoff), "", 200
     in_panel = handoff.is_test and "X-Test-Panel" in request.headers
@@ -79,6 +80,7 @@ def case_page(request: HttpRequest, handoff_id: int) -> HttpResponse:
 
 
 def _flash_decision_and_redirect(request: HttpRequest, handoff: Handoff, decision: Decision) -> HttpResponse:
+    """Confirm the decision, then go to the next case if asked to, else to the inbox or, if own or a test, the run."""
     goes_on = "" if decision.action == "cancel" else " The run carries on."
     messages.success(request, f"Case {handoff.pk}: you {PAST_TENSE[decision.action]}.{goes_on}")
     is_own = handoff.is_test or handoff.run.started_by_id == request.user.pk

@@ -1,5 +1,3 @@
-"""Finding a case only for someone who may see it."""
-
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 

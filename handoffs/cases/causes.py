@@ -55,6 +55,7 @@ def outage_cause(run: Run, state: RunState) -> str:
 
 
 def _name_connection_or_host(call: Call, block: Block, file: WorkflowFile) -> str:
+    """Name the call's connection, or else its URL's host, to begin a sentence. "" if there is no fixed host."""
     settings = settings_of(block)
     if connection := settings.service_connection():
         return f"The connection “{connection}”"

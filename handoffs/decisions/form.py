@@ -69,6 +69,7 @@ class DecisionForm:
         return diff_arguments(self.call.shape.root, self.call.was, self.call.value) if self.call else []
 
     def to_decision(self) -> Decision:
+        """Validate what was sent for the chosen option and build its Decision, or raise Refused with what to fix."""
         option = self.chosen
         if option.action != self.sent.get("action"):
             raise Refused("Choose one of the decisions below.")

@@ -156,6 +156,7 @@ def _non_agent_options(case: Case) -> list[Option]:
 
 
 def _lead_with_unknown_outcome_options(case: Case, options: list[Option]) -> list[Option]:
+    """Put “It went through” and “Send it again” first, in place of the usual supply and approve options."""
     name = _held_name(case)
     went_through = replace(
         _SUPPLY,
@@ -226,6 +227,7 @@ def _not_called(case: Case) -> str:
 
 
 def _other_calls_text(case: Case) -> str:
+    """Return a clause such as ", nor is the other call planned with it", or "" if only the held call is dropped."""
     if case.held and case.held.plan.within:
         return ", nor is anything planned after it"
     count = sum(call is not case.held for call in case.state.visits[-1].open_calls)

@@ -67,6 +67,7 @@ logger = logging.getLogger(__name__)
 
 
 def chase_overdue_cases() -> None:
+    """Escalate, remind or time out one batch of overdue cases. One that fails is logged and put off for a minute."""
     now = timezone.now()
     due = Clock.objects.filter(next_at__lte=now)
     for handoff_id, run_id in due.order_by("next_at").values_list("pk", "handoff__run")[:BATCH_SIZE]:

@@ -40,6 +40,7 @@ class WorkingCalendar:
             left -= closes - opens
 
     def _shifts_from(self, start: datetime) -> Iterator[tuple[datetime, datetime]]:
+        """Yield each shift's opening and closing time, without end. A shift under way at `start` opens then."""
         day = start.astimezone(ZoneInfo(self.zone)).date() - _DAY
         while True:
             if day.weekday() in self.days and day not in self.holidays:

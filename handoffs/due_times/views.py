@@ -1,5 +1,3 @@
-"""The Due times page and its forms."""
-
 from collections.abc import Mapping
 from datetime import date
 from typing import Any

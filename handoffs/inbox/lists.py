@@ -78,6 +78,7 @@ class InboxPage:
 
 
 def load_inbox_page(filters: InboxFilter, user: User, now: datetime) -> InboxPage:
+    """Load a page of rows. Open cases with one cause share a row, except in a search. Done is searched by period."""
     cases, sizes = filters.cases(user, now), dict[int, int]()
     if filters.view != "done" and not filters.q:
         sizes = _group_sizes(cases)

@@ -31,6 +31,7 @@ class AssignmentChanges(TypedDict, total=False):
 
 
 def claim(handoff: Handoff, by: User) -> str:
+    """Assign an open case to `by` and return the message to show. Raise Conflict if someone else has it."""
     with _lock_open_case(handoff, by) as case:
         if case.assignee not in (None, by):
             raise Conflict(f"{case.assignee} claimed case {case.pk} first. To take it over, assign it to yourself.")
@@ -80,6 +81,7 @@ def reassign(handoff: Handoff, by: User, **changes: Unpack[AssignmentChanges]) -
 
 
 def snooze(handoff: Handoff, by: User, minutes: int) -> str:
+    """Snooze a case and return the message to show. Raise Refused if it is overdue, Conflict if it is another's."""
     with _lock_open_case(handoff, by) as case:
         now = timezone.now()
         if is_overdue(case, now):

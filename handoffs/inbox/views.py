@@ -1,5 +1,3 @@
-"""The inbox page, its polling, and the dialog that assigns or snoozes a case."""
-
 from dataclasses import replace
 from typing import Any, cast
 
@@ -46,6 +44,7 @@ class AssignForm(forms.Form):
     priority = forms.TypedChoiceField(choices=Priority.choices, coerce=int, show_hidden_initial=True)
 
     def __init__(self, handoff: Handoff, user: User, data: Any = None) -> None:
+        """Start from the case's current values. Only an admin gets the field that limits it to its team."""
         initial = {name: getattr(handoff, name) for name in self.base_fields}
         super().__init__(data, initial=initial, auto_id="assign-%s", label_suffix="")
         if not user.is_admin:

@@ -61,6 +61,7 @@ def find_similar_cases(handoff: Handoff, case: Case, user: User) -> list[Handoff
 
 
 def _similarity_features(handoff: Handoff, case: Case) -> _Features:
+    """Return a hash of where and why the run stopped, and the terms of its request and of the reply that stopped it."""
     visit, trouble = case.state.visits[-1], call_behind_pause(case.state)
     call = trouble or case.held
     if trouble:

@@ -1,5 +1,3 @@
-"""A model's briefing on a case, and the settings for briefings."""
-
 from datetime import timedelta
 
 from django.db import models

@@ -1,5 +1,3 @@
-"""Working hours, each priority's deadline, and each case's clock."""
-
 from datetime import time
 
 from django.db import models

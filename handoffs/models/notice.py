@@ -1,5 +1,3 @@
-"""Notices about cases, where they are sent, and the attempts to deliver them."""
-
 import uuid
 
 from django.conf import settings

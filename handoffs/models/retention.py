@@ -1,5 +1,3 @@
-"""How long runs are kept."""
-
 from django.db import models
 from django.utils import timezone
 

@@ -1,5 +1,3 @@
-"""The rules that give a new case its team and priority."""
-
 from django.db import models
 
 from accounts.models import Team

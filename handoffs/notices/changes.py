@@ -1,5 +1,3 @@
-"""Changes to where notices go."""
-
 from collections.abc import Sequence
 
 from django.db import transaction
@@ -20,6 +18,7 @@ MAX_WEBHOOKS = 50
 
 @transaction.atomic
 def set_email(person: User, address: str, kinds: Sequence[str]) -> None:
+    """Save and audit where a person's notices are emailed, and which kinds. An empty address unsubscribes them."""
     if address:
         chosen = {"way": Subscription.Way.EMAIL, "address": address, "kinds": list(kinds)}
         Subscription.objects.update_or_create(person=person, defaults=chosen)

@@ -25,6 +25,7 @@ from workflows.lib import event_loop
 @allow(Role.ADMIN)
 @sensitive_post_parameters()
 def channels_page(request: HttpRequest) -> HttpResponse:
+    """Show the mail server, webhooks and failed deliveries. A POST adds a webhook, and shows any secret this once."""
     form = WebhookForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:

@@ -1,5 +1,3 @@
-"""The forms for a person's emails, the mail server and webhooks."""
-
 from django import forms
 
 from accounts.models import Team

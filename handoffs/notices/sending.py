@@ -42,6 +42,7 @@ def send_webhooks() -> None:
 
 
 def prune_notices() -> None:
+    """Delete one batch each of the deliveries and notices that are older than RETENTION, sent or not."""
     for rows in (Delivery.objects.all(), Notice.objects.all()):
         old = rows.filter(created_at__lt=timezone.now() - RETENTION)
         found: list[Any] = list(old.values_list("pk", flat=True)[:PRUNE_BATCH_SIZE])
@@ -68,6 +69,7 @@ async def try_sending(sending: Coroutine[Any, Any, Result]) -> str:
 
 
 def _send_due_deliveries(ways: Sequence[str], at_once: int) -> None:
+    """Turn waiting notices into deliveries, then claim and send them `at_once` at a time, until none is due."""
     while True:
         _create_deliveries(ways)
         due = Delivery.objects.filter(due_at__lte=timezone.now(), subscription__way__in=ways)
@@ -111,6 +113,7 @@ def _create_deliveries(ways: Sequence[str]) -> None:
 
 
 def _start_sending(delivery: Delivery) -> dict[Future[str], Delivery]:
+    """Return {future: delivery}, or {} after deleting a delivery with nothing to send or recording a refused try."""
     to, key = delivery.subscription, f"msg_{delivery.pk.hex}"
     if not (notices := _sendable_notices(delivery)):
         delivery.delete()
@@ -149,6 +152,7 @@ def _sendable_notices(delivery: Delivery) -> list[Notice]:
 
 
 def _delete_sent_or_schedule_retry(delivery: Delivery, failure: str) -> None:
+    """Delete the delivery if `failure` is empty. Otherwise store the error, and retry later if any try is left."""
     row = Delivery.objects.filter(pk=delivery.pk)
     if not failure:
         row.delete()

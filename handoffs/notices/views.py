@@ -1,5 +1,3 @@
-"""A person's own notices."""
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render

@@ -34,6 +34,7 @@ def slack_message(text: str) -> Json:
 
 
 async def post(webhook: Subscription, message: Json, key: str) -> Result:
+    """Post JSON to a webhook, signed if it is that kind, with `key` as its id. Raise Refused if it cannot decrypt."""
     try:
         url, secret = decrypt(webhook.encrypted_url), decrypt(webhook.encrypted_secret)
     except UnreadableSecret:

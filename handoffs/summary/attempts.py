@@ -30,6 +30,7 @@ class _StepGroup:
 
 
 def describe_attempts(case: Case) -> list[Point]:
+    """List the run's calls and decisions with repeats folded, then the held call. A long list loses its middle."""
     steps = _calls_and_decisions(case)
     groups = _fold_repeats(steps, lambda call: call.signature)
     if len(groups) >= MAX_STEPS:
@@ -49,6 +50,7 @@ def describe_attempts(case: Case) -> list[Point]:
 
 
 def _calls_and_decisions(case: Case) -> list[_StepGroup]:
+    """Return a step for each decision and finished call, except skipped calls and a skill's successful ones."""
     steps, seqs = [], seq_by_call(case.lines)
     for line in case.lines:
         if isinstance(event := line.event, Decided):
@@ -151,6 +153,7 @@ def _describe_omitted(groups: list[_StepGroup]) -> str:
 
 
 def _describe_result(call: Call) -> str:
+    """Say in a few words how a call ended, or "" if it worked and its result is long, or is a write's empty one."""
     assert call.end
     result = call.end.result
     if call.end.simulated:

@@ -137,6 +137,7 @@ def generate_briefing(handoff_id: int, attempt: int) -> None:
 
 
 def _ask_model_for_briefing_fields(handoff: Handoff) -> Json:
+    """Wait for the model and return the Briefing's fields, or raise ModelError. A closed case gets only a `failure`."""
     if not handoff.is_open:
         return {"failure": "The case was closed first."}
     name = BriefingSettings.current().model
@@ -174,6 +175,7 @@ def brief_on_new_case(handoff: Handoff, **_: object) -> None:
 
 @shared_task(name=WRITE_TASK)
 def write_briefing(handoff_id: int, attempt: int) -> None:
+    """Run `generate_briefing` as a worker's task, and close the database connection afterwards."""
     try:
         generate_briefing(handoff_id, attempt)
     finally:

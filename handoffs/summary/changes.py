@@ -47,6 +47,7 @@ def list_in_doubt(changes: Sequence[Change]) -> list[Point]:
 
 
 def _describe_changes(changes: list[Change], limit: int) -> list[Point]:
+    """Describe changes in at most `limit` points, grouping like calls. The oldest that do not fit share the first."""
     by_tool = _group_changes(changes, lambda call: call.plan.tool)
     varying = {tool: varying_fields([change.call for change in group]) for tool, group in by_tool.items()}
     alike = _group_changes(changes, lambda call: call.signature)
@@ -121,6 +122,7 @@ def related_runs(handoff: Handoff, case: Case, reader: User | None) -> RelatedRu
 
 
 def _read_changes(runs: QuerySet[Run], reader: User | None) -> RunChanges:
+    """Read the writes of these runs and all below them. Runs past the cap or hidden from `reader` are only counted."""
     levels = [runs]
     for _ in range(MAX_CHILD_DEPTH):
         levels.append(Run.objects.filter(parent__in=levels[-1].values("pk")))

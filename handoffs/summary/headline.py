@@ -131,6 +131,7 @@ MAX_EVIDENCE_FIELDS = 8
 
 
 def alarm_evidence(case: Case) -> list[Point]:
+    """List the first fields of the stopping alarm's evidence, or nothing if the headline and reason cover them."""
     if (cause := stopping_alarm(case)) is None:
         return []
     seq, alarm = cause

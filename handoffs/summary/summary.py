@@ -192,6 +192,7 @@ def _for_each_item_count_note(case: Case) -> list[Point]:
 
 
 def _stop_reason(case: Case) -> str:
+    """Return the pause's reason, shortened, or "" for a plain takeover or a requester who asked for a person."""
     if case.requester_asked or case.pause.reason == TAKEN_OVER:
         return ""  # the headline says it
     if case.pause.kind == "asked" and not (case.held or case.is_takeover):

@@ -99,6 +99,7 @@ def varying_fields(calls: Sequence[Call]) -> list[str]:
 
 
 def _abbreviate_record(record: Json, length: int) -> str:
+    """Write the fields that fit `length` as "name: value", filled ones first and at least one, and count the rest."""
     shown: list[str] = []
     filled_first = sorted(record.items(), key=lambda field: field[1] in _BLANK)
     for name, item in filled_first[:MAX_FIELDS]:

@@ -1,5 +1,3 @@
-"""The views that download a case, ask for its briefing, and hold the settings of briefings."""
-
 import json
 
 from django import forms

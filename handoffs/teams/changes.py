@@ -1,5 +1,3 @@
-"""Changes to teams and to routing rules."""
-
 from collections.abc import Collection
 
 from django.db import IntegrityError, transaction
@@ -95,6 +93,7 @@ def _describe_rule(rule: Route | None) -> str:
 
 
 def _save_with_unique_name(team: Team, name: str) -> None:
+    """Clean the name and save the team under it. Raise Refused if the name is invalid or taken."""
     team.name = clean_name(name, "A team's name", MAX_NAME_LENGTH)
     try:
         with transaction.atomic():

@@ -1,5 +1,3 @@
-"""The Teams page, with the routing rules, each team's own page, and their forms."""
-
 from django import forms
 from django.contrib import messages
 from django.db.models import Count, F, Prefetch, Q
@@ -52,6 +50,7 @@ class RemovalForm(forms.Form):
 
 @allow(Role.ADMIN)
 def teams_page(request: HttpRequest) -> HttpResponse:
+    """Show the teams and routing rules. A POST creates a team or saves a rule, as its `do` field says."""
     doing, me = request.POST.get("do"), current_user(request)
     new = NameForm(request.POST if doing == "team" else None)
     rule = RuleForm(request.POST if doing == "rule" else None, initial=request.GET.dict())

@@ -1,5 +1,3 @@
-"""A recorded conversation, as its page shows it."""
-
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,6 +42,7 @@ class RecordedTurn:
 
 
 def display_turns(recording: Recording) -> list[RecordedTurn]:
+    """The conversation's turns, with each tool result folded into the turn that called it, if there is one."""
     turns: dict[int, RecordedTurn] = {}
     for number, message in enumerate(recording.messages):
         if message.role != "tool":

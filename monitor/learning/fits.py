@@ -79,6 +79,7 @@ def run_fit_attempt(workflow_id: int, attempt: int) -> None:
 
 
 def _fit_and_activate(workflow: Workflow, attempt_row: QuerySet[Fit]) -> None:
+    """Fit a score and put it in force, unless the attempt was replaced. Raises Refused with too few examples."""
     labels = labels_by_key(workflow)
     examples = _build_examples(workflow, labels, attempt_row)
     if problem := explain_too_few_examples(examples):

@@ -1,5 +1,3 @@
-"""A workflow's history of recorded conversations: reading an uploaded file, adding it, and removing it."""
-
 import hashlib
 import zlib
 from dataclasses import astuple, dataclass
@@ -66,6 +64,7 @@ def _check_size_and_line_count(path: Path) -> None:
 
 
 def _parse_recorded_run(path: Path, number: int, line: str) -> RecordedRun | Problem:
+    """An unsaved row for one uploaded line, or a Problem if it is unreadable, too long or has too many messages."""
     if len(line) > MAX_RECORDING_LENGTH:
         return Problem(path, number, f"is longer than {MAX_RECORDING_LENGTH:,} characters; leave that conversation out")
     found = parse_line(path, number, line)

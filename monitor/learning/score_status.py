@@ -1,5 +1,3 @@
-"""How a workflow's learned risk stands, for its page and its card."""
-
 from datetime import datetime
 from functools import cached_property, lru_cache
 

@@ -1,5 +1,3 @@
-"""A workflow's Learned risk page, and uploading and reading recorded conversations."""
-
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -93,6 +91,7 @@ def start_fit(request: HttpRequest, workflow_id: int) -> HttpResponse:
 @allow(Role.ADMIN)
 @require_safe
 def fit_progress(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    """The progress of a fit that is under way, or else a response that makes htmx reload the whole page."""
     standing = ScoreStatus(_workflow_or_404(workflow_id))
     if not standing.is_fitting:
         return HttpResponseClientRefresh()

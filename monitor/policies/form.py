@@ -156,6 +156,7 @@ class PolicyForm(forms.Form):
             self.fields[next(key for key in self.fields if key in self.errors)].widget.attrs["autofocus"] = True
 
     def clean(self) -> None:
+        """Check each trigger's changes on top of its inherited settings, and put up to five errors each on fields."""
         for kind, changes in self.layer().items():
             try:
                 override_settings(self.inherited[kind], changes)

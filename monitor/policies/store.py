@@ -43,6 +43,7 @@ def set_policy(
         raise BadPolicy("A risk score says nothing of other workflows, so it cannot be part of the default.")
 
     def score_after(latest: StoredPolicy | None) -> int | None:
+        """The next version's score ID: a new row if `score` differs, else the latest's, or None if it is dropped."""
         kept = latest.score_id if latest else None
         if score and not (latest and latest.score and latest.score.content == score):
             return StoredScore.objects.create(content=score).pk

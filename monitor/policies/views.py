@@ -1,5 +1,3 @@
-"""The Triggers page, for the default policy and each workflow's own, and a policy's earlier versions."""
-
 import re
 from dataclasses import dataclass
 

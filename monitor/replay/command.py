@@ -1,5 +1,3 @@
-"""The `handrail replay` command, which tries a policy on recorded conversations."""
-
 import json
 import os
 import sys
@@ -42,6 +40,7 @@ def _warn_of_ignored_settings(policy: Policy) -> None:
 
 
 def _print_verdicts_or_report(files: list[Path], policy: Policy, as_json: bool) -> int:
+    """Replay each recording, and print a JSON line for each or one report. Returns 1 if any was unreadable, else 0."""
     report, code = ReplayReport(), 0
     for found in (found for path in files for found in read_recordings(path)):
         if isinstance(found, Problem):

@@ -1,5 +1,3 @@
-"""The `handrail fit` command, which fits a risk score to labelled recordings."""
-
 import json
 import sys
 from pathlib import Path

@@ -89,6 +89,7 @@ def _parse_message(message: Any, place: str) -> RecordedMessage:
 
 
 def _content_text(content: Any, place: str) -> str:
+    """The content as text, with text parts joined. Raises BadRecording if it holds calls in another API's form."""
     if not isinstance(content, list):
         return as_text(content)
     parts = [part for part in content if isinstance(part, dict)]
@@ -115,6 +116,7 @@ def _parse_tool_call(call: Any, place: str) -> RecordedCall:
 
 
 def _parse_arguments(given: Any) -> Json | None:
+    """A call's arguments from an object or JSON text: {} if none were given, None if they are not a JSON object."""
     if isinstance(given, str):
         try:
             given = parse_json(given) if given.strip() else None

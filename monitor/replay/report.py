@@ -1,5 +1,3 @@
-"""How a policy did on recorded runs, source by source."""
-
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from statistics import fmean

@@ -1,5 +1,3 @@
-"""Labelled runs as training examples, and whether there are enough of them to fit a score."""
-
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

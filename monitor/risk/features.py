@@ -146,6 +146,7 @@ class FeatureTracker:
         self._has_called = False
 
     def _record_reply(self, text: str, *, is_answer: bool) -> None:
+        """Add a model reply's words and word pairs as marks, and count signs such as apologies and unknown figures."""
         said, named = split_words(text), find_codes(text)
         self._add_new_marks(*(f"said:{word}" for word in said), *(f"said:{' '.join(pair)}" for pair in pairwise(said)))
         figures = find_codes(" ".join(_FIGURE.findall(text)).replace(",", ""))
@@ -206,6 +207,7 @@ class FeatureTracker:
         return "code" if named and " " not in text and len(text) > 3 else "text"
 
     def _record_result(self, call: CallPlanned, end: CallFinished) -> None:
+        """Count and mark a call's outcome, track which tools are failing, and keep a non-error's codes and words."""
         tool, text = call.tool[:120], as_text(end.result)
         outcome = "error" if end.outcome == "error" else "empty" if looks_empty(end.result) else "ok"
         self._last_outcome = outcome

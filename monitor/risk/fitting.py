@@ -42,6 +42,7 @@ def assign_folds(examples: Sequence[TrainingExample], seed: int = 0) -> list[int
 
 
 def _cross_validate(examples: Sequence[TrainingExample]) -> Trial:
+    """Score each run by a fit that left its fold out. Returns those risks, their AUROC and its lower bound."""
     folds, risks = assign_folds(examples), np.zeros(len(examples))
     for fold in set(folds):
         weights = fit_weights([example for position, example in enumerate(examples) if folds[position] != fold])

@@ -1,5 +1,3 @@
-"""The `Rule` base class of every trigger, with its settings, findings and meter readings."""
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

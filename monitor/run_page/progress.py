@@ -40,6 +40,7 @@ class ChildSummary:
 
 
 def summarise_child_runs(run: Run) -> ChildSummary:
+    """Count the child runs by status and list some: of too many, only the failed, cancelled or with a person."""
     groups = run.children.values_list("status", "waits_for").annotate(Count("pk"))
     counts = sorted(groups, key=lambda group: (group[0] != Status.SUCCEEDED, group[:2]))
     total = sum(count for _, _, count in counts)

@@ -115,6 +115,7 @@ def _titled_messages(messages: list[Message], context: Context, conversation: Co
 
 
 def _parse_if_json(text: str) -> Any:
+    """The object or list that the text holds as JSON. Any other text, a JSON scalar too, is returned as it is."""
     with suppress(BadJson):
         if isinstance(found := parse_json(text), dict | list):
             return found

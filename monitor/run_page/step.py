@@ -1,5 +1,3 @@
-"""One step on a run's page: what is known of its tool call, and the details that are folded under it."""
-
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal

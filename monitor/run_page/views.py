@@ -1,5 +1,3 @@
-"""The run list, a run's page, what the model saw in one turn, and marking a run right or wrong."""
-
 import re
 import zlib
 
@@ -47,6 +45,7 @@ class RunFilterForm(forms.Form):
 @require_safe
 @vary_on_headers("HX-Request")
 def run_list(request: HttpRequest) -> HttpResponse:
+    """A filtered page of runs, with items only under their parent. An htmx refresh gets rows, or 204 if unchanged."""
     filters = RunFilterForm(request.GET)
     filters.is_valid()  # what is not valid is left out, and the page says so
     chosen = {name: value for name, value in filters.cleaned_data.items() if value}
@@ -69,6 +68,7 @@ def run_list(request: HttpRequest) -> HttpResponse:
 @allow(*ANYONE_SIGNED_IN)
 @require_safe
 def run_page(request: HttpRequest, run_id: int) -> HttpResponse:
+    """Show a run and audit the viewing. A status poll, or a user who may not see it all, gets the limited page."""
     user = current_user(request)
     run = _visible_runs(request).select_related("workflow", "version", "started_by").filter(pk=run_id).first()
     if run is None or ("HX-Request" in request.headers and "status" in request.GET):
@@ -154,6 +154,7 @@ def _limited_page(request: HttpRequest, run_id: int) -> HttpResponse:
 @allow(*ANYONE_SIGNED_IN)
 @require_safe
 def turn_page(request: HttpRequest, run_id: int, number: int) -> HttpResponse:
+    """Show what the model was sent in turn `number`, or with `?raw` the request as JSON. Audits the viewing."""
     user = current_user(request)
     run = get_object_or_404(_visible_runs(request).select_related("workflow", "version"), pk=run_id)
     if (seen := rebuild_prompt(run, number)) is None:

@@ -1,5 +1,3 @@
-"""Template tags for the outage banner and a workflow's learned risk."""
-
 from django import template
 
 from monitor.learning.score_status import ScoreStatus

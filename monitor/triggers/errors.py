@@ -31,6 +31,7 @@ class Errors(Rule[ErrorsSettings]):
         self._reset_error_streak()
 
     def observe(self, event: Event) -> None:
+        """Count failed calls in a row and note alarms. A call that succeeds, or a new block, ends the streak."""
         match event:
             case CallFinished(outcome="error"):
                 self.count += 1

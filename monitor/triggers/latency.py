@@ -65,6 +65,7 @@ class Latency(Rule[LatencySettings]):
                 self.raised_on_call |= {event.mode}
 
     def dismiss_alarm(self, alarm: Alarm) -> None:
+        """Restart the run's clock, accept the tool as slow, or clear the call's alarms, by the alarm's scope."""
         if alarm.evidence.get("scope") == "run":
             self.spent_seconds, self.raised_on_run, self.nudge_is_unheard = 0.0, frozenset(), False
         elif alarm.evidence.get("scope") == "usual":
@@ -74,6 +75,7 @@ class Latency(Rule[LatencySettings]):
             self.raised_on_call = frozenset()
 
     def check(self, intent: Intent, settings: LatencySettings) -> Finding | None:
+        """Report any wait as too slow. Before a turn or call, report a run that is over its time limit."""
         if isinstance(intent, Waiting) and intent.is_early:
             return self._slower_than_usual_finding(intent, settings)
         if isinstance(intent, Waiting):

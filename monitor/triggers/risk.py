@@ -64,6 +64,7 @@ class Risk(Rule[RiskSettings]):
         self.odds_acted_on, self.raised = alarm.evidence.get("odds", self.odds_acted_on), frozenset()
 
     def check(self, intent: Intent, settings: RiskSettings) -> Finding | None:
+        """A finding if the risk is over the threshold, unless already recorded or little higher than when acted on."""
         is_noted = settings.effective_mode == "watch" and "watch" in self.raised
         if settings.score is None or is_noted or not is_scored(intent):
             return None

@@ -77,6 +77,7 @@ class ToolMisuse(Rule[ToolMisuseSettings]):
         self.was_nudged = False
 
     def check(self, intent: Intent, settings: ToolMisuseSettings) -> Finding | None:
+        """Report an invalid call before the next turn, or a write after a failed look-up, unless it is exempt."""
         if isinstance(intent, Thinking) and self.mistake:
             return replace(self.mistake, raised=frozenset({"nudge"} if self.was_nudged else ()))
         if not isinstance(intent, Calling) or self.failed_look_up is None:

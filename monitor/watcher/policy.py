@@ -61,6 +61,7 @@ def _with_whole_numbers(changes: Any) -> Any:
 
 
 def _validate_settings(kind: str, changes: object) -> None:
+    """Raise BadPolicy unless `changes` is an object of this trigger's own settings, with valid values."""
     schema = type(BUILT_IN_POLICY[kind])
     known = ", ".join(schema.model_fields)
     if not isinstance(changes, dict):

@@ -42,6 +42,7 @@ class Watcher:
     """Asks every trigger about each step. Its state comes from events alone; `policy` is read at every check."""
 
     def __init__(self, policy: Callable[[], Policy], usual: Usual = UNKNOWN_USUAL) -> None:
+        """`policy` is a function that gives the current policy, so that it can change during the run."""
         self._policy = policy
         self._rules = {kind: rule() for kind, rule in RULES.items()}
         for rule in self._rules.values():

@@ -105,6 +105,7 @@ def _as_written(answer: str, text: str, pattern: re.Pattern[str], readings: Call
 
 
 def _exact_number(field: Wanted, answer: str, text: str, mark: DecimalMark | None) -> int | float:
+    """The answer as a number. Raises if it is none, is ambiguous as `text` writes it, or has too many digits."""
     answer = _as_written(answer, text, _NUMBERS, lambda form: set(map(Decimal, number_readings(form).values())))
     number = read_number(answer, mark)
     plain = int(number) if number == number.to_integral_value() else float(number)

@@ -42,6 +42,7 @@ def _with_file_bytes(message: Message) -> Message:
 
 
 def _pdf_or_jpeg(file: Json) -> Media:
+    """The upload that `file` refers to: a PDF as it is, and anything else scaled and converted to a JPEG."""
     upload = get_upload(file)
     content = bytes(upload.content)
     if is_pdf(upload.name, content):

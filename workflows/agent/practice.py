@@ -76,6 +76,7 @@ def _next_in_script(script: Sequence[PracticeCall], calls: Sequence[Call], templ
 
 
 def _fill_references(value: Any, known: Json) -> Any:
+    """The value with each {{reference}} in its strings, at any depth, filled from `known`, or else left blank."""
     if isinstance(value, dict):
         return {name: _fill_references(inner, known) for name, inner in value.items()}
     if isinstance(value, list):

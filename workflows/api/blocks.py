@@ -1,5 +1,3 @@
-"""The API route that lists the kinds of block."""
-
 from django.http import HttpRequest
 from ninja import Query, Router
 

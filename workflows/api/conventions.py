@@ -26,6 +26,7 @@ class TokenOf(HttpBearer):
         self.roles = roles
 
     def authenticate(self, request: HttpRequest, token: str) -> User | None:
+        """Return the token's user and set `request.user`. None for a bad token; raise 403 if the role is wrong."""
         if user := user_for_token(token):
             if not user.may_act_as(*self.roles):
                 needed = " or ".join(dict.fromkeys([*self.roles, Role.ADMIN]))

@@ -1,5 +1,3 @@
-"""The API route that uploads a file."""
-
 from django.http import HttpRequest
 from ninja import P, QueryEx, Router, Status
 
@@ -16,6 +14,7 @@ ABOUT_FILENAME = "The file's name, with its ending."
 
 
 def read_file_body(request: HttpRequest, filename: str) -> bytes:
+    """Return the raw body as a file's bytes. Refuse a multipart form, and a body that is empty or too large."""
     if request.content_type == "multipart/form-data":
         raise Refused("Send the file's bytes as the body, not as a form. With curl, that is --data-binary @FILE.")
     content = request.read(MAX_UPLOAD_BYTES + 1)

@@ -1,5 +1,3 @@
-"""The API routes that start, read and cancel runs."""
-
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
@@ -36,6 +34,7 @@ class NewRun(BaseModel):
 
 
 def _get_visible_run(request: HttpRequest, run_id: int) -> Run:
+    """Return a run that the caller may see. Raise 403 if they may only follow its status, and otherwise 404."""
     user = current_user(request)
     if run := Run.objects.visible_to(user).filter(pk=run_id).first():
         return run
@@ -44,6 +43,7 @@ def _get_visible_run(request: HttpRequest, run_id: int) -> Run:
 
 
 def _run_json(run: Run, *, is_visible: bool = True) -> Json:
+    """A run's status, output and message for the API. Unless `is_visible`, the reason for a failure is withheld."""
     message = _MESSAGES.get(run.waits_for or run.status)
     if message is None and not is_visible:
         message = "The request did not finish."  # the reason may quote the case

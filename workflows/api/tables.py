@@ -1,5 +1,3 @@
-"""The API routes that list and import tables."""
-
 from typing import Literal
 
 from django.http import HttpRequest

@@ -1,5 +1,3 @@
-"""The API routes that create, export and publish workflows."""
-
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import P, Query, QueryEx, Router, Status

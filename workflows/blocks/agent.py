@@ -1,5 +1,3 @@
-"""The Agent block: a model that works on a task step by step, with tools and skills."""
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, get_args

@@ -1,5 +1,3 @@
-"""The AI step block: a model does one thing with a text."""
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

@@ -1,5 +1,3 @@
-"""The Ask a person block: it waits for an operator's approval, answer or form."""
-
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -42,6 +40,7 @@ class Ask(BlockSettings):
     )
 
     def run(self, active: ActiveRun) -> BlockResult:
+        """Hands the question to a person. Once they decide, gives their answer or leaves by Approved or Rejected."""
         decision = active.visit.decision
         if decision is None or decision.action == "resume":
             question = active.fill(self.question)

@@ -1,5 +1,3 @@
-"""The Calculate block: named results from formulas and values."""
-
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, Literal
@@ -50,6 +48,7 @@ class Calculation(Settings):
         return "any" if self.decimals is None else "number"
 
     def compute(self, scope: Scope, file: WorkflowFile) -> Any:
+        """The formula's rounded result, or the filled-in value. Raises FormulaError, for a missing value too."""
         if self.how == "formula":
             return self.round_to_places(evaluate(parse(self.formula), scope, self.kind))
         filled = fill(self.value, scope.outputs)

@@ -95,6 +95,7 @@ class Calling(Fallible):
 
 
 def _plan_call(active: ActiveRun, tool: Tool, arguments: Json) -> Call:
+    """Journals the block's next call and returns it. It is marked high stakes if a rule says that it needs approval."""
     name = f"{active.visit.block}.{len(active.visit.calls) + 1}"
     why = why_approval_is_needed(active.file.action.get(tool.name), tool, arguments)
     active.add(CallPlanned(name, tool.name, arguments, "high_stakes" if why else tool.effect, stakes=why))

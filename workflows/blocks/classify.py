@@ -1,5 +1,3 @@
-"""The Classify block: a model sorts a text into classes, each with a port."""
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -56,6 +54,7 @@ class Classify(Prompted):
         )
 
     def parse_answer(self, answer: str, text: str) -> BlockResult:
+        """Leaves by the port of the class that the answer names, bare or in JSON. Raises BadAnswer if it names none."""
         if port := self._port_for_class(answer):
             return _result_for_port(port, "")
         found = object_with(["class"], answer)

@@ -1,5 +1,3 @@
-"""The Condition block: it leaves by Yes or No, according to its rules."""
-
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -28,6 +26,7 @@ class Rule(Settings):
     )
 
     def holds(self, active: ActiveRun) -> bool:
+        """Whether the rule is true in this run. Raises Undecidable if a value to compare is missing or unfit."""
         value = active.fill(self.value)
         if self.test in UNARY_TESTS:
             return (value.value in ([], {}) or not value.text.strip()) == (self.test == "empty")
@@ -64,6 +63,7 @@ class Condition(BlockSettings):
     )
 
     def run(self, active: ActiveRun) -> BlockResult:
+        """Leaves by Yes or No. If a rule cannot be decided, hands the run to a person, who chooses the port."""
         decision = active.visit.decision
         if decision and decision.action != "resume":
             holds = decision.action == "approve"

@@ -1,5 +1,3 @@
-"""The End block: it finishes a run, or one item of a For each, and gives its result."""
-
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -45,6 +43,7 @@ class End(BlockSettings):
     fields: list[Part] = setting([], "Values", when={"gives": ["fields"]}, max_length=100)
 
     def run(self, active: ActiveRun) -> RunEnded:
+        """Ends the run as succeeded, with its filled-in result. If a value is missing, a person writes the result."""
         decision = active.visit.decision
         missing = [path for _, template in self.templates() for path in active.fill(template).missing]
         if decision and decision.action == "finish":

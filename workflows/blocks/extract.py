@@ -1,5 +1,3 @@
-"""The Extract block: a model finds named values in a text, and each is checked."""
-
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Literal
@@ -54,6 +52,7 @@ class Extract(Prompted):
         return strict_object_schema({field.key: schema_of(field) for field in self.fields})
 
     def parse_answer(self, answer: str, text: str) -> BlockResult:
+        """The checked values. Raises BadAnswer for any that do not fit, or BlockFailure if a required one is empty."""
         found = object_with([field.key for field in self.fields], answer)
         values, misfits = {}, []
         for field in self.fields:

@@ -1,5 +1,3 @@
-"""The For each block: it starts a child run for every item of a list, and collects their results."""
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,5 +1,3 @@
-"""The HTTP action block: it sends one request to another system, and keeps the reply."""
-
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
@@ -74,6 +72,7 @@ class Http(Connecting):
         return {part.name.strip(): part.value for part in self.simulated_reply} or super().simulated_result(arguments)
 
     def tool(self, name: str) -> Tool:
+        """The block's request as a tool, in which each reference in the address becomes an argument."""
         names = self._url_arguments()
         action = HttpAction.model_construct(
             name=name,

@@ -1,5 +1,3 @@
-"""The Knowledge search block: it finds the passages of a collection that answer a question."""
-
 from collections.abc import Iterator, Sequence
 from typing import Any
 

@@ -1,5 +1,3 @@
-"""The Notify block: it sends an email, or posts a message to a chat."""
-
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal
@@ -103,6 +101,7 @@ class Notify(Connecting):
         return list(dict.fromkeys(addresses))
 
     async def _send(self, arguments: Json, key: str) -> Result:
+        """Sends the email or posts the chat message. A refusal, such as for a bad address, is returned as an error."""
         text = as_text(arguments.get("message"))
         try:
             if self.channel == "chat":

@@ -95,6 +95,7 @@ class Prompted(Fallible):
         yield from model_problems(self.model, is_scripted=any(scene.block for scene in file.practice))
 
     def _text_or_fail(self, active: ActiveRun, *, may_be_empty: bool) -> str:
+        """The filled-in text. Raises BlockFailure if it lacks a value, is too long, or is empty when it may not be."""
         text = fill_or_fail(self.text, active)
         values = [active.fill(f"{{{{{path}}}}}").value for path in references_in(self.text)]
         are_all_empty = values and all(value in ([], {}) or not as_text(value).strip() for value in values)

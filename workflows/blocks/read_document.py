@@ -1,5 +1,3 @@
-"""The Read document block: it turns PDF, Word, spreadsheet and text files into items."""
-
 import asyncio
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
@@ -79,6 +77,8 @@ class ReadDocument(Calling):
         return ended
 
     def tool(self, name: str) -> Tool:
+        """A tool that reads the block's files. It returns only a report, and keeps their contents on the block."""
+
         async def send(arguments: Json, _key: str) -> Result:
             self._contents = contents = await asyncio.to_thread(read_files, self._files, arguments)
             if contents.fault:

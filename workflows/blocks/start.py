@@ -1,5 +1,3 @@
-"""The Start block: where a run begins, with what the requester gives it."""
-
 from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
@@ -59,6 +57,7 @@ class Start(BlockSettings):
 
     @classmethod
     def is_free_text(cls, block: Block, output: str) -> bool:
+        """Whether this output of a Start block is a text field of its form. False if its settings are not valid."""
         try:
             form = cls.model_validate(block.settings).form
         except ValidationError:

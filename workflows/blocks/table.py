@@ -1,5 +1,3 @@
-"""The Table block: it finds, adds or updates rows of a table."""
-
 import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -69,12 +67,14 @@ class TableBlock(Calling):
         return table_tool(self._as_action(name), _find_rows_unless_too_many)
 
     def arguments(self) -> dict[str, str]:
+        """A template for each column to match or change. Cells that this operation does not use are left out."""
         action = self._as_action()
         names = change_arguments(action)
         wanted = {cell.column: cell.value for cell in self.match if cell.column in action.match}
         return wanted | {names[cell.column]: cell.value for cell in self.change if cell.column in names}
 
     def result_from_call(self, result: Any) -> BlockResult:
+        """The row added or updated, or the rows found and their port. A row typed by a person counts as found."""
         given = result if isinstance(result, dict) else {"rows": result}
         if self.do != "find":
             return BlockResult({"row": self._row(given.get("added") or given.get("updated") or given)})

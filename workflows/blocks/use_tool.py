@@ -1,5 +1,3 @@
-"""The Use a tool block: one call of a workflow's tool, with chosen values and no model."""
-
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -58,6 +56,7 @@ class UseTool(Calling):
         return {entry.name.strip(): entry.value for entry in self.inputs}
 
     def shape_arguments(self, values: Json, tool: Tool) -> tuple[Json, str]:
+        """Converts the inputs and nests them by dotted name. Also returns why they do not fit the tool, or ""."""
         whole: Json = {}
         for entry in self.inputs:
             *outer, last = _input_path(entry.name.strip(), tool)

@@ -1,5 +1,3 @@
-"""The Wait block: it suspends the run for a while, or until a date."""
-
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Literal
@@ -46,6 +44,7 @@ class Wait(BlockSettings):
     zone: str = setting("UTC", "Time zone", source="time_zone", when={"how": ["until"]}, max_length=80)
 
     def run(self, active: ActiveRun) -> BlockResult:
+        """Suspends the run until its time, unless that is past or the run simulates. A bad time goes to a person."""
         visit, now = active.visit, timezone.now()
         if visit.has_slept or (visit.decision and visit.decision.action != "resume"):
             return BlockResult({})
@@ -75,6 +74,7 @@ class Wait(BlockSettings):
                 yield Problem(str(error), setting="until" if self.how == "until" else "amount")
 
     def _wake_time(self, text: str, now: datetime) -> datetime:
+        """`now` plus the amount, or the date in `text`. Raises ValueError if that is no date, or is too far ahead."""
         if self.how == "for":
             end = now + timedelta(**{self.unit: self.amount})
         else:

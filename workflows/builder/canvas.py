@@ -82,6 +82,7 @@ def _outlets_and_summaries(file: WorkflowFile) -> dict[str, Json]:
 
 
 def _reference_label(path: str, file: WorkflowFile, outputs: Mapping[str, Sequence[Outlet]]) -> str:
+    """Name a reference's path for people, as “Block › Output › Part”, even if its block no longer exists."""
     source, _, name = path.partition(".")
     holders = [named for named in outputs.get(source, ()) if f"{name}.".startswith(f"{named.name}.")]
     output = max(holders, key=lambda named: len(named.name), default=Outlet("", ""))
@@ -128,6 +129,7 @@ def _recent_run_ids(workflow_id: int) -> Iterator[int]:
 
 
 def _block_outputs_and_loop_item(run: int) -> Iterator[tuple[str, Json]]:
+    """Yield (block id, output) for each block that a run finished. An item's run first yields (loop id, item)."""
     entries = Entry.objects.filter(run_id=run, type__in=(RunStarted.type, BlockFinished.type)).order_by("seq")
     for kind, data in entries.values_list("type", "data").iterator(chunk_size=20):
         if kind == BlockFinished.type:

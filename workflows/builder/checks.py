@@ -69,6 +69,7 @@ def _has_write_tools(file: WorkflowFile) -> bool:
 
 
 def _link_problems(file: WorkflowFile, known: SettingsById) -> Iterator[Problem]:
+    """Report links to or from the wrong place, and each port that does not have exactly one link."""
     used: Counter[tuple[str, str]] = Counter()
     for link in file.links:
         if link.source not in file.block:
@@ -95,6 +96,7 @@ def _link_problems(file: WorkflowFile, known: SettingsById) -> Iterator[Problem]
 
 
 def _path_problems(file: WorkflowFile, known: SettingsById) -> Iterator[Problem]:
+    """Report a missing or extra Start, loop paths that join, links back, unreachable blocks and bad references."""
     starts = [block.id for block in file.blocks if block.is_start]
     if not starts:
         yield Problem("Add a Start block: every run begins there.")
@@ -131,6 +133,7 @@ def _ports_lacking(settings: BlockSettings, output: str) -> list[Outlet]:
 def _reference_problems(
     file: WorkflowFile, known: SettingsById, block: Block, before: set[str], beyond: Callable[[str, str], set[str]]
 ) -> Iterator[Problem]:
+    """Report references to values that may not exist when `block` runs, and warn of stray double braces."""
     for setting, template in known[block.id].templates():
         for path in references_in(template):
             source, output = path.split(".")[:2]

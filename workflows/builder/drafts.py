@@ -1,5 +1,3 @@
-"""Changes to whole workflows: create, save, publish, export, duplicate, import, archive and restore."""
-
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -37,6 +35,7 @@ def save_draft(workflow_id: int, file: WorkflowFile, *, revision: int | None = N
 
 @transaction.atomic
 def publish(workflow_id: int, *, by: User | None, revision: int | None = None) -> Version:
+    """Make the draft the next numbered version, without checking test cases. Refuse if it has problems or is stale."""
     workflow = lock_workflow(workflow_id, revision)
     file = read_workflow(workflow.draft)
     refuse_if_problems(file, "published")
@@ -67,6 +66,7 @@ def export_draft(workflow: Workflow) -> Json:
 
 
 def lock_workflow(workflow_id: int, revision: int | None = None) -> Workflow:
+    """Lock the workflow's row and return it. Raise Conflict if `revision` is given and is not the current one."""
     workflow = Workflow.objects.select_for_update(no_key=True).get(pk=workflow_id)
     if revision is not None and revision != workflow.revision:
         raise Conflict("This workflow was changed in another tab or by someone else. Reload to see the newer work.")

@@ -183,6 +183,7 @@ class ActiveRun:
             self.stop_if_asked()
 
     def _pause_ancestor_if_over_budget(self) -> None:
+        """Commits a child's spending. If an ancestor is over budget, asks that one to pause and releases this one."""
         if self.run.parent_id:
             self.journal.commit(keep_lease=True)
         for payer, spent in ledger.ancestor_spending(self.run):
@@ -207,6 +208,7 @@ class ActiveRun:
         return alarm
 
     def _finishes_by_or_release(self, future: futures.Future[Any], call: CallPlanned | None, deadline: float) -> bool:
+        """Waits up to the deadline, and says whether the future is done. A shutdown releases the run instead."""
         if not future.done():
             self._wait_for_any([future, lease.stopping], deadline - time.monotonic())
         if not future.done() and lease.stopping.done():
@@ -217,6 +219,7 @@ class ActiveRun:
         return future.done()
 
     def _wait_for_any(self, flags: list[futures.Future[Any]], seconds: float) -> None:
+        """Waits up to `seconds` for a flag, holding no PostgreSQL connection. Raises LeaseLost if the lease is lost."""
         if connection.vendor != "sqlite":
             connection.close()  # back to the pool, which is far smaller than the number of waiting runs
         futures.wait([*flags, self._lease.lost], max(seconds, 0), futures.FIRST_COMPLETED)

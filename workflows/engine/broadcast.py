@@ -37,6 +37,7 @@ def _schedule_broadcast(group: str) -> None:
 
 
 async def _send_changed(group: str) -> None:
+    """Sends "changed" to the group's open pages. A failure is only logged."""
     try:
         if layer := get_channel_layer():
             await layer.group_send(group, {"type": "changed"})

@@ -119,6 +119,7 @@ def _start_child_or_fail_call(active: ActiveRun, call: Call, workflow: str) -> N
 
 
 def _record_child_result(active: ActiveRun, call: Call, ending: children.ChildResult) -> None:
+    """Journals the child's ending as the call's result: "unknown" if it did not succeed but may have really written."""
     if ending.status == "succeeded":
         simulated = active.state.started.simulate and call.plan.effect != "read"
         active.add(CallFinished(call.plan.call, "ok", ending.output, simulated=simulated))
@@ -145,6 +146,7 @@ def _hand_off_if_in_doubt_or_refused(active: ActiveRun, call: Call, choices: Seq
 def _abandon_overdue_call(
     active: ActiveRun, call: Call, overdue: CallTimeout, choices: Sequence[Choice], abandoned: Callable[[Call], None]
 ) -> None:
+    """Journals the call as abandoned and pauses the run. If the alarm only nudges, fails the call and returns."""
     alarm, seconds = overdue.alarm, round(overdue.seconds, 3)
     reason = f"No answer came within {seconds:.0f} s."
     if alarm.mode == "nudge":

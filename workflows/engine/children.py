@@ -1,5 +1,3 @@
-"""Starting child runs, and reading how they ended."""
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
@@ -65,6 +63,7 @@ def start(
 
 
 def child_results(parent: Run, block: str, call: Call | None = None) -> list[ChildResult]:
+    """How each child that this block or call started has ended, in the order of their places."""
     runs = parent.children.filter(step=_step_key(block, call))
     stopped = Entry.objects.filter(run__in=runs.exclude(status="succeeded"), type="run_ended")
     reasons = {run: data.get("reason", "") for run, data in stopped.values_list("run", "data")}

@@ -65,6 +65,7 @@ class Conversation:
         return self._sizes
 
     def apply(self, event: events.Event) -> None:
+        """Folds an event into the messages. Notes for the agent are held back until every call has its result."""
         match event:
             case events.AgentBriefed():
                 # Instructions may hold values that differ from run to run, so they come second.
@@ -211,6 +212,7 @@ class Context:
         return fixed + notes + sum(self.sizes(conversation, until).values())
 
     def messages(self, conversation: Conversation, until: int | None = None) -> list[Message]:
+        """What the model is sent: instructions, kept history, task, note, later messages and cue, with cuts applied."""
         *instructions, task = self.pinned(conversation)
         shown = conversation.messages[:until]
         for number, cut in self.shortened.items():

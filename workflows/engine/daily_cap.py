@@ -124,6 +124,7 @@ def _todays_usage_of(cap: DailyCap) -> DailyUsage:
 
 
 def _lock_todays_cap(workflow_id: int) -> DailyCap:
+    """Locks the workflow's cap, creating it if need be. An earlier day's counts are reset, but not yet saved."""
     cap, _ = DailyCap.objects.select_for_update().get_or_create(workflow_id=workflow_id)
     if cap.day != _today():
         cap.day, cap.spent, cap.turned_away = _today(), {}, 0

@@ -57,6 +57,7 @@ class FailsafeGuard:
         return default
 
     def _log_and_drop_guard(self, error: Exception) -> None:
+        """Logs the guard's error and stops using the guard. A database error is raised again instead."""
         if isinstance(error, DatabaseError):
             raise error  # an outage, not a fault: the run is recovered when the database is back
         logger.error("The monitor failed on %s", self._run, exc_info=error)

@@ -30,6 +30,7 @@ class JournalLine:
 
 
 def read(run_id: int, after: int = 0, until: int | None = None, only: Sequence[type[Event]] = ()) -> list[JournalLine]:
+    """The run's journal lines in order, numbered above `after` and up to `until`, and of the types in `only` if any."""
     found = Entry.objects.filter(run_id=run_id, seq__gt=after).order_by("seq")
     if until is not None:
         found = found.filter(seq__lte=until)
@@ -138,6 +139,7 @@ class Journal:
                 self._owed_to_cap = NOTHING
 
     def _run_row_updates(self, keep_lease: bool) -> dict[str, Any]:
+        """The changes to the run's row: ended, waiting or queued, each without its lease. Empty if it works on."""
         now, state = timezone.now(), self.state
         let_go = {"status": Status.WAITING, "waits_for": "", "lease": "", "due_at": None}
         if state.ended:

@@ -54,6 +54,7 @@ async def _judge_within_deadline(question: Question, server: Server) -> Judged:
 
 
 async def _ask_with_retries(question: Question, server: Server, charges: list[Charged]) -> tuple[bool | None, str]:
+    """Whether the rule is broken and why, or None and the fault if no try works. Adds each cost to `charges`."""
     fault, pause = "", RETRY_SECONDS
     for attempt in range(MAX_ATTEMPTS):
         await asyncio.sleep(pause * attempt)
@@ -73,6 +74,7 @@ async def _ask_with_retries(question: Question, server: Server, charges: list[Ch
 
 
 def _parse_verdict(reply: Reply) -> tuple[bool, str]:
+    """Whether the reply says that the rule is broken, and its reason. Raises BadAnswer if it is not a verdict."""
     answer = object_with(["verdict"], reply.text)
     verdict = as_text(answer["verdict"]).strip().lower()
     if verdict not in _VERDICTS:

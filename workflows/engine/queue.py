@@ -17,6 +17,7 @@ def after_commit(run_id: int) -> None:
 
 
 def _send_advance_task(run_id: int) -> None:
+    """Sends Celery the task that advances the run. A failure is only logged, and left to the sweep."""
     try:
         current_app.send_task(ADVANCE, (run_id,), retry=False, ignore_result=True)
     except Exception as error:

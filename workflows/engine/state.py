@@ -209,6 +209,7 @@ class RunState:
                 self._apply_decision(visit, event)
 
     def _apply_decision(self, visit: Visit, decision: Decided) -> None:
+        """Ends the pause: approves (with any edits) or refuses the held call, or approves or sends back the answer."""
         if self.pause and (held := self.calls.get(self.pause.call)):
             held.has_note |= bool(decision.guidance) or decision.arguments is not None
             if decision.action == "approve":

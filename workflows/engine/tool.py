@@ -36,6 +36,7 @@ class Tool:
         return {"name": self.name, "description": self.description, "parameters": parameters}
 
     def argument_error(self, arguments: Json) -> str:
+        """Why the arguments do not fit the tool's schema or cannot be checked, or "" if they fit."""
         try:
             error = best_match(validation_errors(arguments, self.parameters))
         except CannotCheck as reason:

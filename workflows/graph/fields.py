@@ -48,6 +48,7 @@ class InputField(Settings):
         return exact.get(self.kind, KINDS[self.kind].lower())
 
     def accepts(self, value: Any) -> bool:
+        """Whether the value is valid for this field's kind as it stands. Nothing is converted: "3" is no number."""
         match self.kind:
             case "number":
                 return type(value) in (int, float)

@@ -282,6 +282,7 @@ class WorkflowFile(Part):
 
 
 def read_workflow(data: Any) -> WorkflowFile:
+    """Validate parsed JSON as a workflow file. Raises BadWorkflow for a wrong shape or a newer format."""
     if not isinstance(data, dict):
         raise BadWorkflow("A workflow file is a JSON object with format, name, blocks and links.")
     if isinstance(version := data.get("format"), int) and version > FORMAT:

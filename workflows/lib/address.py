@@ -37,6 +37,7 @@ class BadAddress(ValueError):
 
 
 def address_problem(url: str) -> str:
+    """Why a typed address cannot be used, as the end of a sentence, or "". An unlisted private host is a problem."""
     if not url.strip():
         return "has no address yet"
     unreadable = "has an address that cannot be read. It should look like https://shop.example/orders"

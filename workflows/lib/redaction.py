@@ -45,6 +45,7 @@ def to_base64(text: str) -> str:
 
 
 def _encodings_of(secret: str) -> Iterator[str]:
+    """The forms in which a secret may be repeated: as it is, with + for spaces, unescaped, in hex and in Base64."""
     yield to_base64(secret).rstrip("=")
     for form in (secret, secret.replace(" ", "+")):
         yield form
@@ -70,6 +71,7 @@ def _secret_spans(text: str, forms: set[str], layers: int) -> Iterator[_Span]:
 
 
 def _find_whole_or_truncated(text: str, form: str) -> Iterator[_Span]:
+    """The spans of `form`, or of its start before an ellipsis or a quote. A short one counts only as a whole word."""
     head = form[:_MIN_DISTINCT_LENGTH]
     start = text.find(head)
     while start >= 0:

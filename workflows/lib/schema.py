@@ -51,6 +51,7 @@ def validation_errors(arguments: Json, schema: Json) -> list[ValidationError]:
 
 @lru_cache(256)
 def _time_limited_validator(text: str) -> Any:
+    """A validator for the schema in JSON `text` that checks the CPU budget at each keyword and fetches no $ref."""
     schema = json.loads(text)
     kind = _time_limited_validator_class(validator_for(schema, Draft202012Validator))
     # Wherever jsonschema meets `$schema`, it goes back to its own keywords.

@@ -1,5 +1,3 @@
-"""The names of the time zones that people can choose."""
-
 from functools import cache
 from zoneinfo import available_timezones
 

@@ -104,6 +104,7 @@ def _reject_nan_or_infinity(name: str) -> NoReturn:
 
 
 def _clean_json_value(value: Any, depth: int) -> Any:
+    """A copy with every text and key cleaned. Raises RecursionError if too deep, and BadJson for infinity or NaN."""
     if depth > MAX_JSON_DEPTH:
         raise RecursionError
     if isinstance(value, str):

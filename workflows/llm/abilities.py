@@ -67,6 +67,7 @@ def abilities_of(server: Server) -> dict[str, bool | None]:
 
 
 async def _run_ability_checks(server: Server) -> AbilityReport:
+    """Try each ability under one deadline. If the first times out or errs, the report holds only that failure."""
     report, began = AbilityReport(), time.monotonic()
     for ability, check in _CHECKS.items():
         try:

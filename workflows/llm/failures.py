@@ -178,6 +178,7 @@ def _token_count(reported: Any, pattern: re.Pattern[str], said: str) -> int:
 
 
 def _requested_wait_seconds(headers: Mapping[str, str], said: str, whole: str) -> float:
+    """The wait asked for in the headers, else in the error's message (`said`) or its `whole` body, else 0."""
     finer = _float_or_zero(headers.get("retry-after-ms", "")) / 1000
     if seconds := finer or parse_retry_after(headers.get("retry-after", "")):
         return seconds

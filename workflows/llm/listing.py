@@ -1,5 +1,3 @@
-"""The models that a server offers, for the form."""
-
 import asyncio
 
 import httpx2

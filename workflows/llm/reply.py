@@ -77,6 +77,7 @@ def parse_tool_call(identifier: str, name: str, arguments: Any) -> ToolCall:
 
 
 def _mark_last_call_cut_off_or_raise(reply: Reply) -> Reply:
+    """For a reply that hit its length limit. With no call, raises ModelError (TooLong if it had no room)."""
     if reply.calls:  # some servers close the arguments of the last call, which then only looks whole
         return replace(reply, calls=(*reply.calls[:-1], replace(reply.calls[-1], fault=_CUT_OFF)))
     message = "The model's reply was cut off at its length limit."

@@ -73,6 +73,7 @@ class Toolbox:
             self.offered.append(tool | {"name": self._names[name], "parameters": parameters})
 
     def to_model(self, call: ToolCall) -> ToolCall:
+        """The call with its tool and inputs renamed to the aliases that the model was offered."""
         name, inputs = self._names.get(call.tool, call.tool), self._inputs.get(call.tool) or _NO_ALIASES
         if name == call.tool and not inputs:
             return call

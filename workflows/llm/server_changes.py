@@ -87,6 +87,7 @@ def _origin(address: str) -> tuple[str, str, int | None]:
 
 
 def _typed_or_saved_key(typed: ServerDetails, row: ModelServer, base_url: str) -> str:
+    """The typed key, else the saved one unless dropped. InvalidField if it is unusable or the server has changed."""
     key = typed.key.strip()
     if len(key) > MAX_KEY_LENGTH or not _ASCII.fullmatch(key):
         raise InvalidField(
@@ -121,6 +122,7 @@ def add_model(preset: str, typed: ServerDetails, *, by: User) -> ModelServer:
 
 
 def change_model(row: ModelServer, typed: ServerDetails, *, by: User) -> None:
+    """Validate, save and audit an edit. A new name takes the price along, and is refused if workflows use the old."""
     with _lock_models(row) as others:
         server, before = validate_server(typed, row), row.name
         if server.label != before and (uses := workflows_using("model", before)):
@@ -133,6 +135,7 @@ def change_model(row: ModelServer, typed: ServerDetails, *, by: User) -> None:
 
 
 def remove_model(row: ModelServer, *, by: User) -> None:
+    """Delete a model and its price. Refused if a workflow uses it, or if another must first be made the default."""
     with _lock_models(row) as others:
         if uses := workflows_using("model", row.name):
             raise Refused(f"“{row.name}” cannot be removed. {describe_uses(uses)}")
@@ -145,6 +148,7 @@ def remove_model(row: ModelServer, *, by: User) -> None:
 
 @transaction.atomic
 def set_price(label: str, price: Price | None, *, is_in_dollars: bool, by: User) -> None:
+    """Save the price of the model called `label`, or delete it if `price` is None, and audit the change."""
     if price:
         ModelPrice.objects.update_or_create(name=label, defaults=vars(price) | {"is_in_dollars": is_in_dollars})
     else:

@@ -1,5 +1,3 @@
-"""The Models page, and the page on which an admin gives a model's prices."""
-
 from collections.abc import Sequence
 from decimal import Decimal
 from urllib.parse import urlsplit
@@ -209,6 +207,7 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
 @allow(Role.ADMIN)
 @require_POST
 def test(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    """Try out a saved model, or the environment's if there is no `pk`, with real requests, and show the report."""
     row = _stored_model_or_none(pk)
     try:
         server = servers.with_decrypted_key(row) if row else servers.from_environment()

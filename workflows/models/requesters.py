@@ -49,6 +49,7 @@ def from_input_field(given: Json, field: str) -> str:
 
 
 def display_name(requester: str) -> str:
+    """A requester as people see it: the account's name (a query), "A former account", "Visitor …" or "ID …"."""
     prefix, _, value = requester.partition(" ")
     if prefix == "account":
         return User.objects.filter(pk=int(value)).values_list("name", flat=True).first() or "A former account"

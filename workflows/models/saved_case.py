@@ -1,5 +1,3 @@
-"""The model for a workflow's test cases."""
-
 from django.db import models
 
 from workflows.fields import JsonText

@@ -1,5 +1,3 @@
-"""Models for a workflow, its versions and the installed samples."""
-
 import uuid
 
 from django.conf import settings

@@ -1,5 +1,3 @@
-"""A list of rows as a file to download."""
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,6 +31,7 @@ def output_download_response(output: Any, name: str, extension: str) -> HttpResp
 
 
 def spreadsheet_response(columns: Sequence[str], rows: Rows, name: str, extension: str) -> HttpResponse:
+    """Send rows as a CSV or Excel download, or say why they cannot be written. An unknown extension is a 404."""
     if extension not in _FORMATS:
         raise Http404
     write, content_type = _FORMATS[extension]

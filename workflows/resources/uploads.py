@@ -1,5 +1,3 @@
-"""Files that people bring."""
-
 import re
 import uuid
 from collections.abc import Callable

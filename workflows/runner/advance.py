@@ -59,6 +59,7 @@ def _run_end_block(active: ActiveRun) -> None:
 
 
 def _run_current_block(active: ActiveRun) -> None:
+    """Runs the block and journals its result. Hands off after an unexpected error, repeated crashes or an alarm."""
     block = active.file.block[active.visit.block]
     settings = settings_of(block)
     active.answer_form = settings.answer_form()
@@ -97,6 +98,7 @@ def _hand_off_error(active: ActiveRun, settings: BlockSettings, reason: str) -> 
 
 
 def _next_block_id(file: WorkflowFile, left_by: BlockFinished | None) -> str:
+    """The block that the last one's port leads to, or the Start block if none has finished yet."""
     if left_by is None:
         return file.start.id
     first = settings_of(file.block[left_by.block]).ports()[0].name

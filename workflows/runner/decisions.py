@@ -125,6 +125,7 @@ def drop_open_calls(journal: Journal, why: str, but: Call | None = None) -> None
 
 
 def _close_dropped_call(journal: Journal, call: Call, outcome: Outcome, why: str) -> None:
+    """Journals the call's end with this outcome, except: "unknown" if in doubt, "error" if abandoned and skipped."""
     if call.is_in_doubt:
         outcome, why = "unknown", call.abandoned or why
     elif call.abandoned:
@@ -133,6 +134,7 @@ def _close_dropped_call(journal: Journal, call: Call, outcome: Outcome, why: str
 
 
 def _with_checked_arguments(decision: Decided, held: Call | None, tool: Tool | None) -> Decided:
+    """The decision, less its arguments if unchanged. Refuses any that do not fit, have no call or edit a sent one."""
     if held is None or tool is None:
         if decision.arguments is not None:
             raise Refused("This case holds no call, so there are no arguments to change.")

@@ -1,5 +1,3 @@
-"""Downloading a run's result, and the files that it was given."""
-
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import path

@@ -67,6 +67,7 @@ def _short_lock_timeout() -> Iterator[None]:
 
 
 def _wake_recover_or_fail(run_id: int, now: datetime) -> None:
+    """Wakes a due run that sleeps. If its lease has lapsed instead, queues it again, or after many tries fails it."""
     with journal.locked(run_id) as lapsed:
         if lapsed.run.status == Status.QUEUED or not lapsed.run.due_at or lapsed.run.due_at > now:
             return
@@ -86,6 +87,7 @@ def mark_queued_runs_due() -> None:
 
 
 def _repeat_forever(job: Callable[[], None]) -> None:
+    """Runs the job again and again, with a pause between. Its errors are only logged."""
     while True:
         try:
             job()

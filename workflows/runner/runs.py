@@ -1,5 +1,3 @@
-"""Starting, pausing and cancelling runs."""
-
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -87,6 +85,7 @@ def cancel_locked_run(opened: journal.Journal, reason: str) -> None:
 
 
 def _same_run_or_conflict(workflow: Workflow, key: str, given: Json) -> Run | None:
+    """The run that this idempotency key already started, if any. Raises Conflict if its input was different."""
     run = Run.objects.filter(workflow=workflow, start_key=key).exclude(start_key="").first() if key else None
     if run and Entry.objects.get(run=run, seq=1).data["input"] != given:
         raise Conflict(f"This Idempotency-Key already started {run} with other input. Give each request its own key.")

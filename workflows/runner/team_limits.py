@@ -24,6 +24,7 @@ def set_limit(source: Run, team: Team | None) -> None:
 
 
 def mark_files_limited(run: Run) -> None:
+    """Limits to the run's team every upload that is named in its input or in a decision on it."""
     given = Entry.objects.filter(run=run, type__in=("run_started", "decided")).values_list("data", flat=True)
     keys = {key for data in given for key in file_keys_in(data)}
     uploads = Upload.objects.filter(key__in=keys).values_list("pk", flat=True)

@@ -105,6 +105,7 @@ def _read_form_or_json(request: HttpRequest) -> Json:
 
 
 def _form_values(request: HttpRequest) -> Json:
+    """The posted fields, a repeated one as a list. Refuse files, and a body that is not a readable form."""
     try:
         pairs = [(clean_text(name), [clean_text(value) for value in values]) for name, values in request.POST.lists()]
     except (BadRequest, MultiPartParserError, SuspiciousOperation):

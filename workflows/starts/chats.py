@@ -96,6 +96,7 @@ def replies_to(turns: Sequence[Receipt]) -> dict[int, str]:
 
 
 def _lock_or_create_chat(workflow: Workflow, requester: str, key: str, text: str) -> tuple[Chat, list[Receipt]]:
+    """Lock the chat, or create it with `text` as its title. Mark it as updated, and return it with its turns."""
     chat, _ = Chat.objects.select_for_update().get_or_create(
         workflow=workflow, requester=requester, key=key, defaults={"title": shorten(text, 80)}
     )
@@ -104,6 +105,7 @@ def _lock_or_create_chat(workflow: Workflow, requester: str, key: str, text: str
 
 
 def _was_sent(chat: Chat, turns: Sequence[Receipt], key: str) -> bool:
+    """Whether the message with this idempotency key has already become a turn or a remark."""
     return any(
         turn.run.start_key == _start_key(chat, key) or any(remark.key == key for remark in turn.run.remarks.all())
         for turn in turns
@@ -115,6 +117,7 @@ def _start_key(chat: Chat, key: str) -> str:
 
 
 def _begin_turn(chat: Chat, turns: Sequence[Receipt], field: InputField, text: str, key: str, by: User | None) -> Run:
+    """Start a run with `text` in `field` and the earlier turns as its history, and store its receipt in the chat."""
     given, history = {field.key: text}, _history(turns) or None
     key = _start_key(chat, key)
     run = start_run(chat.workflow, given, by=by, key=key, history=history, via=Via.CHAT, requester=chat.requester)
@@ -123,6 +126,7 @@ def _begin_turn(chat: Chat, turns: Sequence[Receipt], field: InputField, text: s
 
 
 def _has_had_a_person(run: Run) -> bool:
+    """Whether a person was ever asked for, the run or a child of it has paused for one, or it has remarks."""
     pauses = Entry.objects.filter(type=Paused.type)
     return bool(
         PauseRequest.objects.filter(run=run).exists()

@@ -1,5 +1,3 @@
-"""The forms of the page "Share and start": the daily cap, and a schedule's timing."""
-
 import re
 from collections.abc import Mapping
 from datetime import time

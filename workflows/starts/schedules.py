@@ -1,5 +1,3 @@
-"""Setting and pausing a schedule, and starting its runs."""
-
 import logging
 from dataclasses import asdict
 from datetime import datetime

@@ -134,6 +134,7 @@ def _status_from_children(run: Run) -> RequesterStatus:
 
 
 def _status_from_items(run: Run, with_person: int) -> RequesterStatus:
+    """Count the latest step's child runs. The status is "person" only if all unfinished ones are with people."""
     step = run.children.order_by("-pk").values_list("step", flat=True).first() or ""
     if " " in step:  # a workflow that an agent uses as a tool, which is an inner step
         return RequesterStatus("person" if with_person else "working")

@@ -48,6 +48,7 @@ def submit_form(
 
 @transaction.atomic
 def rate_answer(receipt: Receipt, was_helpful: bool) -> None:
+    """Store the rating, replacing an earlier one, and audit a change. Refuse unless the run succeeded."""
     if receipt.run.status != Status.SUCCEEDED:
         raise Refused("This request has no answer to rate.")
     if receipt.was_helpful != was_helpful:

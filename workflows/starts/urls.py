@@ -1,5 +1,3 @@
-"""The routes of the hosted pages, and of the page "Share and start"."""
-
 from django.urls import path
 
 from workflows.starts.views import chat, form, memories, receipt, share

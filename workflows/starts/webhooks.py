@@ -1,5 +1,3 @@
-"""A workflow's webhook: its secret, and what it does with a request."""
-
 import secrets
 from collections.abc import Sequence
 from typing import Any
@@ -42,6 +40,7 @@ def is_secret_of(webhook: Webhook, secret: str) -> bool:
 
 @transaction.atomic
 def start_from_webhook(webhook: Webhook, sent: Json, idempotency_key: str) -> Receipt:
+    """Fit `sent` to Start's fields and start a run, once for each key. Raise Conflict if unpublished or archived."""
     workflow = webhook.workflow
     if workflow.published is None or workflow.is_archived:
         raise Conflict("This workflow is archived or not published, so it takes no requests.")
@@ -95,6 +94,7 @@ def _key_without_separators(name: str) -> str:
 
 
 def _coerce_value(field: InputField, value: Any) -> Any:
+    """Convert a sent value to the field's kind. Refuse one that does not fit, and any value for a files field."""
     if field.kind == "files":
         raise Refused(f"“{field.key}” takes files, which a webhook cannot carry. Use the workflow's form.")
     if field.accepts(value):
@@ -107,6 +107,7 @@ def _coerce_value(field: InputField, value: Any) -> Any:
 
 
 def _parse_as_field_kind(field: InputField, text: str) -> Any:
+    """Read text as the field's number, yes or no, date or choice, or None if it is not one. Other kinds keep it."""
     match field.kind:
         case "number":
             return _parse_number(text)

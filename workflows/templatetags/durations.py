@@ -1,5 +1,3 @@
-"""Template filters that write a length of time in words."""
-
 from datetime import datetime
 
 from django import template

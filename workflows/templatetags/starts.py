@@ -1,5 +1,3 @@
-"""Template tags for starting runs: a schedule's badge, daily caps that are used up, and an agent's best guess."""
-
 from django import template
 
 from accounts.models import User
@@ -16,6 +14,7 @@ register.filter("best_guess", best_guess_in)
 
 @register.inclusion_tag("workflows/starts/schedule_badge.html")
 def schedule_badge(workflow: Workflow) -> Json:
+    """Show a schedule's timing with what stops it, if anything. Empty unless it has a next time or a missed one."""
     schedule = Schedule.objects.filter(workflow=workflow).first()
     if schedule is None or not (schedule.next_at or schedule.missed_because):
         return {}

@@ -1,5 +1,3 @@
-"""A run's status as an icon and a word."""
-
 from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString

@@ -49,6 +49,7 @@ def rows(data: list[Any]) -> SafeString:
 
 
 def _render(data: Any, budget: _Budget, depth: int) -> SafeString:
+    """Any JSON value as HTML, spending `budget`. Collections that are too deep or over budget are only counted."""
     budget.parts -= 1
     if data is None or data in ("", [], {}):
         return _muted_span("Nothing" if depth == 0 else "None" if data is None else "Empty")

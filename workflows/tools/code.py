@@ -167,6 +167,7 @@ def as_json(whole: Any) -> Any:
 
 
 def _scalar_as_json(value: Any) -> Any:
+    """Convert one value, to text if JSON would lose it. Long text is cut, and a huge integer raises TooLarge."""
     match value:
         case None | bool():
             return value

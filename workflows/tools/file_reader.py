@@ -44,6 +44,7 @@ class FileContents:
 
 
 def read_files(given: Any, arguments: Json) -> FileContents:
+    """Read the `given` uploads into documents and rows, as the block's `arguments` say. Faults are returned."""
     files = [given] if isinstance(given, dict) else given or []
     if not isinstance(files, list) or not all(isinstance(file, dict) and "file" in file for file in files):
         return FileContents(fault=f"This block needs uploaded files, and got “{shorten(as_text(given), 80)}”.")

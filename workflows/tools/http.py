@@ -1,5 +1,3 @@
-"""An HTTP action as a tool."""
-
 import re
 from collections.abc import Iterable
 from functools import partial
@@ -47,6 +45,7 @@ def http_settings_fault(action: HttpAction) -> str:
 
 
 async def _send_http_call(action: HttpAction, arguments: Json, key: str) -> Result:
+    """Send the call, signed if it has a connection. On a 401 an OAuth token is dropped, and a read is sent again."""
     is_write = action.effect != "read"
     try:
         request = _build_request(action, arguments, key)
@@ -67,6 +66,7 @@ async def _send_http_call(action: HttpAction, arguments: Json, key: str) -> Resu
 
 
 def _build_request(action: HttpAction, arguments: Json, key: str) -> httpx2.Request:
+    """Put each argument in the address or the body. A write carries `key` as its Idempotency-Key."""
     has_body = action.method not in ("GET", "DELETE")
     in_body = arguments.keys() - {*action.query, *GAP.findall(action.url)} if has_body else set()
     url = fill_address(action.url, {name: value for name, value in arguments.items() if name not in in_body})

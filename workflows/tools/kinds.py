@@ -1,5 +1,3 @@
-"""The kinds of tool, and the way from an action in the workflow file to its tool and its faults."""
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar

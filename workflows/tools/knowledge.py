@@ -1,5 +1,3 @@
-"""A search of a collection of documents, as a tool."""
-
 import asyncio
 
 from django.db import connection

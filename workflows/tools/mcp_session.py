@@ -33,6 +33,7 @@ async def list_tools(transport: McpTransport) -> list[Json]:
 
 
 async def call_tool(transport: McpTransport, name: str, arguments: Json) -> Result:
+    """Call a tool in a session of its own. A failure is returned, as "unknown" if the server may have acted."""
     result = None
     try:
         async with _open_session(transport) as client:

@@ -36,6 +36,7 @@ class McpTransport(httpx2.AsyncBaseTransport):
         raise httpx2.TransportError(failure)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        """Sign, send and note if a tool may have acted. Fails on signed redirects and compressed or huge replies."""
         is_post = request.method == "POST"
         is_call = is_post and json.loads(await request.aread()).get("method") == "tools/call"
         had_acted = self.may_have_acted

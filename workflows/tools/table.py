@@ -1,5 +1,3 @@
-"""Finding, adding and updating rows of a built-in table, as tools."""
-
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
@@ -106,6 +104,7 @@ def _cell_text(value: Any) -> str:
 
 
 def _find_add_or_update(action: TableAction, arguments: Json, find: Finder) -> Result:
+    """Do the action's find, add or update, first indexing a large table. A fault is returned as an error result."""
     try:
         table = table_of(action)
         if (fault := table_settings_fault(action, table, may_find_all=True)) or table is None:
@@ -133,6 +132,7 @@ def _add_row(table: Table, changes: dict[str, str]) -> Result:
 
 
 def _update_match(table: Table, wanted: dict[str, str], changes: dict[str, str]) -> Result:
+    """Change the one row that matches. With no match, several, or nothing to look for, return an error instead."""
     if not any(text.strip() for text in wanted.values()):
         return Result("error", "The value to look for is empty, which names no row. Nothing was changed.")
     found = rows_matching(table, wanted, 2)

@@ -128,6 +128,7 @@ class _FormReader:
         return field
 
     def _read_group(self, group: CallField, unused: int) -> None:
+        """Fill in an object field's members and value from what was sent. An optional one that is emptied is ABSENT."""
         held, shape = group.was if isinstance(group.was, dict) else {}, group.shape
         for number, key in enumerate(dict.fromkeys((*shape.properties, *held, *shape.required))):
             was, is_required = held.get(key, ABSENT), key in shape.required
@@ -149,6 +150,7 @@ class _FormReader:
             group.value = ABSENT
 
     def _read_list(self, field: CallField, unused: int) -> None:
+        """Fill in a list field's members, blank row and value, with the items that the operator added or removed."""
         held = field.was if isinstance(field.was, list) else []
 
         def item(key: str, index: int, was: Any) -> CallField:

@@ -89,6 +89,7 @@ class CallField:
         return max((int(member.key) for member in self.members), default=0) + 1
 
     def walk(self) -> Iterator["CallField"]:
+        """Yield this field and all below it, except removed list items."""
         yield self
         for member in self.members:
             if not member.is_removed:
@@ -150,6 +151,7 @@ def parse_typed_value(field: CallField) -> Any:
 
 
 def _parse_number_without_loss(text: str, types: list[str]) -> Any:
+    """Parse a number or raise Refused. Text that would lose a leading 0 or digits stays text, if `types` allows it."""
     if not _NUMBER.fullmatch(text):
         raise Refused(_NOT_A_NUMBER)
     number = float(text) if "." in text else int(text)

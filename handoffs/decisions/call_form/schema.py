@@ -91,6 +91,7 @@ class SchemaNode:
 
 
 def _likeliest_branch(branches: list[Json], value: Any) -> Json:
+    """Pick the alternative that best fits `value`, widened to the others' types. If all are enums, merge them."""
     types = [name for branch in branches for name in _allowed_types(branch)]
     real = [branch for branch in branches if _allowed_types(branch) != ["null"]] or branches
     if all(map(_enum_values, real)):

@@ -116,6 +116,7 @@ class _Source:
         return names if self.echo is None else names - extract_facts(self.echo, with_totals=False).names()
 
     def numbers(self) -> list[int]:
+        """The source's numbers, without any that also appear in `echo`."""
         if self.echo is None:
             return self._facts.numbers()
         echoed = set(extract_facts(self.echo, with_totals=False).numbers())

@@ -84,6 +84,7 @@ class Complexity(Rule[ComplexitySettings]):
         self.turn: ModelReplied | None = None
 
     def observe(self, event: Event) -> None:
+        """Track the request's new texts, the model's latest turn, high-stakes calls, and what each check has raised."""
         match event:
             case events.RunStarted():
                 texts = [value for _, value in leaves(event.input) if isinstance(value, str)]
@@ -117,6 +118,7 @@ class Complexity(Rule[ComplexitySettings]):
             self.raised[check] = frozenset()
 
     def check(self, intent: Intent, settings: ComplexitySettings) -> list[Finding]:
+        """Findings on a call's stakes and on topics, then on clarity before a model's turn, or else on plan size."""
         call = intent.call.call if isinstance(intent, Calling) else ""
         found = [*self._check_high_stakes(intent.call, settings)][:1] if isinstance(intent, Calling) else []
         found += self._check_topics(call, settings)
@@ -174,6 +176,7 @@ class Complexity(Rule[ComplexitySettings]):
         )
 
     def _check_clarity(self, settings: ComplexitySettings) -> Iterator[Finding]:
+        """Yield a finding if the request is unclear, or else if it asks for more things than the limit."""
         if not self.request or settings.request_mode == "off":
             return
         if words := find_unclear_words(self.request, is_first=self.is_first_request):

@@ -69,6 +69,7 @@ class Condition:
         return words[-len(self.argument) :] == self.argument
 
     def _matches_value(self, value: Any) -> bool:
+        """Whether the value passes this "contains", "is" or "is not" test, as folded text or as an equal number."""
         text, number = fold_text(as_text(value)), parse_number(value)
         if self.test == "contains":
             return any(fold_text(wanted) in text for wanted in self.values)
@@ -95,6 +96,7 @@ def tool_has_name(tool: str, name: str) -> bool:
 
 
 def parse_number(value: Any) -> Decimal | None:
+    """A number, or text that is just one amount, as a Decimal. None for anything else, booleans included."""
     if isinstance(value, int | float) and not isinstance(value, bool):
         return Decimal(str(value))
     found = _NUMBER.fullmatch(value.strip()) if isinstance(value, str) and len(value) < 100 else None
@@ -119,6 +121,7 @@ def parse_stakes_rule(line: str) -> StakesRule:
 
 
 def _parse_condition(text: str) -> Condition:
+    """Parse a test such as "amount over 200". Raises ValueError, in words for the admin, if it is not one."""
     found = _TEST.search(text)
     if found is None or not _NAME.fullmatch(name := text[: found.start()]) or not name_words(name):
         raise ValueError(f"is not a rule. {_EXAMPLE}")

@@ -41,6 +41,7 @@ class DataQuality(Rule[DataQualitySettings]):
         self._reset()
 
     def observe(self, event: Event) -> None:
+        """Count flawed results of real calls, and keep the first as a finding until an alarm, reply or new block."""
         call_made = self.calls.track(event)
         match event:
             case CallFinished(outcome="ok", simulated=False) if call_made:

@@ -86,6 +86,7 @@ class OwnRule(Rule[OwnRuleSettings]):
         return Question(settings.digest, step, settings.model, messages)
 
     def check(self, intent: Intent, settings: OwnRuleSettings) -> Finding | None:
+        """A finding if the step's judgement is that it breaks the rule, or that it could not be checked."""
         judged = self.judged and self._current_judgement(_step_digest(intent), settings)
         if judged is None or judged.breaks is False:
             return None

@@ -87,6 +87,7 @@ class Repetition(Rule[RepetitionSettings]):
         self.usages: dict[str, ToolUsage] = {}
 
     def _record_finished_call(self, call: CallPlanned, finished: CallFinished) -> None:
+        """Count the call towards identical and similar repeats. A polling call that answers resets them instead."""
         has_answered = finished.outcome in ("ok", "supplied")
         if has_answered and call.polling:
             self.identical.counter_for(call).reset()

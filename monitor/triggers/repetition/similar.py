@@ -63,6 +63,7 @@ class ToolUsage:
         self.error, self.result, self.arguments = "", result_digest, call.arguments
 
     def check(self, call: CallPlanned, limit: int, tool_limit: int, mode: ModeOrOff) -> Iterator[Finding]:
+        """Yield a finding for each of the tool's streaks that is at its limit, if the call's arguments have changed."""
         tool = f"“{in_words(call.tool)}”"
         for pattern, streak in self.streaks.items():
             allowed = tool_limit if pattern == "overuse" else max(limit, 2)

@@ -41,6 +41,7 @@ class UnsupportedClaim(Rule[UnsupportedClaimSettings]):
         self.flagged = FlaggedValues()
 
     def observe(self, event: Event) -> None:
+        """Log what the run did, what it was told was done, the facts it was given, and what alarms flagged."""
         match event:
             case Alarm():
                 self.flagged.record_alarm(event.mode, _flagged_claims_and_figures(event))
@@ -75,6 +76,7 @@ class UnsupportedClaim(Rule[UnsupportedClaimSettings]):
         self.flagged.mark_decided(_flagged_claims_and_figures(alarm))
 
     def check(self, intent: Intent, settings: UnsupportedClaimSettings) -> Finding | None:
+        """A finding for an answer's unbacked, undecided claims and figures. JSON given without any call is exempt."""
         if not isinstance(intent, Answering):
             return None
         text = intent.text

@@ -99,6 +99,7 @@ class ActionLog:
                 self._add_proof(actions, value, about, [])
 
     def _record_what_write_proves(self, call: CallPlanned, result: Any) -> None:
+        """Record the actions that a write's name, arguments and result show, with its IDs, amounts and fields."""
         words = set(name_words(call.tool))
         given = list(islice(leaves(call.arguments), MAX_VALUES))
         if words & {"note", "notes", "comment"}:

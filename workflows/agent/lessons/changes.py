@@ -1,5 +1,3 @@
-"""Proposing, editing, accepting and retiring a lesson."""
-
 from dataclasses import asdict, dataclass
 
 from django.db import transaction

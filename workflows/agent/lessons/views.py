@@ -1,5 +1,3 @@
-"""The Lessons pages, and the form that edits a lesson."""
-
 from typing import Any
 
 from django import forms
@@ -54,6 +52,7 @@ class LessonForm(forms.Form):
     )
 
     def __init__(self, lesson: Lesson, data: Any = None) -> None:
+        """Start from the lesson's wording, and offer the published tools and the lesson's own tool as choices."""
         initial = {name: getattr(lesson, name) for name in ("text", "request", "tool", "reply")}
         super().__init__(data, initial=initial | {"outcome": "error" if lesson.is_error else "result"})
         tools = dict.fromkeys([*(published_tools_of(lesson) or ()), *filter(None, [lesson.tool])])

@@ -164,6 +164,7 @@ class _Evidence:
     """The text of some JSON data and the lengths of its lists, against which an answer is checked."""
 
     def __init__(self, value: Any, counts: Sequence[int] = ()) -> None:
+        """Keep the data's distinct values as capped text, and add its inner lists' lengths, times 100, to `counts`."""
         parts = [node for _, node in islice(nodes(value), MAX_EVIDENCE_VALUES)]
         values = (str(node) for node in parts if node is not None and not isinstance(node, dict | list))
         self.text = normalize_unicode("\n".join(dict.fromkeys(values))[:MAX_EVIDENCE_LENGTH])

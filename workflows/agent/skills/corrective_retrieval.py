@@ -83,6 +83,7 @@ class CorrectiveRetrieval(Skill[CorrectiveRetrievalSettings]):
             return result
 
         def search(query: str) -> list[Json] | None:
+            """The passages that the same tool finds for `query`. A failure is journalled, and gives None."""
             again = read_aside(self.agent, self.agent.tools[call.plan.tool], {"question": query})
             if again.outcome != "ok":
                 self.record("search_failed", "the second search failed", {"Searched for": query, "Cause": again.value})
@@ -191,6 +192,7 @@ def graded_searches(
 
 
 def _ask_model_to_grade(query: str, passages: list[Json], about: Json, ask: Ask) -> GradedSearch:
+    """Split the passages into kept and dropped by a model's yes or no. One with no clear verdict is kept."""
     texts = [f"{passage.get('heading', '')}: {passage['text']}".removeprefix(": ") for passage in passages]
     verdicts = ask_for_verdicts(texts, ask, "to grade the passages", _GRADE, about, "boolean") if passages else []
     grades = list(map(yes_or_no, verdicts))

@@ -59,6 +59,7 @@ class ResourceSelection(ToolHealthSkill[ResourceSelectionSettings]):
     own_tools = (FIND_TOOLS,)
 
     def __init__(self, settings: ResourceSelectionSettings, agent: RunningAgent) -> None:
+        """Restore the chosen and the withheld tools by replaying this skill's journalled acts."""
         super().__init__(settings, agent)
         self._chosen: list[str] | None = None
         self._withheld: set[str] = set()

@@ -50,6 +50,7 @@ class SchemaFitter:
         return with_known_keys(given, titles, titles)
 
     def _fit_object(self, given: Any, schema: Json, top: str) -> Json:
+        """Fit each known, unhidden property, noting misfits in `lost`. A bare value is taken as the first property."""
         properties = schema["properties"]
         known = self._match_keys(given, schema) if isinstance(given, dict) else {next(iter(properties)): given}
         fitted = {}
@@ -63,6 +64,7 @@ class SchemaFitter:
         return fitted
 
     def _fit_value(self, given: Any, schema: Json, name: str, top: str) -> Any:
+        """Convert a value to its schema's type or closest choice, or return `_UNFIT`. `top` is the setting it is in."""
         if "enum" in schema:
             return closest_name(given, schema["enum"], schema.get("x-labels")) or _UNFIT
         match schema.get("type"):
@@ -79,6 +81,7 @@ class SchemaFitter:
         return self._fit_text_dropping_made_up_names(given, schema, name, top)
 
     def _fit_list(self, given: Any, schema: Json, name: str, top: str) -> list[Any]:
+        """Make a list of a list, one value or a dict of rows. Blank, unfit and surplus entries are silently dropped."""
         item = resolve_schema(schema.get("items", {}), self.root)
         parts = list(item.get("properties", ()))
         if isinstance(given, dict) and len(parts) > 1 and parts[0] not in given:  # rows written as {name: value}
@@ -91,6 +94,7 @@ class SchemaFitter:
         return [entry for entry in fitted if entry is not _UNFIT and (entry or name != "tables")]
 
     def _fit_text_dropping_made_up_names(self, given: Any, schema: Json, name: str, top: str) -> str:
+        """Keep only known names and given addresses, brace a bare reference and cut to length. Updates `emptied`."""
         text, widget = as_text(given)[: schema.get("maxLength", 10_000)], schema.get("x-widget")
         source = choice_source(name, schema, self.existing)
         if source == "column" or (self._table and name in ("match", "change")):
@@ -143,6 +147,7 @@ def cautious_effect(settings: Json) -> str:
 
 
 def drop_invalid_settings(model: type[BaseModel], settings: Json, lost: list[str]) -> Json:
+    """Return the settings that validate, noting the others in `lost`. If none is blamed, keep only kind and name."""
     try:
         model.model_validate(settings)
     except ValidationError as error:

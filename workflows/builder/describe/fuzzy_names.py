@@ -1,5 +1,3 @@
-"""Fuzzy matching of the names that a model wrote to known names."""
-
 import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches

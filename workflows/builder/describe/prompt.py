@@ -112,6 +112,7 @@ def _describe_ports(kind: type[BlockSettings], root: Json, existing: KnownResour
 
 
 def _example_settings(schema: Json, root: Json, existing: KnownResources) -> Json:
+    """Make up just enough settings (a name, a table, one row of each list) to show which ports a block has."""
     example: Json = {}
     for name, declared in schema["properties"].items():
         item = resolve_schema(declared.get("items", {}), root)

@@ -86,6 +86,7 @@ def _extract_workflow(answer: str) -> Json:
 
 
 def _as_object_list(given: Any, key: str) -> Iterator[Json]:
+    """The objects in a list, or in a dict whose keys become their `key`. Skips the rest; too many raise BadAnswer."""
     if isinstance(given, dict):
         given = [{key: name} | part for name, part in given.items() if isinstance(part, dict)]
     listed = [part for part in given if isinstance(part, dict)] if isinstance(given, list) else []
@@ -95,6 +96,7 @@ def _as_object_list(given: Any, key: str) -> Iterator[Json]:
 
 
 def _repair_and_add_block(sketch: Sketch, given: Json, tools: list[str], existing: KnownResources) -> None:
+    """Add a model's block with its settings made valid, noting losses. An unknown kind or second Start is left out."""
     block = with_known_keys(given, ("id", "type", "name", "settings"))
     wanted, name = block.get("type") or block.get("id"), shorten(as_text(block.get("name")), 60)
     kind = closest_name(wanted, BLOCKS, {kind: block_class.label for kind, block_class in BLOCKS.items()})

@@ -23,6 +23,7 @@ class Sketch:
     emptied: set[tuple[str, str]] = field(default_factory=set)  # a block and its setting
 
     def add(self, kind: str, settings: Json, wanted_id: Any = "", name: str = "") -> str:
+        """Add a block and return its unique id, remembering in `called` which id the model wanted for it."""
         identifier = unique_identifier(wanted_id, kind, self.blocks)
         self.blocks[identifier] = {"id": identifier, "type": kind, "name": name, "settings": settings}
         self.called.setdefault(as_text(wanted_id) or identifier, identifier)
@@ -77,6 +78,7 @@ def repair_links(sketch: Sketch, given: list[Any]) -> None:
 
 
 def _add_link_if_valid(sketch: Sketch, source: str | None, port_name: Any, target: str | None) -> None:
+    """Link by the closest or first free port, or skip it. A bad port, a cycle or a second link is noted in `lost`."""
     if not source or not target or target in sketch.of_type("start"):
         return
     ports = {port.name: port.label for port in sketch.settings(source).ports()}
@@ -109,6 +111,7 @@ def _blocks_with_no_way_in(sketch: Sketch) -> list[str]:
 
 
 def _add_end_block(sketch: Sketch, after: str, port: str) -> str:
+    """Add an End that returns the first output that `after` gives on `port`, and return its id. It is not linked."""
     given = (named.name for named in sketch.settings(after).outputs() if not named.ports or port in named.ports)
     settings = {"output": f"{{{{{after}.{output}}}}}"} if (output := next(given, None)) else {}
     number = len(sketch.of_type("end")) + 1
@@ -158,6 +161,7 @@ def lacks_table(sketch: Sketch, block: str) -> bool:
 
 
 def _closest_output_path(names: list[str], parts: list[str], *, is_complete: bool) -> str:
+    """The output in `names` that a path's `parts` mean, else the tidied path. Guesses only if `names` is complete."""
     if ".".join(parts) in names:
         return ".".join(parts)
     while parts and parts[0] in _WRAPPERS and parts[0] not in names:

@@ -52,6 +52,7 @@ def save_as_draft(run: Run, *, by: User) -> Workflow:
 
 
 def _build_draft_file(run_id: int, file: WorkflowFile, state: RunState) -> Json:
+    """The run's workflow file, renamed, with each agent that made calls replaced by those calls, and advice notes."""
     data, taken = file.as_json(), set(file.block)
 
     def new_id(wanted: str) -> str:

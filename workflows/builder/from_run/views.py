@@ -1,5 +1,3 @@
-"""The view that saves a run as a workflow."""
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect

@@ -49,6 +49,7 @@ class Wiring:
         return self._insert_references(text.replace("{{", "{ {")) if isinstance(value, str) else text
 
     def _add_field_to_extract(self, step: str, label: str, value: Any) -> str:
+        """Add a field to `wanted` for the reader block to take `value` out of the request, and return its path."""
         words = in_words(key_of(in_words(label)))[:60].capitalize() or "Value"
         name = words if key_of(words) not in self.wanted else f"{words} {len(self.wanted) + 1}"
         kind = "text" if isinstance(value, str) else "number"

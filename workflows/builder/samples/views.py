@@ -1,5 +1,3 @@
-"""The gallery of templates."""
-
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render

@@ -1,5 +1,3 @@
-"""The pages of a workflow's test cases."""
-
 from collections import Counter
 from typing import Any
 
@@ -50,6 +48,7 @@ class ExpectationsForm(forms.ModelForm):  # type: ignore[type-arg]
         labels = {"same_path": "It takes the same path", "same_ending": "It ends the same way"}
 
     def clean(self) -> dict[str, Any]:
+        """Refuse a “contains” check that has no phrases, and a case that expects nothing at all."""
         chosen = self.cleaned_data
         if chosen.get("result") == "contains" and chosen.get("phrases") == "":
             self.add_error("phrases", "Write the words that the result must contain.")

@@ -1,5 +1,3 @@
-"""Saving a run as a test case, and changing what a case expects."""
-
 from django.db import transaction
 
 from accounts import audit

@@ -1,5 +1,3 @@
-"""Running the draft from the builder."""
-
 from contextlib import suppress
 
 from django.db import transaction

@@ -68,6 +68,7 @@ def decisions_in(member: FamilyRun) -> Iterator[Played]:
 
 
 def _build_track(member: FamilyRun) -> Track:
+    """Sum up one run: the blocks that it passed, how it ended or where it stopped, and the changes it planned."""
     state = member.state
     path = {visit.block: member.block_label(visit.block) for visit in state.visits}
     at = f" at “{member.block_label(state.visit.block)}”" if state.visit else ""

@@ -38,6 +38,7 @@ class CaseResult:
 
 
 def case_results(workflow: Workflow) -> list[CaseResult]:
+    """Judge each case by its last re-run, starting none. One that was tried on a different draft is "untried"."""
     cases = list(workflow.cases.order_by("pk"))
     draft = read_workflow(workflow.draft).meaning()
     tried_on = Version.objects.filter(pk__in={case.tried_on_id for case in cases})
@@ -47,6 +48,7 @@ def case_results(workflow: Workflow) -> list[CaseResult]:
 
 @transaction.atomic
 def publish_if_passed(workflow_id: int, *, by: User, revision: int | None = None, anyway: bool = False) -> Version:
+    """Publish if every test case has passed on this draft, else refuse. `anyway` overrides that, and is audited."""
     workflow = drafts.lock_workflow(workflow_id, revision)
     unpassed = [result for result in case_results(workflow) if result.status != "passed"]
     if unpassed and not anyway:
@@ -92,6 +94,7 @@ _ABSENT: Any = object()
 
 
 def list_differences(case: SavedCase) -> list[str]:
+    """Say in sentences how a case's last re-run differs from what it expects, or why it could not start."""
     if case.refusal:
         return [f"It could not start. {case.refusal}"]
     expected, got = Outcome.model_validate(case.expected), Outcome.model_validate(case.outcome)
@@ -156,6 +159,8 @@ def _diff_results(case: SavedCase, expected: Any, got: Any) -> Iterator[str]:
 
 
 def _diff_values(expected: Any, got: Any, how: str, name: str = "") -> Iterator[str]:
+    """Describe each nested value that does not match by the rule `how`. Lists of unequal length report only that."""
+
     def within(part: str) -> str:
         return f"{name} › {part}" if name else part
 

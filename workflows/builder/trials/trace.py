@@ -76,6 +76,7 @@ class TraceStep:
 
     @property
     def is_simulated(self) -> bool:
+        """Whether any call of this step was simulated, or it is a wait for a time in a simulated run."""
         is_wait = (
             kind_of(self.member.file.block[self.visit.block]).waits_for_time and self.member.state.started.simulate
         )
@@ -113,6 +114,7 @@ class TraceStep:
 
     @property
     def calls(self) -> list[tuple[str, str, Call]]:
+        """Each call of this step as (its tool in words, its outcome in words, the call)."""
         return [
             (in_words(call.plan.tool), _CALL_WORDS[call.end.outcome] if call.end else "Not made yet", call)
             for call in self.visit.calls

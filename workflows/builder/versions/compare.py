@@ -51,6 +51,7 @@ def compare_files(old: WorkflowFile, new: WorkflowFile) -> dict[str, list[Change
 
 
 def word_diff(before: str, after: str) -> list[Piece]:
+    """Split two texts into same, removed and added pieces. Long same parts are elided; a huge change is one swap."""
     old, new = _WORD.findall(before), _WORD.findall(after)
     head = _common_prefix_length(old, new)
     tail = _common_prefix_length(old[head:][::-1], new[head:][::-1])

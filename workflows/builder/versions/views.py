@@ -1,5 +1,3 @@
-"""The versions of a workflow: who published what, what changed, and going back."""
-
 from itertools import pairwise
 
 from django.contrib import messages
@@ -23,6 +21,7 @@ DRAFT = "draft"
 @require_GET
 @never_cache
 def workflow_versions(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    """List the versions and compare two: by default the newest with a changed draft, else the newest two."""
     workflow = get_object_or_404(Workflow, pk=workflow_id)
     versions = list(version_history(workflow).select_related("made_by").defer("content"))
     labels = {DRAFT: "The draft"} | {str(version.pk): _version_label(version) for version in versions}

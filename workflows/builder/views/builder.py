@@ -1,5 +1,3 @@
-"""The page on which a workflow is built."""
-
 from collections.abc import Callable
 from typing import Literal
 
@@ -140,6 +138,7 @@ def _revision_and_analysis(workflow: Workflow, file: WorkflowFile) -> Json:
 
 
 def _reply_json(workflow_id: int, handle: Callable[[Workflow], Json]) -> HttpResponse:
+    """Reply with what `handle` makes of the workflow, or with its error: 409 for a conflict, 422 for a refusal."""
     try:
         return JsonResponse(handle(get_object_or_404(Workflow, pk=workflow_id)))
     except (Refused, BadWorkflow) as error:

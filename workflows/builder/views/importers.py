@@ -61,6 +61,8 @@ def import_curl(request: HttpRequest) -> HttpResponse:
 @allow(Role.BUILDER)
 @require_POST
 def import_openapi(request: HttpRequest) -> HttpResponse:
+    """Reply with the tools that an OpenAPI file, sent in base64, offers. Nothing is saved."""
+
     def read() -> Json:
         try:
             content = base64.b64decode(File.model_validate_json(request.read()).base64)

@@ -1,5 +1,3 @@
-"""The list of workflows, and the views that create, import, export, duplicate and archive one."""
-
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, JsonResponse

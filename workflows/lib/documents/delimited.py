@@ -29,6 +29,7 @@ def delimited_grid(name: str, text: str) -> Grid:
 
 
 def _parse_rows(name: str, text: str, separator: str, skips_first: bool) -> Iterator[Line]:
+    """Each row's first line number and its cells, without formula guards. Bad quoting or size raises BadInput."""
     raw: list[str] = []
 
     def read_raw_lines() -> Iterator[str]:

@@ -1,5 +1,3 @@
-"""The errors raised for a file or a value that cannot be read."""
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal

@@ -29,6 +29,7 @@ def as_csv(columns: Sequence[str], rows: Rows) -> bytes:
 
 
 def as_xlsx(columns: Sequence[str], rows: Rows) -> bytes:
+    """A one-sheet workbook. Short numbers become number cells, all else text. Too long a cell raises BadInput."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Font

@@ -18,6 +18,7 @@ _MAX_ZIP_ENTRIES = 5000
 
 
 def detect_format(name: str, content: bytes) -> FileFormat:
+    """Whether a file is PDF, Word, workbook or text. Raises BadInput if it is empty, locked or of another kind."""
     if not content.strip():
         raise BadInput(f"“{name}” is empty. Check that you chose the right file.")
     if is_pdf(name, content):
@@ -121,6 +122,7 @@ def normalize_nfc(text: str) -> str:
 
 
 def _detect_encoding_and_decode(content: bytes) -> str:
+    """Decode by byte order mark, else as UTF-16, UTF-8 or a legacy encoding. Damaged UTF-8 raises an error."""
     for mark, encoding in _BYTE_ORDER_MARKS:
         if content.startswith(mark):
             return content.decode(encoding)

@@ -23,6 +23,7 @@ def read_items(name: str, content: bytes, options: ReadOptions) -> Iterator[Json
 
 
 def _row_items(name: str, content: bytes, options: ReadOptions) -> Iterator[Json]:
+    """An item for each row of every sheet. Raises BadInput if there is none, or a column can be read two ways."""
     grids = [grid for grid in read_grids(name, content) if next(non_blank_lines(grid), None)]
     count = 0
     for grid in grids:

@@ -1,5 +1,3 @@
-"""The limits on what is read from one file."""
-
 MAX_SHEET_ROWS = 200_000
 MAX_COLUMNS = 100
 MAX_CELLS = 4_000_000

@@ -1,5 +1,3 @@
-"""Pictures as a model takes them."""
-
 import io
 
 from PIL import Image, ImageOps, UnidentifiedImageError

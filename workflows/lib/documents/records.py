@@ -77,6 +77,7 @@ def _too_deep_error(name: str) -> BadInput:
 
 
 def _find_records(name: str, values: list[Any]) -> list[Json]:
+    """The objects that are the rows, taken out of any wrapping object. Raises BadInput if one is not an object."""
     found = values[0] if len(values) == 1 else values
     if isinstance(found, dict):
         lists = [value for value in found.values() if isinstance(value, list) and value and isinstance(value[0], dict)]

@@ -93,6 +93,7 @@ class ColumnSurvey:
         return cls(is_text=bool(_NAMES_A_CODE.search(in_words(heading))))
 
     def add_cell(self, number: int, text: str) -> None:
+        """Count the cell of row `number` as a value or a word, and note the ways it reads as a number or a date."""
         self.is_used = True
         if self.is_text:
             return
@@ -154,6 +155,7 @@ class Sheet:
 
 
 def read_grids(name: str, content: bytes) -> list[Grid]:
+    """The raw sheets of a workbook, or the one of JSON or delimited text. Any other file raises BadInput."""
     kind = detect_format(name, content)
     if kind == "workbook":
         return workbook_grids(name, content)
@@ -238,6 +240,7 @@ def read_sheet(name: str, grid: Grid, options: ReadOptions, progress: Callable[[
 
 
 def _heading_line(name: str, grid: Grid, start: list[Line], wanted: int | None) -> Line:
+    """Line number `wanted`, or else a guess. A grid that starts with its headings ignores `wanted`."""
     if not start:
         raise _no_rows_error(name)
     if grid.starts_with_headings:

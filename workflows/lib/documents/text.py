@@ -1,5 +1,3 @@
-"""The text of a file of any kind."""
-
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -44,6 +42,7 @@ def read_text(name: str, content: bytes) -> list[Page]:
 
 
 def _read_pdf(name: str, content: bytes) -> Iterator[Page]:
+    """Each page's text, with a notice for a scan. Raises BadInput if the file is locked, too long or too slow."""
     from pypdf import PdfReader
 
     too_slow = BadInput(f"“{name}” takes more than {PDF_SECONDS} seconds to read. Split it into smaller files.")

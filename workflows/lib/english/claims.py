@@ -152,6 +152,7 @@ def statements_in(sentence: str) -> list[str]:
 
 
 def claims_in(text: str) -> Iterator[Claim]:
+    """Each statement that an action was done, leaving out questions and mere conditions."""
     for sentence in split_sentences(text):
         lower = sentence.lower()
         words = set(_WORDS.findall(lower))

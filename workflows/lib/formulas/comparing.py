@@ -1,5 +1,3 @@
-"""The ways in which a builder's rule compares two values."""
-
 import operator
 import re
 from collections.abc import Callable

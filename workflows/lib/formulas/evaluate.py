@@ -1,5 +1,3 @@
-"""Working a formula out, and finding its mistakes before there are values to work with."""
-
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import date
@@ -69,6 +67,7 @@ def _evaluate_node(node: Node, scope: Scope) -> Any:
 
 
 def _call_function(node: FunctionCall, scope: Scope) -> Any:
+    """Evaluate the arguments (on demand, if the function is lazy) and call it. A date comes back as ISO text."""
     function = node.function
     values = [partial(evaluate, value, scope, function.kind_at(place)) for place, value in enumerate(node.values)]
     try:

@@ -112,6 +112,7 @@ def _is_empty(value: Any) -> bool:
 
 
 def _today_in_zone(place: str = "UTC") -> date:
+    """Today's date in a zone, named in full or by its city. An unknown or ambiguous one raises FormulaError."""
     wanted = place.strip().replace(" ", "_").casefold()
     zones = [zone for zone in time_zones() if wanted in (zone.casefold(), zone.casefold().rpartition("/")[2])]
     if len(days := {datetime.now(ZoneInfo(zone)).date() for zone in zones}) != 1:

@@ -186,6 +186,7 @@ def _parse_quoted_text(inside: str) -> Node:
 
 
 def _call_node(function: Function, *values: Node) -> FunctionCall:
+    """Build the tree node for a call, without calling anything. Raises FormulaError if it is nested too deeply."""
     depth = 1 + max((value.depth for value in values if isinstance(value, FunctionCall)), default=0)
     if depth > MAX_FORMULA_DEPTH:
         raise FormulaError(_TOO_DEEP)

@@ -1,5 +1,3 @@
-"""The single values inside nested data."""
-
 import re
 from collections.abc import Iterator
 from functools import lru_cache

@@ -15,6 +15,7 @@ _NO_JOINS = str.maketrans("", "", "-_")
 
 
 def normalize_unicode(text: str) -> str:
+    """NFKC with plain hyphens and apostrophes, and spaces around runs of Thai, Lao, Chinese, Japanese or Korean."""
     if text.isascii():
         return text
     text = unicodedata.normalize("NFKC", text).replace("‐", "-").replace("’", "'")

@@ -1,5 +1,3 @@
-"""Anthropic's Messages API."""
-
 from functools import lru_cache
 
 from anthropic import AsyncAnthropic

@@ -79,6 +79,7 @@ def thinking_settings(effort: str) -> ModelSettings:
 
 
 def _reply_from_response(response: ModelResponse, origin: Json, toolbox: Toolbox) -> Reply:
+    """The checked reply, with reasoning set apart and real tool names. A bad one raises ModelError with its usage."""
     parts, counts, details = response.parts, response.usage, response.provider_details or {}
     texts = [part for part in parts if isinstance(part, TextPart)]
     asides = [part for part in texts if is_aside(part, response)]

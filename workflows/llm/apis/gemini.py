@@ -1,5 +1,3 @@
-"""Google's own API for Gemini."""
-
 import re
 from functools import lru_cache
 

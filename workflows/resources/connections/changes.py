@@ -1,5 +1,3 @@
-"""Validating, adding, changing and removing connections."""
-
 import json
 import re
 from collections.abc import Mapping
@@ -96,6 +94,7 @@ def _lock_connection(pk: int) -> Connection:
 
 
 def _save_with_encrypted_secret(row: Connection, credential: Credential) -> None:
+    """Copy the credential into the row and save it. Raises InvalidField if its name is taken, in any letter case."""
     taken = InvalidField("name", f"There is already a connection called “{credential.name}”. Choose another name.")
     if any(other.name.casefold() == credential.name.casefold() and other != row for other in Connection.objects.all()):
         raise taken
@@ -139,6 +138,7 @@ def validate_connection(row: Connection, typed: Mapping[str, str]) -> Credential
 
 
 def _clean_detail(detail: ConnectionField, typed: str) -> str:
+    """Strip a typed value and give a bare address https://. Raises if too long, unprintable or not a choice."""
     text, max_length = typed.strip(), MAX_SECRET_LENGTH if detail.is_secret else MAX_DETAIL_LENGTH
     if len(text) > max_length:
         raise InvalidField(detail.name, f"This can have at most {max_length:,} characters.")
@@ -158,6 +158,7 @@ def _secret_destination(values: Mapping[str, str]) -> tuple[object, ...]:
 
 
 def _clean_web_details_and_get_origin(kind: str, values: dict[str, str]) -> str:
+    """Check addresses, key and user name, or raise InvalidField. Takes "Bearer " off a token, in `values` itself."""
     addresses = ["secret"] if kind == "slack" else [name for name in ("address", "token_url") if name in values]
     for name in addresses:
         if fault := address_problem(values[name]):

@@ -18,6 +18,7 @@ MAX_CHAT_MESSAGE_LENGTH = 40_000
 
 
 async def post_message(credential: Credential, text: str, key: str) -> Result:
+    """Post text to the webhook under idempotency `key`. Raises Refused if it is too long or the address is bad."""
     if len(text) > MAX_CHAT_MESSAGE_LENGTH:
         raise Refused(
             f"A chat message can have at most {MAX_CHAT_MESSAGE_LENGTH:,} characters. This one has {len(text):,}."

@@ -1,5 +1,3 @@
-"""The kinds of connection, and what each asks for."""
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal

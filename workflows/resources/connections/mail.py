@@ -77,6 +77,7 @@ async def send_mail(credential: Credential, to: Sequence[str], subject: str, tex
 
 @asynccontextmanager
 async def smtp_session(credential: Credential) -> AsyncIterator[aiosmtplib.SMTP]:
+    """Connect, log in if there is a user name, and close. Mail failures, the caller's too, are raised as Refused."""
     host, security = credential["server"], credential["security"]
     server = None
     try:

@@ -70,6 +70,7 @@ def _cache_entry(credential: Credential) -> _CachedToken:
 
 
 async def _post_to_token_url(credential: Credential, form: dict[str, str], headers: dict[str, str]) -> tuple[int, Json]:
+    """Return the status and the reply's JSON object, or {} if it is none. Raises Refused if there is no reply."""
     try:
         async with outbound.client().stream(
             "POST", credential["token_url"], data=form, headers=headers | {"Accept": "application/json"}, timeout=30

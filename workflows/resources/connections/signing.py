@@ -1,5 +1,3 @@
-"""Putting a credential on a request."""
-
 from urllib.parse import quote
 
 import httpx2

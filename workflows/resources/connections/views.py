@@ -1,5 +1,3 @@
-"""The Connections page, and the test behind its Test button."""
-
 import asyncio
 import uuid
 from dataclasses import dataclass
@@ -48,6 +46,7 @@ def run_connection_test(credential: Credential) -> ProbeResult:
 
 
 async def _probe_service(credential: Credential) -> ProbeResult:
+    """Try the credential for real: log in to mail, post a test chat message, fetch a token, or GET its address."""
     match credential.kind:
         case "smtp":
             async with mail.smtp_session(credential):
@@ -156,6 +155,7 @@ def remove_secret(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _handle_connection_form(request: HttpRequest, row: Connection) -> HttpResponse:
+    """Show a connection's form. A valid POST saves it or, if Test was pressed, tries it without saving."""
     form = ConnectionForm(request.POST if request.method == "POST" else None, row)
     is_htmx, trial = "HX-Request" in request.headers, None
     if form.is_valid():

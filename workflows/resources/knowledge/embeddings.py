@@ -102,6 +102,7 @@ def queue_embedding_if_needed(collection: Collection) -> None:
 
 
 def embed_collection(collection: int) -> None:
+    """Embed the passages that lack a vector, in batches. Without the model, note the fault on the collection."""
     queryset = Collection.objects.filter(pk=collection)
     while batch := _next_batch(collection):
         try:

@@ -72,6 +72,7 @@ def collection_named(name: str) -> Collection | None:
 
 
 def search(collection: Collection, question: str, limit: int = DEFAULT_HITS) -> list[Hit]:
+    """Return the best passages by words, and by meaning too if that is on. A long question is cut short."""
     question = question[:MAX_QUESTION_LENGTH]
     ranked = _cached_word_index(collection.pk, collection.edition).ranked(search_terms_in(question))
     if collection.by_meaning and question.strip():

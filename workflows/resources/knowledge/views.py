@@ -1,5 +1,3 @@
-"""The list of collections, and one collection: its documents, a trial search and its settings."""
-
 from django.contrib import messages
 from django.db.models import Count
 from django.db.models.functions import Lower

@@ -1,5 +1,3 @@
-"""Keeping and erasing likes and dislikes."""
-
 from django.db import transaction
 
 from accounts import audit

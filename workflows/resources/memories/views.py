@@ -1,5 +1,3 @@
-"""A workflow's Memories page."""
-
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Max, Q

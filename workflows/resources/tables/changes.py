@@ -122,6 +122,7 @@ def set_cell(table: Table, row: int, key: str, text: str, *, was: str, by: User)
 
 @contextmanager
 def lock_table(table: Table) -> Iterator[None]:
+    """Hold the table's lock in a transaction, and reload `table` in place. Raises Refused if it has been deleted."""
     with transaction.atomic():
         try:
             table.refresh_from_db(from_queryset=Table.objects.select_for_update(no_key=True))
@@ -178,6 +179,7 @@ def _column_by_key(table: Table, key: str) -> dict[str, str]:
 
 
 def _cells_by_key(table: Table, values: Sequence[str]) -> dict[str, str]:
+    """Key cleaned values by column, with "" for missing ones. Raises Refused if they are too many or too long."""
     if len(values) > len(table.columns):
         raise Refused(f"A row has {len(values)} cells, which is more than the table has columns.")
     return {

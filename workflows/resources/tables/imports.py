@@ -92,6 +92,7 @@ def stage_rows(
 
 @transaction.atomic
 def show_as_new_table(staged: Table, fit: ColumnMatch, name: str, *, filename: str, by: User) -> Table:
+    """Turn a hidden staged table into an ordinary one, with this name and the file's columns, and audit the import."""
     _renew_staging_lease(staged)
     staged.columns, staged.hidden_at = fit.columns, None
     save_with_unique_name(staged, name)
@@ -248,6 +249,7 @@ def sweep_imports() -> None:
 
 
 def _preview_or_import(job: TableImport, report: Callable[..., None]) -> None:
+    """Read the job's file and import it, or only preview it if it is being checked or has an ambiguous value."""
     reading, grids = ReadOptions(**job.reading), read_grids(job.filename, bytes(job.content))
     grid = choose_grid(job.filename, grids, reading.sheet)
     about = {"sheets": [other.name for other in grids], "sheet": grid.name, "unit": grid.unit}

@@ -1,5 +1,3 @@
-"""The pages of tables: their list, importing a file, and one table's rows, settings and download."""
-
 import json
 from dataclasses import dataclass, replace
 from typing import Any
@@ -104,6 +102,7 @@ def table_import(request: HttpRequest, job_id: int) -> HttpResponse:
 
 @allow(Role.BUILDER)
 def import_progress(request: HttpRequest, job_id: int) -> HttpResponse:
+    """Show a running import's progress, or have the page reload once the job is gone or no longer at work."""
     job = TableImport.objects.defer("content").filter(pk=job_id).first()
     if job is None or not job.is_at_work:
         return HttpResponseClientRefresh()
@@ -113,6 +112,7 @@ def import_progress(request: HttpRequest, job_id: int) -> HttpResponse:
 
 
 def _confirm_posted_import(request: HttpRequest, job: TableImport) -> None:
+    """Queue the import with the posted mode, name and answers. Raises Refused if an ambiguity has no answer."""
     reading = ReadOptions(**job.reading)
     for question in _ambiguity_questions(job, request):
         if question["chosen"] not in dict(question["answers"]):

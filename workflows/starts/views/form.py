@@ -1,5 +1,3 @@
-"""The hosted form."""
-
 import uuid
 
 from django.http import HttpRequest, HttpResponse
@@ -42,6 +40,7 @@ def shared_form(request: HttpRequest, key: str) -> HttpResponse:
 
 
 def _form_page(request: HttpRequest, access: Access) -> HttpResponse:
+    """Show the form, or start a run from a valid one, within the rate limits, and redirect to its receipt."""
     start, is_htmx, refusal = access.start, "HX-Request" in request.headers, None
     form = FieldsForm.of(request, start.form)
     for field in start.form:

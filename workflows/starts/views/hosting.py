@@ -74,6 +74,7 @@ def access_by_link(request: HttpRequest, page: str, key: str) -> Access:
 
 
 def access_by_account(request: HttpRequest, workflow_id: int) -> Access:
+    """The signed-in user's access to a workflow's hosted pages. Raise PageClosed unless published and not archived."""
     workflow = Workflow.objects.select_related("published").defer("draft").filter(pk=workflow_id).first()
     if workflow is None or workflow.published is None or workflow.is_archived:
         raise PageClosed("This workflow is not published, or it is archived. A builder can publish or restore it.")

@@ -25,6 +25,7 @@ from workflows.runner.runs import start_run
 @never_cache
 @takes_files
 def run_new(request: HttpRequest, workflow_id: int) -> HttpResponse:
+    """Show the published workflow's form and start a run from it. An unpublished one redirects to the builder."""
     workflow = get_object_or_404(Workflow, pk=workflow_id)
     if workflow.published is None:
         messages.warning(request, "Publish this workflow first. Then you can run it.")

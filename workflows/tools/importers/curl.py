@@ -99,6 +99,7 @@ def tool_from_curl(command: str) -> CurlImport:
 
 
 def _sole_url_or_refuse(options: Options) -> SplitResult:
+    """Parse the command's one address, https by default. A Slack webhook is refused too, since it is a secret."""
     if len(options["url"]) != 1:
         raise Refused("This command should have exactly one web address. Check its quotation marks.")
     url = options["url"][0].strip().replace(" ", "%20")
@@ -195,6 +196,7 @@ def _parse_query(text: str) -> Json:
 
 
 def _infer_schema(name: str, value: Any, depth: int = 0) -> Json:
+    """Infer a JSON Schema from a sample value, which it quotes as an example unless it may be a secret."""
     schema: Json = {"type": _TYPES[type(value)]} if value is not None else {}
     if isinstance(value, dict | list) and (depth >= MAX_SCHEMA_DEPTH or is_secret_name(name[:120])):
         return schema
@@ -261,6 +263,7 @@ def parse_options(command: str) -> defaultdict[str, list[str]]:
 
 
 def _split_shell_words(command: str) -> list[str]:
+    """Split a pasted command, less code fence, prompt and line continuations. Raises Refused if long or unclosed."""
     if len(command) > MAX_COMMAND_LENGTH:
         raise Refused(f"A command can have at most {MAX_COMMAND_LENGTH:,} characters.")
     text = re.sub(r"^```\w*|```$", "", command.strip()).strip().lstrip("$> ").replace("\xa0", " ")

@@ -1,5 +1,3 @@
-"""JSON or YAML from a file, within limits of size and depth."""
-
 import json
 import re
 from collections.abc import Iterator
@@ -17,6 +15,7 @@ _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,18})?")
 
 
 def parse_json_or_yaml(content: bytes) -> Any:
+    """Parse a file, less any code fence. Raises Refused if it is empty, invalid, too large or nested too deeply."""
     if len(content) > MAX_OPENAPI_BYTES:
         raise Refused(f"This file is too large. It may have at most {MAX_OPENAPI_BYTES:,} bytes.")
     try:
@@ -51,6 +50,7 @@ class _YamlBuilder:
         self._anchored: dict[str | None, tuple[Any, int]] = {}
 
     def build_value(self, event: yaml.NodeEvent, depth: int) -> Any:
+        """Build the value that begins at `event`. Raises Refused for an unknown alias, or past the depth or count."""
         if depth > MAX_JSON_DEPTH:
             raise Refused(f"This file is nested more than {MAX_JSON_DEPTH} levels deep.")
         before = self._count

@@ -1,5 +1,3 @@
-"""The tools that a remote MCP server lists."""
-
 import asyncio
 
 from accounts.refusal import Refused

@@ -77,6 +77,7 @@ def _offer_from_operation(document: Json, path: str, method: Method, item: Json,
 
 
 def _server_url(owner: Json) -> str:
+    """Return the first server address of a file, path or operation, less secrets, or "" if it has no full one."""
     if host := short_text(owner.get("host"), 200):
         scheme = "http" if owner.get("schemes") == ["http"] else "https"
         address = f"{scheme}://{host}{short_text(owner.get('basePath'), 200)}"
@@ -173,6 +174,7 @@ def action_fields(document: Json, path: str, method: str, item: Json) -> tuple[J
 def _add_body_inputs(
     request: _RequestPlan, document: Json, operation: Json, places: dict[str, dict[str, Json]], schemas: Simplifier
 ) -> None:
+    """Add the body's fields as inputs, and set how it is sent. Raises Refused for files, or if not JSON or a form."""
     if form := places.get("formData"):
         if any(param.get("type") == "file" for param in form.values()):
             raise Refused(_NO_FILES)
@@ -211,6 +213,7 @@ def _query_schema(schema: Json, parameter: Json, is_swagger: bool) -> Json:
 
 
 def _add_header_or_note(request: _RequestPlan, name: str, schema: Json) -> None:
+    """Add a header with its default or first allowed value. If it is secret or cannot be added, leave a note."""
     header = Header(name=name, value=as_text(schema.get("default", schema.get("enum", [""])[0])))
     if is_secret_name(name):
         request.notes.append(f"It needs a secret in the header “{name}”: choose a connection that has it.")

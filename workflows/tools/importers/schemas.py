@@ -77,6 +77,7 @@ class Simplifier:
         return schema
 
     def _simplify_properties(self, given: Json, within: tuple[int, ...]) -> Json:
+        """Simplify the first `MAX_INPUTS` properties, silently dropping read-only ones and those with long names."""
         return {
             name: self.simplify(part, within)
             for name, part in islice(as_dict(given.get("properties")).items(), MAX_INPUTS)

@@ -44,6 +44,7 @@ class ColumnType:
 
 
 def infer_column_type(cells: Sequence[str]) -> ColumnType:
+    """Infer DATE, TEXT, REAL or INTEGER. It is a number if at least half are, and no other filled cell has a digit."""
     filled = {*cells} - {""}
     odd = frozenset(cell for cell in filled if not (_NUMBER.fullmatch(cell) or _LONG_DECIMAL.fullmatch(cell)))
     if odd == filled or 2 * sum(cell in odd for cell in cells) > len(cells) - cells.count(""):

@@ -1,5 +1,3 @@
-"""Limits on a query's size, time and memory."""
-
 MAX_QUERY_LENGTH = 10_000
 MAX_ROWS = 50
 MAX_COLUMNS = 200

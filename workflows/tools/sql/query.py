@@ -107,6 +107,7 @@ def _double_quotes_to_backticks(token: re.Match[str]) -> str:
 
 
 def _fetch_rows_within_limits(cursor: sqlite3.Cursor) -> tuple[list[dict[str, Any]], str]:
+    """Return the rows that fit, and a note if more exist. Raises BadQuery for too many columns or a huge first row."""
     if len(cursor.description) > limits.MAX_COLUMNS:
         raise BadQuery(f"A result has at most {limits.MAX_COLUMNS} columns. Name those that you need.")
     names: list[str] = []

@@ -130,6 +130,7 @@ log = logging.getLogger(__name__)
 
 
 async def run_query(query: str, find_tables: Callable[[], Sequence[Table] | Result]) -> Result:
+    """Run SQL in its own process on a copy of the tables, ending it if cancelled. `find_tables` may give an error."""
     abandoned = threading.Event()
     try:
         return await asyncio.wrap_future(_threads.submit(_run_query_in_subprocess, query, find_tables, abandoned))

@@ -21,6 +21,7 @@ class DriftDetector:
     """Counts stray calls in a row. Leads are the terms from people, and from results of calls that did not stray."""
 
     def __init__(self, goal: str, tools: Any) -> None:
+        """The goal's terms are the first leads. `tools` is JSON whose words alone never make a call stray."""
         self.strays: list[CallPlanned] = []
         self._goal = _alphabetic(_terms(goal))
         self._leads = _terms(goal)

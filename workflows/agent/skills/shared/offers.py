@@ -105,6 +105,7 @@ def mark_with_pointing(text: str, offers: Sequence[Sequence[Offer]], others: Seq
     numbers = {normalize_name(name): number for number, name in enumerate(marked.names)}
 
     def meant(found: re.Match[str]) -> str:
+        """The mark of the one offer that a phrase like "the red one" points to, or else the phrase unchanged."""
         noun = normalize_name(found[0]).split()[-1]
         among = [offer for offer in latest if offer.call and noun in offer.call.tool.lower()] or latest
         if (place := _PLACES.get(found[1])) is not None:
