@@ -21,6 +21,8 @@ _ESCAPE = re.compile(
     r"|&(?:#[0-9]{1,7}|#x[0-9a-f]{1,6}|[a-z]{2,8});|[\r\n\0]",
     re.I | re.A,
 )
+_ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#x[0-9a-f]{1,6}|[a-z]{2,8});", re.I | re.A)
+_OPEN_ESCAPE = re.compile(r"(\\|%[0-9a-f]?)\Z", re.I)
 Hide = Callable[[str], str]
 _Span = tuple[int, int]
 
@@ -28,10 +30,13 @@ _Span = tuple[int, int]
 def make_redactor(*secrets: str) -> Hide:
     """A function that hides the secrets: plain, in Base64 or hex, URL-, JSON- or HTML-escaped, split or cut short."""
     forms = {form for secret in secrets if secret for form in _encodings_of(secret) if form}
+    # A secret's last \ or % stays bare in HTML, where it would be read as an escape of whatever follows it.
+    escapes = (_ESCAPE, _ENTITY) if any(_OPEN_ESCAPE.search(secret) for secret in secrets) else (_ESCAPE,)
 
     def hide(text: str) -> str:
         kept, place = [], 0
-        for start, end in sorted(_secret_spans(text, forms, _MAX_ESCAPE_LAYERS)):
+        spans = (span for kind in escapes for span in _secret_spans(text, forms, _MAX_ESCAPE_LAYERS, kind))
+        for start, end in sorted(spans):
             if start >= place:
                 kept += [text[place:start], HIDDEN]
             place = max(place, end)
@@ -62,11 +67,12 @@ def _encodings_of(secret: str) -> Iterator[str]:
                 yield encode(raw).decode()[shared : len(raw) * 4 // 3]
 
 
-def _secret_spans(text: str, forms: set[str], layers: int) -> Iterator[_Span]:
+def _secret_spans(text: str, forms: set[str], layers: int, escapes: re.Pattern[str]) -> Iterator[_Span]:
     for form in forms:
         yield from _find_whole_or_truncated(text, form)
-    if layers and (plain := _unescape(text)) != text and (found := list(_secret_spans(plain, forms, layers - 1))):
-        starts, ends = _source_offsets(text)
+    plain = _unescape(text, escapes) if layers else text
+    if plain != text and (found := list(_secret_spans(plain, forms, layers - 1, escapes))):
+        starts, ends = _source_offsets(text, escapes)
         yield from ((starts[start], ends[end - 1]) for start, end in found)
 
 
@@ -86,16 +92,16 @@ def _find_whole_or_truncated(text: str, form: str) -> Iterator[_Span]:
         start = text.find(head, end if is_found else start + 1)
 
 
-def _unescape(text: str) -> str:
-    return _ESCAPE.sub(lambda escape: _decode_escape(escape[0]), text)
+def _unescape(text: str, escapes: re.Pattern[str] = _ESCAPE) -> str:
+    return escapes.sub(lambda escape: _decode_escape(escape[0]), text)
 
 
-def _source_offsets(text: str) -> tuple[list[int], list[int]]:
+def _source_offsets(text: str, escapes: re.Pattern[str]) -> tuple[list[int], list[int]]:
     """For each character of the unescaped text, where it begins and ends in this one."""
     starts: list[int] = []
     ends: list[int] = []
     place = 0
-    for escape in _ESCAPE.finditer(text):
+    for escape in escapes.finditer(text):
         size = len(_decode_escape(escape[0]))
         starts += [*range(place, escape.start()), *[escape.start()] * size]
         ends += [*range(place + 1, escape.start() + 1), *[escape.end()] * size]

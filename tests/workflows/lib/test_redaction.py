@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.support.echoes import ECHOES, echoed, traces
@@ -13,6 +13,7 @@ PRINTABLE = st.characters(min_codepoint=33, max_codepoint=255, categories=["L", 
 
 
 @given(st.text(PRINTABLE, min_size=12, max_size=40))
+@example("0000000000'\\")
 def test_a_secret_is_found_however_it_is_written(secret):
     hide = make_redactor(secret)
     for name, echo in ECHOES.items():
