@@ -36,7 +36,9 @@ def build(root: Path, environment: Mapping[str, str] = os.environ, *, dev: bool 
     # `npm ci` begins by deleting node_modules, from under any editor or watcher that is using it.
     if not packages_are_current(root, dev=dev):
         say("Installing the browser code's packages...")
-        quietly([npm, "ci", "--include=dev" if dev else "--omit=dev", "--no-audit", "--no-fund"], cwd=root, env=environment)
+        quietly(
+            [npm, "ci", "--include=dev" if dev else "--omit=dev", "--no-audit", "--no-fund"], cwd=root, env=environment
+        )
     say("Building the browser code...")
     quietly([npm, "run", "build"], cwd=root, env=environment)
 

@@ -51,7 +51,7 @@ def test_a_route_that_reads_a_body_describes_it():
     }
     for route, one in operations().items():
         reads = re.search(
-            r"(_body|file_in|_sent)\(request|request\.(body|read)", inspect.getsource(views[one["operationId"]])
+            r"(_body|file_in|_form_or_json)\(request|request\.(body|read)", inspect.getsource(views[one["operationId"]])
         )
         assert bool(reads) == ("requestBody" in one), route
 

@@ -96,7 +96,7 @@ def test_the_image_serves_as_the_compose_file_does_and_not_as_root():
 
 def test_every_variable_is_documented_and_can_be_set_in_the_compose_file():
     source = "".join(path.read_text() for path in (ROOT / "config").rglob("*.py"))
-    read = set(re.findall(r'\b(?:text|listed|number|choice)\("([A-Z_]+)"', source))
+    read = set(re.findall(r'\b(?:get_str|get_list|get_positive_int|choice)\("([A-Z_]+)"', source))
     assert "HANDRAIL_DATA" in read
     assert read <= set(re.findall(r"^\| `(\w+)`", (ROOT / "docs/deployment.md").read_text(), re.MULTILINE))
     assert read - {"HANDRAIL_DATA"} == set(SERVICES["web"]["environment"])

@@ -16,7 +16,9 @@ KINDS = ("text", "long_text", "number", "yes_no", "date", "email", "choice")
 
 def read(kind, said, text="", **settings):
     field = {"name": "The value", "kind": kind, "options": ["N/A", "Red"]}
-    return Extract(fields=[field], **settings).read(f'So: ```{{"The Value": {said}}}```', text).output["the_value"]
+    return (
+        Extract(fields=[field], **settings).parse_answer(f'So: ```{{"The Value": {said}}}```', text).output["the_value"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -54,7 +56,7 @@ def test_only_a_setting_settles_what_reads_two_ways_even_if_the_model_chose(kind
 @pytest.mark.parametrize("answer", ['{"a": "1"} or {"a": "2"}', '{"a": ["1"]}', '{"a": true}', '{"a": "1', "{" * 9999])
 def test_an_answer_that_is_not_one_plain_value_is_corrected(answer):
     with pytest.raises(BadAnswer):
-        Extract(fields=[{"name": "A"}]).read(answer, "")
+        Extract(fields=[{"name": "A"}]).parse_answer(answer, "")
 
 
 @given(st.integers(-(10**22), 10**22), st.sampled_from([0, 1, 2, 4]))
