@@ -145,7 +145,7 @@ class ThrottleStrangers(MiddlewareMixin):
 
     def __init__(self, get_response: Any) -> None:
         super().__init__(get_response)
-        self._prepaid: dict[str, tuple[int, datetime]] = {}
+        self._prepaid: dict[str, tuple[int, datetime]] = {}  # requests already counted in the database, by address
         self._lock = threading.Lock()
 
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *_: object) -> HttpResponse | None:

@@ -182,6 +182,7 @@ def test_a_page_follows_a_reassignment_and_stops_when_access_ends(hold, visit):
     admin.goto(path)
     admin.keyboard.press("c")
     expect(page.locator("#holder")).to_contain_text("admin")
+    expect(page.get_by_text("admin also has this open")).to_be_visible()
     expect(page.get_by_label("Amount")).to_have_value("12")
     admin.keyboard.press("a")
     admin.get_by_role("dialog").get_by_label("Team", exact=True).select_option(label=team)

@@ -16,7 +16,7 @@ from workflows.runner.runs import start_run
 
 
 def form_idempotency_key(request: HttpRequest) -> str:
-    """A key that is the same for a form that is sent twice, and new if any answer or file differs."""
+    """A hash of the form's hidden `key`, answers and files, so that a resend matches. Random if it has no `key`."""
     answers = sorted((name, values) for name, values in request.POST.lists() if name.startswith("input-"))
     hasher = hashlib.sha256(ascii((request.POST.get("key") or uuid.uuid4().hex, answers)).encode())
     for name, files in request.FILES.lists():

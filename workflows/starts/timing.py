@@ -42,12 +42,14 @@ class Timing:
             step, first = (self.interval, 0) if self.repeat == "minutes" else (60, self.minute)
             yield from CronSim(f"{(first - shift // 60) % step}-59/{step} * * * *", moment)
             return
-        for local in CronSim(f"{self.minute} {self.hour} {self._cron_days()}", moment.astimezone(ZoneInfo(self.zone))):
+        for local in CronSim(
+            f"{self.minute} {self.hour} {self._cron_date_fields()}", moment.astimezone(ZoneInfo(self.zone))
+        ):
             # Asked during the second pass of a repeated hour, cronsim answers with a time in the first.
             if (time := local.astimezone(UTC)) > moment:
                 yield time
 
-    def _cron_days(self) -> str:
+    def _cron_date_fields(self) -> str:
         day = "L" if self.day == LAST_DAY else self.day
         days = {"daily": "* * *", "weekdays": "* * 1-5", "weekly": f"* * {self.weekday}", "monthly": f"{day} * *"}
         return days[self.repeat]

@@ -121,7 +121,7 @@ class ContextManagement(Skill[ContextManagementSettings]):
         context, conversation = self.visit.context, self.visit.conversation
         room, sizes = _split_budget(context, conversation, budget), context.sizes(conversation)
         if room.is_over and not self.count("over_budget"):
-            self._record_over_budget(room, budget)
+            self._record_that_prompt_fills_budget(room, budget)
         share = room.share
         large = [number for number, size in sizes.items() if size > share]
         self._shorten((number for number in large if conversation.messages[number].role == "tool"), room.opening, sizes)
@@ -177,7 +177,7 @@ class ContextManagement(Skill[ContextManagementSettings]):
             checkpoint = self._guard.save_checkpoint(since)
             self.active.add(ContextCompacted(since, as_recovery_note(_COMPACTED, checkpoint, room.note)))
 
-    def _record_over_budget(self, room: TokenBudget, budget: int) -> None:
+    def _record_that_prompt_fills_budget(self, room: TokenBudget, budget: int) -> None:
         facts = {
             "budget": budget,
             "instructions_task_and_tools": room.fixed,

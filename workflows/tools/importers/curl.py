@@ -160,8 +160,8 @@ def _header_secret(name: str, value: str) -> Secret:
     return Secret("api_key", f"the header {shorten(name, 60)}", {"place": "header", "key_name": name, "secret": value})
 
 
-def _basic_auth_secret(pair: str) -> Secret:
-    username, _, password = pair.partition(":")
+def _basic_auth_secret(user_colon_password: str) -> Secret:
+    username, _, password = user_colon_password.partition(":")
     return Secret("basic", "a user name and password", {"username": username, "secret": password})
 
 
