@@ -45,7 +45,7 @@ def priced(visit):
 
     def give(sent, written):
         page.goto("/models/environment/prices/")
-        page.get_by_label("input tokens").fill(sent)
+        page.get_by_label("A million input tokens").fill(sent)
         page.get_by_label("output tokens").fill(written)
         page.get_by_role("button", name="Save").click()
         expect(page.get_by_role("heading", name="Models", exact=True)).to_be_visible()
@@ -58,7 +58,7 @@ def priced(visit):
 def test_money_is_counted_from_the_admins_prices_with_requests_that_failed(site, mock, priced):
     expect(priced.get_by_text("A million tokens cost 2.50 in and 10.00 out")).to_be_visible()
     priced.get_by_role("link", name="Prices of mock").click()
-    expect(priced.get_by_label("input tokens")).to_have_value("2.50")
+    expect(priced.get_by_label("A million input tokens")).to_have_value("2.50")
     assert_accessible(priced)
     assert_fits(priced)
     mock.script(say(""), searching())

@@ -193,7 +193,7 @@ def test_an_admin_tests_before_saving_and_never_retypes_the_key(visit, mock):
     page.get_by_role("button", name="Test", exact=True).click()
     expect(page.locator("#id_model_error")).to_be_visible()
     page.get_by_role("button", name="List the server's models").click()
-    page.get_by_label("Model", exact=True).select_option("tried-first")
+    page.get_by_role("combobox", name="Model", exact=True).select_option("tried-first")
     page.get_by_role("button", name="Test").click()
     expect(page.get_by_text("Having the model use a tool")).to_be_visible()
     mock.released.set()
