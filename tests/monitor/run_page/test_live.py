@@ -81,6 +81,7 @@ def test_a_page_that_lost_its_socket_catches_up_and_keeps_what_was_open(site, mo
             sockets.extend([socket, socket.connect_to_server()])
 
     page.route_web_socket(re.compile("/ws/runs/"), relay)
+    page.route(re.compile(r"\?after="), lambda _poll: None)  # or the page would catch up by polling, when it can
     page.goto(f"/runs/{run.id}/")
     thought.set()
     page.get_by_text("Get order").click()
