@@ -51,6 +51,10 @@ class _Action(Part):
     approve_over: ApproveOver | None = None
     polling: bool = Field(False, exclude_if=operator.not_)  # a read that is meant to be repeated while waiting
     can_be_undone: bool = Field(False, exclude_if=operator.not_)  # the builder's word, about a change
+    safe_to_repeat: bool = Field(False, exclude_if=operator.not_)  # an agent may make the very same change again
+    # How a requester's receipt names the change, with `{input}` for an input's value. Empty for the tool's name.
+    receipt: str = Field("", max_length=200, exclude_if=operator.not_)
+    no_receipt: bool = Field(False, exclude_if=operator.not_)  # the change is none of the requester's business
 
     def names_needed(self, source: str) -> list[str]:
         """The tables, columns, connections or other things of this `source` whose renaming would break the tool."""
