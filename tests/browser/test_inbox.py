@@ -31,6 +31,7 @@ def test_a_case_arrives_and_leaves_without_a_reload(site, mock, visit):
     expect(row).to_contain_text("run was cancelled")
 
 
+@pytest.mark.one_mode
 def test_edits_keep_their_types_and_a_bad_one_loses_nothing(held, mock, visit):
     run, path = held
     page = visit("operator", path, color_scheme="dark")
@@ -49,6 +50,7 @@ def test_edits_keep_their_types_and_a_bad_one_loses_nothing(held, mock, visit):
     expect(page.get_by_role("region", name="What was decided")).to_contain_text("19.75")
 
 
+@pytest.mark.one_mode
 def test_a_case_is_decided_by_keyboard_on_a_phone(held, mock, visit):
     run, path = held
     page = visit("operator", path, width=390)
@@ -65,6 +67,7 @@ def test_a_case_is_decided_by_keyboard_on_a_phone(held, mock, visit):
     assert mock.told("Outside the return window.")
 
 
+@pytest.mark.one_mode
 def test_the_slower_operator_is_told_and_keeps_their_words(held, visit):
     run, path = held
     page = visit("operator", path)
@@ -78,6 +81,7 @@ def test_the_slower_operator_is_told_and_keeps_their_words(held, visit):
     assert run.output() == "Settled."
 
 
+@pytest.mark.one_mode
 def test_markup_stays_text_on_the_case_page(site, mock, visit):
     markup = '</textarea><img src=x><b hx-get="/inbox/" hx-trigger="load">bold</b>'
     mock.script({**call("refund", **{markup: markup * 2}), "content": markup})
@@ -90,6 +94,7 @@ def test_markup_stays_text_on_the_case_page(site, mock, visit):
     assert page.locator("main img, main b").count() == 0
 
 
+@pytest.mark.one_mode
 def test_a_start_form_asks_for_the_fields_of_its_workflow(site, visit):
     fields = [{"name": "Order number"}, {"name": "Amount", "kind": "number"}, {"name": "Urgent", "kind": "yes_no"}]
     question = block("ask", question="Refund {{start.amount}} for {{start.order_number}}?", answer="text")

@@ -1,9 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support import canvas
 from tests.support.mock import call, say
 
 
+@pytest.mark.one_mode
 def test_an_agent_is_built_stalls_is_guided_by_someone_else_and_finishes(visit, site, mock):
     mock.tools["get_order"] = lambda _: "not found"
     mock.script(lambda _: say("A17 is in the archive.") if mock.told("archived") else call("get_order", id="A17"))

@@ -3,6 +3,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.jobs import invoices
@@ -16,6 +17,7 @@ NUMBERS = range(1, 501)
 OVERCHARGED = {1: "Approve", 2: "Reject", 250: "Approve"}
 
 
+@pytest.mark.one_mode
 def test_497_of_500_invoices_finish_while_three_wait_and_the_download_is_in_order(lead, office, mock, visit, report):
     mock.model = invoices.reader
     orders = [["Number", "Amount"], *([f"PO-{n}", 100 + n] for n in NUMBERS)]

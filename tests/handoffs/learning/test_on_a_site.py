@@ -1,5 +1,6 @@
 """A real server, its workers and a browser."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible, assert_fits
@@ -68,6 +69,7 @@ def test_after_a_crash_the_agent_has_its_lesson_once(new_site, with_mock, mock, 
     assert mock.requests[-1]["messages"] == mock.requests[asked + 1]["messages"]
 
 
+@pytest.mark.one_mode
 def test_a_run_that_ends_while_it_is_watched_can_be_marked_by_keyboard(site, mock, visit):
     mock.script(ASKS, say("Done."))
     run = site.start(site.publish(agent_file(mock)))

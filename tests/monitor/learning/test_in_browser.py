@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible, assert_fits
@@ -5,6 +6,7 @@ from tests.support.files import block, chain
 from tests.support.recordings import as_lines, labelled_runs
 
 
+@pytest.mark.one_mode
 def test_an_admin_uploads_history_fits_a_score_and_lets_it_act(site, visit):
     workflow = site.api("POST", "/workflows", chain(block("agent"), block("end"), name="Learner"))["id"]
     page = visit("admin", f"/triggers/{workflow}/risk/", width=390)

@@ -67,6 +67,7 @@ def test_steps_arrive_without_a_reload_and_add_up_to_a_fresh_page(site, mock, vi
     assert_equals_a_fresh_page(page)
 
 
+@pytest.mark.one_mode
 def test_a_page_that_lost_its_socket_catches_up_and_keeps_what_was_open(site, mock, visit):
     thought, first_turn = gated(call("get_order", id="A17"))
     found, mock.tools["get_order"] = gated("Kettle")
@@ -97,6 +98,7 @@ def test_a_page_that_lost_its_socket_catches_up_and_keeps_what_was_open(site, mo
     assert_equals_a_fresh_page(page)
 
 
+@pytest.mark.one_mode
 def test_a_hanging_write_moves_the_meter_and_a_cancel_leaves_its_outcome_unknown(site, mock, visit):
     mock.script(call("get_order"), call("add_note", text="Called back"))
     mock.tools["add_note"] = mock.hang
@@ -115,6 +117,7 @@ def test_a_hanging_write_moves_the_meter_and_a_cancel_leaves_its_outcome_unknown
     assert_accessible(page)
 
 
+@pytest.mark.one_mode
 def test_a_large_result_is_fetched_when_opened_and_an_operator_can_reach_the_case(site, mock, visit):
     mock.script(call("search"), call("refund"))
     mock.tools["search"] = lambda _: [{"id": n, "item": f"Kettle {n}"} for n in range(300)]
@@ -129,6 +132,7 @@ def test_a_large_result_is_fetched_when_opened_and_an_operator_can_reach_the_cas
     expect(page).to_have_url(re.compile(r"/inbox/\d+/"))
 
 
+@pytest.mark.one_mode
 def test_the_canvas_shows_the_runs_blocks(site, mock, visit):
     mock.script(call("refund"))
     page = visit("operator", f"/runs/{site.start(site.publish(agent_file(mock))).id}/")

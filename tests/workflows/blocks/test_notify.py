@@ -19,6 +19,7 @@ def email(site, smtp):
     return start
 
 
+@pytest.mark.one_mode
 def test_a_run_sends_an_email_in_which_text_stays_text(email, smtp):
     text = "Zoë\nBcc: spy@else.example\n.\n<b>1 = 1</b>"
     run = email(text, to="sales@shop.example; Bo <bo@shop.example>")
@@ -29,6 +30,7 @@ def test_a_run_sends_an_email_in_which_text_stays_text(email, smtp):
     assert (mail.message["Bcc"], mail.message.get_content_type()) == (None, "text/plain")
 
 
+@pytest.mark.one_mode
 def test_a_value_cannot_add_a_recipient_and_a_person_can_correct_it(email, smtp):
     run = email("ann@shop.example, spy@else.example", to="{{start.message}}")
     case = run.case("errors")
@@ -51,6 +53,7 @@ def test_an_email_that_may_have_gone_is_sent_again_only_by_a_person_and_under_th
     assert first.message["Message-ID"] == second.message["Message-ID"]
 
 
+@pytest.mark.one_mode
 def test_a_chat_message_cannot_call_the_channel_and_its_address_stays_secret(site, mock):
     name = connect(site, "slack", secret=f"{mock.url}/tools/chat/T01/s3cr3tpath")
     workflow = site.publish(
@@ -65,6 +68,7 @@ def test_a_chat_message_cannot_call_the_channel_and_its_address_stays_secret(sit
     assert "s3cr3tpath" not in f"{run.events()}{run.case()}{site.log.read_text()}"
 
 
+@pytest.mark.one_mode
 def test_what_is_left_to_fill_in_is_named(db):
     def problems(**settings):
         return {one.setting: one.message for one in Notify(**settings).problems(WorkflowFile(format=1, name="W"))}

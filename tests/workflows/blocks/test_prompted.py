@@ -31,6 +31,7 @@ def classify(site):
     return site.start(site.publish(file), "We need 500 seats.")
 
 
+@pytest.mark.one_mode
 def test_an_ai_step_keeps_the_text_apart_from_its_instructions(site, mock):
     mock.script(call("delete_all"), say(" Bonjour \n"))
     file = chain(block("ai_step", instructions="Translate.", text=TEXT), block("end", output="{{ai_step.answer}}"))
@@ -41,6 +42,7 @@ def test_an_ai_step_keeps_the_text_apart_from_its_instructions(site, mock):
     assert mock.requests[0].keys() == {"model", "messages", "stream"}
 
 
+@pytest.mark.one_mode
 def test_extract_asks_for_a_shape_and_does_without_if_the_server_refuses(site, mock):
     mock.script(lambda sent: Http(400, {"error": {"message": "bad request"}}) if "response_format" in sent else FOUND)
     assert extract(site).output() == "00123|19.99|"
@@ -49,6 +51,7 @@ def test_extract_asks_for_a_shape_and_does_without_if_the_server_refuses(site, m
     assert "At the top" in plain["messages"][0]["content"]
 
 
+@pytest.mark.one_mode
 def test_an_answer_is_corrected_twice_and_then_a_person_fills_in_the_values(site, mock):
     mock.script(say('{"invoice_number": "1", "total": "lots"}'))
     run = extract(site)
@@ -59,6 +62,7 @@ def test_an_answer_is_corrected_twice_and_then_a_person_fills_in_the_values(site
 
 
 @pytest.mark.parametrize(("on_failure", "requests"), [("person", 1), ("retry", 3)])
+@pytest.mark.one_mode
 def test_a_value_that_is_not_there_is_named_and_guidance_leads_to_a_new_request(site, mock, on_failure, requests):
     mock.script(say('{"invoice_number": "00123", "total": null}'))
     run = extract(site, on_failure=on_failure)
@@ -71,11 +75,13 @@ def test_a_value_that_is_not_there_is_named_and_guidance_leads_to_a_new_request(
     assert all(request["messages"][-1]["role"] == "user" for request in mock.requests)
 
 
+@pytest.mark.one_mode
 def test_an_empty_text_is_never_sent(site, mock):
     assert "is empty" in extract(site, {"message": " \n"}).case("errors")["summary"]
     assert mock.requests == []
 
 
+@pytest.mark.one_mode
 def test_the_monitor_watches_these_blocks_as_it_does_an_agent(site, mock):
     mock.script(say("What?"), FOUND)
     file = chain(block("extract", text=TEXT, fields=FIELDS), block("end", output="{{extract.total}}"))
@@ -93,12 +99,14 @@ def test_the_monitor_watches_these_blocks_as_it_does_an_agent(site, mock):
         (["Hot lead, or maybe Error"] * 3, "unsure: Not sure, The model named none of the classes"),
     ],
 )
+@pytest.mark.one_mode
 def test_classify_takes_the_path_of_its_class_and_never_guesses(site, mock, answers, expected):
     mock.script(*map(say, answers))
     assert classify(site).output().startswith(expected)
     assert len(mock.requests) == len(answers)
 
 
+@pytest.mark.one_mode
 def test_a_person_picks_the_class_when_the_model_fails(site, mock):
     mock.script(Http(401))
     run = classify(site)
@@ -106,6 +114,7 @@ def test_a_person_picks_the_class_when_the_model_fails(site, mock):
     assert run.output() == "hot: Hot lead, A person chose it."
 
 
+@pytest.mark.one_mode
 def test_a_refund_needs_approval_only_above_its_limit(site, mock):
     parameters = {"type": "object", "properties": {"amount": {}}}
     refund = action(mock, "refund", "write", parameters=parameters, approve_over={"input": "amount", "amount": 100})

@@ -27,6 +27,7 @@ def agent_with(**action):
     return chain(block("agent", task="Go", tools=["look"]), END, actions=[{"name": "look", **action}])
 
 
+@pytest.mark.one_mode
 def test_a_sound_workflow_has_no_problems():
     assert blocking(chain(block("condition", rules=[RULE]), END, links=[("condition", "no", "end")])) == []
 
@@ -63,12 +64,14 @@ def test_a_sound_workflow_has_no_problems():
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.one_mode
 def test_each_problem_is_on_its_block_in_plain_words(file, where, words):
     ((found_on, message),) = blocking(file)
     assert found_on == where
     assert words in message
 
 
+@pytest.mark.one_mode
 def test_a_value_from_a_branch_that_may_not_have_run_is_caught():
     file = chain(
         block("condition", rules=[RULE]),
@@ -93,6 +96,7 @@ def test_a_value_from_a_branch_that_may_not_have_run_is_caught():
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.one_mode
 def test_what_is_no_workflow_file_is_refused_by_its_cause(file, words):
     with pytest.raises(BadWorkflow, match=words):
         read_workflow(file)
@@ -128,12 +132,14 @@ def test_any_draft_is_analysed_and_survives_being_stored(data):
 
 
 @given(st.sampled_from(["format", "name", "actions", "blocks", "links", "practice"]), any_json)
+@pytest.mark.one_mode
 def test_any_value_in_a_file_is_read_or_refused_by_name(key, value):
     with suppress(BadWorkflow):
         assert read_workflow(parse_json(json.dumps(chain(END) | {key: value}))).format == 1
 
 
 @pytest.mark.parametrize("back_to", ["ghost", "end"])
+@pytest.mark.one_mode
 def test_a_circle_through_a_missing_block_is_only_a_broken_link(back_to):
     found = blocking(chain(END, links=[("end", None, "ghost"), ("ghost", None, back_to)]))
     assert {where for where, _ in found} == {None, "end"}

@@ -35,6 +35,7 @@ def sent_last(provider):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.one_mode
 def test_an_agent_looks_up_is_held_is_approved_with_an_edit_and_answers(site, mock, add_model, preset):
     provider = add_model(preset)
     provider.script(LOOK_UP, REFUND, ANSWER)
@@ -57,6 +58,7 @@ def test_an_agent_looks_up_is_held_is_approved_with_an_edit_and_answers(site, mo
 
 
 @pytest.mark.parametrize("preset", ["openai", "anthropic", "gemini", "openrouter", "deepseek"])
+@pytest.mark.one_mode
 def test_what_was_attached_to_the_turns_in_view_survives_compaction(site, mock, add_model, preset):
     provider = add_model(preset)
     mock.tools["get_order"] = lambda asked: asked | {"notes": " ".join(f"note{n}{asked['order']}" for n in range(150))}
@@ -85,6 +87,7 @@ def test_what_was_attached_survives_a_restart(new_site, mock, stand_in):
     assert REFUND.reasoning in sent_last(provider) and provider.refused == []
 
 
+@pytest.mark.one_mode
 def test_a_fallback_model_of_another_provider_is_sent_nothing_that_the_first_attached(site, mock, add_model):
     first, second = add_model("anthropic"), add_model("gemini")
 
@@ -136,6 +139,7 @@ def test_an_agent_sees_a_photo_and_a_pdf_before_and_after_a_pause(site, mock, ad
     assert len(json.dumps(run.events())) < 20_000 and provider.refused == []
 
 
+@pytest.mark.one_mode
 def test_a_file_that_no_model_can_look_at_goes_to_a_person_and_the_model_is_not_asked(site, mock, add_model):
     provider = add_model("openai")
     provider.script(Turn("The spout."))
@@ -146,6 +150,7 @@ def test_a_file_that_no_model_can_look_at_goes_to_a_person_and_the_model_is_not_
     assert start_with(site, workflow, **{"teapot.jpg": photo()}).output() == "The spout."
 
 
+@pytest.mark.one_mode
 def test_a_model_that_cannot_see_says_so_before_publishing(site, mock, add_model):
     blind = add_model("deepseek", sees=False)
     blind.script(Turn("Hello."))

@@ -179,6 +179,7 @@ def test_an_accepted_address_has_a_host_and_is_accepted_again(parts):
     assert clean_address(address) == address
 
 
+@pytest.mark.one_mode
 def test_an_admin_tests_before_saving_and_never_retypes_the_key(visit, mock):
     def refuse_when_released(request):
         mock.released.wait(60)

@@ -76,6 +76,7 @@ def test_numbers_dates_and_codes_keep_their_meaning():
     assert {query: values(query) for query in expected} == expected
 
 
+@pytest.mark.one_mode
 def test_cells_that_do_not_fit_their_column_are_pointed_out():
     assert "“n/a”, count as NULL" in ask("SELECT AVG(items) FROM orders").value["note"]
     assert "note" not in ask("SELECT city, 2 * 2 FROM orders").value
@@ -84,6 +85,7 @@ def test_cells_that_do_not_fit_their_column_are_pointed_out():
     assert all(words in note for words in ('"Few" is compared and sorted as text', "“€5”", '"Most" is', "“A7”"))
 
 
+@pytest.mark.one_mode
 def test_a_long_sum_of_money_is_exact():
     chance = random.Random(6)
     amounts = [Decimal(chance.randrange(-(10**8), 10**8)) / 100 for _ in range(2000)]
@@ -92,6 +94,7 @@ def test_a_long_sum_of_money_is_exact():
     assert values("SELECT SUM(amount), COUNT(*) FROM ledger", "Ledger") == [[0.07, 2001]]
 
 
+@pytest.mark.one_mode
 def test_awkward_names_can_be_queried_as_they_are_described():
     create_table('The "A" list; --', ["select", "it's `x`", 'a"b'], by=None, rows=[["1", "2", "3"]])
     create_table("sqlite_master", ["sql"], by=None, rows=[["mine"]])
@@ -101,6 +104,7 @@ def test_awkward_names_can_be_queried_as_they_are_described():
     assert ask(query, *tables).value == {"rows": [{"select": 1, "it's `x`": 2, 'a"b': 3, "sql": "mine"}]}
 
 
+@pytest.mark.one_mode
 def test_nothing_can_be_written(orders, tmp_path):
     writes = [
         "DELETE FROM orders",
@@ -121,6 +125,7 @@ def test_nothing_can_be_written(orders, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.one_mode
 def test_nothing_but_its_own_tables_can_be_read():
     others = ["salaries", "accounts_user", "workflows_row", "pg_catalog.pg_user", "sqlite_master", "temp.sqlite_schema"]
     others += ["pragma_database_list", "pragma_table_info('orders')", "dbstat"]
@@ -129,6 +134,7 @@ def test_nothing_but_its_own_tables_can_be_read():
     assert unexpected(dict.fromkeys(queries, 'This tool reads only "Orders" ("Order no", "City"')) == {}
 
 
+@pytest.mark.one_mode
 def test_what_is_too_large_is_refused_with_a_way_out():
     refusals = {
         "SELECT zeroblob(1e9)": "zeroblob() cannot be used here",
@@ -148,12 +154,14 @@ def test_what_is_too_large_is_refused_with_a_way_out():
     assert unexpected(refusals) == {}
 
 
+@pytest.mark.one_mode
 def test_a_query_without_end_is_stopped(monkeypatch):
     monkeypatch.setattr(limits, "MAX_CPU_SECONDS", 0.2)
     endless = [f"{ENDLESS} SELECT COUNT(*) FROM n", "SELECT COUNT(*) FROM " + ", ".join(["orders"] * 30)]
     assert unexpected(dict.fromkeys(endless, "stopped after 0.2 seconds. Give each join a condition")) == {}
 
 
+@pytest.mark.one_mode
 def test_rows_that_are_left_out_are_owned_up_to():
     many, long = ask(f"{ENDLESS} SELECT i FROM n").value, ask(f"{ENDLESS} SELECT printf('%9000s', i) FROM n").value
     assert (len(many["rows"]), len(long["rows"])) == (50, 2)
@@ -161,6 +169,7 @@ def test_rows_that_are_left_out_are_owned_up_to():
     assert "note" not in ask(f"{ENDLESS} SELECT i FROM n LIMIT 50").value
 
 
+@pytest.mark.one_mode
 def test_a_query_that_is_abandoned_loses_its_process(monkeypatch):
     processes, started, start = [], threading.Event(), subprocess.Popen
 

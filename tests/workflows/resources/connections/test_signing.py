@@ -50,6 +50,7 @@ def tokens(add, mock):
         ("basic", {"username": "ann"}, f"Authorization: Basic {PAIR}"),
     ],
 )
+@pytest.mark.one_mode
 def test_the_secret_is_sent_and_taken_out_of_an_echo(add, send, mock, kind, details, sent):
     add(kind, **{"secret": SECRET} | details)
     for status in (200, 400):
@@ -62,6 +63,7 @@ def test_the_secret_is_sent_and_taken_out_of_an_echo(add, send, mock, kind, deta
         assert "9f27c1" not in told and PAIR[:-2] not in told
 
 
+@pytest.mark.one_mode
 def test_a_secret_goes_to_no_other_host_and_follows_no_redirect(add, send, mock, other):
     add("api_key", secret=SECRET, place="query")
     assert f"is only for {mock.url}" in send(url=f"{other.url}/tools/shop").value
@@ -92,12 +94,14 @@ def test_a_token_is_kept_until_it_lapses(tokens, send, mock, monkeypatch):
 
 
 @pytest.mark.parametrize(("effect", "outcome", "times"), [("read", "ok", 2), ("write", "error", 1)])
+@pytest.mark.one_mode
 def test_a_refused_token_is_renewed_but_only_a_read_is_sent_again(tokens, send, mock, effect, outcome, times):
     mock.tools["shop"] = lambda _: Http(401) if mock.received[-1].headers["Authorization"].endswith("1") else "fine"
     assert (send(effect=effect).outcome, len(mock.calls("shop"))) == (outcome, times)
     assert send(effect=effect).value == "fine"
 
 
+@pytest.mark.one_mode
 def test_without_a_token_a_write_is_not_sent_and_not_in_doubt(tokens, send, mock):
     mock.tools["token"] = lambda _: Http(401, {"error": f"bad secret {SECRET}"})
     result = send(effect="write")
@@ -105,6 +109,7 @@ def test_without_a_token_a_write_is_not_sent_and_not_in_doubt(tokens, send, mock
     assert mock.calls("token")[1]["client_secret"] == SECRET
 
 
+@pytest.mark.one_mode
 def test_the_token_address_obeys_the_rule_on_private_addresses(add, other, send, mock, settings):
     add("oauth", token_url=f"{other.url}/tools/token", client_id="app", secret=SECRET)
     settings.HANDRAIL_PRIVATE_TARGETS = [mock.address]

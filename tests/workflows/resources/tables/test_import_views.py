@@ -1,8 +1,11 @@
 import uuid
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible
+
+pytestmark = pytest.mark.one_mode
 
 GERMAN = "Bestellungen\n\nOrder;Zip;Total;Due\nA1;00123;1.234,50;01/02/2024\nA2;10115;2,00;03/04/2024\n"
 

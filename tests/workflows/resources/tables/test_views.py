@@ -57,6 +57,7 @@ def test_a_cell_that_cannot_be_saved_says_why(builder):
     assert table.rows.get().cells == {key: "a"}
 
 
+@pytest.mark.one_mode
 def test_a_builder_fills_a_table_by_keyboard_and_overwrites_nobody_unasked(visit):
     page = visit("builder", "/tables/")
     page.get_by_role("link", name="New table").click()
