@@ -16,14 +16,23 @@ MAX_WORKERS = 8
 def main(arguments: list[str]) -> int:
     given, for_pytest = _parser().parse_known_args(arguments)
     prepare(dev=True)
-    variables = {"CHROMIUM": str(programs.chromium())} if given.all or chooses_tests(for_pytest) else {}
+    if given.install:
+        programs.chromium()
+        programs.provide(programs.POSTGRESQL)
+        programs.provide(programs.REDIS)
+        return 0
+    with_browser = bool(given.all or given.mode)
+    variables = {"CHROMIUM": str(programs.chromium())} if with_browser or chooses_tests(for_pytest) else {}
     with ExitStack() as stack:
         if given.coverage:
             variables |= stack.enter_context(branch_coverage.measured())
         if given.all:
             return _test_both_modes(for_pytest, variables)
-        embedded = stack.enter_context(services.embedded())
-        return aloud([*PYTEST, *for_embedded(for_pytest, with_browser=False)], cwd=ROOT, env=embedded | variables)
+        variables = stack.enter_context(services.embedded()) | variables
+        if given.mode == "production":
+            variables |= stack.enter_context(services.production())
+            return aloud([*PYTEST, *for_production(for_pytest)], cwd=ROOT, env=variables)
+        return aloud([*PYTEST, *for_embedded(for_pytest, with_browser=with_browser)], cwd=ROOT, env=variables)
 
 
 def chooses_tests(arguments: list[str]) -> bool:
@@ -65,7 +74,10 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Other arguments go to pytest.",
         allow_abbrev=False,
     )
-    parser.add_argument("--all", action="store_true", help="add the browser tests, and PostgreSQL with Redis")
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("--all", action="store_true", help="add the browser tests, and PostgreSQL with Redis")
+    what.add_argument("--mode", choices=["embedded", "production"], help="run one of the two passes of --all")
+    what.add_argument("--install", action="store_true", help="install what --all needs, and run no test")
     parser.add_argument("--coverage", action="store_true", help="measure the coverage of lines and branches")
     return parser
 
