@@ -41,10 +41,10 @@ async def _fetch_model_list(server: Server) -> httpx2.Response:
     address, headers = f"{server.base_url}/models", {}
     match PRESETS[server.preset].api:
         case "anthropic":
-            address = f"{server.base_url.removesuffix('/v1')}/v1/models?limit={MAX_MODELS}"
+            address = f"{server.root_url}/{server.api_version}/models?limit={MAX_MODELS}"
             headers = {"anthropic-version": "2023-06-01"}
         case "gemini":
-            address = f"{server.base_url.removesuffix('/v1beta')}/v1beta/models?pageSize={MAX_MODELS}"
+            address = f"{server.root_url}/{server.api_version}/models?pageSize={MAX_MODELS}"
     return await http_client(server).get(address, headers=headers)
 
 

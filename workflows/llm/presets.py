@@ -24,6 +24,7 @@ class Preset:
     model_hint: str = "Choose one that can use tools."
     model_label: str = "Model"
     api: str = "chat_completions"
+    api_version: str = "v1"  # as it stands in the path
     key_header: tuple[str, str] = ("Authorization", "Bearer ")  # the header, and what stands before the key in it
     price_list: str = ""
     lists_models: bool = True
@@ -74,6 +75,7 @@ PRESETS = {
         base_url="https://generativelanguage.googleapis.com",
         key_hint="Make one at aistudio.google.com.",
         api="gemini",
+        api_version="v1beta",
         key_header=("x-goog-api-key", ""),
         price_list="google",
     ),

@@ -1,10 +1,11 @@
 """What a request to a model costs: at the price that an admin gave, or else at the provider's public one."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import genai_prices
 from genai_prices.types import PriceCalculation, TieredPrices
@@ -63,7 +64,11 @@ class PublicPrice(Price):
 
 def price_in_force(label: str, public: PublicPrice | None) -> Price | None:
     """An admin's price, else the public one, or None if another price is not in dollars, since costs are added up."""
-    rows = plain_sql.fetch_rows(_ADMIN_PRICES_SQL, label)
+    return choose_price(plain_sql.fetch_rows(_ADMIN_PRICES_SQL, label), label, public)
+
+
+def choose_price(rows: Sequence[Sequence[Any]], label: str, public: PublicPrice | None) -> Price | None:
+    """As `price_in_force`, from the name and figures of the admins' prices that have this label or another currency."""
     for name, *figures in rows:
         if name == label:
             # SQLite gives floats, which hold all of a price's 12 digits.

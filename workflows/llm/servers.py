@@ -8,10 +8,16 @@ from django.conf import settings
 
 from accounts.secrets import decrypt
 from workflows.llm.presets import PRESETS, preset_at
-from workflows.llm.prices import Price, PublicPrice, price_in_force, public_price
+from workflows.llm.prices import Price, PublicPrice, choose_price, price_in_force, public_price
 from workflows.models import ModelServer, plain_sql
 
-_SQL = "SELECT name, base_url, model, preset, effort, encrypted_key FROM workflows_modelserver"
+# One statement, since every turn makes it. It gives a row even if the model is the environment's, or has no price.
+_SERVER_AND_PRICES = """
+    SELECT server.name, base_url, model, preset, effort, encrypted_key, price.name, sent, written, cached
+    FROM (SELECT 1) AS one
+    LEFT JOIN workflows_modelserver server ON server.name = %s OR (%s = '' AND is_default)
+    LEFT JOIN workflows_modelprice price ON price.name = COALESCE(server.name, %s) OR NOT is_in_dollars
+"""
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,15 @@ class Server:
     def fingerprint(self) -> str:
         """Names this model at this address, whatever an admin calls it. The journal stores it."""
         return hashlib.sha256(f"{self.base_url.rstrip('/')} {self.model}".encode()).hexdigest()[:16]
+
+    @property
+    def root_url(self) -> str:
+        """The address without its API's version, for an SDK that adds the version itself."""
+        return self.base_url.removesuffix(f"/{self.api_version}")
+
+    @property
+    def api_version(self) -> str:
+        return PRESETS[self.preset].api_version
 
     @property
     def public_price(self) -> PublicPrice | None:
@@ -56,16 +71,16 @@ def from_environment() -> Server | None:
 
 def server_named(name: str, *, with_key: bool = True) -> Server | None:
     """The server of this name with its price, or the default for "". `with_key` may raise UnreadableSecret."""
-    found = (
-        plain_sql.fetch_rows(f"{_SQL} WHERE name = %s", name)
-        if name
-        else plain_sql.fetch_rows(f"{_SQL} WHERE is_default")
-    )
-    if found:
-        *details, encrypted_key = found[0]
-        return _with_price(replace(make_server(*details), key=_decrypt_key(encrypted_key) if with_key else ""))
-    own = None if name else from_environment()
-    return own and _with_price(own)
+    rows = plain_sql.fetch_rows(_SERVER_AND_PRICES, name, name, settings.OPENAI_MODEL or "")
+    *details, encrypted_key = rows[0][:6]
+    if details[0] is not None:
+        server = replace(make_server(*details), key=_decrypt_key(encrypted_key) if with_key else "")
+    elif not name and (own := from_environment()):
+        server = own
+    else:
+        return None
+    prices = [row[6:] for row in rows if row[6] is not None]
+    return replace(server, price=choose_price(prices, server.label, server.public_price))
 
 
 def price_of(label: str) -> Price | None:
@@ -82,10 +97,6 @@ def default_label() -> str | None:
 def make_server(name: str, base_url: str, model: str, preset: str, effort: str = "") -> Server:
     """A Server with no key or price. The preset “other” at a known provider's address becomes that provider's."""
     return Server(name, base_url, model, preset=preset_at(base_url) if preset == "other" else preset, effort=effort)
-
-
-def _with_price(server: Server) -> Server:
-    return replace(server, price=price_in_force(server.label, server.public_price))
 
 
 def _decrypt_key(encrypted_key: str) -> str:

@@ -38,10 +38,20 @@ _TIMEOUT = httpx2.Timeout(None, connect=outbound.CONNECT_SECONDS).as_dict()
 @lru_cache(maxsize=32)
 def http_client(server: Server) -> httpx2.AsyncClient:
     """The HTTP client that sends this server's key to this server alone. For the shared loop only."""
-    return outbound.make_client(_ModelTransport(server))
+    return outbound.make_client(model_transport(server))
 
 
-class _ModelTransport(httpx2.AsyncBaseTransport):
+@lru_cache(maxsize=32)
+def model_transport(server: Server) -> "ModelTransport":
+    return ModelTransport(server)
+
+
+def decoded_headers(reply: httpx2.Response) -> list[tuple[bytes, bytes]]:
+    """The reply's headers as they are true of its body once that has been read and unpacked."""
+    return [(name, value) for name, value in reply.headers.raw if name.lower() not in _ENCODING_HEADERS]
+
+
+class ModelTransport(httpx2.AsyncBaseTransport):
     def __init__(self, server: Server) -> None:
         self._label, url = server.label, httpx2.URL(server.base_url)
         self._origin = _origin(url)
@@ -54,6 +64,10 @@ class _ModelTransport(httpx2.AsyncBaseTransport):
         self._own_headers = [(b"User-Agent", b"Handrail"), (name.encode(), key.encode("ascii"))]
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        reply, content = await self.exchange(request)
+        return httpx2.Response(reply.status_code, headers=decoded_headers(reply), stream=_ChunkedStream(content))
+
+    async def exchange(self, request: httpx2.Request) -> tuple[httpx2.Response, bytes]:
         """Send to this server only, with its key and only allowed headers. Read the whole reply; refuse a redirect."""
         if _origin(request.url) != self._origin:
             raise ModelError(f"A request to “{self._label}” was not sent, because it was addressed to another server.")
@@ -70,8 +84,7 @@ class _ModelTransport(httpx2.AsyncBaseTransport):
         content = await self._read_body(reply)
         if 300 <= reply.status_code < 400:
             raise ModelError(f"The model's server points to another address ({reply.status_code}). Check the address.")
-        headers = [(name, value) for name, value in reply.headers.raw if name.lower() not in _ENCODING_HEADERS]
-        return httpx2.Response(reply.status_code, headers=headers, stream=_ChunkedStream(content))
+        return reply, content
 
     async def _read_body(self, reply: httpx2.Response) -> bytes:
         """The whole body, unpacked, and without the key, which some servers repeat."""

@@ -21,6 +21,7 @@ async def send(server: Server, request: Request) -> Reply:
 
 @lru_cache(maxsize=32)
 def _library_model(server: Server) -> AnthropicModel:
-    address = server.base_url.removesuffix("/v1")
-    sdk = AsyncAnthropic(base_url=address, api_key=PLACEHOLDER_KEY, max_retries=0, http_client=http_client(server))
+    sdk = AsyncAnthropic(
+        base_url=server.root_url, api_key=PLACEHOLDER_KEY, max_retries=0, http_client=http_client(server)
+    )
     return AnthropicModel(server.model, provider=AnthropicProvider(anthropic_client=sdk))

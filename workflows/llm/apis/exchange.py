@@ -1,9 +1,11 @@
 """One request and its reply through the library, with its failures in plain words."""
 
+import json
 import logging
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 import httpx2
 from pydantic_ai import exceptions
@@ -42,18 +44,11 @@ async def exchange(
     input_name: re.Pattern[str] = DEFAULT_NAME_PATTERN,
 ) -> Reply:
     """Send the request and read the reply. The patterns match the tool and input names that this provider takes."""
-    toolbox = Toolbox(request.tools, tool_name, input_name)
+    toolbox, tools = _prepared_tools(json.dumps(list(request.tools)), tool_name, input_name)
     origin = {"model": server.fingerprint, "api": request.api}
-    # Strict mode would make optional inputs required. Handrail checks the arguments itself.
-    tools = [
-        ToolDefinition(
-            name=tool["name"], description=tool["description"], parameters_json_schema=tool["parameters"], strict=False
-        )
-        for tool in toolbox.offered
-    ]
     try:
         model = get_model()
-        parameters = ModelRequestParameters(function_tools=tools)
+        parameters = ModelRequestParameters(function_tools=list(tools))
         if request.shape and model.profile.get("supports_json_schema_output"):
             answer = OutputObjectDefinition(request.shape, name="answer", strict=True)
             parameters = replace(parameters, output_mode="native", output_object=answer)
@@ -66,6 +61,21 @@ async def exchange(
     except Exception as error:  # an SDK may raise anything at all on a reply that is not what it expects
         raise _as_model_error(error, server) from None
     return _reply_from_response(response, origin, toolbox)
+
+
+@lru_cache(maxsize=64)  # an agent offers the same tools in every turn of every run
+def _prepared_tools(
+    tools_json: str, tool_name: re.Pattern[str], input_name: re.Pattern[str]
+) -> tuple[Toolbox, tuple[ToolDefinition, ...]]:
+    """The tools under names that the provider takes, and as the library's. Requests share both, and change neither."""
+    toolbox = Toolbox(json.loads(tools_json), tool_name, input_name)
+    # Strict mode would make optional inputs required. Handrail checks the arguments itself.
+    return toolbox, tuple(
+        ToolDefinition(
+            name=tool["name"], description=tool["description"], parameters_json_schema=tool["parameters"], strict=False
+        )
+        for tool in toolbox.offered
+    )
 
 
 def thinking_settings(effort: str) -> ModelSettings:

@@ -24,7 +24,8 @@ async def send(server: Server, request: Request) -> Reply:
 
 @lru_cache(maxsize=32)
 def _library_model(server: Server) -> GoogleModel:
-    address = server.base_url.removesuffix("/v1beta")
-    options = HttpOptions(base_url=address, api_version="v1beta", httpx_async_client=http_client(server))
+    options = HttpOptions(
+        base_url=server.root_url, api_version=server.api_version, httpx_async_client=http_client(server)
+    )
     sdk = Client(vertexai=False, api_key=PLACEHOLDER_KEY, http_options=options)
     return GoogleModel(server.model.removeprefix("models/"), provider=GoogleProvider(client=sdk))

@@ -20,6 +20,5 @@ async def send(server: Server, request: Request) -> Reply:
 
 @lru_cache(maxsize=32)
 def _library_model(server: Server) -> MistralModel:
-    address = server.base_url.removesuffix("/v1")
-    provider = MistralProvider(api_key=PLACEHOLDER_KEY, base_url=address, http_client=http_client(server))
+    provider = MistralProvider(api_key=PLACEHOLDER_KEY, base_url=server.root_url, http_client=http_client(server))
     return MistralModel(server.model, provider=provider)
