@@ -1,4 +1,4 @@
-"""What this run, its children and earlier chat turns changed outside. A write is done only once it has a result."""
+"""What this run, the rest of its request and earlier chat turns changed. A write is done only once it has a result."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -102,11 +102,15 @@ class RunChanges:
 
 @dataclass(frozen=True)
 class RelatedRuns:
-    """Changes by child runs (`parts`) and by `earlier` turns, which is None unless the run follows a stored chat's."""
+    """Changes by child runs (`parts`) and by `earlier` turns, which is None unless the run follows a stored chat's.
+
+    For a run that is itself a part, `above` has what its request had changed before it began.
+    """
 
     parts: RunChanges = RunChanges()
     earlier: RunChanges | None = None
     is_part: bool = False
+    above: RunChanges = RunChanges()
 
 
 def related_runs(handoff: Handoff, case: Case, reader: User | None) -> RelatedRuns:
@@ -114,17 +118,32 @@ def related_runs(handoff: Handoff, case: Case, reader: User | None) -> RelatedRu
     parts, earlier = RunChanges(), None
     if any(isinstance(line.event, ChildrenStarted) for line in case.lines):
         parts = _read_changes(Run.objects.filter(parent=handoff.run_id, created_at__lte=handoff.created_at), reader)
-    if case.state.started.history:
-        chat = Receipt.objects.filter(run=handoff.run_id).values_list("chat", flat=True).first()
+    run = handoff.run
+    if case.state.started.history or run.parent_id:
+        chat = Receipt.objects.filter(run=run.family_id).values_list("chat", flat=True).first()
         if chat:
-            earlier = _read_changes(Run.objects.filter(receipt__chat=chat, pk__lt=handoff.run_id), reader)
-    return RelatedRuns(parts, earlier, is_part=handoff.run.parent_id is not None)
+            earlier = _read_changes(Run.objects.filter(receipt__chat=chat, pk__lt=run.family_id), reader)
+    if run.parent_id is None:
+        return RelatedRuns(parts, earlier)
+    return RelatedRuns(parts, earlier, is_part=True, above=_read_changes_above(run, reader))
 
 
-def _read_changes(runs: QuerySet[Run], reader: User | None) -> RunChanges:
-    """Read the writes of these runs and all below them. Runs past the cap or hidden from `reader` are only counted."""
+def _read_changes_above(part: Run, reader: User | None) -> RunChanges:
+    """Read the writes of the runs above a part, and of what their earlier steps started. Its fellow items are not."""
+    callers, earlier_steps = [], Q()
+    while part.parent:
+        callers.append(part.parent.pk)
+        earlier_steps |= Q(parent=part.parent, pk__lt=part.pk) & ~Q(step=part.step)
+        part = part.parent
+    own = _read_changes(Run.objects.filter(pk__in=callers), reader, depth=0)
+    started = _read_changes(Run.objects.filter(earlier_steps), reader)
+    return RunChanges([*started.changes, *own.changes], started.unread + own.unread)
+
+
+def _read_changes(runs: QuerySet[Run], reader: User | None, depth: int = MAX_CHILD_DEPTH) -> RunChanges:
+    """Read the writes of these runs and `depth` levels below. Those past the cap or hidden are only counted."""
     levels = [runs]
-    for _ in range(MAX_CHILD_DEPTH):
+    for _ in range(depth):
         levels.append(Run.objects.filter(parent__in=levels[-1].values("pk")))
     # A person may have made a held change themselves, and given its result.
     wrote = Exists(Entry.objects.filter(_SENT | _SUPPLIED, run=OuterRef("pk")))

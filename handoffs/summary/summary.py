@@ -88,7 +88,8 @@ def summarise(case: Case, headline: str, related: RelatedRuns | None = None) -> 
     others = related or RelatedRuns()
     parts, earlier = others.parts, others.earlier or RunChanges()
     done = list_done(own) + ([] if related else _for_each_item_count_note(case))
-    in_doubt = list_in_doubt([*earlier.changes, *parts.changes, *own]) + _restored_from_backup_warning(case)
+    in_doubt = list_in_doubt([*earlier.changes, *others.above.changes, *parts.changes, *own])
+    in_doubt += _restored_from_backup_warning(case)
     by_parts, by_earlier = _describe_other_runs(parts, stop), _describe_other_runs(earlier, 1)
     is_unsure = list_in_doubt(own) or case.state.restored
     none_done = "Nothing for certain." if is_unsure else _no_changes_text(case, others, by_parts, by_earlier)
@@ -96,6 +97,7 @@ def summarise(case: Case, headline: str, related: RelatedRuns | None = None) -> 
         SummaryRow("Earlier in the chat", _chat_so_far(case.state.started.history or [])),
         SummaryRow("Asked for", [Point(_request_text(case), 1), *_quote_last_mid_run_requester_message(case)]),
         SummaryRow("Done earlier in the chat", by_earlier, "changes"),
+        SummaryRow("Done earlier in the request", _describe_other_runs(others.above, 1), "changes"),
         SummaryRow("Already done", done or [Point(none_done, 0)], "changes"),
         SummaryRow("Done by runs it started", by_parts, "changes"),
         SummaryRow("May have happened", in_doubt, "doubt"),

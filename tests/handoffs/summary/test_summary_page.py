@@ -123,6 +123,20 @@ def test_a_part_of_a_run_does_not_speak_for_the_whole(version):
     assert rows["Already done"] == ["Nothing has been changed by this part of the run."]
 
 
+def test_a_part_is_told_what_its_request_and_its_chat_changed_before_it_but_not_its_fellow_items(version):
+    chat, lost = chat_of(version), plan("ship")
+    run_of(version, made("book", seat=4), ENDED, chat=chat)
+    unknown = [lost, events.WriteStarted(lost.call), events.CallFinished(lost.call, "unknown")]
+    top = run_of(version, made("refund", amount=9), unknown, history=HISTORY, chat=chat)
+    run_of(version, made("add_note", n=1), ENDED, parent=top, root=top, step="agent 1")
+    run_of(version, made("add_note", n=2), ENDED, parent=top, root=top, step="each")
+    item = run_of(version, made("book", seat=5), parent=top, root=top, step="each")
+    part = run_of(version, held("refund", amount=9), parent=item, root=top, step="agent 1")
+    rows = rows_of(part)
+    assert rows["Done earlier in the request"] == ["add note (n: 1)", "refund (amount: 9)", "book (seat: 5)"]
+    assert (rows["Done earlier in the chat"], rows["May have happened"]) == (["book (seat: 4)"], ["ship"])
+
+
 def test_the_requesters_files_open_from_the_case(signed_in):
     start = block("start", fields=[{"name": "Files", "kind": "files"}])
     file = read_workflow(chain(start, block("agent", task="Go"), block("end", output="Done")))
