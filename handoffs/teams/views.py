@@ -90,7 +90,9 @@ def team_page(request: HttpRequest, pk: int) -> HttpResponse:
         limited=Count("pk", filter=Q(is_limited=True)),
     )
     context = {"team": team, "form": form, "people": people, "members": members, "cases": counts}
-    return render(request, "handoffs/teams/team.html", context | {"others": TEAMS.exclude(pk=pk)})
+    has_limits = counts["limited"] or team.routes.filter(is_limited=True).exists()
+    context |= {"others": TEAMS.exclude(pk=pk), "has_limits": has_limits}
+    return render(request, "handoffs/teams/team.html", context)
 
 
 @allow(Role.ADMIN)

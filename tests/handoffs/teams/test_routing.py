@@ -157,6 +157,15 @@ def test_an_admin_who_becomes_an_operator_keeps_only_the_cases_they_can_see(sign
     assert [case.assignee for case in Handoff.objects.order_by("pk")] == [None, holder.user]
 
 
+@pytest.mark.one_mode
+@pytest.mark.parametrize("limited", [True, False])
+def test_nobody_is_chosen_in_advance_to_read_the_limited_cases_of_a_removed_team(signed_in, limited):
+    rule(team := team_of("Payroll"), limited=limited)
+    team_of("Anyone")
+    page = signed_in("admin").get(f"/teams/{team.pk}/").text
+    assert (' required><option value="" disabled selected>' in page) == limited
+
+
 def test_a_removed_team_hands_its_cases_rules_and_limits_on_or_lifts_them(signed_in):
     admin, old, new = signed_in("admin"), signed_in("operator"), signed_in("operator")
     first, second = team_of("First", old), team_of("Second", new)
