@@ -70,14 +70,16 @@ def _load_labelled_examples_or_raise(files: list[Path]) -> list[TrainingExample]
 
 
 def _write_atomically(out: Path, text: str) -> None:
-    """Write the file whole or not at all, so that a full disk leaves an earlier policy as it was."""
+    """Write the file whole or not at all, so that a full disk leaves an earlier policy as it was.
+
+    Only its owner can read it, since it holds words and values from the runs.
+    """
     try:
         with NamedTemporaryFile("w", encoding="utf-8", dir=out.parent, suffix=".part", delete=False) as file:
             part = Path(file.name)
             try:
                 file.write(text + "\n")
                 file.close()
-                part.chmod(0o644)
                 part.replace(out)
             finally:
                 part.unlink(missing_ok=True)

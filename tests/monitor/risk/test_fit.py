@@ -30,8 +30,9 @@ def verdicts(tmp_path, capsys):
     return run
 
 
-def test_a_fitted_policy_stops_the_failures_of_new_tasks_before_their_write(fit, verdicts):
+def test_a_fitted_policy_stops_the_failures_of_new_tasks_before_their_write(fit, verdicts, tmp_path):
     assert fit(labelled_runs())[0] == 0
+    assert (tmp_path / "policy.json").stat().st_mode & 0o777 == 0o600
     found = list(zip(UNSEEN, verdicts(UNSEEN), strict=True))
     assert not any(one["trigger"] for run, one in found if run["success"])
     assert {one["trigger"] for run, one in found if not run["success"]} == {"risk"}
