@@ -11,4 +11,5 @@ class WiringConfig(AppConfig):
         from workflows.lib import outbound
 
         outbound.listed_targets = lambda: settings.HANDRAIL_PRIVATE_TARGETS
+        outbound.ca_file = lambda: settings.HANDRAIL_CA_FILE
         connect_listeners()

@@ -2,10 +2,11 @@
 
 import os
 import secrets
+import ssl
 import tempfile
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlencode, urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -42,6 +43,30 @@ def metrics_token() -> str:
     if value and not (len(value) >= MIN_SECRET_LENGTH and value.isascii() and value.isprintable()):
         raise ImproperlyConfigured(f"HANDRAIL_METRICS_TOKEN needs at least {MIN_SECRET_LENGTH} ASCII characters.")
     return value
+
+
+def ca_file() -> str:
+    """Returns the path of the certificates to trust beside the system's, or "". Raises if it holds none."""
+    if not (path := get_str("HANDRAIL_CA_FILE")):
+        return ""
+    try:
+        ssl.create_default_context(cafile=path)
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"HANDRAIL_CA_FILE must be a file of certificates in PEM form, and {path} is not ({error.strerror})."
+        ) from error
+    return path
+
+
+def redis_url() -> str:
+    """Returns REDIS_URL. With TLS it says to verify the server, which Celery would not, unless it says otherwise."""
+    url = get_str("REDIS_URL")
+    if not url.lower().startswith("rediss://"):
+        return url
+    address, _, query = url.partition("?")
+    wanted = {"ssl_cert_reqs": "required", "ssl_ca_certs": ca_file()}
+    added = urlencode({name: value for name, value in wanted.items() if value and name not in parse_qs(query)})
+    return f"{address}?{'&'.join(filter(None, (query, added)))}"
 
 
 def data_path() -> Path:

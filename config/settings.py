@@ -13,11 +13,12 @@ django_stubs_ext.monkeypatch()
 _PACKAGE = Path(__file__).resolve().parent
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
-REDIS_URL = environment.get_str("REDIS_URL")
+REDIS_URL = environment.redis_url()
 HANDRAIL_EMBEDDED = not REDIS_URL
 HANDRAIL_URL = environment.public_url()
 HANDRAIL_GUARD = "monitor.guard.for_worker"
 HANDRAIL_PRIVATE_TARGETS = environment.get_list("HANDRAIL_PRIVATE_TARGETS")
+HANDRAIL_CA_FILE = environment.ca_file()
 HANDRAIL_CONCURRENCY = environment.get_positive_int("HANDRAIL_CONCURRENCY", 50 if HANDRAIL_EMBEDDED else 200)
 HANDRAIL_DATA = environment.data_path()
 HANDRAIL_MODEL_FOLDER = HANDRAIL_DATA / "models"

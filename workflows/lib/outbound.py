@@ -7,6 +7,7 @@ connected to, so it holds for every redirect and whatever a name resolves to.
 import asyncio
 import ipaddress
 import socket
+import ssl
 from collections.abc import Callable, Iterable
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -20,6 +21,8 @@ CONNECT_SECONDS = 15
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 # The private "host:port" targets that an admin has listed: none, until the app points this at its settings.
 listed_targets: Callable[[], Iterable[str]] = tuple
+# Likewise, the path of the certificates that are trusted beside the system's, or "".
+ca_file: Callable[[], str] = str
 
 
 class PrivateAddress(Exception):
@@ -75,6 +78,13 @@ async def read_at_most(reply: httpx2.Response, max_bytes: int) -> bytearray:
     return body
 
 
+def _tls_context() -> ssl.SSLContext:
+    context = httpx2.create_ssl_context()
+    if path := ca_file():
+        context.load_verify_locations(path)
+    return context
+
+
 class _CheckedNetwork(httpcore2.AnyIOBackend):
     def __init__(self, also_listed: str) -> None:
         self._also_listed = also_listed
@@ -106,7 +116,7 @@ class _CheckedTransport(httpx2.AsyncHTTPTransport):
     def __init__(self, also_listed: str = "") -> None:
         # httpx2 offers no way to pass a network to its pool, so the pool is built here.
         self._pool = httpcore2.AsyncConnectionPool(
-            ssl_context=httpx2.create_ssl_context(),
+            ssl_context=_tls_context(),
             max_connections=None,
             max_keepalive_connections=50,
             # Shorter than servers keep theirs: a write sent as the other end hangs up would need a person.
@@ -131,7 +141,9 @@ def model_transport(url: httpx2.URL) -> httpx2.AsyncBaseTransport:
     host, proxies = url.raw_host.decode(), getproxies()
     if proxy := None if proxy_bypass(host) else proxies.get(url.scheme) or proxies.get("all"):
         address = proxy if "://" in proxy else f"http://{proxy}"
-        return httpx2.AsyncHTTPTransport(proxy=address, limits=httpx2.Limits(max_connections=None))
+        return httpx2.AsyncHTTPTransport(
+            proxy=address, verify=_tls_context(), limits=httpx2.Limits(max_connections=None)
+        )
     return _CheckedTransport(host_and_port(host, url.port or (443 if url.scheme == "https" else 80)))
 
 

@@ -86,6 +86,7 @@ async def smtp_session(credential: Credential) -> AsyncIterator[aiosmtplib.SMTP]
             sock=await outbound.open_socket(host, int(credential["port"])),
             use_tls=security == "tls",
             start_tls=security == "starttls",
+            cert_bundle=outbound.ca_file() or None,
             timeout=REPLY_TIMEOUT_SECONDS,
         )
         async with asyncio.timeout(outbound.CONNECT_SECONDS):

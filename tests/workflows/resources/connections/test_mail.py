@@ -1,16 +1,12 @@
-import ipaddress
 import ssl
-from datetime import UTC, datetime, timedelta
 
 import pytest
 from aiosmtpd.smtp import AuthResult
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from accounts.refusal import Refused
+from tests.support.certificates import self_signed
 from tests.support.smtp import MailServer
 from workflows.lib import event_loop
 from workflows.resources.connections.credential import Credential
@@ -41,28 +37,10 @@ def send(smtp, settings):
     return sending
 
 
-@pytest.fixture
-def certificate(tmp_path):
-    key, name, now = (
-        ec.generate_private_key(ec.SECP256R1()),
-        x509.Name.from_rfc4514_string("CN=mail"),
-        datetime.now(UTC),
-    )
-    unsigned = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-    own = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    signed = unsigned.add_extension(own, critical=False).sign(key, hashes.SHA256())
-    private = key.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    (path := tmp_path / "mail.pem").write_bytes(signed.public_bytes(serialization.Encoding.PEM) + private)
-    return path
-
-
 @pytest.mark.filterwarnings("ignore:Session.login_data")
 @pytest.mark.parametrize("security", ["starttls", "tls"])
-def test_it_signs_in_over_tls_and_only_at_a_server_that_proves_its_name(
-    send, certificate, settings, monkeypatch, security
-):
+def test_it_signs_in_over_tls_and_only_at_a_server_that_proves_its_name(send, tmp_path, settings, security):
+    certificate = self_signed(tmp_path, "mail")
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     context.load_cert_chain(certificate)
     options = {"tls": context, "auth_require_tls": False} if security == "tls" else {"tls_context": context}
@@ -72,7 +50,7 @@ def test_it_signs_in_over_tls_and_only_at_a_server_that_proves_its_name(
     settings.HANDRAIL_PRIVATE_TARGETS = [server.address]
     with pytest.raises(Refused, match="certificate"):
         send(server, security=security, username="ann", secret="right")
-    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    settings.HANDRAIL_CA_FILE = str(certificate)
     with pytest.raises(Refused, match="refused the user name or password"):
         send(server, security=security, username="ann", secret="wrong")
     assert send(server, security=security, username="ann", secret="right").outcome == "ok"
