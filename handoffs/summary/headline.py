@@ -68,7 +68,7 @@ def _describe_stop(file: WorkflowFile, state: RunState) -> str:
             before = f", and was stopped before {call_text(held, quote=True, length=70)}" if held else ""
             return f"looks likely to fail{', so its answer is held' if held_answer(state) else before}."
         case "budget", _ if pause.reason.startswith(daily_cap.REASON):
-            return "has used up the daily cap on its shared links, with this request unfinished."
+            return "has used up its daily cap, with this request unfinished."
         case "budget", _ if not pause.reason.startswith("The budget in money cannot"):
             return "has used up its budget without finishing."
         case "latency", _:

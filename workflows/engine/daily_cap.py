@@ -1,7 +1,8 @@
-"""What visitors may spend through a workflow's shared links in one day, by UTC.
+"""What a workflow may spend in one day, by UTC, on requests from outside: its shared links and its webhook.
 
 Spending is entered by the commit that journals it, so a crash loses nothing and counts nothing twice. Tokens are always
-capped, because a model may have no price.
+capped, because a model may have no price. A visitor is turned away once the cap is used up. A webhook's request is not,
+because many senders never try again: its run goes to a person before it asks a model.
 """
 
 import math
@@ -10,17 +11,18 @@ from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from accounts import audit, rates
 from accounts.models import User
 from workflows.engine.events import Alarm
 from workflows.engine.spending import NOTHING, PartsSpent, Spending, spending_in
-from workflows.models import Entry, Run, Workflow, requesters
+from workflows.models import Entry, Run, Via, Workflow, requesters
 from workflows.models.starts import DailyCap
 
 _SCOPE = "day"
-REASON = "The daily cap on what its shared links may spend is used up"
+REASON = "The daily cap on what its shared links and webhook may spend is used up"
 
 
 class CapReached(rates.RateLimited):
@@ -50,8 +52,9 @@ def usage_today(workflow_id: int) -> DailyUsage:
 
 
 def used_up_today() -> list[tuple[Workflow, DailyUsage]]:
-    """The workflows that are still shared and have used up today's cap, each with its usage."""
-    caps = DailyCap.objects.filter(day=_today(), workflow__links__isnull=False, workflow__is_archived=False)
+    """The workflows that still have a link or a webhook and have used up today's cap, each with its usage."""
+    is_open = Q(workflow__links__isnull=False) | Q(workflow__webhook__isnull=False)
+    caps = DailyCap.objects.filter(is_open, day=_today(), workflow__is_archived=False)
     days = {
         cap.workflow: _todays_usage_of(cap)
         for cap in caps.select_related("workflow").defer("workflow__draft").order_by("pk")
@@ -82,12 +85,12 @@ def count_refused_request(workflow: Workflow) -> None:
 
 
 def applies_to(run: Run) -> bool:
-    """Whether the run counts towards a daily cap: a visitor's, and no test. A child has its parent's requester."""
-    return requesters.is_visitor(run.requester) and not run.is_test
+    """Whether the run counts towards a daily cap: a visitor's or a webhook's, or a part of one, and no test."""
+    return not run.is_test and (requesters.is_visitor(run.requester) or (run.root or run).via == Via.WEBHOOK)
 
 
 def charge(run: Run, spent: Spending) -> None:
-    """Adds spending to today's total of the root run's workflow, whose link was used. Audits reaching the cap."""
+    """Adds spending to today's total of the root run's workflow, which took the request. Audits reaching the cap."""
     cap = _lock_todays_cap((run.root or run).workflow_id)
     before = _todays_usage_of(cap)
     after = replace(before, spent=before.spent + spent)

@@ -30,7 +30,7 @@ class SharedLink(models.Model):
 
 
 class DailyCap(models.Model):
-    """What a workflow's shared links may spend in a day, and what they have spent on `day`. It outlives the links."""
+    """What a workflow's shared links and webhook may spend in a day, and have spent on `day`. It outlives them."""
 
     workflow = models.OneToOneField(Workflow, models.CASCADE, primary_key=True, related_name="+")
     tokens = models.PositiveBigIntegerField(default=2_000_000)

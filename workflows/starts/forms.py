@@ -54,6 +54,11 @@ class TimingForm(forms.Form):
     day = _integer_choice_field("Day of the month", DAYS)
     at = forms.TimeField(label="Time of day", required=False, widget=forms.TimeInput({"type": "time"}, "%H:%M"))
     zone = forms.ChoiceField(label="Time zone", choices=lambda: [(tz, tz.replace("_", " ")) for tz in time_zones()])
+    may_overlap = forms.BooleanField(
+        label="Start even if the last run has not ended",
+        help_text="Otherwise it waits for that run, so that two never do the same work.",
+        required=False,
+    )
 
     @classmethod
     def of(cls, timing: Timing | None, sent: Mapping[str, Any] | None = None) -> "TimingForm":

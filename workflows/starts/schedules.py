@@ -1,6 +1,7 @@
 import logging
 from dataclasses import asdict
 from datetime import datetime
+from itertools import islice
 
 from django.db import DatabaseError, transaction
 from django.utils import timezone
@@ -78,10 +79,16 @@ def schedule_problem(workflow: Workflow, given: Json) -> str:
     return ""
 
 
+def waits_for_last_run(schedule: Schedule) -> bool:
+    """Whether its next run must wait. A second would find the same work still to do, and do it twice."""
+    return bool(schedule.last_run and not schedule.last_run.has_ended and not schedule.timing.get("may_overlap"))
+
+
 def start_due_runs() -> None:
     """Start one run for each due schedule, however many times it missed. Any number of workers may call it at once."""
     now = timezone.now()
-    for schedule in Schedule.objects.filter(next_at__lte=now).order_by("next_at")[:BATCH_SIZE]:
+    due = Schedule.objects.filter(next_at__lte=now).select_related("last_run").defer("last_run__output")
+    for schedule in islice((one for one in due.order_by("next_at") if not waits_for_last_run(one)), BATCH_SIZE):
         try:
             _start_scheduled_run(schedule, now)
         except DatabaseError:

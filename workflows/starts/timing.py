@@ -32,6 +32,7 @@ class Timing:
     minute: int = 0
     weekday: int = 1
     day: int = 1
+    may_overlap: bool = False  # whether a run is due while the last one has not ended
 
     def times_after(self, moment: datetime) -> Iterator[datetime]:
         """Yield due times in UTC. One that the clocks skip comes at the gap's end; one that they repeat comes once."""

@@ -15,7 +15,7 @@ from tests.support.teams import published, started, work
 from workflows.builder import drafts
 from workflows.engine import daily_cap
 from workflows.graph.file import read_workflow
-from workflows.models import Run, requesters
+from workflows.models import Run, Via, requesters
 from workflows.models.resources import ModelPrice
 from workflows.models.starts import DailyCap
 from workflows.starts import links
@@ -116,7 +116,23 @@ def test_a_request_under_way_goes_to_a_person_once(workflow, share, client, mock
     assert (Run.objects.get().status, daily_cap.usage_today(workflow.pk).spent.tokens) == ("succeeded", 60)
 
 
-def test_items_count_once_and_stop_with_one_case(share, mock, signed_in):
+def test_a_webhook_spends_from_it_and_then_its_requests_wait_for_a_person(workflow, act, client, mock, signed_in):
+    act(workflow, "cap:save", tokens="30")
+    hook = act(workflow, "webhook:secret").context
+    for number in range(3):
+        sent = client.post(f"{hook['webhook_address']}?secret={hook['secret']}", {"message": f"Lead {number}"})
+        assert sent.status_code == 201
+        work()
+    case, operator = Handoff.objects.get(), signed_in("operator")
+    assert len(mock.requests) == 2 and case.run.request == "Lead 2" and "daily cap" in case.headline
+    assert "requests to its webhook go to the inbox" in operator.get("/inbox/").text
+    decide(case, Decision(action="resume"), operator.user)
+    work()
+    assert Run.objects.filter(status="succeeded").count() == 3
+
+
+@pytest.mark.parametrize("start", [{"requester": requesters.from_browser_cookie("a cookie")}, {"via": Via.WEBHOOK}])
+def test_items_count_once_and_stop_with_one_case(share, mock, signed_in, start):
     workflow = published(
         block("each", "for_each", items="{{start.items}}", at_once=2),
         block("agent", instructions="Help.", task="{{each.item}}"),
@@ -125,7 +141,7 @@ def test_items_count_once_and_stop_with_one_case(share, mock, signed_in):
         links=[("each", "done", "all")],
     )
     share(workflow, tokens="30")
-    started(workflow, {"items": list("abcde")}, requester=requesters.from_browser_cookie("a cookie"))
+    started(workflow, {"items": list("abcde")}, **start)
     case = Handoff.objects.get()
     assert len(mock.requests) == 2 and case.run.parent is None and "daily cap" in case.headline
     decide(case, Decision(action="resume"), signed_in("operator").user)

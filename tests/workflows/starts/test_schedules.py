@@ -13,6 +13,7 @@ from tests.support.files import block, chain
 from tests.support.site import IS_PRODUCTION
 from tests.support.waiting import eventually
 from workflows.models import Entry, Run, Schedule, Workflow
+from workflows.starts import schedules
 from workflows.starts.schedules import start_due_runs
 
 DAILY = {"repeat": "daily", "at": "09:00", "zone": "Europe/Berlin", "interval": 5, "past": 0, "weekday": 1, "day": 1}
@@ -31,6 +32,33 @@ def test_after_downtime_one_run_makes_up_for_all_that_were_missed(publish, act):
     start_due_runs()
     assert (Run.objects.get().via, Entry.objects.get().data["input"]) == ("schedule", {"days": 7})
     assert Schedule.objects.get().next_at > timezone.now()
+
+
+@pytest.mark.parametrize("status", ["queued", "running", "waiting"])
+def test_a_run_waits_for_the_last_to_end_and_is_then_made_up(publish, act, builder, status):
+    act(workflow := publish(), "schedule:save", **DAILY, **{"input-message": "Pay what is unpaid"})
+    make_due()
+    start_due_runs()
+    Run.objects.update(status=status)
+    make_due(days=1)
+    start_due_runs()
+    assert Run.objects.count() == 1
+    assert "the next run waits for it" in builder.get(f"/workflows/{workflow.pk}/starts/").text
+    Run.objects.update(status="succeeded")
+    start_due_runs()
+    assert Run.objects.count() == 2 and Schedule.objects.get().next_at > timezone.now()
+
+
+def test_schedules_that_wait_hold_up_no_other_and_a_builder_can_let_runs_overlap(publish, act, monkeypatch):
+    act(publish(), "schedule:save", **DAILY, **{"input-message": "One at a time"})
+    act(publish(), "schedule:save", **DAILY, may_overlap="on", **{"input-message": "Overlaps"})
+    make_due()
+    start_due_runs()
+    make_due(days=1)
+    Schedule.objects.filter(last_run__request="One at a time").update(next_at=timezone.now() - timedelta(days=2))
+    monkeypatch.setattr(schedules, "BATCH_SIZE", 1)
+    start_due_runs()
+    assert sorted(Run.objects.values_list("request", flat=True)) == ["One at a time", "Overlaps", "Overlaps"]
 
 
 def test_a_paused_schedule_starts_nothing_and_resumes_at_its_next_time(publish, act):
@@ -83,7 +111,7 @@ def test_the_schedule_of_an_archived_workflow_carries_on_once_it_is_restored(pub
 
 @pytest.mark.django_db(transaction=True)
 def test_threads_that_all_find_it_due_start_one_run(publish, act):
-    act(publish(), "schedule:save", **DAILY, **{"input-message": "Go"})
+    act(publish(), "schedule:save", **DAILY, may_overlap="on", **{"input-message": "Go"})
     together = threading.Barrier(6)
 
     def work(_):

@@ -155,7 +155,8 @@ def _schedule_context(workflow: Workflow, schedule: Schedule | None) -> Json:
     if schedule is None:
         return {}
     problem = schedules.schedule_problem(workflow, schedule.input)
-    return {"schedule": schedule, "schedule_problem": problem, **_next_times_context(Timing(**schedule.timing))}
+    context = {"schedule": schedule, "schedule_problem": problem, "is_held": schedules.waits_for_last_run(schedule)}
+    return context | _next_times_context(Timing(**schedule.timing))
 
 
 def _next_times_context(timing: Timing) -> Json:
