@@ -44,6 +44,7 @@ class Call:
     held: bool = False
     sends: int = 0
     abandoned: str = ""
+    retried_after: str = ""  # why a read was tried once more
     approved_by: str = ""
     decided_by: str = ""
     edits: Json | None = None
@@ -57,6 +58,8 @@ class Call:
         match event:
             case events.WriteStarted():
                 return replace(self, sends=self.sends + 1, held=False, abandoned="")
+            case events.CallAbandoned(will_retry=True):
+                return replace(self, retried_after=event.reason)
             case events.CallAbandoned():
                 return replace(self, abandoned=event.reason, seconds=event.seconds)
             case events.Alarm(mode="nudge" | "handoff") | events.Paused():
@@ -118,6 +121,8 @@ class Call:
             notes.append(f"Approved by {self.approved_by}.")
         if self.edits is not None:
             notes.append(f"With {self.edited_by}’s edits.")
+        if self.retried_after:
+            notes.append(f"{self.retried_after} It was tried once more.")
         if self.outcome == "ok" and not self.pretended and isinstance(self.result, str) and self.result.strip():
             notes.append(f"It answered: “{shorten(self.result, 100)}”")  # "Done" alone would hide a "not found"
         if self.outcome == "supplied" and self.sends:

@@ -45,6 +45,13 @@ class CallTimeout(Exception):
         self.alarm, self.seconds = alarm, seconds
 
 
+class TryAgain(Exception):
+    """A call that may be repeated took too long and was abandoned. No alarm was journalled."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
 class ActiveRun:
     def __init__(self, run: Run, held: lease.Lease) -> None:
         lines = journal.read(run.pk, until=run.last_seq)
@@ -140,8 +147,13 @@ class ActiveRun:
         self._wait_for_any([lease.stopping], seconds)
         self.stop_if_asked()
 
-    def wait(self, work: Coroutine[Any, Any, T], call: CallPlanned | None, *, can_nudge: bool) -> T:
-        """Commits the journal, then runs an outside call within its time limits. No `call` means a model request."""
+    def wait(
+        self, work: Coroutine[Any, Any, T], call: CallPlanned | None, *, can_nudge: bool, can_retry: bool = False
+    ) -> T:
+        """Commits the journal, then runs an outside call within its time limits. No `call` means a model request.
+
+        With `can_retry`, a wait that the guard would hand to a person raises TryAgain instead of CallTimeout.
+        """
         try:
             limits = ((self._guard.expected_seconds(call), True), (self._guard.timeout(), False))
             self.journal.commit(keep_lease=True)
@@ -153,6 +165,9 @@ class ActiveRun:
             for limit, is_early in limits:
                 if limit is not None and not self._finishes_by_or_release(future, call, began + limit):
                     waiting = Waiting(call, time.monotonic() - began, is_early)
+                    alarms = self._guard.check(waiting, can_nudge=can_nudge) if can_retry else ()
+                    if any(raised.mode == "handoff" for raised in alarms):
+                        raise TryAgain(waiting.seconds)
                     if alarm := self.consult(waiting, can_nudge=can_nudge, call=call.call if call else ""):
                         raise CallTimeout(alarm, waiting.seconds)
                     self.journal.commit(keep_lease=True)

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from accounts.refusal import Refused
 from workflows.engine import children
-from workflows.engine.active import ActiveRun, CallTimeout
+from workflows.engine.active import ActiveRun, CallTimeout, TryAgain
 from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
 from workflows.engine.events import CallAbandoned, CallFinished, Choice, Outcome, RunStarted, WriteStarted
 from workflows.engine.guard import Calling
@@ -84,7 +84,13 @@ def make_call(
     began = time.monotonic()
     try:
         work = tool.send(call.plan.arguments, f"{active.run.key}-{call.number}")
-        result = active.wait(work, call.plan, can_nudge=can_nudge and not is_write)
+        can_retry = not (is_write or call.is_second_try)
+        result = active.wait(work, call.plan, can_nudge=can_nudge and not is_write, can_retry=can_retry)
+    except TryAgain as overdue:
+        reason = f"No answer came within {overdue.seconds:.0f} s."
+        active.add(CallAbandoned(call.plan.call, reason, round(overdue.seconds, 3), will_retry=True))
+        make_call(active, call, tool, choices, can_nudge=can_nudge, improve=improve, abandoned=abandoned)
+        return
     except CallTimeout as overdue:
         _abandon_overdue_call(active, call, overdue, choices, abandoned)
         return

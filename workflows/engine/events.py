@@ -184,12 +184,16 @@ class WriteStarted(Event):
 
 @dataclass(frozen=True)
 class CallAbandoned(Event):
-    """The engine stopped waiting, or the answer settled nothing. The call stays open for a person."""
+    """The engine stopped waiting, or the answer settled nothing. The call stays open for a person.
+
+    With `will_retry`, it is a read that timed out, and is first tried once more.
+    """
 
     type = "call_abandoned"
     call: str
     reason: str
     seconds: float = 0
+    will_retry: bool = False
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ class Call:
     approved: bool = False
     started: bool = False  # a write was sent; until `end` says otherwise, its outcome is unknown
     abandoned: str = ""
+    is_second_try: bool = False  # a read timed out, and if it does so again a person is asked
     has_child: bool = False  # the tool is a workflow, and its run has been started
     end: CallFinished | None = None
     inner: list["Call"] = field(default_factory=list)  # those planned `within` it
@@ -194,9 +195,11 @@ class RunState:
                 call = self.calls[event.call]
                 call.started, call.approved, call.abandoned = True, False, ""
                 self.in_doubt -= {call.plan.tool, call.signature}
+            case events.CallAbandoned(will_retry=True):
+                self.calls[event.call].is_second_try = True
             case events.CallAbandoned():
                 call = self.calls[event.call]
-                call.abandoned, call.approved = event.reason, False
+                call.abandoned, call.approved, call.is_second_try = event.reason, False, False
             case CallFinished():
                 call = self.calls[event.call]
                 call.end, self.recoveries = event, 0

@@ -10,7 +10,7 @@ from typing import Any
 from accounts.secrets import UnreadableSecret
 from workflows.agent.ask_person import decision_choices
 from workflows.agent.skills.base import RunningAgent, Skill
-from workflows.engine.active import ActiveRun, CallTimeout
+from workflows.engine.active import ActiveRun, CallTimeout, TryAgain
 from workflows.engine.events import CallPlanned
 from workflows.engine.spending import ModelConsulted
 from workflows.engine.tool import Tool, never_sent
@@ -62,9 +62,12 @@ def read_aside(agent: RunningAgent, tool: Tool, arguments: Json) -> Result:
     if tool.only_pretends:
         return Result("ok", tool.pretend(arguments))
     active = agent.active
+    plan, key = CallPlanned("", tool.name, arguments), f"{active.run.key}-aside-{active.run.last_seq}"
     try:
-        work = tool.send(arguments, f"{active.run.key}-aside-{active.run.last_seq}")
-        result = active.wait(work, CallPlanned("", tool.name, arguments), can_nudge=True)
+        try:
+            result = active.wait(tool.send(arguments, key), plan, can_nudge=True, can_retry=True)
+        except TryAgain:
+            result = active.wait(tool.send(arguments, key), plan, can_nudge=True)
     except CallTimeout as overdue:
         _pause_if_handoff(active, overdue)
         return Result("error", _timeout_message(overdue))
