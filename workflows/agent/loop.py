@@ -11,6 +11,7 @@ from workflows.agent.skills.calibration import Calibration
 from workflows.agent.skills.context_management import ContextManagement
 from workflows.agent.skills.failure_recovery import FailureRecovery
 from workflows.agent.skills.knowing_when_to_ask import KnowingWhenToAsk
+from workflows.agent.skills.resource_selection import ResourceSelection
 from workflows.engine.active import BlockFailure
 from workflows.engine.calls import is_cleared, make_call
 from workflows.engine.events import CallFinished, ToolsOffered
@@ -83,6 +84,8 @@ def take_turn(agent: RunningAgent, lessons: LessonProvider) -> str | None:
                 active.add(CallFinished(plan.call, result.outcome, result.value))
         elif plan.tool == ASK_PERSON.name:
             active.hand_off("asked", "The agent asked for a person.", decision_choices(call), plan.call)
+        elif recovery and (selection := agent.find(ResourceSelection)) and selection.withholds(call):
+            recovery.fall_back_unsent(call)
         else:
             tool = agent.tools[plan.tool]
             for skill in skills if plan.effect == "read" else ():

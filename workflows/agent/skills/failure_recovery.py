@@ -7,12 +7,14 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from workflows.agent.ask_person import decision_choices
 from workflows.agent.model_request import plan_call
 from workflows.agent.skills.base import AgentDraft, RunningAgent, Skill
 from workflows.agent.skills.shared.diagnosis import PASSING, Diagnosis, diagnose, diagnosis_of
 from workflows.agent.skills.shared.side_requests import read_aside
 from workflows.engine.active import BlockFailure
-from workflows.engine.events import CallPlanned
+from workflows.engine.calls import is_cleared
+from workflows.engine.events import CallFinished, CallPlanned
 from workflows.engine.state import Call
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
@@ -151,17 +153,38 @@ class FailureRecovery(Skill[FailureRecoverySettings]):
         if diagnosis is None:
             return
         title, facts = f"{_quoted_tool(call)} {diagnosis.words}", {"kind": diagnosis.kind}
-        if diagnosis.is_outage and (second := plan_fallback(call, self.settings.fallback_tools, self.agent)):
-            self.record("fell_back", f"{title}, so “{in_words(second.tool)}” stands in", facts)
-            self.active.add(second)
-            self._fallback_calls.append(self.visit.calls[-1])
-            self._unreported.append(self.visit.calls[-1])
+        if diagnosis.is_outage and call.end and self._fall_back(call, title, diagnosis.kind):
             return
         # A fault says itself what to correct, and an abandoned call goes to a person.
         advice = f"{call.plan.tool} {diagnosis.words}. {diagnosis.advice}"
         is_needed = call.end and diagnosis.advice and not call.plan.fault and advice not in self._advised
         self._advised.add(told := advice if is_needed else "")
         self.record("diagnosed", title, facts, told=told)
+
+    def fallback_of(self, tool: str) -> str:
+        """The tool that stands in for this one. Empty if none does."""
+        return next((pair.use for pair in self.settings.fallback_tools if pair.tool == tool), "")
+
+    def can_fall_back(self, call: Call) -> bool:
+        return plan_fallback(call, self.settings.fallback_tools, self.agent) is not None
+
+    def fall_back_unsent(self, call: Call) -> None:
+        """Fail the call of a withheld tool without sending it, and plan its fallback.
+
+        The guard is asked about it all the same, so that a rule which names only this tool is not got round.
+        """
+        if is_cleared(self.active, call, decision_choices(call), can_nudge=True):
+            self.active.add(CallFinished(call.plan.call, "error", "It keeps failing, so this call was not sent to it."))
+            self._fall_back(call, f"{_quoted_tool(call)} is withheld", "withheld")
+
+    def _fall_back(self, call: Call, title: str, kind: str) -> bool:
+        """Plan the failed call on its fallback tool. False if it has none that is safe."""
+        if second := plan_fallback(call, self.settings.fallback_tools, self.agent):
+            self.record("fell_back", f"{title}, so “{in_words(second.tool)}” stands in", {"kind": kind})
+            self.active.add(second)
+            self._fallback_calls.append(self.visit.calls[-1])
+            self._unreported.append(self.visit.calls[-1])
+        return second is not None
 
     def _track_permanent_failure(self, call: Call, diagnosis: Diagnosis | None) -> None:
         """Remember a call that would fail again. A successful change clears them all."""
@@ -215,7 +238,7 @@ def plan_fallback(failed: Call, pairs: Sequence[Fallback], agent: RunningAgent) 
     """The failed call on its fallback tool, if one is set and safe. The guard sees it, and it has no fallback."""
     plan, visit = failed.plan, agent.active.visit
     name = next((pair.use for pair in pairs if pair.tool == plan.tool), None)
-    if name is None or plan.within or failed.end is None:
+    if name is None or plan.within:
         return None
     if plan.effect != "read" and any(call.is_in_doubt for call in visit.calls if call.plan.tool == plan.tool):
         return None

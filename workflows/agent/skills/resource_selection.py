@@ -9,6 +9,7 @@ from functools import cached_property
 from django.utils import timezone
 
 from workflows.agent.skills.base import RunningAgent, skill_tool
+from workflows.agent.skills.failure_recovery import FailureRecovery
 from workflows.agent.skills.shared.tool_health import MAX_USE_AGE, ToolHealth, ToolHealthSkill
 from workflows.engine.events import Decided
 from workflows.engine.state import Call
@@ -75,19 +76,26 @@ class ResourceSelection(ToolHealthSkill[ResourceSelectionSettings]):
             self._choose_tools(records)
 
     def offer_tools(self, tools: list[Tool]) -> list[Tool]:
-        """Offer the chosen tools that are not withheld, best first, and find_tools if there are more."""
+        """Offer the chosen tools, or a withheld one's fallback, best first, and find_tools if there are more."""
         chosen, given = self._chosen or [], {tool.name: tool for tool in tools}
-        offered = [given[name] for name in chosen if name in given and name not in self._withheld]
+        in_place = dict.fromkeys(self._stand_in_for(name) if name in self._withheld else name for name in chosen)
+        offered = [given[name] for name in in_place if name in given]
         built_in = [tool for tool in tools if tool.name not in self.tool_keys]
         has_more = len(chosen) < len(self.tool_keys)
         return offered + [tool for tool in built_in if tool.name != FIND_TOOLS.name or has_more]
 
     def check_call(self, call: Call) -> str:
-        """Refuse a call of a tool that is still withheld."""
+        """Refuse a call of a tool that is still withheld, unless a fallback will stand in for it."""
         if call.plan.tool in self._withheld:
             self._withhold_or_restore(call.plan.tool, self.tool_health()[call.plan.tool])
-        is_withheld = call.plan.tool in self._withheld
-        return self.refuse(call, "it keeps failing, and is withheld for a while") if is_withheld else ""
+        recovery = self.agent.find(FailureRecovery)
+        if not self.withholds(call) or (recovery and recovery.can_fall_back(call)):
+            return ""
+        return self.refuse(call, "it keeps failing, and is withheld for a while")
+
+    def withholds(self, call: Call) -> bool:
+        """Whether the call must not be sent to its tool. One that is approved or under way is never held back."""
+        return call.plan.tool in self._withheld and not (call.approved or call.started or call.has_child)
 
     def after_call(self, call: Call) -> None:
         """Also withhold the tool if this failure is one too many."""
@@ -124,12 +132,20 @@ class ResourceSelection(ToolHealthSkill[ResourceSelectionSettings]):
         """Withhold a tool that keeps failing, or give a withheld one another chance."""
         is_failing = record.failures_in_a_row >= FAILURES_IN_A_ROW and self._is_resting(record.uses[0].at)
         if is_failing and name not in self._withheld:
-            told = f"{name} keeps failing, so it is withheld for a while. Do without it, or say that you cannot."
+            other = self._stand_in_for(name)
+            advice = f"Use {other} in its place." if other else "Do without it, or say that you cannot."
+            told = f"{name} keeps failing, so it is withheld for a while. {advice}"
             title = f"withheld “{in_words(name)}” for a while"
             self._change_tools("withheld", title, [name], told, record=record.in_words())
         elif name in self._withheld and not is_failing:
             told = f"{name} may be tried again."
             self._change_tools("restored", f"gave “{in_words(name)}” another chance", [name], told)
+
+    def _stand_in_for(self, name: str) -> str:
+        """The tool's fallback, unless that is withheld too. Empty if there is none."""
+        recovery = self.agent.find(FailureRecovery)
+        other = recovery.fallback_of(name) if recovery else ""
+        return "" if other in self._withheld else other
 
     def _is_resting(self, failed_at: datetime) -> bool:
         """Whether a failure still bars its tool: it is recent, and no person has decided anything since."""

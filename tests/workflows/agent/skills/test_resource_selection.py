@@ -66,6 +66,20 @@ def test_a_failing_tool_is_withheld_across_runs_and_then_tried_again(site, mock)
     assert (insistent.output(), len(mock.calls("search"))) == ("Found.", 4)
 
 
+@pytest.mark.parametrize(("tool", "other"), [("search", "get_order"), ("add_note", "post_note")])
+def test_a_withheld_tool_falls_back_like_a_failing_one(site, mock, tool, other):
+    effect = "read" if tool == "search" else "write"
+    mock.tools = {tool: lambda _: Http(401), other: lambda given: {"found": f"spare-{given['page']}"}}
+    skills = {"resource_selection": True, "fallback_tools": [{"tool": tool, "use": other}]}
+    workflow = site.publish(agent_file(mock, [action(mock, name, effect) for name in (tool, other)], **skills))
+    for page in range(5):
+        mock.script(call(tool, page=page), say("Here."))
+        assert site.start(workflow).output() == "Here."
+        assert mock.told(f"spare-{page}")
+    assert (len(mock.calls(tool)), len(mock.calls(other))) == (3, 5)
+    assert tool not in tools_in(mock.requests[-1]) and mock.told(f"Use {other} in its place.")
+
+
 def test_a_tool_that_finds_nothing_is_not_failing(site, mock):
     mock.tools["search"] = lambda _: Http(404)
     mock.script(*THREE_TRIES, say("Sorry."))
