@@ -17,6 +17,7 @@ SERVICE_PREFIX = "The service at"
 # Any other refusal, such as "404 Not Found", is about one request.
 _OUTAGE = re.compile(
     r"The service answered (5\d\d|401|408|429)|\S+ could not be reached|The answer from "
+    r"|The service reported a fault of its own"
     r"|The MCP server wants a key|The address did not answer as an MCP server"
     r"|The MCP server gave no result(\.| \((Server returned an error|Connection closed))"
     r"|The mail server (\S+ could not be used|refused the user name|refused( the email)? \(4)"

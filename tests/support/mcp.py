@@ -44,7 +44,9 @@ class Shop:
         def refund(number: str, amount: float) -> str:
             """Refunds an order."""
             self.refunds.append((number, amount))
-            return "Refunded."
+            if number == "crash":
+                raise RuntimeError("The receipt could not be printed.")
+            return '{"ok": false, "error": "closed"}' if number == "closed" else "Refunded."
 
         return server.streamable_http_app()
 

@@ -1,6 +1,6 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from workflows.blocks.block import Outlet
 from workflows.blocks.calling import Connecting
@@ -10,11 +10,13 @@ from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.address import GAP, address_problem, secret_in_url_warning
 from workflows.lib.references import REFERENCE, references_in
+from workflows.lib.refusals import MAX_SUCCESS_VALUES, Success
 from workflows.lib.values import Json, in_words
 from workflows.resources.connections.credential import connection_fault
-from workflows.tools.http import headers_fault, http_tool
+from workflows.tools.http import SUCCESS_LABELS, headers_fault, http_tool
 
 _EFFECTS = {"read": "Only reads", "write": "Changes something", "high_stakes": "High stakes: a person approves it"}
+_EQUALS = {"success_when": ["equals"]}
 
 
 class Sent(Settings):
@@ -55,6 +57,25 @@ class Http(Connecting):
     fields: list[Sent] = setting([], "Values to send", max_length=100)
     effect: Effect = setting("write", "What it does there", "A change is never sent twice unasked.", labels=_EFFECTS)
     keep: list[str] = setting([], "Parts of the reply to use later", "By their names in the reply.", max_length=50)
+    success_when: Literal["usual", "equals", "filled", "always"] = setting(
+        "usual", "It worked when", "Change this only for a system that reports in its own way.", labels=SUCCESS_LABELS
+    )
+    success_field: str = setting(
+        "",
+        "Part of the reply",
+        "By its name in the reply, such as code or result.state.",
+        widget="line",
+        when={"success_when": ["equals", "filled"]},
+        max_length=200,
+    )
+    success_values: list[str] = setting([], "Values that mean it worked", when=_EQUALS, max_length=MAX_SUCCESS_VALUES)
+    refusal_values: list[str] = setting(
+        [],
+        "Values that mean nothing was done",
+        "After any other value, a person checks whether a change went through.",
+        when=_EQUALS,
+        max_length=MAX_SUCCESS_VALUES,
+    )
     headers: list[SentHeader] = setting(
         [], "Headers", "Rarely needed, and never for a secret.", max_length=MAX_ACTION_HEADERS
     )
@@ -80,6 +101,7 @@ class Http(Connecting):
             method=self.method,
             connection=self.connection,
             headers=self._headers(),
+            success=self._success(),
             url=REFERENCE.sub(lambda found: f"{{{names[found[1]]}}}", self.url.strip()),
             parameters={"type": "object", "properties": {name: {} for name in self.arguments()}},
         )
@@ -103,11 +125,21 @@ class Http(Connecting):
             yield Problem(f"This block {advice}.", setting="url", blocking=False)
         if fault := headers_fault(self._headers()):
             yield Problem(f"This block {fault}.", setting="headers")
+        if (success := self._success()) and (fault := success.fault()):
+            yield Problem(f"This block {fault}.", setting="success_when")
         names = [field.name.strip() for field in self.fields]
         if "" in names or len(set(names)) < len(names):
             yield Problem("Give each value to send a name of its own.", setting="fields")
         if any(not re.fullmatch(r"[\w-]+(\.[\w-]+)*", name) for name in self.keep):
             yield Problem("Name each part of the reply without spaces: status, or order.total.", setting="keep")
+
+    def _success(self) -> Success | None:
+        if self.success_when == "usual":
+            return None
+        values, refusals = [*self.success_values], [*self.refusal_values]
+        return Success.model_construct(
+            when=self.success_when, field=self.success_field, values=values, refusals=refusals
+        )
 
     def _headers(self) -> list[Header]:
         return [Header(name=header.name, value=header.value) for header in self.headers]

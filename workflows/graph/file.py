@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 from workflows.graph.fields import MESSAGE, InputField
 from workflows.graph.problems import explain_validation_error
+from workflows.lib.refusals import Success
 from workflows.lib.values import Json, count_values
 
 FORMAT = 1
@@ -80,6 +81,7 @@ class HttpAction(_Action):
     headers: list[Header] = Field([], max_length=MAX_ACTION_HEADERS, exclude_if=operator.not_)
     query: list[Name] = Field([], max_length=200, exclude_if=operator.not_)
     body: Literal["json", "form", "value"] = Field("json", exclude_if=lambda body: body == "json")
+    success: Success | None = Field(None, exclude_if=operator.not_)
 
 
 class McpAction(_Action):
@@ -90,6 +92,7 @@ class McpAction(_Action):
     tool: str = Field("", max_length=200)
     parameters: Json = {"type": "object", "properties": {}}
     connection: Name = ""
+    success: Success | None = Field(None, exclude_if=operator.not_)
 
 
 class TableAction(_Action):

@@ -20,6 +20,7 @@ from workflows.lib.address import (
     secret_in_url_warning,
 )
 from workflows.lib.exchange import send_request
+from workflows.lib.refusals import judge_reply
 from workflows.lib.result import Result
 from workflows.lib.schema import schema_problem
 from workflows.lib.values import Json
@@ -27,6 +28,13 @@ from workflows.resources.connections import oauth
 from workflows.resources.connections.credential import connection_fault, load_credential
 from workflows.resources.connections.signing import sign_request
 from workflows.tools.kind import ToolKind
+
+SUCCESS_LABELS = {
+    "usual": "The reply reports no error",
+    "equals": "A part of the reply has a certain value",
+    "filled": "A part of the reply is filled in",
+    "always": "The system accepts it, whatever it replies",
+}
 
 
 def http_tool(action: HttpAction) -> Tool:
@@ -41,10 +49,26 @@ def http_settings_fault(action: HttpAction) -> str:
         for gap in GAP.findall(action.url):
             if gap not in inputs:
                 return f"has {{{gap}}} in its address, but no input of that name. Add the input"
-    return connection_fault(action.connection, url=action.url)
+    return success_fault(action) or connection_fault(action.connection, url=action.url)
+
+
+def success_fault(action: HttpAction | McpAction) -> str:
+    return action.success.fault() if action.success else ""
+
+
+def judge_result(action: HttpAction | McpAction, arguments: Json, result: Result) -> Result:
+    """The result once its body has been read for a refusal, by the action's own rule of success if it has one."""
+    if result.outcome != "ok":
+        return result
+    is_write = action.effect != "read"
+    return judge_reply(result.value, is_write=is_write, tool=action.name, arguments=arguments, success=action.success)
 
 
 async def _send_http_call(action: HttpAction, arguments: Json, key: str) -> Result:
+    return judge_result(action, arguments, await _exchange(action, arguments, key))
+
+
+async def _exchange(action: HttpAction, arguments: Json, key: str) -> Result:
     """Send the call, signed if it has a connection. On a 401 an OAuth token is dropped, and a read is sent again."""
     is_write = action.effect != "read"
     try:

@@ -12,7 +12,7 @@ from workflows.lib.result import Result
 from workflows.lib.schema import schema_problem
 from workflows.lib.values import Json
 from workflows.resources.connections.credential import connection_fault, load_credential
-from workflows.tools.http import service_of
+from workflows.tools.http import judge_result, service_of, success_fault
 from workflows.tools.kind import ToolKind
 from workflows.tools.mcp_transport import McpTransport
 
@@ -27,6 +27,7 @@ def mcp_settings_fault(action: McpAction) -> str:
     return (
         address_problem(action.url)
         or schema_problem(action.parameters)
+        or success_fault(action)
         or connection_fault(action.connection, url=action.url)
     )
 
@@ -47,7 +48,8 @@ async def _send_mcp_call(action: McpAction, arguments: Json, key: str) -> Result
         return Result("error", str(refusal))
     from workflows.tools import mcp_session
 
-    return await mcp_session.call_tool(transport, action.tool, arguments)
+    result = await mcp_session.call_tool(transport, action.tool, arguments, is_write=action.effect != "read")
+    return judge_result(action, arguments, result)
 
 
 async def _load_sdk_and_make_transport(url: str, connection: str, call_headers: dict[str, str]) -> McpTransport:

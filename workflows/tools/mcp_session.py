@@ -1,6 +1,7 @@
 """One session with an MCP server, through the official SDK. Only `tools.mcp` imports this, and late."""
 
 import json
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -15,6 +16,8 @@ from workflows.tools.mcp_transport import McpTransport
 
 MAX_TOOL_PAGES = 20
 _REFUSALS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
+# The TypeScript SDK also says "invalid params" of a result that does not fit its schema, when the tool has run.
+_BAD_RESULT = re.compile(r"output (validation|schema)|structured content|tools/call result", re.IGNORECASE)
 
 
 async def list_tools(transport: McpTransport) -> list[Json]:
@@ -32,16 +35,18 @@ async def list_tools(transport: McpTransport) -> list[Json]:
     raise Refused(f"The MCP server lists more than {MAX_TOOL_PAGES} pages of tools.")
 
 
-async def call_tool(transport: McpTransport, name: str, arguments: Json) -> Result:
+async def call_tool(transport: McpTransport, name: str, arguments: Json, *, is_write: bool) -> Result:
     """Call a tool in a session of its own. A failure is returned, as "unknown" if the server may have acted."""
     result = None
     try:
         async with _open_session(transport) as client:
-            result = _reply_as_result(await client.call_tool(name, arguments), transport)
+            result = _reply_as_result(await client.call_tool(name, arguments), transport, name, is_write)
     except Exception as error:
         if result is None:  # otherwise only the goodbye failed
             cause = _first_leaf_exception(error)
-            was_refused = isinstance(cause, MCPError) and cause.code in _REFUSALS
+            was_refused = (
+                isinstance(cause, MCPError) and cause.code in _REFUSALS and not _BAD_RESULT.search(cause.message)
+            )
             outcome_is_unknown = transport.may_have_acted and not was_refused
             return Result("unknown" if outcome_is_unknown else "error", _explain_failure(transport, error))
     return result
@@ -56,15 +61,29 @@ async def _open_session(transport: McpTransport) -> AsyncIterator[Client]:
         yield client
 
 
-def _reply_as_result(reply: types.CallToolResult, transport: McpTransport) -> Result:
+def _reply_as_result(reply: types.CallToolResult, transport: McpTransport, name: str, is_write: bool) -> Result:
     text = transport.hide("\n".join(map(_content_as_text, reply.content)))
     if reply.is_error:
-        return Result("error", shorten(clean_text(text), 1000) or "The tool failed, and did not say why.")
+        why = shorten(clean_text(text), 1000)
+        if is_write and not _never_ran(text, name):
+            # Servers report any exception this way, also one that came after the change was made.
+            return Result("unknown", f"The tool failed after it had received the call{f': {why}' if why else '.'}")
+        return Result("error", why or "The tool failed, and did not say why.")
     data = reply.structured_content
     # Servers wrap a plain value as {"result": …}, and then the text is the value itself.
     if data and not (isinstance(data, dict) and list(data) == ["result"] and text):
         text = transport.hide(json.dumps(data, ensure_ascii=False))
     return Result("ok", read_result(text))
+
+
+def _never_ran(error: str, name: str) -> bool:
+    """Whether the error is how the official SDKs turn away an unknown tool or bad arguments, before its code runs."""
+    tool = re.escape(name)
+    turned_away = (
+        rf"Unknown tool: '?{tool}'?$|Tool {tool} (not found|disabled)$|Input validation error: "
+        rf"|Invalid arguments for tool {tool}: |Error executing tool {tool}: \d+ validation errors? for \w+Arguments\n"
+    )
+    return bool(re.match(rf"(MCP error -32602: )?({turned_away})", error))
 
 
 def _content_as_text(part: types.ContentBlock) -> str:

@@ -4,6 +4,7 @@ import asyncio
 
 from workflows.engine.tool import Tool
 from workflows.graph.file import SimulatedAction
+from workflows.lib.refusals import judge_reply
 from workflows.lib.result import Result, read_result
 from workflows.lib.schema import schema_problem
 from workflows.lib.values import Json
@@ -11,9 +12,10 @@ from workflows.tools.kind import ToolKind
 
 
 def simulated_tool(action: SimulatedAction) -> Tool:
-    async def send(_arguments: Json, _key: str) -> Result:
+    async def send(arguments: Json, _key: str) -> Result:
         await asyncio.sleep(action.seconds)
-        return Result("ok", read_result(action.reply))
+        is_write = action.effect != "read"
+        return judge_reply(read_result(action.reply), is_write=is_write, tool=action.name, arguments=arguments)
 
     return Tool(action.name, action.description, action.effect, action.parameters, send)
 

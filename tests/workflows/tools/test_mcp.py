@@ -55,6 +55,17 @@ def test_a_break_during_a_write_goes_to_a_person(site, mock, mcp, listed):
     assert len(mcp.refunds) == 1
 
 
+def test_a_write_that_acts_and_then_raises_is_not_sent_again(site, mock, mcp, listed):
+    mock.script(call("orders_refund", number="crash", amount=5))
+    site.start(site.publish(agent_file(mock, listed))).case("unknown_outcome")
+    assert mcp.refunds == [("crash", 5)]
+
+
+def test_a_write_that_never_ran_or_plainly_refuses_is_an_error(mcp, listed):
+    assert (send(listed[1], number="A17", amount="much").outcome, mcp.refunds) == ("error", [])
+    assert send(listed[1], number="closed", amount=5).outcome == "error"
+
+
 def test_a_write_that_was_never_let_in_is_an_error(mcp, listed):
     mcp.token = TOKEN
     result = send(listed[1], number="A17", amount=5)

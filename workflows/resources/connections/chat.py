@@ -10,6 +10,7 @@ from accounts.refusal import Refused
 from workflows.lib import outbound
 from workflows.lib.exchange import send_request
 from workflows.lib.redaction import Hide, make_redactor
+from workflows.lib.refusals import judge_reply
 from workflows.lib.result import Result
 from workflows.lib.values import Json
 from workflows.resources.connections.credential import Credential
@@ -30,6 +31,8 @@ async def post_message(credential: Credential, text: str, key: str) -> Result:
     except (httpx2.InvalidURL, UnicodeError):
         raise Refused(f"The address of “{credential.name}” cannot be read. Enter it again.") from None
     result = (await send_request(request, is_write=True, hide=webhook_url_redactor(address))).result
+    if result.outcome == "ok":
+        result = judge_reply(result.value, is_write=True, arguments=body)
     return Result("ok", f"Posted to “{credential.name}”.") if result.outcome == "ok" else result
 
 

@@ -39,7 +39,7 @@ _SIGNS = (
     (RATE_LIMIT, r"The service answered 429"),
     (
         SERVICE_DOWN,
-        r"The service answered 5|\S+ could not be reached|No answer came within"
+        r"The service answered 5|The service reported a fault of its own|\S+ could not be reached|No answer came within"
         r"|The address did not answer as an MCP server|The MCP server gave no result(\.| \(Server returned an error)",
     ),
     (KEY_REFUSED, r"The service answered 401|The MCP server wants a key"),
