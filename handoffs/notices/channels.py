@@ -53,10 +53,12 @@ def set_mailer(request: HttpRequest) -> HttpResponse:
 @require_POST
 def send_test_message(request: HttpRequest, pk: int) -> HttpResponse:
     webhook = get_object_or_404(Subscription, pk=pk, person=None)
-    message = webhooks.slack_message("This is a test from Handrail.")
+    key = f"msg_{uuid.uuid4().hex}"
     if webhook.way == Subscription.Way.SIGNED:
-        message = {"type": "test", "timestamp": timezone.now().isoformat(), "data": {}}
-    if failure := event_loop.submit(try_sending(webhooks.post(webhook, message, f"msg_{uuid.uuid4().hex}"))).result():
+        sending = webhooks.post(webhook, {"type": "test", "timestamp": timezone.now().isoformat(), "data": {}}, key)
+    else:
+        sending = webhooks.post_text(webhook, "This is a test from Handrail.", key)
+    if failure := event_loop.submit(try_sending(sending)).result():
         messages.error(request, f"The test of “{webhook}” failed. {failure}")
     else:
         messages.success(request, f"It works: “{webhook}” took a test message.")

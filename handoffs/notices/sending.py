@@ -125,7 +125,7 @@ def _start_sending(delivery: Delivery) -> dict[Future[str], Delivery]:
             subject, text = wording.email_subject(notices), wording.email_text(notices)
             sending = send_mail(decrypt_credential(mailer.connection), [to.address], subject, text, key)
         elif to.way == Way.SLACK:
-            sending = webhooks.post(to, webhooks.slack_message(wording.digest_text(notices)), key)
+            sending = webhooks.post_text(to, wording.digest_text(notices), key)
         else:
             sending = webhooks.post(to, wording.webhook_event(notices[0]), key)
     except Refused as refusal:

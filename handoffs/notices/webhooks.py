@@ -1,4 +1,4 @@
-"""One request to a webhook: signed as Standard Webhooks describes, or in the form that Slack takes."""
+"""One request to a webhook: signed as Standard Webhooks describes, or in the form that a chat takes."""
 
 import base64
 import hmac
@@ -14,7 +14,7 @@ from workflows.lib.exchange import send_request
 from workflows.lib.redaction import make_redactor
 from workflows.lib.result import Result
 from workflows.lib.values import Json
-from workflows.resources.connections.chat import escaped_chat_payload, webhook_url_redactor
+from workflows.resources.connections.chat import chat_payload, webhook_url_redactor
 
 _SECRET_PREFIX = "whsec_"
 
@@ -29,16 +29,14 @@ def signature(secret: str, key: str, timestamp: int, body: bytes) -> str:
     return f"v1,{base64.b64encode(signed).decode()}"
 
 
-def slack_message(text: str) -> Json:
-    return escaped_chat_payload(text) | {"mrkdwn": False}
+async def post_text(webhook: Subscription, text: str, key: str) -> Result:
+    """Post text to a chat's webhook. Raise Refused as `post` does."""
+    return await post(webhook, chat_payload(_decrypt_or_refuse(webhook.encrypted_url), text) | {"mrkdwn": False}, key)
 
 
 async def post(webhook: Subscription, message: Json, key: str) -> Result:
     """Post JSON to a webhook, signed if it is that kind, with `key` as its id. Raise Refused if it cannot decrypt."""
-    try:
-        url, secret = decrypt(webhook.encrypted_url), decrypt(webhook.encrypted_secret)
-    except UnreadableSecret:
-        raise Refused("Handrail's own secret key has changed. Remove this webhook and add it again.") from None
+    url, secret = _decrypt_or_refuse(webhook.encrypted_url), _decrypt_or_refuse(webhook.encrypted_secret)
     body, now = json.dumps(message).encode(), int(time.time())
     headers = {"Content-Type": "application/json", "webhook-id": key}
     if webhook.way == Subscription.Way.SIGNED:
@@ -49,3 +47,10 @@ async def post(webhook: Subscription, message: Json, key: str) -> Result:
     if answer.status == 303:  # which suits a form, but here is more likely a sign-in page
         return Result("error", "The service points to another address. Use that address instead.")
     return answer.result
+
+
+def _decrypt_or_refuse(encrypted: str) -> str:
+    try:
+        return decrypt(encrypted)
+    except UnreadableSecret:
+        raise Refused("Handrail's own secret key has changed. Remove this webhook and add it again.") from None

@@ -1,6 +1,7 @@
-"""A message to a Slack-style webhook, whose address is its secret."""
+"""A message to a chat's webhook, whose address is its secret."""
 
 import html
+import json
 import re
 from urllib.parse import urlsplit
 
@@ -16,6 +17,8 @@ from workflows.lib.values import Json
 from workflows.resources.connections.credential import Credential
 
 MAX_CHAT_MESSAGE_LENGTH = 40_000
+MAX_TEAMS_CARD_BYTES = 27_000  # Teams takes a message of about 28 KB
+_TEAMS_HOSTS = (".logic.azure.com", ".api.powerplatform.com")
 
 
 async def post_message(credential: Credential, text: str, key: str) -> Result:
@@ -25,7 +28,7 @@ async def post_message(credential: Credential, text: str, key: str) -> Result:
             f"A chat message can have at most {MAX_CHAT_MESSAGE_LENGTH:,} characters. This one has {len(text):,}."
         )
     address = credential["secret"]
-    body = escaped_chat_payload(text)
+    body = chat_payload(address, text)
     try:
         request = outbound.client().build_request("POST", address, json=body, headers={"Idempotency-Key": key})
     except (httpx2.InvalidURL, UnicodeError):
@@ -36,7 +39,26 @@ async def post_message(credential: Credential, text: str, key: str) -> Result:
     return Result("ok", f"Posted to “{credential.name}”.") if result.outcome == "ok" else result
 
 
-def escaped_chat_payload(text: str) -> Json:
+def chat_payload(address: str, text: str) -> Json:
+    """Build the message in the form that this address shows. Raises Refused if it would be taken and not shown."""
+    payload = _escaped_payload(text)
+    if (urlsplit(address).hostname or "").endswith(_TEAMS_HOSTS):
+        # A Teams workflow answers 202 to anything, and then posts only cards. A flow of one's own may read `text`.
+        card = {"contentType": "application/vnd.microsoft.card.adaptive", "content": _adaptive_card(text)}
+        payload |= {"type": "message", "attachments": [card]}
+    return payload
+
+
+def _adaptive_card(text: str) -> Json:
+    """A card with a block for each line. Markdown is read in a TextBlock, but not in a TextRun."""
+    runs = ({"type": "TextRun", "text": line} for line in text.splitlines() if line.strip())
+    body = [{"type": "RichTextBlock", "inlines": [run]} for run in runs]
+    if len(json.dumps(body, ensure_ascii=False).encode()) > MAX_TEAMS_CARD_BYTES:
+        raise Refused(f"A Teams message can have at most {MAX_TEAMS_CARD_BYTES:,} bytes, with its layout. Shorten it.")
+    return {"type": "AdaptiveCard", "version": "1.2", "body": body}
+
+
+def _escaped_payload(text: str) -> Json:
     """Build a message that mentions nobody, hides no address behind words, and makes the chat fetch nothing.
 
     Slack reads <…> as a command, and undoes just these three escapes. Chats like it read @channel and Markdown's
