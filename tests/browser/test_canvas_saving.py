@@ -15,6 +15,15 @@ def rename(page, name):
     page.get_by_label("Workflow name").fill(name)
 
 
+def name_in_latest_earlier_draft(page, site):
+    address = page.url
+    page.goto(f"{address}versions/")
+    page.get_by_role("button", name="Restore earlier draft").first.click()
+    expect(page.get_by_text("kept under Versions")).to_be_visible()
+    page.goto(address)
+    return saved_file(page, site)["name"]
+
+
 def test_a_stale_tab_stops_saving_and_offers_a_reload(visit, site, mock):
     first = open_builder(visit, site, agent_file(mock))
     second = visit("builder", first.url)
@@ -25,8 +34,29 @@ def test_a_stale_tab_stops_saving_and_offers_a_reload(visit, site, mock):
     second.get_by_role("button", name="Publish").click()
     expect(second.get_by_text("Not published")).to_be_visible()
     assert saved_file(first, site)["name"] == "From the first tab"
+    rename(second, "From the second tab, later")
     second.get_by_role("button", name="Reload").click()
     expect(second.get_by_label("Workflow name")).to_have_value("From the first tab")
+    assert name_in_latest_earlier_draft(second, site) == "From the second tab, later"
+
+
+def test_two_tabs_closed_during_an_outage_both_keep_their_work(visit, site, mock):
+    first = open_builder(visit, site, agent_file(mock))
+    browser, address = first.context, first.url
+    (second := browser.new_page()).goto(address)
+    browser.route("**/draft/", lambda route: route.abort())
+    for page, name in ((first, "From the first tab"), (second, "From the second tab")):
+        rename(page, name)
+        expect(page.get_by_role("alert")).to_contain_text("kept in this browser")
+    second.close()
+    first.on("dialog", lambda dialog: dialog.accept())
+    first.goto("/workflows/")
+    browser.unroute_all(behavior="wait")
+    first.goto(address)
+    expect(first.get_by_label("Workflow name")).to_have_value("From the second tab")
+    assert saved_file(first, site)["name"] == "From the second tab"
+    first.wait_for_function("() => !Object.keys(localStorage).some((key) => key.includes('unsaved'))")
+    assert name_in_latest_earlier_draft(first, site) == "From the first tab"
 
 
 def test_work_done_offline_is_guarded_and_saved_later(visit, site, mock):
@@ -106,3 +136,4 @@ def test_unsaved_work_outlives_a_reload_but_never_overwrites_newer_work(visit, s
     page.get_by_role("button", name="Reload their version").click()
     expect(page.get_by_label("Workflow name")).to_have_value("Newer")
     assert saved_file(page, site)["name"] == "Newer"
+    assert name_in_latest_earlier_draft(page, site) == "Too late"

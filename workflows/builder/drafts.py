@@ -132,12 +132,19 @@ def version_history(workflow: Workflow) -> QuerySet[Version]:
 
 
 @transaction.atomic
+def set_aside(workflow_id: int, file: WorkflowFile, *, by: User) -> Version | None:
+    """Keep a file under Versions as an earlier draft, and return that. Return None if a version holds it already."""
+    workflow, meaning = lock_workflow(workflow_id), file.meaning()
+    if any(stored.file.meaning() == meaning for stored in version_history(workflow).iterator(20)):
+        return None
+    return Version.objects.create(workflow=workflow, content=file.as_json(), made_by=by, is_set_aside=True)
+
+
+@transaction.atomic
 def restore_version(version: Version, *, by: User) -> Version | None:
     """Make a version the draft. A draft that no version holds is set aside first, and returned."""
     workflow = lock_workflow(version.workflow_id)
-    draft, aside = read_workflow(workflow.draft).meaning(), None
-    if all(stored.file.meaning() != draft for stored in version_history(workflow).iterator(20)):
-        aside = Version.objects.create(workflow=workflow, content=workflow.draft, made_by=by, is_set_aside=True)
+    aside = set_aside(workflow.pk, read_workflow(workflow.draft), by=by)
     save_draft(workflow.pk, version.file)
     audit.record(by, "workflow.restored", workflow, id=workflow.pk, version=version.number or "a draft set aside")
     return aside

@@ -33,7 +33,7 @@ class Version(models.Model):
     content = JsonText()
     published_at = models.DateTimeField(auto_now_add=True)
     made_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
-    is_set_aside = models.BooleanField(default=False)  # an unpublished draft that a restored version replaced
+    is_set_aside = models.BooleanField(default=False)  # an unpublished draft that other work replaced
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workflow", "number"], name="one_version_per_number")]

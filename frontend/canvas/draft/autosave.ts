@@ -1,6 +1,6 @@
 /** Saves the draft soon after each edit, one request at a time, and never over another tab's work. */
 import type { Boot, WorkflowFile } from "../graph/types";
-import { forget, keep, recall } from "./kept";
+import { forget, keep, type Kept, recall } from "./kept";
 import { matchLinksToPorts, notePorts } from "./ports";
 import { send } from "./server";
 import { draft, edit, setDraft, tell, useDraft } from "./store";
@@ -12,6 +12,7 @@ const RETRY_MS = 2500;
 let saved: WorkflowFile;
 /** Sent, with no reply. It is sent again before anything newer: the server knows a repeat, and sees no conflict in it. */
 let unconfirmed: WorkflowFile | undefined;
+let lastSetAside: WorkflowFile | undefined;
 let running: Promise<boolean> | null = null;
 let timer: number | undefined;
 
@@ -22,8 +23,26 @@ function saveIn(milliseconds: number): void {
 
 const keepWork = () => setDraft({ isKept: keep({ revision: draft().revision, file: draft().file, unconfirmed }) });
 
+/** Has the server keep work under Versions, without making it the draft. Says whether it has it. */
+async function setAside({ file, revision }: Kept): Promise<boolean> {
+  return "reply" in (await send("PUT", draft().urls.draft, { file, revision, set_aside: true }));
+}
+
+/** The browser's copy goes only once the server has the work. */
+async function setOwnWorkAside(): Promise<boolean> {
+  keepWork();
+  const work = draft();
+  if (!(await setAside(work))) return false;
+  lastSetAside = work.file;
+  if (draft().file === work.file) forget();
+  return true;
+}
+
 async function saveUntilCurrent(): Promise<boolean> {
-  if (draft().saving.state === "stale") return false;
+  if (draft().saving.state === "stale") {
+    if (draft().file !== lastSetAside) keepWork();
+    return false;
+  }
   while (unconfirmed || draft().file !== saved) {
     const { revision, urls } = draft();
     const file = (unconfirmed ??= draft().file);
@@ -31,8 +50,8 @@ async function saveUntilCurrent(): Promise<boolean> {
     const result = await send<Pick<Boot, "revision" | "analysis" | "changed">>("PUT", urls.draft, { file, revision });
     if ("failure" in result) {
       const { state } = result.failure;
+      if (state === "stale") await setOwnWorkAside();
       setDraft({ saving: result.failure });
-      if (state === "stale") forget();
       if (state === "refused") unconfirmed = undefined;
       if (["offline", "signed-out"].includes(state) || draft().file !== file) saveIn(RETRY_MS);
       return false;
@@ -60,18 +79,21 @@ export function save(): Promise<boolean> {
 
 /** Goes on from where an earlier visit was cut off. If the draft has changed since, the server refuses as ever. */
 function resume(): void {
-  const kept = recall();
-  if (!kept) return;
+  const [latest, ...others] = recall();
+  if (!latest) return;
+  const [place, kept] = latest;
   unconfirmed = kept.unconfirmed;
   setDraft({ revision: kept.revision });
   edit(() => kept.file);
-  tell("Your unsaved changes from last time are back.");
+  if (keep(kept)) forget(place);
+  for (const [other, work] of others) void setAside(work).then((isSetAside) => isSetAside && forget(other));
+  tell(`Your unsaved changes from last time are back.${others.length ? " Those of another tab are kept under Versions." : ""}`);
 }
 
 const warn = (event: BeforeUnloadEvent) => draft().saving.state !== "saved" && event.preventDefault();
 
-export function discardAndReload(): void {
-  window.removeEventListener("beforeunload", warn);
+export async function setAsideAndReload(): Promise<void> {
+  if (await setOwnWorkAside()) window.removeEventListener("beforeunload", warn);
   location.reload();
 }
 

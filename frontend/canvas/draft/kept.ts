@@ -1,35 +1,37 @@
-/** Work that the server does not have yet, kept in the browser so that it outlives the tab. */
+/** Work that the server does not have yet, kept in the browser so that it outlives the tab. Each tab has its own place. */
 import type { WorkflowFile } from "../graph/types";
 import { draft } from "./store";
 
 /** `file` was made from `revision`. `unconfirmed` was sent on top of that, and may or may not have arrived. */
-type Kept = { revision: number; file: WorkflowFile; unconfirmed?: WorkflowFile };
+export type Kept = { revision: number; file: WorkflowFile; unconfirmed?: WorkflowFile };
 
-const place = () => `handrail unsaved ${draft().key}`;
-/** So that a tab which has saved its own work does not forget another's. */
-let ours: string | null = null;
+const TAB = `${Date.now()} ${Math.random()}`;
+const prefix = () => `handrail unsaved ${draft().key}`;
+const ownPlace = () => `${prefix()} ${TAB}`;
 
 /** Says whether it worked: the browser may be full, or set to store nothing. */
 export function keep(work: Kept): boolean {
   try {
-    localStorage.setItem(place(), (ours = JSON.stringify(work)));
+    localStorage.setItem(ownPlace(), JSON.stringify(work));
     return true;
   } catch {
     return false;
   }
 }
 
-export function recall(): Kept | null {
+/** What other tabs and earlier visits kept, each with its place. That of the tab opened last comes first. */
+export function recall(): [string, Kept][] {
   try {
-    return JSON.parse((ours = localStorage.getItem(place())) ?? "null") as Kept | null;
+    const places = Object.keys(localStorage).filter((place) => place.startsWith(prefix()));
+    return places.sort().reverse().map((place) => [place, JSON.parse(localStorage.getItem(place)!) as Kept]);
   } catch {
-    return null;
+    return [];
   }
 }
 
-export function forget(): void {
+export function forget(place = ownPlace()): void {
   try {
-    if (localStorage.getItem(place()) === ours) localStorage.removeItem(place());
+    localStorage.removeItem(place);
   } catch {
     // Then nothing was stored either.
   }

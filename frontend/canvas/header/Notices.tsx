@@ -1,7 +1,7 @@
 import { CloudOff, X } from "lucide-react";
 import { useEffect } from "react";
 
-import { discardAndReload } from "../draft/autosave";
+import { setAsideAndReload } from "../draft/autosave";
 import { setDraft, useDraft } from "../draft/store";
 import { IconButton } from "../parts/IconButton";
 
@@ -15,7 +15,7 @@ export function SaveWarning() {
   if (!("detail" in saving)) return null;
   const meanwhile = isKept ? "Your changes are kept in this browser, and are saved" : "Keep this tab open: your changes are saved";
   const words = {
-    stale: "This workflow was changed in another tab or by someone else. Saving has stopped here, so that their work is kept. To keep blocks of yours, copy them, reload and paste.",
+    stale: "This workflow was changed in another tab or by someone else. Saving has stopped here, so that their work is kept. When you reload, yours is under Versions, as an earlier draft.",
     offline: `${saving.detail} ${meanwhile} as soon as it is back.`,
     "signed-out": `${saving.detail} ${meanwhile} once you sign in.`,
     refused: `Your changes are not saved. ${saving.detail}`,
@@ -24,7 +24,7 @@ export function SaveWarning() {
     <div className="notice bad save-warning" role="alert">
       <CloudOff size={16} />
       <span>{words[saving.state]}</span>
-      {saving.state === "stale" && <button type="button" className="button" onClick={discardAndReload}>Reload their version</button>}
+      {saving.state === "stale" && <button type="button" className="button" onClick={() => void setAsideAndReload()}>Reload their version</button>}
       {saving.state === "signed-out" && <a className="button" href={urls.workflows} target="_blank">Sign in, in a new tab</a>}
     </div>
   );

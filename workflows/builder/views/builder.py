@@ -33,7 +33,10 @@ class Publishing(Revision):
 
 
 class Draft(Revision):
+    """With `set_aside`, the file lost to another tab's work: it is kept under Versions, and is not the draft."""
+
     file: Json
+    set_aside: bool = False
 
 
 @allow(Role.BUILDER)
@@ -93,6 +96,9 @@ def workflow_draft(request: HttpRequest, workflow_id: int) -> HttpResponse:
     def save(workflow: Workflow) -> Json:
         draft = read_body(request, Draft)
         file = read_workflow(draft.file)
+        if draft.set_aside:
+            drafts.set_aside(workflow.pk, file, by=current_user(request))
+            return {}
         try:
             workflow = drafts.save_draft(workflow.pk, file, revision=draft.revision)
         except Conflict:
