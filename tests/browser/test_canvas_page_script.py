@@ -44,6 +44,7 @@ def test_a_failed_request_is_told_until_it_works_again(visit):
     page = visit("builder", "/runs/")
     page.context.set_offline(True)
     expect(page.get_by_role("alert")).to_contain_text("could not be reached")
+    expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)
     page.context.set_offline(False)
     expect(page.get_by_role("alert")).to_have_count(0)
 
