@@ -55,8 +55,8 @@ class TimingForm(forms.Form):
     at = forms.TimeField(label="Time of day", required=False, widget=forms.TimeInput({"type": "time"}, "%H:%M"))
     zone = forms.ChoiceField(label="Time zone", choices=lambda: [(tz, tz.replace("_", " ")) for tz in time_zones()])
     may_overlap = forms.BooleanField(
-        label="Start even if the last run has not ended",
-        help_text="Otherwise it waits for that run, so that two never do the same work.",
+        label="Let runs overlap",
+        help_text="Otherwise each waits until the last has ended, so that two never do the same work.",
         required=False,
     )
 
