@@ -15,7 +15,7 @@ from monitor.replay.recordings import RecordedMessage, Recording, read_recording
 from monitor.replay.steps import conversation_steps
 from workflows.agent.skills.shared.drift import STRAYS_PER_DRIFT, DriftDetector
 from workflows.engine.events import CallFinished, CallPlanned
-from workflows.engine.tokens import tokens_in
+from workflows.llm.estimate import tokens_in
 
 
 def drifts(messages: Sequence[RecordedMessage]) -> bool:

@@ -108,7 +108,7 @@ class Mock:
         self.released.set()
         self.released = threading.Event()
         self.tools, self.requests, self.received, self.malformed = {}, [], [], []
-        self.models = []
+        self.models, self.loaded = [], None
         self.script(say("Done."))
 
     def close(self):
@@ -144,6 +144,8 @@ class Mock:
             return self.tools.get(tool, lambda _: {"ok": True})(received.arguments)
         if received.path == "/v1/models" and self.models:
             return {"data": [{"id": name} for name in self.models]}
+        if received.path == "/api/ps" and self.loaded is not None:
+            return {"models": self.loaded}
         if received.path != "/v1/chat/completions":
             return Http(404, {"error": {"message": "no such route"}})
         if not is_well_formed(received.arguments["messages"]):

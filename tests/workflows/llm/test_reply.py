@@ -134,6 +134,18 @@ def test_a_reply_that_a_long_request_crowded_out_is_an_overflow(read):
         read(say("It w"), "length", usage={"prompt_tokens": 4090, "completion_tokens": 6})
 
 
+def test_a_request_larger_than_ollamas_window_is_too_long_though_its_count_looks_whole(read, mock):
+    counted = {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": 4000, "completion_tokens": 2}}
+    records = json.dumps([{"order": 100_000 + number, "total": 19.99} for number in range(400)])
+    mock.loaded = [{"name": "large:8b", "context_length": 64_000}, {"name": "small:latest", "context_length": 4096}]
+    with pytest.raises(TooLong, match="Ollama reads only 4,096") as raised:
+        read(say("Yes."), sent=records, **counted)
+    assert raised.value.usage.tokens_in == 4000 and raised.value.share < 0.5
+    assert read(say("Yes."), sent=records[:3000], **counted).text == "Yes."
+    for mock.loaded in ([{"name": "small", "context_length": 32_768}], [{"name": "small"}], [], "odd", None):
+        assert read(say("Yes."), sent=records, **counted).text == "Yes."
+
+
 def test_ollama_is_caught_dropping_part_of_a_request(read):
     counted = {"system_fingerprint": "fp_ollama", "usage": {"prompt_tokens": 2050, "completion_tokens": 2}}
     assert read(say("Yes."), sent="word " * 2000, **counted).text == "Yes."

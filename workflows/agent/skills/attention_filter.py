@@ -7,9 +7,10 @@ from workflows.agent.lessons.situation import request_text
 from workflows.agent.skills.base import Skill, quote
 from workflows.engine.events import FocusChanged
 from workflows.engine.state import Visit
-from workflows.engine.tokens import cut_to_tokens, fair_share, tokens_in
+from workflows.engine.tokens import cut_to_tokens, fair_share
 from workflows.graph.settings import Settings
 from workflows.lib.values import shorten
+from workflows.llm.estimate import tokens_in
 
 MAX_CUE_TOKENS = 500
 FAR_MESSAGES = 16

@@ -9,9 +9,10 @@ from workflows.agent.skills.attention_filter import is_far_back
 from workflows.agent.skills.base import RunningAgent, Skill, quote
 from workflows.engine.events import Decided, Paused
 from workflows.engine.state import Call, Visit
-from workflows.engine.tokens import cut_to_tokens, fair_share, tokens_in
+from workflows.engine.tokens import cut_to_tokens, fair_share
 from workflows.graph.settings import Settings
 from workflows.lib.values import as_text, shorten
+from workflows.llm.estimate import tokens_in
 from workflows.models import Entry
 
 LONG_PAUSE = timedelta(hours=1)

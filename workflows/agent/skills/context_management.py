@@ -14,11 +14,12 @@ from workflows.engine.active import BlockFailure
 from workflows.engine.conversation import Context, Conversation, as_note, as_shortened, text_of
 from workflows.engine.events import ContextCompacted, MessageShortened, PassagesRead, ToolsOffered
 from workflows.engine.state import Call
-from workflows.engine.tokens import TOKENS_PER_MESSAGE, characters_in, cut_to_tokens, fair_share, tokens_in, tokens_of
+from workflows.engine.tokens import TOKENS_PER_MESSAGE, characters_in, cut_to_tokens, fair_share, tokens_of
 from workflows.engine.tool import Tool
 from workflows.graph.settings import Settings, setting
 from workflows.lib.result import Result
 from workflows.lib.values import BadJson, Json, parse_json
+from workflows.llm.estimate import tokens_in
 from workflows.llm.messages import Message
 
 REQUEST_SHARE = 0.75  # of a window that has overflowed; the rest is for the reply

@@ -100,7 +100,7 @@ def _sdk_client(server: Server, signs_calls: bool) -> openai.AsyncOpenAI:
             httpx2.Response(
                 reply.status_code, headers=decoded_headers(reply), content=content, request=request
             ).raise_for_status()
-        return _as_sdk_completion(read_completion(content, body["messages"], server))
+        return _as_sdk_completion(await read_completion(content, body, server))
 
     vars(sdk.chat.completions)["create"] = create
     return sdk

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from workflows.lib.values import BadJson, Json, as_text, parse_json
+from workflows.llm.apis import ollama
 from workflows.llm.apis.history import ECHOED
 from workflows.llm.failures import TooLong, UnreadableCall, UnreadableReply, error_for
 from workflows.llm.prices import Usage
@@ -22,8 +23,8 @@ _ENDINGS = {
 }
 
 
-def read_completion(content: bytes, sent: Sequence[Json], server: Server) -> Json:
-    """The body as a well-formed completion, or the failure that it stands for. `sent` are the request's messages."""
+async def read_completion(content: bytes, sent: Json, server: Server) -> Json:
+    """The body as a well-formed completion, or the failure that it stands for. `sent` is the request's body."""
     try:
         data = parse_json(content)
         choice = (data.get("choices") or [{}])[0]
@@ -40,8 +41,9 @@ def read_completion(content: bytes, sent: Sequence[Json], server: Server) -> Jso
     except (BadJson, LookupError, TypeError, AttributeError):
         raise UnreadableReply from None
     usage = _parse_usage(data.get("usage"))
-    if data.get("system_fingerprint") == "fp_ollama":
-        _check_prompt_not_truncated(usage, sent)
+    if data.get("system_fingerprint") == ollama.FINGERPRINT:
+        await ollama.check_request_fitted(server, sent, usage)
+        _check_prompt_not_truncated(usage, sent["messages"])
     return {
         "id": as_text(data.get("id")),
         "object": "chat.completion",
@@ -94,7 +96,7 @@ def _parse_usage(given: Any) -> Usage:
 
 
 def _check_prompt_not_truncated(usage: Usage, sent: Sequence[Json]) -> None:
-    """Raise TooLong if Ollama read fewer tokens than words were sent: it drops what does not fit, and still answers."""
+    """Raise TooLong if Ollama read fewer tokens than words were sent, which shows even if its window is not known."""
     words = sum(len(re.findall(r"\w+", _text_of(message.get("content")))) for message in sent)
     if MIN_WINDOW_TOKENS <= usage.tokens_in < words * 0.9:
         error = TooLong(

@@ -3,7 +3,8 @@ from tests.support.mock import call
 from tests.workflows.agent.skills.test_preloading import new_table
 from workflows.agent.skills.catalogue import SKILLS
 from workflows.blocks.agent import Agent
-from workflows.engine.tokens import tokens_in, tokens_of
+from workflows.engine.tokens import tokens_of
+from workflows.llm.estimate import tokens_in
 
 
 def test_each_switch_has_one_sentence_and_its_cost():
