@@ -69,6 +69,7 @@ API = {
     "workflows/0": {"PUT": BUILDERS},
     "workflows/0/export": {"GET": BUILDERS},
     "workflows/0/publish": {"POST": BUILDERS},
+    "workflows/0/webhook": {"POST": BUILDERS},
     "workflows/0/runs": {"POST": BUILDERS},
     "workflows/0/policy": {"GET": ADMINS, "PUT": ADMINS},
     "erasures": {"POST": ADMINS},

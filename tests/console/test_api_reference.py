@@ -9,9 +9,7 @@ from accounts.tokens import issue_token
 from console.api import api
 from console.api_reference import openapi_document
 from tests.support.files import block, chain
-from workflows.models import Workflow
 from workflows.runner.advance import advance
-from workflows.starts.webhooks import make_secret
 
 
 def operations():
@@ -89,8 +87,8 @@ def test_every_route_takes_and_gives_what_the_document_says(signed_in):
     known["handoff_id"] = call("GET /handoffs")["items"][0]["id"]
     call("POST /files", b"Hello", "?filename=a.txt")
     known["table_id"] = call("POST /tables", b"Order,Total\nA1,5\n", "?filename=orders.csv")["id"]
-    secret = make_secret(Workflow.objects.get(), client.user)
-    known["key"] = Workflow.objects.get().webhook.key
+    hook = call("POST /workflows/{workflow_id}/webhook")
+    secret, known["key"] = hook["secret"], hook["url"].rpartition("/")[2]
     known["key"] = call("POST /hooks/{key}", {"message": "Hi"}, bearer=secret)["status_url"].rpartition("/")[2]
     for route in operations():
         if route.startswith("GET"):

@@ -15,6 +15,11 @@ class Workflow(BaseModel):
     version: int | None = Field(description="The number of the published version.")
 
 
+class Webhook(BaseModel):
+    url: str
+    secret: str = Field(description="It is not given again.")
+
+
 class Run(BaseModel):
     id: int
     workflow: int

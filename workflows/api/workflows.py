@@ -10,8 +10,10 @@ from workflows.builder import drafts
 from workflows.builder.trials.results import publish_if_passed, run_cases_and_wait
 from workflows.graph.file import WorkflowFile, read_workflow
 from workflows.lib.values import Json
-from workflows.models import Workflow
+from workflows.models import Webhook, Workflow
 from workflows.resources.request_body import describe_route, json_body
+from workflows.starts import webhooks
+from workflows.starts.links import absolute_url
 
 router = Router(auth=TokenOf(Role.BUILDER), tags=["Workflows"])
 
@@ -70,3 +72,15 @@ def publish(
     if not anyway:
         run_cases_and_wait(workflow, by=current_user(request))
     return _workflow_json(publish_if_passed(workflow.pk, by=current_user(request), anyway=anyway).workflow)
+
+
+@router.post(
+    "/workflows/{int:workflow_id}/webhook",
+    summary="Make the webhook, or replace its secret",
+    description="Its address stays the same, and an earlier secret stops working.",
+    response=schemas.Webhook,
+)
+def make_webhook(request: HttpRequest, workflow_id: int) -> Json:
+    workflow = get_object_or_404(Workflow, pk=workflow_id)
+    secret = webhooks.make_secret(workflow, by=current_user(request))
+    return {"url": absolute_url(request, webhooks.path_of(Webhook.objects.get(workflow=workflow))), "secret": secret}

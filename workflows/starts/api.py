@@ -18,6 +18,7 @@ from workflows.lib.values import Json, clean_text
 from workflows.models import Receipt, Via, Webhook
 from workflows.resources.request_body import describe_route, json_body
 from workflows.starts import webhooks
+from workflows.starts.deliveries import delivery_id
 from workflows.starts.links import absolute_url
 from workflows.starts.status import requester_status
 
@@ -34,11 +35,18 @@ class RequestStanding(BaseModel):
     status_url: Annotated[str, Field(description="Gives this reply afresh, to whoever has the address.")]
 
 
+class Challenge(BaseModel):
+    """The answer to Slack's check of the address, which starts no run."""
+
+    challenge: str
+
+
 @router.post(
     "/hooks/{slug:key}",
     summary="Start a run from a webhook",
-    description="Send Start's fields as JSON or as a form. Names match in any letter case.",
-    response={201: RequestStanding},
+    description="Send Start's fields as JSON or as a form. Names match in any letter case. "
+    "An event that a common sender delivers again gives its first run.",
+    response={201: RequestStanding, 200: Challenge},
     openapi_extra=describe_route(starts_run=True)
     | {
         "requestBody": {
@@ -48,7 +56,7 @@ class RequestStanding(BaseModel):
         "security": [{"WebhookSecret": []}, {"WebhookSecretInAddress": []}],
     },
 )
-def receive_webhook(request: HttpRequest, key: str) -> Status[RequestStanding]:
+def receive_webhook(request: HttpRequest, key: str) -> Status[RequestStanding | Challenge]:
     webhook = get_object_or_404(Webhook.objects.select_related("workflow__published"), key=key)
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     secret = request.GET.get("secret") or (token.strip() if scheme.lower() == "bearer" else "")
@@ -59,9 +67,10 @@ def receive_webhook(request: HttpRequest, key: str) -> Status[RequestStanding]:
         raise HttpError(401, "Send the webhook's secret as “Authorization: Bearer SECRET”, or as “?secret=SECRET”.")
     try:
         rates.count_or_refuse(rates.PER_WEBHOOK, key)
-        receipt = webhooks.start_from_webhook(
-            webhook, _read_form_or_json(request), request.headers.get("Idempotency-Key", "")
-        )
+        sent, own_key = _read_form_or_json(request), request.headers.get("Idempotency-Key", "")
+        if sent.get("type") == "url_verification" and isinstance(sent.get("challenge"), str):
+            return Status(200, Challenge(challenge=sent["challenge"]))
+        receipt = webhooks.start_from_webhook(webhook, sent, own_key, delivery_id(request.headers, sent))
     except Refused as refusal:
         webhooks.record_refusal(webhook, str(refusal))
         raise

@@ -34,21 +34,38 @@ def remove_webhook(workflow: Workflow, by: User) -> None:
         audit.record(by, "webhook.removed", workflow)
 
 
+def path_of(webhook: Webhook) -> str:
+    return f"/api/v1/hooks/{webhook.key}"
+
+
 def is_secret_of(webhook: Webhook, secret: str) -> bool:
     return secrets.compare_digest(digest(secret), webhook.secret_digest)
 
 
 @transaction.atomic
-def start_from_webhook(webhook: Webhook, sent: Json, idempotency_key: str) -> Receipt:
-    """Fit `sent` to Start's fields and start a run, once for each key. Raise Conflict if unpublished or archived."""
+def start_from_webhook(webhook: Webhook, sent: Json, idempotency_key: str, delivery: str = "") -> Receipt:
+    """Fit `sent` to Start's fields and start a run, once for each key. Raise Conflict if unpublished or archived.
+
+    `delivery` is the sender's id of the event, which serves if there is no key. A repeat that has one gets the first
+    run whatever its body, because senders change counters and times between attempts.
+    """
     workflow = webhook.workflow
+    check_idempotency_key(idempotency_key)
+    prefix, once = ("webhook", idempotency_key) if idempotency_key else ("delivery", delivery)
+    key = once and f"{prefix}:{digest(f'{webhook.key} {once}')}"
+    delivered = Receipt.objects.filter(run__workflow=workflow, run__start_key=key).exclude(run__start_key="")
+    if delivery and (first := delivered.first()):
+        return first
     if workflow.published is None or workflow.is_archived:
         raise Conflict("This workflow is archived or not published, so it takes no requests.")
-    check_idempotency_key(idempotency_key)
     fields = start_of(workflow.published.file).fields
     given = match_fields(fields, sent) if fields else _input_without_fields(sent)
-    key = idempotency_key and f"webhook:{digest(f'{webhook.key} {idempotency_key}')}"
-    run = start_run(workflow, given, by=None, key=key, via=Via.WEBHOOK)
+    try:
+        run = start_run(workflow, given, by=None, key=key, via=Via.WEBHOOK)
+    except Conflict:
+        if delivery and (first := delivered.first()):  # it won a race, with a body that differs
+            return first
+        raise
     Webhook.objects.filter(pk=webhook.pk).update(received_at=timezone.now(), last_run=run)
     return Receipt.objects.get_or_create(run=run)[0]
 

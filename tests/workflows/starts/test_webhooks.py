@@ -1,6 +1,8 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import httpx2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,8 +10,10 @@ from hypothesis import strategies as st
 from accounts import rates
 from accounts.models import Tally
 from accounts.refusal import Refused
+from tests.support.files import block, chain
 from workflows.graph.fields import KINDS, InputField, validate_answers
 from workflows.models import Entry, Run, Webhook, Workflow
+from workflows.starts.deliveries import delivery_id
 from workflows.starts.webhooks import match_fields
 
 LEAD = [{"name": "Company name"}, {"name": "Seats", "kind": "number"}]
@@ -69,6 +73,86 @@ def test_the_same_idempotency_key_is_the_same_run(hook):
     assert send({"message": "Hi"}, **key).json() == send({"message": "Hi"}, **key).json()
     assert send({"message": "Other"}, **key).status_code == 409
     assert Run.objects.count() == 1
+
+
+def in_header(name, **others):
+    return lambda event: ({name: event, **others}, {"id": 1001})
+
+
+SENDERS = {
+    "GitHub": in_header("X-GitHub-Delivery"),
+    "Shopify": in_header("X-Shopify-Webhook-Id"),
+    "Shopify's event": in_header("X-Shopify-Event-Id"),
+    "Standard Webhooks": in_header("webhook-id"),
+    "Svix": in_header("svix-id"),
+    "GitLab": in_header("X-Gitlab-Event-UUID"),
+    "Twilio": in_header("I-Twilio-Idempotency-Token"),
+    "Zendesk": in_header("X-Zendesk-Webhook-Invocation-Id"),
+    "CloudEvents in headers": in_header("ce-id", **{"ce-source": "/shop"}),
+    "CloudEvents": lambda event: ({}, {"specversion": "1.0", "source": "/shop", "id": event}),
+    "Stripe": lambda event: ({}, {"id": f"evt_{event}", "object": "event", "data": {"object": {"id": "ch_1"}}}),
+    "Slack": lambda event: ({}, {"type": "event_callback", "event_id": event}),
+    "Intercom": lambda event: ({}, {"type": "notification_event", "id": f"notif_{event}"}),
+    "PayPal": lambda event: ({}, {"id": f"WH-{event}", "event_type": "PAYMENT.CAPTURE.REFUNDED", "resource": {}}),
+}
+
+
+@pytest.mark.one_mode
+def test_an_event_that_is_delivered_again_gives_its_first_run(hook):
+    send = hook()
+    for sender, delivery in SENDERS.items():
+        replies = [
+            send(body | {"attempt": attempt}, **headers) for attempt, (headers, body) in enumerate(map(delivery, "aab"))
+        ]
+        first, again, other = (reply.json()["id"] for reply in replies)
+        assert first == again != other, sender
+    assert Run.objects.count() == 2 * len(SENDERS)
+
+
+@pytest.mark.one_mode
+def test_events_that_only_share_an_id_are_told_apart():
+    for record in ({"id": 7}, {"id": "evt_7", "type": "meeting"}, {"event_id": "7"}, {"id": "7", "object": "event"}):
+        assert delivery_id({"X-Request-Id": "1", "X-Webhook-Id": "2", "webhook-id": " "}, record) == ""
+    shopify = {"X-Shopify-Event-Id": "e", "X-Shopify-Topic": "orders/create"}
+    deliveries = [
+        (shopify, {"id": 1}),
+        (shopify, {"id": 2}),
+        (shopify | {"X-Shopify-Topic": "orders/paid"}, {"id": 1}),
+        *(({"X-Gitlab-Event-UUID": "e"}, {"object_kind": kind}) for kind in ("push", "note")),
+        *(({"X-WC-Webhook-Delivery-ID": "e"}, {"id": order}) for order in (1, 2)),
+        *(({"ce-id": "e", "ce-source": source}, {}) for source in ("/a", "/b")),
+        *(({}, {"MessageSid": "SM1", "SmsStatus": status}) for status in ("sent", "delivered")),
+    ]
+    assert len({delivery_id(*delivery) for delivery in deliveries} - {""}) == len(deliveries)
+
+
+@pytest.mark.one_mode
+def test_a_refused_delivery_can_be_sent_again_and_each_workflow_gets_its_own_run(hook):
+    send, other, headers = hook(*LEAD), hook(), {"X-GitHub-Delivery": "a"}
+    lead = {"company_name": "Acme", "seats": 1}
+    assert send({"firm": "Acme"}, **headers).status_code == 422
+    assert send(lead, **headers).json()["id"] != other(lead, **headers).json()["id"]
+
+
+@pytest.mark.one_mode
+def test_slacks_check_of_the_address_is_answered_and_starts_nothing(hook):
+    reply = hook()({"type": "url_verification", "challenge": "3eZb"})
+    assert (reply.status_code, reply.json(), Run.objects.count()) == (200, {"challenge": "3eZb"}, 0)
+
+
+@pytest.mark.real_processes
+def test_deliveries_that_race_start_one_run(site):
+    route = f"/workflows/{site.publish(chain(block('end', output='Seen.')))}/webhook"
+    replaced, made = site.api("POST", route), site.api("POST", route)
+
+    def deliver(attempt, secret=made["secret"]):
+        event = {"id": "evt_1", "object": "event", "pending_webhooks": attempt}
+        return httpx2.post(made["url"], params={"secret": secret}, json=event, timeout=30, trust_env=False)
+
+    with ThreadPoolExecutor(8) as pool:
+        replies = list(pool.map(deliver, range(8)))
+    assert {(reply.status_code, reply.json()["id"]) for reply in replies} == {(201, replies[0].json()["id"])}
+    assert (replaced["url"], deliver(0, replaced["secret"]).status_code) == (made["url"], 401)
 
 
 @pytest.mark.parametrize(

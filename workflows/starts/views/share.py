@@ -139,7 +139,7 @@ def _webhook_context(request: HttpRequest, workflow: Workflow, start: Start) -> 
     kept = request.session.pop(f"webhook {workflow.pk}", None)
     if webhook is None:
         return {}
-    secret, address = None, absolute_url(request, f"/api/v1/hooks/{webhook.key}")
+    secret, address = None, absolute_url(request, webhooks.path_of(webhook))
     with suppress(UnreadableSecret):  # the key was rotated meanwhile, and the page offers to make another
         secret = kept and decrypt(kept)
     example = curl_command(address, secret or "$SECRET", sample_input(start))
