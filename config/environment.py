@@ -129,7 +129,7 @@ def database_settings() -> dict[str, Any]:
         if get_str("REDIS_URL"):
             raise ImproperlyConfigured("REDIS_URL is set but DATABASE_URL is not. Set both, or neither.")
         return {
-            "ENGINE": "django.db.backends.sqlite3",
+            "ENGINE": "workflows.database.sqlite",
             "NAME": ensure_data_folder() / "handrail.sqlite3",
             # Without IMMEDIATE, a transaction that reads and then writes fails at once under contention.
             # FULL, because the intent to write must be on disk before the write is sent.
@@ -141,8 +141,9 @@ def database_settings() -> dict[str, Any]:
         }
     if urlsplit(url).scheme not in ("postgres", "postgresql"):
         raise ImproperlyConfigured("DATABASE_URL must look like postgresql://user:password@host:5432/name.")
-    config: dict[str, Any] = dict(dj_database_url.parse(url, conn_health_checks=True))
-    config.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 10, "timeout": 20}
+    config: dict[str, Any] = dict(dj_database_url.parse(url, engine="workflows.database.postgresql"))
+    # The heartbeat has a tenth connection, of its own.
+    config.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": 9, "timeout": 20}
     return config
 
 

@@ -56,15 +56,19 @@ def run_worker() -> None:
     _wait_for_migrations()
     end_stalled_transactions()
     signals.worker_shutting_down.connect(_stop_runs_on_shutdown)
-    signals.worker_shutdown.connect(_report_stop_and_disconnect)
     recovery.start_background_jobs(*_BACKGROUND_JOBS)
     tune_garbage_collector()
     print("Handrail worker started.", flush=True)
     name = f"--hostname=handrail-{os.getpid()}@{socket.gethostname()}"
     flags = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     concurrency = f"--concurrency={settings.HANDRAIL_CONCURRENCY}"
-    app.worker_main(["--quiet", "worker", "--pool=threads", concurrency, name, *flags])
-    if not lease.stopping.done():  # Celery would end with status 0, which a supervisor takes for a stop that was meant
+    try:
+        app.worker_main(["--quiet", "worker", "--pool=threads", concurrency, name, *flags])
+        was_asked = lease.stopping.done()
+    finally:
+        drain()
+        _report_stop_and_disconnect()
+    if not was_asked:  # Celery would end with status 0, which a supervisor takes for a stop that was meant
         raise CommandError("The worker stopped unasked. The log above says why. Start it again; no run is lost.")
 
 
@@ -77,7 +81,7 @@ def ping_local_worker() -> bool:
 
 
 def start_embedded_worker() -> None:
-    """Starts Celery in a thread of this process, makes the queued runs due again, and starts the background jobs."""
+    """Starts the background jobs, and Celery in a thread of this process."""
     app.conf.worker_enable_remote_control = False
     controller = app.WorkController(
         pool_cls="threads",
@@ -88,9 +92,8 @@ def start_embedded_worker() -> None:
         without_mingle=True,
         without_heartbeat=True,
     )
-    threading.Thread(target=controller.start, name="celery", daemon=True).start()
-    recovery.mark_queued_runs_due()
     recovery.start_background_jobs(*_BACKGROUND_JOBS)
+    threading.Thread(target=controller.start, name="celery", daemon=True).start()
 
 
 def drain() -> None:
@@ -107,7 +110,7 @@ def _stop_runs_on_shutdown(**_: object) -> None:
     lease.ask_runs_to_stop()
 
 
-def _report_stop_and_disconnect(**_: object) -> None:
+def _report_stop_and_disconnect() -> None:
     with suppress(DatabaseError):  # it is then missed a little later
         report_stopped()
     connection.close()

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import timedelta
 
 from celery import shared_task
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from monitor.models import StoredUsual
@@ -47,12 +47,9 @@ def learn_after_commit(run: Run, **_: object) -> None:
 
 @shared_task(name="handrail.learn_usual")
 def learn_usual(workflow_id: int) -> None:
-    try:
-        with _learning_lock:
-            if not _is_fresh(workflow_id):  # many runs may have ended while this was in the queue
-                learn_and_store(workflow_id)
-    finally:
-        connection.close()
+    with _learning_lock:
+        if not _is_fresh(workflow_id):  # many runs may have ended while this was in the queue
+            learn_and_store(workflow_id)
 
 
 def _latest_successful_run_ids(workflow_id: int) -> list[int]:

@@ -14,7 +14,7 @@ MUTANTS = {
         (
             "workflows/engine/journal.py",
             "last_seq, stored_time = run.last_seq +",
-            "stored = Run.objects.select_for_update(no_key=True).get(pk=run.pk)\n"
+            "stored = Run.objects.get(pk=run.pk)\n"
             "    run.last_seq, run.lease = stored.last_seq, stored.lease\n"
             "    last_seq, stored_time = stored.last_seq +",
         ),

@@ -48,7 +48,7 @@ def stuck_runs() -> dict[str, QuerySet[Run]]:
     cases = Handoff.objects.filter(run=OuterRef("pk"), closed_at=None)
     parts = Run.objects.filter(parent=OuterRef("pk"), status__in=[status for status in Status if status not in ENDED])
     return {
-        "overdue": Run.objects.filter(due_at__lt=now - LATE_AFTER),
+        "overdue": Run.objects.filter(due_at__lt=now - LATE_AFTER).exclude(status=Status.QUEUED),
         # A part is left out: its journal does not say when its turn came.
         "queued": Run.objects.filter(~Exists(recent_entries), status=Status.QUEUED, parent=None),
         "no_case": waiting.filter(~Exists(cases), waits_for=WaitsFor.PERSON, is_test=False),

@@ -175,8 +175,4 @@ def brief_on_new_case(handoff: Handoff, **_: object) -> None:
 
 @shared_task(name=WRITE_TASK)
 def write_briefing(handoff_id: int, attempt: int) -> None:
-    """Run `generate_briefing` as a worker's task, and close the database connection afterwards."""
-    try:
-        generate_briefing(handoff_id, attempt)
-    finally:
-        connection.close()
+    generate_briefing(handoff_id, attempt)

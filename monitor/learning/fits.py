@@ -134,10 +134,7 @@ def _heartbeat(attempt_row: QuerySet[Fit], percent_read: int) -> None:
 
 @shared_task(name=FIT_TASK)
 def fit_score(workflow_id: int, attempt: int) -> None:
-    try:
-        run_fit_attempt(workflow_id, attempt)
-    finally:
-        connection.close()
+    run_fit_attempt(workflow_id, attempt)
 
 
 ACTING_MODES = ("nudge", "handoff")

@@ -1,4 +1,4 @@
-"""The banner that says that no run can move, for a page that is already open."""
+"""The banner that says that the workers or Redis are missing, for a page that is already open."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render

@@ -55,7 +55,7 @@ def expect_workers() -> None:
 
 
 def outage() -> str:
-    """Why no run can move: "workers", "queue" or "". Always "" until the grace period of `expect_workers` is over."""
+    """What is missing: "workers", "queue" (Redis) or "". Always "" during the grace period of `expect_workers`."""
     if _expected_from is None or time.monotonic() < _expected_from:
         return ""
     have_queue = list(live_workers().values_list("has_queue", flat=True))

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cached_property
+from functools import cached_property, partial
 
 import httpx2
 from django.conf import settings
@@ -19,7 +19,7 @@ from tests.support import people
 from tests.support.site_client import SiteClient
 from workflows.engine import lease
 from workflows.models import Run
-from workflows.runner import recovery
+from workflows.runner import dispatcher, recovery
 
 TICK_SECONDS = 0.25
 MAX_STOP_SECONDS = 30
@@ -45,7 +45,9 @@ class InProcessSite(SiteClient):
 
         app.loader.import_default_modules()
         monkeypatch.setattr(app, "send_task", self._start_task)
-        self._threads = ThreadPoolExecutor(settings.HANDRAIL_CONCURRENCY + 1)
+        self._threads = ThreadPoolExecutor(2 * settings.HANDRAIL_CONCURRENCY + 1)
+        self._dispatcher = dispatcher.Dispatcher(settings.HANDRAIL_CONCURRENCY, self._start)
+        monkeypatch.setattr(dispatcher, "of_this_worker", lambda: self._dispatcher)
         self._keeper = self._threads.submit(self._keep_leases_and_timers)
 
     def client(self, **options):
@@ -86,6 +88,7 @@ class InProcessSite(SiteClient):
         with self._lock:
             self._stopping.set()
         self._keeper.result()
+        self._dispatcher.close()
         Run.objects.exclude(due_at=None).update(lease="", due_at=None)
         lease.renew_all()
         unfinished = wait(self._tasks, MAX_STOP_SECONDS).not_done
@@ -100,9 +103,12 @@ class InProcessSite(SiteClient):
             task.result()
 
     def _start_task(self, name, args=(), kwargs=None, **_options):
+        self._start(partial(app.tasks[name], *args, **(kwargs or {})))
+
+    def _start(self, work):
         with self._lock:
             if not self._stopping.is_set():
-                self._tasks.append(self._threads.submit(app.tasks[name], *args, **(kwargs or {})))
+                self._tasks.append(self._threads.submit(work))
 
     def _unfinished(self):
         return [task for task in self._tasks if not task.done()]
@@ -112,5 +118,6 @@ class InProcessSite(SiteClient):
             while not self._stopping.wait(TICK_SECONDS):
                 lease.renew_all()
                 recovery.sweep()
+                self._dispatcher.dispatch()
         finally:
             connection.close()

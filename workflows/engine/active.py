@@ -6,9 +6,9 @@ from concurrent import futures
 from dataclasses import replace
 from typing import Any, NoReturn, TypeVar
 
-from django.db import connection
+from django.db import OperationalError, connection
 
-from workflows.engine import child_scheduler, daily_cap, journal, judge, lease, ledger
+from workflows.engine import child_scheduler, cpu, daily_cap, journal, judge, lease, ledger
 from workflows.engine.events import Alarm, CallPlanned, ChildrenStarted, Choice, Event, Paused, TimerSet
 from workflows.engine.failsafe import FailsafeGuard
 from workflows.engine.guard import Calling, Intent, Question, Thinking, Waiting
@@ -132,6 +132,7 @@ class ActiveRun:
 
     def listen(self) -> dict[int, PauseRequest]:
         """Journals new chat remarks, and pauses the run if asked to. Returns its relatives' pause requests."""
+        self.get_ready()
         requests = child_scheduler.pause_requests(self.run.family_id)
         for said in journal.new_remarks(self.run, self.state) if self.run.via == Via.CHAT else ():
             self.add(said)
@@ -140,6 +141,19 @@ class ActiveRun:
                 self.add(event)
             raise ReleaseRun
         return requests
+
+    def get_ready(self) -> None:
+        """Waits for a permit to compute, and for PostgreSQL however long it is away: a result may be unsaved."""
+        if connection.in_atomic_block:
+            return None
+        while True:
+            cpu.acquire()
+            try:
+                return connection.ensure_connection()
+            except OperationalError:
+                if connection.vendor == "sqlite" or lease.stopping.done():
+                    raise
+            self._wait_for_any([lease.stopping], 1)
 
     def sleep(self, seconds: float) -> None:
         """Commits the journal and waits, keeping the lease. Then releases the run if a shutdown or pause is pending."""
@@ -234,9 +248,10 @@ class ActiveRun:
         return future.done()
 
     def _wait_for_any(self, flags: list[futures.Future[Any]], seconds: float) -> None:
-        """Waits up to `seconds` for a flag, holding no PostgreSQL connection. Raises LeaseLost if the lease is lost."""
+        """Waits up to `seconds` for a flag, with no permit and no PostgreSQL connection. May raise LeaseLost."""
         if connection.vendor != "sqlite":
             connection.close()  # back to the pool, which is far smaller than the number of waiting runs
+        cpu.release()
         futures.wait([*flags, self._lease.lost], max(seconds, 0), futures.FIRST_COMPLETED)
         if self._lease.lost.done():
             raise lease.LeaseLost

@@ -15,18 +15,21 @@ class Channel:
     name: str
     nature: str
     longest: int = 0
+    is_awaited: bool = False  # a person is looking at the page on which the answer will come
 
 
 _ONE_WAY = "Nobody can answer a question in your reply."
 _CHANNELS: dict[str, Channel] = {
-    Via.CHAT: Channel("a chat", "The requester is waiting, and can reply.", MAX_CHAT_MESSAGE_LENGTH),
-    Via.FORM: Channel("a form", f"The requester gets one answer. {_ONE_WAY}", MAX_SHOWN_CHARACTERS),
+    Via.CHAT: Channel("a chat", "The requester is waiting, and can reply.", MAX_CHAT_MESSAGE_LENGTH, is_awaited=True),
+    Via.FORM: Channel("a form", f"The requester gets one answer. {_ONE_WAY}", MAX_SHOWN_CHARACTERS, is_awaited=True),
     Via.API: Channel("the API", f"A program gets the answer. {_ONE_WAY}"),
     Via.WEBHOOK: Channel("a webhook", f"A program sent the request. {_ONE_WAY}"),
     Via.SCHEDULE: Channel("a schedule", f"There is no requester. {_ONE_WAY}"),
 }
 _PARENT_RUN = Channel("another run", f"Your answer is a part of its work. {_ONE_WAY}")
-_BY_HAND = Channel("Handrail's own pages", f"A colleague reads the answer there. {_ONE_WAY}", MAX_SHOWN_CHARACTERS)
+_BY_HAND = Channel(
+    "Handrail's own pages", f"A colleague reads the answer there. {_ONE_WAY}", MAX_SHOWN_CHARACTERS, is_awaited=True
+)
 
 
 def channel_of(run: Run) -> Channel:

@@ -35,7 +35,7 @@ def queue_children(parent_id: int) -> bool:
     free = at_once - unfinished.exclude(due_at=None).count() - _count_busy_sleepers(parent_id)
     next_up = list(unfinished.filter(due_at=None).order_by("place").values_list("pk", flat=True)[: max(free, 0)])
     if next_up and not _is_self_or_ancestor_pausing(parent_id, root_id):
-        Run.objects.filter(pk__in=next_up).update(due_at=timezone.now() + queue.PRESUMED_LOST_AFTER)
+        Run.objects.filter(pk__in=next_up).update(due_at=timezone.now())
         for run_id in next_up:
             queue.after_commit(run_id)
     is_idle = free == at_once and not next_up

@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 from django.utils import timezone
 
-from workflows.engine import ledger
+from workflows.engine import ledger, priority
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import ChildrenStarted, RunStarted
 from workflows.engine.state import Call
@@ -39,6 +39,7 @@ def start(
                 started_by_id=parent.started_by_id,
                 requester=parent.requester,
                 is_test=parent.is_test,
+                priority=priority.of_children(parent, len(starts)),
                 parent=parent,
                 root_id=parent.family_id,
                 is_item=bool(started.inside),

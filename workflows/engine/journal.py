@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from django.db import connection, transaction
 from django.utils import timezone
 
-from workflows.engine import broadcast, child_scheduler, daily_cap, ledger, log, queue, signals
+from workflows.engine import broadcast, child_scheduler, daily_cap, lease, ledger, log, priority, queue, signals
 from workflows.engine.events import TYPES, Alarm, Event, Paused, Said, TimerSet, Woke
 from workflows.engine.lease import LeaseLost
 from workflows.engine.spending import NOTHING, PartsSpent, SpendingTracker
@@ -19,7 +20,11 @@ from workflows.models import Entry, Run, Status, WaitsFor
 from workflows.models.starts import PauseRequest, Remark
 
 _CLAIM = "UPDATE workflows_run SET last_seq = %s WHERE id = %s AND lease = %s AND last_seq = %s"
-_INSERT = "INSERT INTO workflows_entry (run_id, seq, at, type, data) VALUES (%s, %s, %s, %s, %s)"
+_INSERT = "INSERT INTO workflows_entry (run_id, seq, at, type, data)"
+_CLAIM_AND_INSERT = f"""
+    WITH claimed AS ({_CLAIM} RETURNING id)
+    {_INSERT} SELECT id, seq, at, type, data FROM claimed, (VALUES {{rows}}) AS added (seq, at, type, data)
+"""
 
 
 @dataclass(frozen=True)
@@ -118,15 +123,17 @@ class Journal:
         if keep_lease and not self._unsaved:
             return
         run, updates = self.run, self._run_row_updates(keep_lease)
-        first_seq = run.last_seq + 1
+        owes = self._owed is not NOTHING or self._owed_to_cap is not NOTHING
+        if not (updates or owes or self._commit_hooks or lease.was_skipped(run.lease)):
+            self._announce(self._save(updates))  # most steps: nothing else must commit with the events
+            return
         with transaction.atomic():
             if "status" in updates or self._owed is not NOTHING:
                 child_scheduler.lock_family(run.root_id)
-            _append_entries(run, self._unsaved, updates)
+            saved = self._save(updates)
             if self._owed is not NOTHING:
                 ledger.pass_up(run, self._owed)
                 self._owed = NOTHING
-            saved, self._unsaved = {seq: event for seq, (_, event) in enumerate(self._unsaved, first_seq)}, []
             while self._commit_hooks:
                 self._commit_hooks.pop(0)()
             self._announce(saved)
@@ -137,11 +144,22 @@ class Journal:
             if self._owed_to_cap is not NOTHING:  # last, because all runs of the workflow wait for this lock
                 daily_cap.charge(run, self._owed_to_cap)
                 self._owed_to_cap = NOTHING
+            lease.renew_if_skipped(run)
+
+    def _save(self, updates: dict[str, Any]) -> dict[int, Event]:
+        """Stores the unsaved events and the changes to the run's row. Returns the events by their numbers."""
+        _append_entries(self.run, self._unsaved, updates)
+        first_seq = self.run.last_seq - len(self._unsaved) + 1
+        saved, self._unsaved = {seq: event for seq, (_, event) in enumerate(self._unsaved, first_seq)}, []
+        return saved
 
     def _run_row_updates(self, keep_lease: bool) -> dict[str, Any]:
         """The changes to the run's row: ended, waiting or queued, each without its lease. Empty if it works on."""
         now, state = timezone.now(), self.state
+        if keep_lease and not (state.ended or state.pause or state.asleep):
+            return {}
         let_go = {"status": Status.WAITING, "waits_for": "", "lease": "", "due_at": None}
+        let_go["priority"] = priority.after_events(self.run, (event for _, event in self._unsaved))
         if state.ended:
             return let_go | {"status": state.ended.status, "output": state.ended.output, "ended_at": now}
         if state.pause:
@@ -150,12 +168,10 @@ class Journal:
             return let_go | {"waits_for": WaitsFor.TIME, "due_at": datetime.fromisoformat(state.asleep.until)}
         if state.asleep:
             return let_go | {"waits_for": WaitsFor.RUNS}
-        if keep_lease:
-            return {}
         # A child is queued when its turn comes.
         return let_go | {
             "status": Status.QUEUED,
-            "due_at": None if self.run.parent_id else now + queue.PRESUMED_LOST_AFTER,
+            "due_at": None if self.run.parent_id else now,
         }
 
     def _queue_or_wake_relatives(self) -> None:
@@ -182,8 +198,7 @@ class Journal:
         elif self.run.status == Status.QUEUED and self.run.due_at:
             queue.after_commit(self.run.pk)
         broadcast.after_commit(broadcast.run_group(self.run.pk))
-        events = [(seq, event.type, event.as_json()) for seq, event in saved.items()]
-        transaction.on_commit(lambda: log.log_events(self.run.pk, self.run.workflow_id, events), robust=True)
+        transaction.on_commit(lambda: log.log_events(self.run.pk, self.run.workflow_id, saved), robust=True)
 
 
 def pause_sleepers(relative: Run) -> None:
@@ -213,14 +228,30 @@ def locked(run_id: int) -> Iterator[Journal]:
 
 
 def _append_entries(run: Run, events: Sequence[tuple[datetime, Event]], updates: dict[str, Any]) -> None:
-    """Stores events and row `updates`, in a transaction, or raises LeaseLost. Plain SQL, since every step does it."""
+    """Stores events, or raises LeaseLost. Row `updates` need a transaction. Plain SQL, since every step does it."""
     last_seq, stored_time = run.last_seq + len(events), connection.ops.adapt_datetimefield_value
-    with connection.cursor() as cursor:
-        cursor.execute(_CLAIM, (last_seq, run.pk, run.lease, run.last_seq))
-        if not cursor.rowcount:
-            raise LeaseLost
-        for seq, (at, event) in enumerate(events, run.last_seq + 1):
-            cursor.execute(_INSERT, (run.pk, seq, stored_time(at), event.type, to_stored_json(event.as_json())))
+    rows = [
+        (seq, stored_time(at), event.type, to_stored_json(event.as_json()))
+        for seq, (at, event) in enumerate(events, run.last_seq + 1)
+    ]
+    if not _claim_and_insert(run, last_seq, rows):
+        raise LeaseLost
     if updates:
         Run.objects.filter(pk=run.pk).update(**updates)
     vars(run).update(updates, last_seq=last_seq)
+
+
+def _claim_and_insert(run: Run, last_seq: int, rows: Sequence[tuple[Any, ...]]) -> bool:
+    """Adds all the rows if the run's lease and length are as last read, or else none. One statement on PostgreSQL."""
+    claim = (last_seq, run.pk, run.lease, run.last_seq)
+    with connection.cursor() as cursor:
+        if rows and connection.vendor == "postgresql":
+            statement = _CLAIM_AND_INSERT.format(rows=", ".join(["(%s, %s, %s, %s)"] * len(rows)))
+            cursor.execute(statement, [*claim, *chain.from_iterable(rows)])
+            return bool(cursor.rowcount)
+        with transaction.atomic(savepoint=False):
+            cursor.execute(_CLAIM, claim)
+            if is_claimed := bool(cursor.rowcount):
+                for row in rows:
+                    cursor.execute(f"{_INSERT} VALUES (%s, %s, %s, %s, %s)", (run.pk, *row))
+        return is_claimed

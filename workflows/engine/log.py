@@ -1,10 +1,11 @@
 """What the server's log is told of a run. It gets names and numbers, and never what anyone said."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+
+from workflows.engine.events import Event
 
 # An outside call inherits it from the thread that makes it.
 current_run: ContextVar[int | None] = ContextVar("current_run", default=None)
@@ -32,10 +33,10 @@ def about_run(run_id: int) -> Iterator[None]:
         current_run.reset(token)
 
 
-def log_events(run_id: int, workflow_id: int, events: Sequence[tuple[int, str, dict[str, Any]]]) -> None:
+def log_events(run_id: int, workflow_id: int, events: Mapping[int, Event]) -> None:
     """Logs a line for each event of a type in `_LOGGED`, with only the fields listed there."""
     with about_run(run_id):
-        for seq, kind, data in events:
-            if kind in _LOGGED:
-                facts = {"workflow": workflow_id, "seq": seq} | {name: data.get(name) for name in _LOGGED[kind]}
-                logger.info(kind, extra={"facts": facts})
+        for seq, event in events.items():
+            if event.type in _LOGGED:
+                facts = {name: getattr(event, name) for name in _LOGGED[event.type]}
+                logger.info(event.type, extra={"facts": {"workflow": workflow_id, "seq": seq} | facts})

@@ -14,6 +14,7 @@ from workflows.models.resources import Upload as Upload
 from workflows.models.run import ENDED as ENDED
 from workflows.models.run import Entry as Entry
 from workflows.models.run import Run as Run
+from workflows.models.run import RunPriority as RunPriority
 from workflows.models.run import Status as Status
 from workflows.models.run import Via as Via
 from workflows.models.run import WaitsFor as WaitsFor

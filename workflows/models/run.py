@@ -16,6 +16,7 @@ from workflows.models.workflow import Version, Workflow
 
 MAX_RUN_DEPTH = 4  # as deep as runs can start runs
 _LISTED = models.Q(is_item=False)
+_IN_QUEUE = models.Q(status="queued", due_at__isnull=False)
 
 
 class Status(models.TextChoices):
@@ -42,6 +43,14 @@ class Via(models.TextChoices):
     WEBHOOK = "webhook", "Webhook"
     SCHEDULE = "schedule", "Schedule"
     API = "api", "API"
+
+
+class RunPriority(models.IntegerChoices):
+    """The lowest starts first."""
+
+    AWAITED = 0, "Someone is waiting for its reply"
+    SOON = 1, "Just decided, or a saved test case"
+    BACKGROUND = 2, "Nobody is waiting"
 
 
 class Runs(models.QuerySet["Run"]):
@@ -91,9 +100,12 @@ class Run(models.Model):
     start_key = models.CharField(max_length=200, blank=True)
     last_seq = models.PositiveIntegerField(default=0)
     lease = models.CharField(max_length=32, blank=True)
-    # When the sweep should queue the run again: its lease lapses, its message is presumed lost, or its
-    # timer ends. A queued run without it is a child that waits for its turn.
+    # When the sweep should queue the run: its lease lapses, or its timer ends. For a queued run, when it was queued;
+    # one without it waits for its turn among its relatives, and no worker takes it.
     due_at = models.DateTimeField(null=True)
+    priority = models.PositiveSmallIntegerField(
+        choices=RunPriority.choices, default=RunPriority.BACKGROUND, db_default=RunPriority.BACKGROUND.value
+    )
     expected_at = models.DateTimeField(null=True)  # while it is with a person: when its case is due
     created_at = models.DateTimeField(default=timezone.now)
     ended_at = models.DateTimeField(null=True)
@@ -103,6 +115,7 @@ class Run(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["due_at"], name="runs_due", condition=models.Q(due_at__isnull=False)),
+            models.Index(fields=["priority", "workflow", "due_at", "id"], name="queued_runs", condition=_IN_QUEUE),
             models.Index(fields=["workflow", "-id"], name="runs_by_workflow"),
             models.Index(fields=["status", "-id"], name="runs_by_status"),
             models.Index(fields=["requester", "-id"], name="runs_by_requester"),

@@ -12,7 +12,6 @@ from workflows.engine.active import ActiveRun, ReleaseRun
 from workflows.engine.events import BlockFinished, BlockStarted, RunEnded
 from workflows.engine.guard import Proceeding
 from workflows.graph.file import WorkflowFile
-from workflows.lib import storage_errors
 from workflows.lib.references import TooMuchInserted
 from workflows.models import Run
 
@@ -21,16 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 def advance(run_id: int) -> None:
-    """Claims a queued run and runs its blocks until it pauses, sleeps or ends. A known storage fault is only logged."""
-    try:
-        _claim_and_run_blocks(run_id)
-    except DatabaseError as error:
-        if not (cause := storage_errors.explain(error)):
-            raise
-        logger.error("Run %s will carry on later from its last saved step. %s (%s)", run_id, cause, error)
-
-
-def _claim_and_run_blocks(run_id: int) -> None:
+    """Claims a queued run and runs its blocks until it pauses, sleeps or ends."""
     with lease.claim(run_id) as held, suppress(lease.LeaseLost):
         if held and (run := Run.objects.select_related("version").filter(pk=run_id, lease=held.token).first()):
             active = ActiveRun(run, held)
@@ -40,11 +30,13 @@ def _claim_and_run_blocks(run_id: int) -> None:
                     if is_new:
                         active.add(BlockStarted(_next_block_id(active.file, active.state.left_by)))
                     if active.file.block[active.visit.block].is_end:
+                        active.get_ready()
                         _run_end_block(active)
                         return
                     if is_new:
                         active.stop_if_asked()
                     _run_current_block(active)
+            active.get_ready()
             active.journal.commit()
 
 

@@ -5,7 +5,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import partial
 from itertools import islice
 
 from django.db import DatabaseError, connection, transaction
@@ -13,47 +14,58 @@ from django.db.models import F
 from django.utils import timezone
 from psycopg.errors import LockNotAvailable
 
-from workflows.engine import journal, lease, queue
+from workflows.engine import journal, lease
 from workflows.engine.events import RunEnded, RunRecovered, RunRestored, Woke
+from workflows.engine.heartbeat import Heartbeat
 from workflows.lib import storage_errors
 from workflows.models import ENDED, Entry, Run, Status
+from workflows.runner import dispatcher
 from workflows.runner.advance import MAX_RECOVERIES
 from workflows.runner.decisions import drop_open_calls
 
 INTERVAL_SECONDS = 2
 SWEEP_BATCH_SIZE = 500
+RETRY_AFTER = timedelta(seconds=10)
 # A worker hands off a run that keeps crashing. This is for one that no worker even gets that far with.
 GIVE_UP_AFTER = MAX_RECOVERIES + 3
 logger = logging.getLogger(__name__)
 
 
 def start_background_jobs(*jobs: Callable[[], None]) -> None:
-    """Starts the heartbeat, the sweep and `jobs`, each in a thread, so that a long sweep delays no heartbeat."""
-    for job in (lease.renew_all, sweep, *jobs):
-        threading.Thread(target=_repeat_forever, args=(job,), name=job.__name__, daemon=True).start()
+    """Starts the heartbeat, the poll of the queue, the sweep and `jobs`, each in a thread: none delays another."""
+    heartbeat = Heartbeat()
+    threading.Thread(target=heartbeat.run_forever, name="heartbeat", daemon=True).start()
+    _start_repeating("dispatch", dispatcher.of_this_worker().dispatch, dispatcher.POLL_SECONDS)
+    _start_repeating("sweep", partial(sweep, heartbeat), INTERVAL_SECONDS)
+    for job in jobs:
+        _start_repeating(job.__name__, job, INTERVAL_SECONDS)
 
 
-def sweep() -> None:
-    """Queues, wakes or recovers each run that is due. Workers may sweep at once: only one can take each run."""
-    now = timezone.now()
-    due, later = Run.objects.filter(due_at__lte=now), now + queue.PRESUMED_LOST_AFTER
+def sweep(heartbeat: Heartbeat | None = None) -> None:
+    """Wakes or recovers each run that is due. Workers may sweep at once: only one can take each run.
+
+    A lapsed lease counts only while this process's `heartbeat` is steady, and never if the run is at work here.
+    """
+    now = timezone.now()  # first, so that a pause of this process from here on makes no lease seem lapsed
+    due = Run.objects.filter(due_at__lte=now).exclude(status=Status.QUEUED)
+    if heartbeat and not heartbeat.is_steady():
+        due = due.exclude(status=Status.RUNNING)
     stuck: set[int] = set()  # families whose lock someone else keeps
-    for run_id, root_id, status in due.order_by("due_at").values_list("pk", "root_id", "status")[:SWEEP_BATCH_SIZE]:
-        if (root_id or run_id) in stuck:
+    for run_id, root_id, token in due.order_by("due_at").values_list("pk", "root_id", "lease")[:SWEEP_BATCH_SIZE]:
+        if (root_id or run_id) in stuck or lease.is_held_here(token):
             continue
         try:
             with _short_lock_timeout():
-                if status != Status.QUEUED:
-                    _wake_recover_or_fail(run_id, now)
-                elif due.filter(pk=run_id, status=status).update(due_at=later):
-                    queue.after_commit(run_id)
+                _wake_recover_or_fail(run_id, token, now)
         except DatabaseError as error:
             if not isinstance(error.__cause__, LockNotAvailable):
+                if heartbeat:
+                    heartbeat.note_gap()  # what stops this write, such as a full disk, stops renewals too
                 raise
             stuck.add(root_id or run_id)
         except Exception:
             logger.exception("Run %s could not be recovered; the others go first", run_id, extra={"run": run_id})
-            due.filter(pk=run_id).update(due_at=later)
+            due.filter(pk=run_id).update(due_at=now + RETRY_AFTER)
 
 
 @contextmanager
@@ -66,10 +78,11 @@ def _short_lock_timeout() -> Iterator[None]:
         yield
 
 
-def _wake_recover_or_fail(run_id: int, now: datetime) -> None:
+def _wake_recover_or_fail(run_id: int, token: str, now: datetime) -> None:
     """Wakes a due run that sleeps. If its lease has lapsed instead, queues it again, or after many tries fails it."""
     with journal.locked(run_id) as lapsed:
-        if lapsed.run.status == Status.QUEUED or not lapsed.run.due_at or lapsed.run.due_at > now:
+        run = lapsed.run
+        if run.status == Status.QUEUED or run.lease != token or not run.due_at or run.due_at > now:
             return
         if lapsed.state.asleep:
             lapsed.add(Woke())
@@ -81,23 +94,20 @@ def _wake_recover_or_fail(run_id: int, now: datetime) -> None:
         lapsed.commit()
 
 
-def mark_queued_runs_due() -> None:
-    """Makes every queued run due now. It is for boot, because the embedded queue dies with its process."""
-    Run.objects.filter(status=Status.QUEUED).exclude(due_at=None).update(due_at=timezone.now())
+def _start_repeating(name: str, job: Callable[[], None], pause_seconds: float) -> None:
+    """Runs the job again and again in a thread, with a pause between. Its errors are only logged."""
 
+    def repeat_forever() -> None:
+        while True:
+            try:
+                job()
+            except Exception as error:
+                logger.warning("%s failed and will be tried again: %r %s", name, error, storage_errors.explain(error))
+            finally:
+                connection.close()
+            time.sleep(pause_seconds)
 
-def _repeat_forever(job: Callable[[], None]) -> None:
-    """Runs the job again and again, with a pause between. Its errors are only logged."""
-    while True:
-        try:
-            job()
-        except Exception as error:
-            logger.warning(
-                "%s failed and will be tried again: %r %s", job.__name__, error, storage_errors.explain(error)
-            )
-        finally:
-            connection.close()
-        time.sleep(INTERVAL_SECONDS)
+    threading.Thread(target=repeat_forever, name=name, daemon=True).start()
 
 
 def mark_unfinished_runs(taken_at: datetime) -> int:

@@ -15,9 +15,8 @@ from tests.accounts.test_every_route import routes
 from tests.support.files import agent_file
 from tests.support.mock import call, say
 from tests.support.waiting import eventually
-from workflows import tasks
 from workflows.lib import event_loop
-from workflows.runner import advance
+from workflows.runner import advance, dispatcher
 from workflows.starts import api
 
 FORGED = 'a\n{"level": "error"}\r2026-01-01 ERROR b\u2028c\x85d\x1b[2K\ud800\0'
@@ -68,7 +67,7 @@ def test_a_failure_carries_its_run_and_so_does_what_its_outside_call_logs(transa
 
     monkeypatch.setattr(advance, "advance", lambda _: event_loop.submit(outside()).result(60))
     caplog.handler.setFormatter(JsonLines())
-    tasks.advance_run(41)
+    dispatcher.advance_and_log(41)
     logging.getLogger("any").warning("Afterwards")
     lines = [json.loads(line) for line in caplog.text.splitlines()]
     assert [line.get("run") for line in lines] == [41, 41, None]

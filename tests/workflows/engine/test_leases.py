@@ -50,12 +50,14 @@ def test_a_doubled_message_does_no_harm():
     assert types(run).count("run_ended") == 1
 
 
-def test_a_worker_that_lost_its_lease_can_write_nothing():
+def test_a_worker_that_lost_its_lease_can_write_nothing(monkeypatch):
     run = started(END)
     with lease.claim(run.pk) as held:
         frozen = journal.Journal(Run.objects.get(), journal.read(run.pk))
         let_time_pass()
-        recovery.sweep()
+        with monkeypatch.context() as another_process:
+            another_process.setattr(lease, "_held", {})
+            recovery.sweep()
         frozen.add(BlockStarted("start"))
         with pytest.raises(lease.LeaseLost):
             frozen.commit(keep_lease=True)
@@ -69,18 +71,18 @@ def test_a_heartbeat_keeps_the_sweep_away():
     with lease.claim(run.pk) as held:
         let_time_pass()
         lease.renew_all()
-        recovery.sweep()
         assert not held.lost.done()
+    recovery.sweep()
     assert types(run) == ["run_started"]
 
 
-def test_a_lost_message_is_sent_again_once(django_capture_on_commit_callbacks):
+def test_a_queued_run_is_never_sent_to_the_broker_again(django_capture_on_commit_callbacks):
     started(END)
     let_time_pass()
     with django_capture_on_commit_callbacks() as sent:
         recovery.sweep()
         recovery.sweep()
-    assert len(sent) == 1
+    assert sent == []
 
 
 def test_a_run_that_keeps_killing_its_worker_goes_to_a_person():

@@ -1,0 +1,1 @@
+"""Django's two database backends, each changed in how threads share it."""
