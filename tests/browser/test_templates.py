@@ -46,7 +46,7 @@ def test_the_templates_run_as_they_come(new_site, visit):
     page.goto(run_page)
     result = page.get_by_role("region", name="Where the run stands")
     expect(result.get_by_role("cell", name="Matches")).to_have_count(4)
-    expect(result).to_contain_text("Differs by 36.00: rejected by admin.")
+    expect(result).to_contain_text("Differs by 36.00: rejected.")
     assert_fits(page)
 
     page.get_by_role("link", name="Run again").click()

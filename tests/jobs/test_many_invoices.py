@@ -46,8 +46,8 @@ def test_497_of_500_invoices_finish_while_three_wait_and_the_download_is_in_orde
     rows = invoices.downloaded(form)
     assert [invoice for invoice, _ in rows] == [invoice for invoice, *_ in sheet]
     assert {n: result.strip().lower() for n, (_, result) in enumerate(rows, 1) if result != "Matches"} == {
-        1: "differs by 7.00: approved by operator.",
-        2: "differs by 7.00: rejected by operator.",
-        250: "differs by 7.00: approved by operator.",
+        1: "differs by 7.00: approved.",
+        2: "differs by 7.00: rejected.",
+        250: "differs by 7.00: approved.",
     }
     assert len(mock.requests) == 500

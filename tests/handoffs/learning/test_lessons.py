@@ -159,3 +159,9 @@ def test_a_test_run_gets_lessons_but_neither_counts_nor_teaches(desk, mock):
     desk.decide(Handoff.objects.get(run=run), guidance="Something else.", save_as_lesson=True, needed=True)
     assert (given(run), Lesson.objects.count()) == ([PHOTO], 1)
     assert "Given in 0 runs" in desk.builder.get(f"/lessons/{lesson.pk}/").text
+
+
+@pytest.mark.one_mode
+def test_the_box_for_guidance_says_that_the_requester_may_read_it(desk, signed_in):
+    case = desk.case("Where is my kettle?")
+    assert "The agent may repeat this to the requester." in signed_in("operator").get(f"/inbox/{case.pk}/").text
