@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from accounts.refusal import Refused
+from workflows.graph.fields import uploaded_files
 from workflows.lib.documents.formats import is_pdf
 from workflows.lib.documents.pictures import as_jpeg
 from workflows.lib.values import Json, as_text, shorten
@@ -18,8 +19,7 @@ MAX_BYTES = 14_000_000  # in Base64, that is within the 20 MB of a request to Ge
 
 def describe_uploads(given: Any) -> list[Json]:
     """The journal's entries for the value of a “Files” field. Raises Refused if a model cannot be sent them."""
-    files = [given] if isinstance(given, dict) else given or []
-    if not isinstance(files, list) or not all(isinstance(file, dict) and "file" in file for file in files):
+    if (files := uploaded_files(given)) is None:
         raise Refused(f"A model can look only at uploaded files, and got “{shorten(as_text(given), 80)}”.")
     if len(files) > MAX_FILES:
         raise Refused(f"There are {len(files):,} files, and a model can look at {MAX_FILES} at a time.")
@@ -37,8 +37,13 @@ def with_file_contents(messages: Sequence[Message]) -> list[Message]:
 
 
 def _with_file_bytes(message: Message) -> Message:
-    parts = (_pdf_or_jpeg({"file": p.upload, "name": p.name}) if isinstance(p, Media) else p for p in message.parts)
-    return replace(message, parts=tuple(parts))
+    return replace(message, parts=tuple(_load(part) if isinstance(part, Media) else part for part in message.parts))
+
+
+def _load(part: Media) -> Media:
+    """The part with its bytes. A picture's are cached, so its upload is only checked to be still there."""
+    upload = get_upload({"file": part.upload, "name": part.name}, with_content=not part.is_picture)
+    return replace(part, data=_scaled_jpeg(part.upload, upload.name) if part.is_picture else bytes(upload.content))
 
 
 def _pdf_or_jpeg(file: Json) -> Media:

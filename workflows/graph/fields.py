@@ -22,6 +22,13 @@ KINDS = {
 }
 
 
+def uploaded_files(value: Any) -> list[Json] | None:
+    """The files that a value names: one, a list, or none if it is empty. None if it is anything else."""
+    files = [value] if isinstance(value, dict) else value or []
+    are_files = isinstance(files, list) and all(isinstance(file, dict) and "file" in file for file in files)
+    return files if are_files else None
+
+
 class InputField(Settings):
     name: str = setting("", "Name", widget="line", placeholder="Order number", max_length=80)
     kind: Kind = setting("text", "Kind", labels=KINDS)
@@ -55,7 +62,7 @@ class InputField(Settings):
             case "yes_no":
                 return isinstance(value, bool)
             case "files":
-                return isinstance(value, list) and all(isinstance(file, dict) and "file" in file for file in value)
+                return isinstance(value, list) and uploaded_files(value) is not None
             case _ if not isinstance(value, str):
                 return False
             case "date":

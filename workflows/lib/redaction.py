@@ -15,13 +15,13 @@ _MIN_DISTINCT_LENGTH = 8
 _SURE_LENGTH = 20
 _MAX_ESCAPE_LAYERS = 3
 _ELLIPSIS = re.compile(r"\s*\Z|\s?[\[(<]?(…|\.\.\.|\*\*|truncated)")
+_ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#x[0-9a-f]{1,6}|[a-z]{2,8});", re.I | re.A)
 _ESCAPE = re.compile(
     r"%[0-7][0-9a-f]|%[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3}"
     r"|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\u[0-9a-f]{4}|\\x[0-9a-f]{2}|\\[ -/:-@\[-`{-~nr]"
-    r"|&(?:#[0-9]{1,7}|#x[0-9a-f]{1,6}|[a-z]{2,8});|[\r\n\0]",
+    rf"|{_ENTITY.pattern}|[\r\n\0]",
     re.I | re.A,
 )
-_ENTITY = re.compile(r"&(?:#[0-9]{1,7}|#x[0-9a-f]{1,6}|[a-z]{2,8});", re.I | re.A)
 _OPEN_ESCAPE = re.compile(r"(\\|%[0-9a-f]?)\Z", re.I)
 Hide = Callable[[str], str]
 _Span = tuple[int, int]

@@ -46,10 +46,11 @@ def store_upload(name: str, content: bytes, *, is_loose: bool = False) -> Upload
     return Upload.objects.create(name=clean_filename(name), size=len(content), content=content, is_loose=is_loose)
 
 
-def get_upload(value: Json) -> Upload:
+def get_upload(value: Json, *, with_content: bool = True) -> Upload:
     """Return the upload that a file value in a run's input names. Raises Refused if there is none."""
+    uploads = Upload.objects.all() if with_content else Upload.objects.defer("content")
     try:
-        return Upload.objects.get(key=uuid.UUID(as_text(value["file"])))
+        return uploads.get(key=uuid.UUID(as_text(value["file"])))
     except (ValueError, Upload.DoesNotExist):
         name = clean_filename(as_text(value.get("name")))
         raise Refused(f"“{name}” was never uploaded, or has been removed. Upload it again.") from None

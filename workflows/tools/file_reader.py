@@ -7,6 +7,7 @@ from typing import Any
 from django.db import connection
 
 from accounts.refusal import Refused
+from workflows.graph.fields import uploaded_files
 from workflows.lib.documents.errors import AmbiguousValue
 from workflows.lib.documents.items import read_items
 from workflows.lib.documents.limits import MAX_DOCUMENT_LENGTH
@@ -45,8 +46,7 @@ class FileContents:
 
 def read_files(given: Any, arguments: Json) -> FileContents:
     """Read the `given` uploads into documents and rows, as the block's `arguments` say. Faults are returned."""
-    files = [given] if isinstance(given, dict) else given or []
-    if not isinstance(files, list) or not all(isinstance(file, dict) and "file" in file for file in files):
+    if (files := uploaded_files(given)) is None:
         return FileContents(fault=f"This block needs uploaded files, and got “{shorten(as_text(given), 80)}”.")
     if len(files) > MAX_FILES:
         return FileContents(fault=f"There are {len(files):,} files, and the most is {MAX_FILES}. Send fewer at a time.")

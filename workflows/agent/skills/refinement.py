@@ -97,10 +97,10 @@ class RefinementSettings(Settings):
         cost="One more request for each proposal.",
     )
     goal: str = setting(
-        "", "Goal", widget="template-line", placeholder="A trip that suits their interests", when=_ON, max_length=500
+        "", "Goal", widget="template-line", placeholder="A gift set that suits their taste", when=_ON, max_length=500
     )
     constraints: list[Constraint] = setting(
-        [], "Constraints", "A proposal is a list of items, such as a flight and a hotel.", when=_ON, max_length=20
+        [], "Constraints", "A proposal is a list of items, such as a teapot and two cups.", when=_ON, max_length=20
     )
     proposals: int = setting(3, "Failed proposals before a person is asked", when=_ON, between=(1, 10))
 
@@ -244,7 +244,7 @@ def _constraint_fault(constraint: Constraint) -> str:
     if constraint.key == "name" and constraint.is_numeric:
         return "needs a number, and an item’s name is not one"
     if constraint.key == "quantity":
-        return "cannot be about “quantity”, which multiplies an item’s figures. Use another word, such as “nights”"
+        return "cannot be about “quantity”, which multiplies an item’s figures. Use another word, such as “weight”"
     if constraint.measure != "each" and constraint.test in DATE_TESTS:
         return "compares a number with a date. Choose another test"
     if not constraint.against.strip():

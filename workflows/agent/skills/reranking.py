@@ -29,7 +29,7 @@ class RerankingSettings(Settings):
         "What makes a result good",
         "Besides fitting the request.",
         widget="text",
-        placeholder="Well rated, and close to the centre",
+        placeholder="Well rated, and in stock",
         when={"reranking": [True]},
         max_length=1000,
     )
