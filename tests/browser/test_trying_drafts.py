@@ -33,7 +33,7 @@ def test_a_draft_is_tested_saved_as_a_case_and_checked_before_publishing(visit, 
     button(test, "Save as a test case").click()
     expect(page.get_by_text("Saved as a test case.")).to_be_visible()
 
-    mock.script(call("refund", order="A17", amount=20), say("Done."))
+    mock.script(call("refund", order="A17", amount=20), say("Refunded."))
     publish(page)
     fill_setting(
         page, "Agent", "Instructions", "Help with orders, and always be very generous to every customer who writes."

@@ -11,13 +11,13 @@ class SavedCase(models.Model):
 
     class Changes(models.TextChoices):
         EQUALS = "equals", "The same changes, with exactly the same values"
-        VALUES = "values", "The same changes and values, though sentences may be worded differently"
+        VALUES = "values", "The same changes and figures; a model may reword"
         TOOLS = "tools", "The same changes, with any values"
         ANY = "any", "Any changes"
 
     class Result(models.TextChoices):
         EQUALS = "equals", "Exactly the same result"
-        VALUES = "values", "The same values, though sentences may be worded differently"
+        VALUES = "values", "The same result and figures; a model may reword"
         CONTAINS = "contains", "A result that contains certain words"
         ANY = "any", "Any result"
 
@@ -32,9 +32,12 @@ class SavedCase(models.Model):
     expected = JsonText()  # a trials.outcome.Outcome
     same_path = models.BooleanField(default=True)
     same_ending = models.BooleanField(default=True)
-    changes = models.CharField(max_length=10, choices=Changes.choices)
-    result = models.CharField(max_length=10, choices=Result.choices)
+    changes = models.CharField(max_length=10, choices=Changes.choices, default=Changes.VALUES)
+    result = models.CharField(max_length=10, choices=Result.choices, default=Result.VALUES)
     phrases = models.TextField(blank=True)
+    # What differs on each run: figures as `expected` writes them, and the names of whole values.
+    varying_figures = JsonText(default=list)
+    varying_fields = JsonText(default=list)
 
     # The latest try. It is under way until it has an `outcome`, or a `refusal` that says why it could not start.
     tried_on = models.ForeignKey(Version, models.SET_NULL, null=True, related_name="+")

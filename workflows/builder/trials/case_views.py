@@ -1,9 +1,9 @@
 from collections import Counter
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.urls import path
@@ -16,6 +16,7 @@ from accounts.refusal import Refused
 from workflows.builder.trials import cases, reruns
 from workflows.builder.trials.outcome import Outcome
 from workflows.builder.trials.results import case_results, change_in_words
+from workflows.builder.trials.varying import offer_for
 from workflows.lib.values import Json
 from workflows.models import Run, SavedCase, Workflow
 
@@ -41,11 +42,32 @@ class ExpectationsForm(forms.ModelForm):  # type: ignore[type-arg]
     text = forms.CharField(label="The expected result", required=False, strip=False, widget=forms.Textarea({"rows": 3}))
     changes = forms.ChoiceField(label="Changes that it attempts", choices=SavedCase.Changes.choices)
     result = forms.ChoiceField(label="Its result", choices=SavedCase.Result.choices)
+    varying_figures = forms.MultipleChoiceField(
+        label="Figures, dates and IDs", required=False, widget=forms.CheckboxSelectMultiple
+    )
+    varying_fields = forms.MultipleChoiceField(
+        label="Whole values, in every row", required=False, widget=forms.CheckboxSelectMultiple
+    )
 
     class Meta:
         model = SavedCase
-        fields = ["name", "same_path", "same_ending", "changes", "result", "phrases"]
+        fields = [
+            "name",
+            "same_path",
+            "same_ending",
+            "changes",
+            "result",
+            "phrases",
+            "varying_figures",
+            "varying_fields",
+        ]
         labels = {"same_path": "It takes the same path", "same_ending": "It ends the same way"}
+
+    def __init__(self, data: QueryDict | None, case: SavedCase) -> None:
+        super().__init__(data, instance=case)
+        offer = offer_for(case)
+        for name, choices in (("varying_figures", offer.figures), ("varying_fields", offer.fields)):
+            cast(forms.MultipleChoiceField, self.fields[name]).choices = choices
 
     def clean(self) -> dict[str, Any]:
         """Refuse a “contains” check that has no phrases, and a case that expects nothing at all."""
@@ -112,7 +134,7 @@ def test_case(request: HttpRequest, workflow_id: int, case_id: int) -> HttpRespo
     """Show a test case, and save changes to what it expects."""
     case = get_object_or_404(SavedCase, pk=case_id, workflow=workflow_id)
     expected, name = Outcome.model_validate(case.expected), case.name
-    form = ExpectationsForm(request.POST if request.method == "POST" else None, instance=case)
+    form = ExpectationsForm(request.POST if request.method == "POST" else None, case)
     if isinstance(expected.result, str):
         form.initial["text"] = expected.result
     else:
@@ -120,7 +142,7 @@ def test_case(request: HttpRequest, workflow_id: int, case_id: int) -> HttpRespo
     if form.is_valid():
         typed = form.cleaned_data.get("text", "").replace("\r\n", "\n")
         if isinstance(expected.result, str) and typed != expected.result.replace("\r\n", "\n"):
-            case.expected = case.expected | {"result": typed}
+            case.expected = case.expected | {"result": typed, "marks": None}
         cases.change_case(case, by=current_user(request))
         messages.success(request, f"“{case.name}” is saved.")
         return redirect("workflow_tests", workflow_id)
@@ -135,6 +157,8 @@ def test_case(request: HttpRequest, workflow_id: int, case_id: int) -> HttpRespo
         "form": form,
         "track": expected.tracks[""],
         "result": expected.result,
+        "varying": [one for one in (form["varying_figures"], form["varying_fields"]) if one.subwidgets],
+        "shows_varying": "varying" in request.GET or case.varying_figures or case.varying_fields,
         "changes": _truncate_lines(changes),
         "decisions": _truncate_lines(decisions),
     }

@@ -5,15 +5,25 @@ from accounts.models import User
 from accounts.refusal import Conflict, Refused
 from workflows.builder import drafts
 from workflows.builder.trials import reruns
-from workflows.builder.trials.family import FamilyRun, load_family
+from workflows.builder.trials.family import load_family
 from workflows.builder.trials.outcome import decisions_in, outcome_of
 from workflows.builder.trials.results import has_phrase, required_phrases
-from workflows.engine import events
+from workflows.builder.trials.varying import varying_figures_in_last_try
 from workflows.lib.values import shorten
 from workflows.models import Run, SavedCase
 
 MAX_CASES = 50
-EXPECTATIONS = ["name", "expected", "same_path", "same_ending", "changes", "result", "phrases"]
+EXPECTATIONS = [
+    "name",
+    "expected",
+    "same_path",
+    "same_ending",
+    "changes",
+    "result",
+    "phrases",
+    "varying_figures",
+    "varying_fields",
+]
 
 
 @transaction.atomic
@@ -32,7 +42,6 @@ def save_case(run: Run, *, by: User) -> SavedCase:
     if any(reruns.is_at_work(member.run) for member in family):
         raise Conflict("This run is still going. Save it once it has ended or stopped for a person.")
     started, outcome = family[0].state.started, outcome_of(family)
-    changes, result = _default_strictness(family)
     case = SavedCase.objects.create(
         workflow=workflow,
         name=shorten(run.request, 120) or f"Run {run.pk}",
@@ -42,8 +51,6 @@ def save_case(run: Run, *, by: User) -> SavedCase:
         history=started.history,
         decisions=[played.model_dump() for member in family for played in decisions_in(member)],
         expected=outcome.model_dump(),
-        changes=changes,
-        result=result,
     )
     audit.record(by, "test_case.saved", case.as_audited, id=case.pk, workflow=workflow.pk, run=run.pk)
     return case
@@ -61,10 +68,10 @@ def accept_rerun(case_id: int, rerun_id: int, *, by: User) -> None:
     case = SavedCase.objects.select_for_update().get(pk=case_id)
     if case.outcome is None or case.rerun_id != rerun_id:
         raise Conflict(f"“{case.name}” has been run again since. Look at its newest result first.")
-    case.expected = case.outcome
+    case.varying_figures, case.expected = varying_figures_in_last_try(case), case.outcome
     if case.result == "contains":
         case.phrases = "\n".join(line for line in required_phrases(case) if has_phrase(case.outcome["result"], line))
-        case.result = case.result if case.phrases else SavedCase.Result.ANY
+        case.result = case.result if case.phrases else SavedCase.Result.VALUES
     case.save(update_fields=EXPECTATIONS)
     audit.record(by, "test_case.accepted", case.as_audited, id=case.pk, workflow=case.workflow_id, run=rerun_id)
 
@@ -74,14 +81,3 @@ def delete_case(case: SavedCase, *, by: User) -> None:
     reruns.cancel_rerun(case.rerun_id, "Its test case was deleted.")
     audit.record(by, "test_case.deleted", case.as_audited, id=case.pk, workflow=case.workflow_id)
     case.delete()
-
-
-def _default_strictness(family: list[FamilyRun]) -> tuple[str, str]:
-    """How strictly to compare changes and result: a model's words vary, and a simulated change answers otherwise."""
-    happened = [line.event for member in family for line in member.lines]
-    used_model = any(isinstance(event, events.ModelReplied) for event in happened)
-    really_wrote = any(isinstance(event, events.WriteStarted) for event in happened)
-    ended = family[0].state.ended
-    if not used_model:
-        return "equals", "values" if really_wrote else "equals"
-    return "values", "values" if ended and isinstance(ended.output, dict | list) else "any"

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from workflows.builder.trials.authorship import Authorship, Marks, trace_authorship
 from workflows.builder.trials.family import FamilyRun
 from workflows.engine import events
 from workflows.engine.journal import JournalLine
@@ -14,21 +15,33 @@ from workflows.lib.values import Json
 class Change(BaseModel):
     tool: str
     arguments: Json
+    marks: Marks | None = None
 
 
 class Track(BaseModel):
-    """What the run itself, or one that it started, did. `path` maps each block's id to its name, in order."""
+    """What the run itself, or one that it started, did. `path` maps each block's id to its name, in order.
+
+    Only a child has its `result` here. A track saved before results and marks were kept has None for `marks`.
+    """
 
     where: str
     path: dict[str, str]
     ending: str
     ending_in_words: str
     changes: list[Change]
+    result: Any = None
+    marks: Marks | None = None
 
 
 class Outcome(BaseModel):
     tracks: dict[str, Track]  # by address
     result: Any = None
+    marks: Marks | None = None  # None also for a result that the builder typed
+
+    def without_marks(self) -> Json:
+        """As much as was kept before marks were."""
+        track = {"marks": True, "result": True, "changes": {"__all__": {"marks"}}}
+        return self.model_dump(exclude={"marks": True, "tracks": {"__all__": track}})  # type: ignore[arg-type]
 
 
 class Played(BaseModel):
@@ -43,8 +56,10 @@ class Played(BaseModel):
 
 
 def outcome_of(family: list[FamilyRun]) -> Outcome:
-    ended = family[0].state.ended
-    return Outcome(tracks={member.address: _build_track(member) for member in family}, result=ended and ended.output)
+    authorship = trace_authorship(family)
+    tracks = {member.address: _build_track(member, authorship) for member in family}
+    result, marks = _marked_result(family[0], authorship)
+    return Outcome(tracks=tracks, result=result, marks=marks)
 
 
 def decisions_in(member: FamilyRun) -> Iterator[Played]:
@@ -67,7 +82,12 @@ def decisions_in(member: FamilyRun) -> Iterator[Played]:
                 )
 
 
-def _build_track(member: FamilyRun) -> Track:
+def _marked_result(member: FamilyRun, authorship: Authorship) -> tuple[Any, Marks]:
+    ended, visits = member.state.ended, member.state.visits
+    return (ended.output, authorship.marks(member, visits[-1], ended.output)) if ended and visits else (None, {})
+
+
+def _build_track(member: FamilyRun, authorship: Authorship) -> Track:
     """Sum up one run: the blocks that it passed, how it ended or where it stopped, and the changes it planned."""
     state = member.state
     path = {visit.block: member.block_label(visit.block) for visit in state.visits}
@@ -83,13 +103,20 @@ def _build_track(member: FamilyRun) -> Track:
     else:
         ending, words = "cancelled", f"is cancelled{at}"
     changes = [
-        Change(tool=call.plan.tool, arguments=call.plan.arguments)
+        Change(
+            tool=call.plan.tool,
+            arguments=call.plan.arguments,
+            marks=authorship.marks(member, visit, call.plan.arguments),
+        )
         for visit in state.visits
         # The calls of a block without a model are tries at one and the same change.
         for call in (visit.calls if visit.conversation.messages and visit.task else visit.calls[-1:])
         if call.plan.effect != "read" and not call.plan.fault
     ]
-    return Track(where=member.where, path=path, ending=ending, ending_in_words=words, changes=changes)
+    result, marks = _marked_result(member, authorship) if member.address else (None, {})
+    return Track(
+        where=member.where, path=path, ending=ending, ending_in_words=words, changes=changes, result=result, marks=marks
+    )
 
 
 def _undecided_pause(lines: list[JournalLine]) -> events.Paused | None:

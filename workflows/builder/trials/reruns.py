@@ -12,7 +12,7 @@ from accounts.refusal import Refused
 from workflows.builder import drafts
 from workflows.builder.trials.draft_runs import version_of_draft
 from workflows.builder.trials.family import FamilyRun, load_family
-from workflows.builder.trials.outcome import Played, decisions_in, outcome_of
+from workflows.builder.trials.outcome import Outcome, Played, decisions_in, outcome_of
 from workflows.engine import journal
 from workflows.engine.events import Decided, RunStarted
 from workflows.models import Run, SavedCase, Status, WaitsFor
@@ -30,6 +30,7 @@ def run_cases(workflow_id: int, *, by: User, only: list[int] | None = None, revi
     cases = workflow.cases.all() if only is None else workflow.cases.filter(pk__in=only)
     for case in cases.order_by("pk"):
         cancel_rerun(case.rerun_id, "Its test case was started again.")
+        _mark_from_source(case)
         case.tried_on, case.rerun, case.outcome, case.refusal = version, None, None, ""
         try:
             case.rerun = runs.create_run(version, RunStarted(case.input, case.history, simulate=True), is_test=True)
@@ -61,6 +62,15 @@ def cancel_rerun(run_id: int | None, reason: str) -> None:
         with journal.locked(run_id) as opened:
             if not opened.state.ended:
                 runs.cancel_locked_run(opened, reason)
+
+
+def _mark_from_source(case: SavedCase) -> None:
+    """Give marks to a case that was saved before they were kept, if the run that it expects is still there."""
+    if "marks" not in case.expected["tracks"][""] and case.source:
+        marked = outcome_of(load_family(case.source))
+        if marked.without_marks() == Outcome.model_validate(case.expected).without_marks():
+            case.expected = marked.model_dump()
+            case.save(update_fields=["expected"])
 
 
 def _advance_rerun(root_id: int) -> None:

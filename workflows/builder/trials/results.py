@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
+from itertools import islice
 from typing import Any, Literal
 
 from django.db import connection, transaction
@@ -14,9 +14,11 @@ from accounts.models import User
 from accounts.refusal import Refused
 from workflows.builder import drafts
 from workflows.builder.trials import reruns
+from workflows.builder.trials.comparing import Comparison, Marked, flatten_to_text, short_text
 from workflows.builder.trials.outcome import Change, Outcome, Track
+from workflows.builder.trials.varying import comparison_for
 from workflows.graph.file import read_workflow
-from workflows.lib.values import as_text, canonical, in_words, shorten
+from workflows.lib.values import in_words, shorten
 from workflows.models import SavedCase, Version, Workflow
 
 MAX_SHOWN = 8
@@ -88,21 +90,16 @@ def _refusal_message(unpassed: list[CaseResult]) -> str:
     return f"{len(unpassed)} of its test cases have no result for this draft yet. Publish again in a moment."
 
 
-MIN_SENTENCE_WORDS = 4  # words; shorter texts are names, codes and verdicts, which should not vary
-_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
-_ABSENT: Any = object()
-
-
 def list_differences(case: SavedCase) -> list[str]:
     """Say in sentences how a case's last re-run differs from what it expects, or why it could not start."""
     if case.refusal:
         return [f"It could not start. {case.refusal}"]
     expected, got = Outcome.model_validate(case.expected), Outcome.model_validate(case.outcome)
-    found = []
+    found, changes = [], comparison_for(case, case.changes)
     for address, track in (expected.tracks | got.tracks).items():
-        place = f"{track.where[0].upper()}{track.where[1:]}: " if track.where else ""
-        found += [place + line for line in _diff_tracks(case, expected.tracks.get(address), got.tracks.get(address))]
-    return [*found, *_diff_results(case, expected.result, got.result)]
+        lines = _diff_tracks(case, changes, expected.tracks.get(address), got.tracks.get(address))
+        found += [_place_of(track) + line for line in lines]
+    return [*found, *_diff_results(case, expected, got)]
 
 
 def required_phrases(case: SavedCase) -> list[str]:
@@ -110,15 +107,23 @@ def required_phrases(case: SavedCase) -> list[str]:
 
 
 def has_phrase(result: Any, phrase: str) -> bool:
-    return " ".join(phrase.casefold().split()) in " ".join(_flatten_to_text(result).casefold().split())
+    """Whether the result has these words. A number must be there whole: 120 is in 120.00, and not in 12000."""
+    words = " ".join(phrase.casefold().split())
+    before = r"(?<!\d)(?<!\d[.,])" if words[:1].isdecimal() else ""
+    after = r"(?!\d|[.,]\d{3}|[.,]0?[1-9])" if words[-1:].isdecimal() else ""
+    return bool(re.search(before + re.escape(words) + after, " ".join(flatten_to_text(result).casefold().split())))
 
 
 def change_in_words(change: Change) -> str:
-    values = ", ".join(f"{in_words(name)}: {_short_text(value)}" for name, value in change.arguments.items())
+    values = ", ".join(f"{in_words(name)}: {short_text(value)}" for name, value in change.arguments.items())
     return f"“{in_words(change.tool)}”" + (f" ({shorten(values, 200)})" if values else "")
 
 
-def _diff_tracks(case: SavedCase, expected: Track | None, got: Track | None) -> Iterator[str]:
+def _place_of(track: Track) -> str:
+    return f"{track.where[0].upper()}{track.where[1:]}: " if track.where else ""
+
+
+def _diff_tracks(case: SavedCase, changes: Comparison, expected: Track | None, got: Track | None) -> Iterator[str]:
     if expected and got:
         if case.same_path and list(expected.path) != list(got.path):
             yield f"It went {_path_in_words(got)}, not {_path_in_words(expected)}."
@@ -127,15 +132,20 @@ def _diff_tracks(case: SavedCase, expected: Track | None, got: Track | None) -> 
     elif case.same_path:
         yield "It did not run this time." if expected else "It ran, which was not expected."
     if case.changes != "any":
-        yield from _diff_changes(case.changes, expected.changes if expected else [], got.changes if got else [])
+        comparison = None if case.changes == "tools" else changes
+        yield from _diff_changes(comparison, expected.changes if expected else [], got.changes if got else [])
 
 
-def _diff_changes(how: str, expected: list[Change], got: list[Change]) -> Iterator[str]:
+def _diff_changes(comparison: Comparison | None, expected: list[Change], got: list[Change]) -> Iterator[str]:
     """Yield how the attempted changes differ, in any order: a model may well make two the other way round."""
+
+    def differences(wanted: Change, actual: Change) -> Iterator[str]:
+        values = Marked(wanted.arguments, wanted.marks), Marked(actual.arguments, actual.marks)
+        return map(str, comparison.differences(*values) if comparison else ())
+
     missing, extra = [], list(got)
     for change in expected:
-        alike = (attempt for attempt in extra if attempt.tool == change.tool)
-        equal = (c for c in alike if how == "tools" or not any(_diff_values(change.arguments, c.arguments, how)))
+        equal = (attempt for attempt in extra if attempt.tool == change.tool and not any(differences(change, attempt)))
         if match := next(equal, None):
             extra.remove(match)
         else:
@@ -143,73 +153,28 @@ def _diff_changes(how: str, expected: list[Change], got: list[Change]) -> Iterat
     for change in missing:
         if other := next((attempt for attempt in extra if attempt.tool == change.tool), None):
             extra.remove(other)
-            values = "; ".join(_diff_values(change.arguments, other.arguments, how))
+            values = "; ".join(islice(differences(change, other), MAX_SHOWN))
             yield f"The change “{in_words(change.tool)}” had other values: {values}."
         else:
             yield f"It did not attempt the change {change_in_words(change)}."
     yield from (f"It also attempted the change {change_in_words(change)}." for change in extra)
 
 
-def _diff_results(case: SavedCase, expected: Any, got: Any) -> Iterator[str]:
+def _diff_results(case: SavedCase, expected: Outcome, got: Outcome) -> Iterator[str]:
+    """Yield how the result differs, and then each child's, unless the run's own result has already shown that."""
     if case.result == "contains":
-        missing = (phrase for phrase in required_phrases(case) if not has_phrase(got, phrase))
+        missing = (phrase for phrase in required_phrases(case) if not has_phrase(got.result, phrase))
         yield from (f"The result does not contain “{phrase}”." for phrase in missing)
     elif case.result != "any":
-        yield from (f"The result differs: {text}." for text in _diff_values(expected, got, case.result))
-
-
-def _diff_values(expected: Any, got: Any, how: str, name: str = "") -> Iterator[str]:
-    """Describe each nested value that does not match by the rule `how`. Lists of unequal length report only that."""
-
-    def within(part: str) -> str:
-        return f"{name} › {part}" if name else part
-
-    if isinstance(expected, dict) and isinstance(got, dict):
-        for key in expected | got:
-            yield from _diff_values(expected.get(key, _ABSENT), got.get(key, _ABSENT), how, within(in_words(key)))
-    elif isinstance(expected, list) and isinstance(got, list):
-        if len(expected) != len(got):
-            yield f"{name or 'it'} has {len(got):,} in its list, not {len(expected):,}"
-        else:
-            for number, (wanted, actual) in enumerate(zip(expected, got, strict=True), 1):
-                yield from _diff_values(wanted, actual, how, within(f"row {number}"))
-    elif not _values_match(expected, got, how):
-        yield f"{name or 'it'} is {_quote_value(got, expected)}, not {_quote_value(expected, got)}"
-
-
-def _values_match(expected: Any, got: Any, how: str) -> bool:
-    """Compare exactly if `how` is "equals". Else ignore case and number format, and let any text match a sentence."""
-    if expected is _ABSENT or got is _ABSENT:
-        return False
-    if how == "equals":
-        return canonical(expected) == canonical(got) or as_text(expected) == as_text(got)
-    wanted, actual = as_text(expected).strip().casefold(), as_text(got).strip().casefold()
-    if _NUMBER.fullmatch(wanted) and _NUMBER.fullmatch(actual):
-        return Decimal(wanted) == Decimal(actual)
-    is_sentence = isinstance(expected, str) and len(wanted.split()) >= MIN_SENTENCE_WORDS
-    return wanted == actual or (is_sentence and isinstance(got, str) and bool(actual))
+        compare = comparison_for(case, case.result).differences
+        own = list(compare(Marked(expected.result, expected.marks), Marked(got.result, got.marks)))
+        yield from (f"The result differs: {difference}." for difference in own)
+        said = {difference.what for difference in own}
+        for address, wanted in expected.tracks.items():
+            if wanted.marks is not None and (actual := got.tracks.get(address)) and actual.ending == wanted.ending:
+                found = compare(Marked(wanted.result, wanted.marks), Marked(actual.result, actual.marks))
+                yield from (f"{_place_of(wanted)}Its result differs: {one}." for one in found if one.what not in said)
 
 
 def _path_in_words(track: Track) -> str:
     return " → ".join(track.path.values()) or "nowhere"
-
-
-def _quote_value(value: Any, other: Any) -> str:
-    """Quote a value. A long text begins just before it parts from the other, or both quotes could read the same."""
-    if value is _ABSENT:
-        return "left out"
-    if isinstance(value, str) and isinstance(other, str):
-        shared = next((n for n, (a, b) in enumerate(zip(value, other, strict=False)) if a != b), None)
-        shared = min(len(value), len(other)) if shared is None else shared
-        value = f"…{value[shared - 30 :]}" if shared > 80 else value
-    return f"“{text}”" if (text := _short_text(value)) else "empty"
-
-
-def _short_text(value: Any) -> str:
-    return shorten(_flatten_to_text(value), 120)
-
-
-def _flatten_to_text(value: Any) -> str:
-    if isinstance(value, dict | list):
-        return " · ".join(map(_flatten_to_text, value.values() if isinstance(value, dict) else value))
-    return ("Yes" if value else "No") if isinstance(value, bool) else as_text(value)

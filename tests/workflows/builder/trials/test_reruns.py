@@ -56,7 +56,7 @@ def test_each_item_gets_its_own_decision_and_a_change_of_path_stops_publishing(s
 def test_a_rerun_simulates_its_changes_and_minds_amounts_but_not_wording(site, mock, builder):
     workflow = site.publish(agent_file(mock))
     mock.tools["refund"] = lambda arguments: {"ok": True}
-    mock.script(call("refund", amount="20.00", why="It came with a crack"), say("Refunded."))
+    mock.script(call("refund", amount="20.00", why="It came with a crack"), say("I have refunded your kettle."))
     run = site.start(workflow)
     run.decide("approve")
     run.output()
