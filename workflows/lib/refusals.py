@@ -87,7 +87,7 @@ class Success(BaseModel):
         if self.field.strip() and not re.fullmatch(r"[^.{}\[\]]+(\.[^.{}\[\]]+)*", self.field.strip()):
             return "needs the part of the reply that shows success by its name, such as code or result.state"
         if self.when == "equals" and (not values or "" in values | refusals):
-            return "needs the values that mean success or refusal, with none left empty"
+            return "needs the values that mean it worked. Add one, and remove any empty row"
         if self.when == "equals" and (both := values & refusals):
             return f"takes “{min(both)}” for both success and refusal. Keep one"
         return ""
@@ -163,7 +163,7 @@ def _read_verdict(fields: Json) -> Verdict:
     data = [name for name, value in fields.items() if _is_data(name, value)]
     if _has_false_flag(fields):
         return "ok" if len(data) > 1 or "id" in data or not _PAYLOADS.isdisjoint(data) else "refused"
-    if data or fields.get("status") in tuple(_BAD_STATES.keys() - {"error"}):
+    if data or _comparable(fields.get("status")) in _BAD_STATES.keys() - {"error"}:
         return "ok"
     is_count = type(fields.get("errors")) is int
     return "refused" if _has_failed_status(fields) or (_errors_in(fields) and not is_count) else "ok"
@@ -237,16 +237,22 @@ def _is_http_failure(code: Any) -> bool:
 
 
 def _bad_states_in(status: str) -> list[str]:
+    """The failure that a status names, as in "card_declined" or "invalid key". Not one that it only mentions."""
     words = _words(status) if len(status) <= 40 else []
-    return [] if {"no", "not"}.intersection(words) else [word for word in words if word in _BAD_STATES]
+    if _REFUSING_TEXT.match(status) or words[:1] in (["invalid"], ["failed"]):
+        return [word for word in words[:1] if word in _BAD_STATES]
+    is_name = len(words) <= 3 and {"no", "not", "without"}.isdisjoint(words)
+    return [word for word in words[-1:] if is_name and word in _BAD_STATES]
 
 
 def _has_bad_state(fields: Json, call: _Call) -> bool:
     """Whether a status such as "declined" is one that the call did not ask for, by its name or by an argument."""
     for status in _status_texts(fields):
         states = _bad_states_in(status)
-        asked = {*states, *(_BAD_STATES[state] for state in states)}
-        if states and asked.isdisjoint(call.tool_words) and not any(map(call.gave_value, {status, *asked})):
+        verbs = {_BAD_STATES[state] for state in states}
+        # mark_failed asks for that state, and retry_failed_payment does not.
+        named = verbs if call.tool_words.isdisjoint({"mark", "set", "flag"}) else verbs.union(states)
+        if states and named.isdisjoint(call.tool_words) and not any(map(call.gave_value, {status, *states, *verbs})):
             return True
     return False
 

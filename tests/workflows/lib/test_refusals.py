@@ -58,6 +58,8 @@ def test_a_plain_refusal_fails_a_write_and_a_read(reply):
         {"code": 450, "name": "Lamp", "message": "Added"},
         {"id": "A17", "payments": [{"status": "failed", "error": "declined"}, {"status": "paid"}]},
         {"status": "no_error"},
+        {"result": "Corrected the error in the address"},
+        {"status": "error_cleared"},
         {"sent": 3, "failed": 0},
         "Error handling was switched on.",
         [{"id": 1}, {"id": 2}],
@@ -98,7 +100,7 @@ def test_errors_beside_data_leave_a_write_in_doubt_and_are_data_in_a_look_up(rep
         {"data": {"refundCreate": {"refund": None, "userErrors": USER_ERRORS}}},
         {"data": {"refund": {"success": False, "message": "No"}}},
         {"status": "declined", "reason": "No funds"},
-        {"status": "failed", "error": "No funds"},
+        {"status": "FAILED", "error": "No funds"},
         [{"success": False, "errors": ["Locked"]}],
         "Error: the order is closed",
     ],
@@ -130,6 +132,8 @@ def test_what_the_call_asked_for_is_no_refusal():
     assert outcome({"id": 4, "status": "error"}, arguments={"job": {"status": "error"}}) == "ok"
     assert outcome({"ok": True, "error": "Disk full"}, tool="log", arguments={"error": "Disk full"}) == "ok"
     assert outcome({"order": "A17", "error": "Closed"}, arguments={"order": "A17"}) == "error"
+    assert outcome({"status": "failed"}, tool="mark_failed") == "ok"
+    assert outcome({"status": "failed"}, tool="retry_failed_payment") == "error"
     assert outcome({"id": 4, "status": "rejected"}, tool="refund") == "unknown"
 
 
@@ -149,7 +153,7 @@ def test_a_builders_rule_decides_and_what_it_does_not_know_is_in_doubt():
     ("rule", "fault"),
     [
         ({"field": "code"}, "needs the values"),
-        ({"field": "code", "values": ["0", " "]}, "none left empty"),
+        ({"field": "code", "values": ["0", " "]}, "any empty row"),
         ({"when": "filled"}, "needs the part"),
         ({"field": "items[0]", "values": ["0"]}, "by its name"),
         ({"field": "code", "values": ["OK"], "refusals": ["ok"]}, "both success and refusal"),
