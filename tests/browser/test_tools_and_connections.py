@@ -77,6 +77,38 @@ def test_a_table_tool_names_itself_and_shows_mistakes_only_while_they_last(visit
     site.publish(file)
 
 
+def test_a_change_gets_its_receipt_and_its_rule_of_success_without_typing_an_inputs_name(visit, site, mock):
+    page = canvas.open_builder(visit, site, agent_file(mock, []))
+    dialog = begin(page, "Call another system")
+    dialog.get_by_label("Name", exact=True).fill("Pay out")
+    dialog.get_by_label("Address", exact=True).fill(f"{mock.url}/tools/pay")
+    expect(dialog.get_by_label("Safe to repeat")).to_have_count(0)
+    dialog.get_by_label("Method").select_option("POST")
+    dialog.get_by_role("button", name="Add to Inputs").click()
+    dialog.get_by_label("Input name").fill("amount")
+    dialog.get_by_label("Safe to repeat").check()
+    dialog.get_by_label("Needs approval when").select_option("amount")
+    dialog.get_by_label("Is over").fill("100")
+    dialog.get_by_label("Words on the receipt").fill("Payment of {sum}")
+    dialog.get_by_text("What success looks like").click()
+    dialog.get_by_label("It worked when").select_option("equals")
+    dialog.get_by_role("button", name="Save tool").click()
+    expect(dialog.get_by_role("alert")).to_have_count(2)
+
+    dialog.get_by_label("Words on the receipt").fill("Payment of ")
+    dialog.get_by_role("button", name="Insert amount").click()
+    page.keyboard.type(" to you")
+    dialog.get_by_label("Part of the reply", exact=True).fill("rc")
+    dialog.get_by_label("Values that mean it worked, row 1").fill("00")
+    assert_accessible(page)
+    dialog.get_by_role("button", name="Save tool").click()
+
+    (tool,) = (file := canvas.saved_file(page, site))["actions"]
+    assert (tool["safe_to_repeat"], tool["receipt"]) == (True, "Payment of {amount} to you")
+    assert tool["success"] == {"when": "equals", "field": "rc", "values": ["00"], "refusals": []}
+    site.publish(file)
+
+
 def test_tools_come_from_curl_openapi_and_mcp(visit, site, mock, mcp):
     page = canvas.open_builder(visit, site, agent_file(mock, []))
     dialog = begin(page, "From a curl command")

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -54,10 +55,21 @@ def caching_tool_faults() -> Iterator[None]:
 
 
 def settings_or_approval_fault(action: Action) -> str:
-    """The action's own fault, or that of its limit for approval. It is found once, however many blocks use it."""
+    """The action's own fault, or that of its approval limit or receipt. Found once, however many blocks use it."""
     faults = _cached_faults.get({})
     if action.name not in faults:
-        faults[action.name] = settings_fault(action) or (
-            approval_fault(action, build_tool(action)) if action.approve_over else ""
+        faults[action.name] = (
+            settings_fault(action)
+            or (approval_fault(action, build_tool(action)) if action.approve_over else "")
+            or (receipt_fault(action, build_tool(action)) if action.receipt else "")
         )
     return faults[action.name]
+
+
+def receipt_fault(action: Action, tool: Tool) -> str:
+    """Say which gap in the words of an otherwise sound action's receipt no input would fill."""
+    if action.no_receipt or tool.effect == "read" or tool.parameters.get("additionalProperties"):
+        return ""
+    inputs = tool.parameters.get("properties", {})
+    stray = next((gap for gap in re.findall(r"\{([^{}]+)\}", action.receipt) if gap not in inputs), "")
+    return stray and f"has {{{stray}}} in the words for its receipt, but no input of that name. Insert another"

@@ -9,6 +9,8 @@ export type Note = { text: string; position: Point };
 export type Effect = "read" | "write" | "high_stakes";
 export type ActionKind = "http" | "mcp" | "table_find" | "table_add" | "table_update" | "knowledge" | "sql" | "code" | "workflow" | "simulated";
 
+export type Success = { when?: "equals" | "filled" | "always"; field?: string; values?: (string | number | boolean)[]; refusals?: (string | number | boolean)[] };
+
 export type Action = {
   name: string;
   kind: ActionKind;
@@ -32,6 +34,10 @@ export type Action = {
   workflow?: string;
   polling?: boolean;
   can_be_undone?: boolean;
+  safe_to_repeat?: boolean;
+  receipt?: string;
+  no_receipt?: boolean;
+  success?: Success;
   approve_over?: { input: string; amount: string | number };
 };
 

@@ -1,9 +1,12 @@
+import { useId } from "react";
+
 import { inWords } from "../graph/reading";
 import type { Effect } from "../graph/types";
 import { Choice } from "../panel/Choice";
 import { Field, Group } from "../parts/Field";
 import { effectOf, type FormPart, inputNames, type Mistakes } from "./form";
 import { KINDS } from "./kinds";
+import { ReceiptFields } from "./ReceiptFields";
 import { mistakeNote } from "./SourceField";
 import { EFFECTS } from "./words";
 
@@ -12,6 +15,18 @@ function Polling({ form, set }: FormPart) {
     <label className="tick">
       <input type="checkbox" checked={form.polling} onChange={({ target }) => set({ polling: target.checked })} /> May be checked again and again while waiting for something
     </label>
+  );
+}
+
+function SafeToRepeat({ form, set }: FormPart) {
+  const hint = useId();
+  return (
+    <div>
+      <label className="tick">
+        <input type="checkbox" aria-describedby={hint} checked={form.safe_to_repeat} onChange={({ target }) => set({ safe_to_repeat: target.checked })} /> Safe to repeat
+      </label>
+      <p id={hint} className="hint">Otherwise Handrail does not send an agent’s identical change twice in a conversation.</p>
+    </div>
   );
 }
 
@@ -36,6 +51,7 @@ export function EffectFields({ form, set, mistakes }: FormPart & { mistakes: Mis
           <input type="checkbox" checked={form.can_be_undone} onChange={({ target }) => set({ can_be_undone: target.checked })} /> Can be undone
         </label>
       )}
+      {effectOf(form) !== "read" && <SafeToRepeat {...{ form, set }} />}
       {effectOf(form) === "write" && (
         <div className="halves">
           <Field label="Needs approval when" notes={mistakeNote(mistakes.limited)} invalid={!!mistakes.limited}>
@@ -48,12 +64,13 @@ export function EffectFields({ form, set, mistakes }: FormPart & { mistakes: Mis
             }
           </Field>
           {form.limited && (
-            <Field label="Is over" notes={mistakeNote(mistakes.amount)} invalid={!!mistakes.amount}>
+            <Field label="Is over" hint="It counts the sum, in one conversation, that no person has approved." notes={mistakeNote(mistakes.amount)} invalid={!!mistakes.amount}>
               {(wiring) => <input {...wiring} inputMode="decimal" maxLength={30} placeholder="100" value={form.amount} onChange={({ target }) => set({ amount: target.value })} />}
             </Field>
           )}
         </div>
       )}
+      {effectOf(form) !== "read" && <ReceiptFields {...{ form, set, mistakes }} />}
     </>
   );
 }

@@ -8,6 +8,8 @@ import type { Check, FormPart, Mistakes, ToolForm } from "./form";
 import { toParameters } from "./inputs";
 import { ConnectionField, HttpExtras, HttpFields, McpFields, SimulationFields, SqlFields, TableFields } from "./KindFields";
 import { SourceField } from "./SourceField";
+import { successChecks, toSuccess } from "./success";
+import { SuccessFields } from "./SuccessFields";
 import { MAX_TABLES } from "./words";
 
 /** A curl command and an OpenAPI file are ways to make tools of the kind "http". */
@@ -34,7 +36,7 @@ type Kind = {
 /** The fields of every kind, before any is filled in. */
 export const BLANK = {
   ...{ description: "", method: "GET", url: "", connection: "", headers: [], query: [], body: "json", tool: "" },
-  ...{ table: "", tables: [], match: [], change: [], collection: "", workflow: "", reply: "", polling: false, can_be_undone: false, parameters: { type: "object" } },
+  ...{ table: "", tables: [], match: [], change: [], collection: "", workflow: "", reply: "", polling: false, can_be_undone: false, safe_to_repeat: false, receipt: "", no_receipt: false, parameters: { type: "object" } },
 };
 
 const foundBy = (match: string[]) => (match.length ? ` by ${match.join(" and ")}` : "");
@@ -81,9 +83,10 @@ export const KINDS: Record<Way, Kind> = {
     wording: () => ["Work out", "Works out sums, dates and comparisons exactly."],
   },
   http: {
-    icon: Globe, label: "Call another system", about: "Sends a request to a web address.", hasOwnInputs: true, Extras: HttpExtras,
+    icon: Globe, label: "Call another system", about: "Sends a request to a web address.", hasOwnInputs: true, checks: successChecks,
+    Extras: (part) => <><HttpExtras {...part} /><SuccessFields {...part} /></>,
     Details: ({ form, set }) => <><HttpFields {...{ form, set }} /><ConnectionField value={form.connection} onChange={(connection) => set({ connection })} /></>,
-    saved: ({ method, url, inputs, parameters, connection, headers, query, body }) => ({ method, url: url.trim(), parameters: toParameters(inputs, parameters), connection, headers, query, body }),
+    saved: ({ method, url, inputs, parameters, connection, headers, query, body, success }) => ({ method, url: url.trim(), parameters: toParameters(inputs, parameters), connection, headers, query, body, success: toSuccess(success) }),
   },
   workflow: {
     icon: Workflow, label: "Run a workflow", about: "Hands a job to a published one.", hasUnknownInputs: true,
@@ -97,8 +100,8 @@ export const KINDS: Record<Way, Kind> = {
   curl: { icon: SquareTerminal, label: "From a curl command", about: "Paste an example from a manual." },
   openapi: { icon: FileCode, label: "From an OpenAPI file", about: "Tick from a service’s own list." },
   mcp: {
-    icon: Server, label: "From an MCP server", about: "Tick from the server’s tools.", Details: McpFields,
-    saved: ({ url, tool, parameters, connection }) => ({ url: url.trim(), tool, parameters, connection }),
+    icon: Server, label: "From an MCP server", about: "Tick from the server’s tools.", Details: McpFields, Extras: SuccessFields, checks: successChecks,
+    saved: ({ url, tool, parameters, connection, success }) => ({ url: url.trim(), tool, parameters, connection, success: toSuccess(success) }),
   },
   simulated: {
     icon: FlaskConical, label: "Simulation", about: "A stand-in that gives a fixed reply.", hasOwnInputs: true, Details: SimulationFields,

@@ -61,3 +61,11 @@ def test_a_rule_of_success_that_cannot_work_stops_publishing(db, mock):
     on_block = chain(block("http", url=url, success_when="equals"), END)
     for file in (on_tool, on_block):
         assert any(one.blocking and "needs the values" in one.message for one in problems_in(read_workflow(file)))
+
+
+@pytest.mark.parametrize(("words", "is_refused"), [("Payment of {amount}", False), ("Payment of {sum}", True)])
+def test_a_receipt_that_names_no_input_stops_publishing(db, mock, words, is_refused):
+    inputs = {"type": "object", "properties": {"amount": {"type": "number"}}}
+    tool = action(mock, "pay", "write", url="https://shop.example/pay", parameters=inputs, receipt=words)
+    problems = problems_in(read_workflow(agent_file(mock, [tool])))
+    assert any(one.blocking and "words for its receipt" in one.message for one in problems) is is_refused

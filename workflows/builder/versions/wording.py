@@ -8,10 +8,23 @@ from workflows.graph.file import Action, WorkflowFile
 from workflows.graph.settings import REFERENCE_WIDGETS, Settings
 from workflows.lib.references import REFERENCE
 from workflows.lib.values import Json, as_text, in_words
+from workflows.tools.http import SUCCESS_LABELS
 from workflows.tools.kinds import tool_kind_of
 
 _EFFECTS = {"read": "Only reads", "write": "Makes a change", "high_stakes": "Needs approval"}
-_TOOL_LABELS = {"url": "Address", "parameters": "Inputs", "match": "Finds rows by", "change": "Columns it changes"}
+_TOOL_LABELS = {
+    "url": "Address",
+    "parameters": "Inputs",
+    "match": "Finds rows by",
+    "change": "Columns it changes",
+    "receipt": "Words on the receipt",
+    "no_receipt": "Left off the receipt",
+}
+_SUCCESS_PARTS = {
+    "field": "Part of the reply",
+    "values": "Values that mean it worked",
+    "refusals": "Values that mean nothing was done",
+}
 
 
 def settings_in_words(settings: Settings, template: Callable[[str], Any]) -> Json:
@@ -38,7 +51,12 @@ def tool_in_words(action: Action) -> Json:
     if isinstance(inputs := shown.get("parameters"), dict) and isinstance(inputs.get("properties"), dict):
         rest = {name: value for name, value in inputs.items() if name not in ("type", "properties")}
         shown["parameters"] = inputs["properties"] | rest
-    return {_TOOL_LABELS.get(name, in_words(name).capitalize()): value for name, value in shown.items()}
+    success = shown.pop("success", None)
+    labelled = {_TOOL_LABELS.get(name, in_words(name).capitalize()): value for name, value in shown.items()}
+    if success:
+        labelled["It worked when"] = SUCCESS_LABELS[success["when"]]
+        labelled |= {label: success[name] for name, label in _SUCCESS_PARTS.items()}
+    return labelled
 
 
 def label_references(text: str, file: WorkflowFile) -> str:

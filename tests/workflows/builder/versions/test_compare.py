@@ -50,6 +50,21 @@ def test_changes_are_told_in_the_words_of_the_forms(db):
     assert found["Tools"] == [Change("Changed", "“pay out”", (Edit("Effect", "Needs approval", "Makes a change"),))]
 
 
+@pytest.mark.one_mode
+def test_a_tools_receipt_and_rule_of_success_are_told_in_words(db):
+    more = {"safe_to_repeat": True, "receipt": "Payout", "no_receipt": True, "success": {"field": "rc", "values": [0]}}
+    new = FILE | {"actions": [FILE["actions"][0] | more]}
+    (change,) = compare_files(read_workflow(FILE), read_workflow(new))["Tools"]
+    assert {edit.label: edit.after for edit in change.edits} == {
+        "Safe to repeat": "Yes",
+        "Words on the receipt": "Payout",
+        "Left off the receipt": "Yes",
+        "It worked when": "A part of the reply has a certain value",
+        "Part of the reply": "rc",
+        "Values that mean it worked": "0",
+    }
+
+
 def test_every_kind_of_block_and_broken_drafts_can_be_compared(db):
     blocks = [block(name, **kind.initial) for name, kind in BLOCKS.items()] + [block("odd", deep={"a": [{"b": 1}]})]
     full, empty = read_workflow(chain(*blocks)), read_workflow({"format": 1, "name": "Order help"})
