@@ -136,9 +136,11 @@ class Http(Connecting):
     def _success(self) -> Success | None:
         if self.success_when == "usual":
             return None
-        values, refusals = [*self.success_values], [*self.refusal_values]
         return Success.model_construct(
-            when=self.success_when, field=self.success_field, values=values, refusals=refusals
+            when=self.success_when,
+            field=self.success_field,
+            values=[*self.success_values],
+            refusals=[*self.refusal_values],
         )
 
     def _headers(self) -> list[Header]:
