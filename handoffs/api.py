@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from django.http import HttpRequest
 from ninja import Query, Router
@@ -53,6 +53,7 @@ class Bundle(BaseModel):
 class WholeCase(Case):
     choices: list[Choice] = Field(description="The decisions that fit this case.")
     form: list[Json] | None = Field(description="The fields for which finish takes a value each.")
+    held_text: Any = Field(description="The result or prompt that still has a value from before an edit.")
     summary: str
     bundle: Bundle
 
@@ -97,6 +98,7 @@ def show_handoff(request: HttpRequest, handoff_id: int) -> Json:
         "trigger": {"kind": handoff.kind, "reason": case.pause.reason},
         "choices": case.pause.choices,
         "form": case.pause.form,
+        "held_text": case.held_text,
         "summary": summary_of(handoff, case, current_user(request)).as_text(),
         "bundle": bundle_of(case),
     }
@@ -105,7 +107,8 @@ def show_handoff(request: HttpRequest, handoff_id: int) -> Json:
 @router.post(
     "/handoffs/{int:handoff_id}/decision",
     summary="Decide a case",
-    description="Arguments go with approve, a result with supply, and an output with finish. Needed says whether a "
+    description="Arguments and confirm go with approve, a result with supply, and an output with finish. Confirm "
+    "lists what is meant though it looks like a slip: sign, blank or overwrite. Needed says whether a "
     "person was needed, and save as lesson offers the guidance to a builder as a lesson.",
     response=Case,
     exclude_unset=True,

@@ -47,7 +47,7 @@ def redirect_to_latest_case(request: HttpRequest, run_id: int) -> HttpResponse:
 def case_page(request: HttpRequest, handoff_id: int) -> HttpResponse:
     """Show a case and audit the view, or on POST decide it. `?standing` renders only its due time and assignment."""
     handoff, user = visible_case(request, handoff_id), current_user(request)
-    case, error, status = load_case(handoff), "", 200
+    case, refused, status = load_case(handoff), None, 200
     in_panel = handoff.is_test and "X-Test-Panel" in request.headers
     form = DecisionForm.from_request(request, case)
     if request.method == "POST":
@@ -56,14 +56,15 @@ def case_page(request: HttpRequest, handoff_id: int) -> HttpResponse:
             decide(handoff, decision, user)
         except Refused as refusal:
             handoff = visible_case(request, handoff_id)
-            error, status = str(refusal), 409 if isinstance(refusal, Conflict) else 422
+            refused, status = refusal, 409 if isinstance(refusal, Conflict) else 422
         else:
             return HttpResponse(status=204) if in_panel else _flash_decision_and_redirect(request, handoff, decision)
     context = _base_context(handoff, case)
     if "standing" in request.GET:
         return render(request, "handoffs/case_page/standing.html", context)
     audit.record_seen(user, handoff)
-    context |= {"summary": summary_of(handoff, case, user), "error": error}
+    context |= {"summary": summary_of(handoff, case, user), "error": str(refused or "")}
+    context |= {"confirmations": form.confirmations(refused)}
     context |= {"sheet": form, "held_name": case.held and tool_name(case.held)}
     if in_panel:
         return render(request, "handoffs/case_page/in_test_panel.html", context, status=status)

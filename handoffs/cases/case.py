@@ -8,7 +8,17 @@ from handoffs.models import Handoff
 from workflows.blocks import BLOCKS, settings_of
 from workflows.blocks.block import BlockSettings
 from workflows.engine import journal
-from workflows.engine.events import REQUESTER, Alarm, CallFinished, Decided, Paused, RunEnded, RunRestored, Said
+from workflows.engine.events import (
+    OUTDATED_VALUE,
+    REQUESTER,
+    Alarm,
+    CallFinished,
+    Decided,
+    Paused,
+    RunEnded,
+    RunRestored,
+    Said,
+)
 from workflows.engine.journal import JournalLine
 from workflows.engine.state import Call, RunState
 from workflows.graph.file import Block, WorkflowFile
@@ -55,6 +65,12 @@ class Case:
     def source_text(self) -> str:
         """What AI step, Extract or Classify was reading, which a person needs in order to answer for it."""
         return self.state.visits[-1].task if self.block_kind.reads_text else ""
+
+    @property
+    def held_text(self) -> Any:
+        """What an End or a model's block would send, if that waits because it has a value from before an edit."""
+        cause = stopping_alarm(self) if self.pause.kind == OUTDATED_VALUE else None
+        return cause[1].evidence.get("text") if cause else None
 
     @property
     def partly_read(self) -> Json:

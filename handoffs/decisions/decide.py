@@ -1,5 +1,6 @@
 """The one way in which a case is decided, from the page and the API alike."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.utils import timezone
@@ -11,9 +12,11 @@ from accounts.refusal import Conflict, Refused
 from handoffs.cases import signals
 from handoffs.cases.access import may_see
 from handoffs.cases.signals import INBOX
+from handoffs.decisions.checks import check_answers, check_approval
 from handoffs.models import Handoff
 from workflows.engine import broadcast, journal
-from workflows.engine.events import Choice, Decided
+from workflows.engine.events import Choice, Confirmation, Decided
+from workflows.lib.differences import describe_edits
 from workflows.lib.values import Json, as_text
 from workflows.runner.decisions import apply_decision
 
@@ -37,6 +40,7 @@ class Decision(BaseModel):
     arguments: Json | None = None
     result: Any = None
     output: Any = None
+    confirm: list[Confirmation] = Field([], max_length=3)
     needed: bool | None = None
     save_as_lesson: bool = False
 
@@ -50,6 +54,8 @@ class Decision(BaseModel):
                 raise ValueError(f"the action {action} needs “{name}”")
             if len(as_text(value)) > MAX_TEXT_LENGTH:
                 raise ValueError(f"“{name}” may have at most {MAX_TEXT_LENGTH:,} characters")
+        if self.confirm and self.action != "approve":
+            raise ValueError("“confirm” goes only with the action approve")
         return self
 
 
@@ -61,18 +67,27 @@ def decide(handoff: Handoff, decision: Decision, by: User | None) -> None:
             raise Refused("This case is no longer yours to decide: it was limited to a team, or your access changed.")
         if not current.is_open:
             raise Conflict(f"This case is already closed: {describe_outcome(current)}.")
+        state = writer.state
+        assert state.pause
+        if decision.action == "approve":
+            check_approval(writer.run.version.file, state, decision.arguments, decision.confirm)
+        check_answers(state.pause.form or (), decision.output)
+        if (held := state.calls.get(state.pause.call)) and decision.arguments is not None:
+            current.edits = describe_edits(held.plan.arguments, decision.arguments)
         current.status, current.action = Handoff.Status.DECIDED, decision.action
         current.decided_by, current.closed_at, current.was_needed = by, timezone.now(), decision.needed
-        current.save(update_fields=["status", "action", "decided_by", "closed_at", "was_needed"])
+        current.save(update_fields=["status", "action", "decided_by", "closed_at", "was_needed", "edits"])
         name = by.name if by else "Handrail"
         decided = Decided(decision.action, name, decision.guidance.strip(), decision.arguments, decision.output)
-        apply_decision(writer, decided, decision.result)
+        apply_decision(writer, replace(decided, confirmed=decision.confirm or None), decision.result)
         audit.record(by, "handoff.decided", current, decision=decision.action, run=handoff.run_id)
         signals.case_closed.send(Handoff, handoff=current, decision=decision, by=by)
         broadcast.after_commit(INBOX)
 
 
 def describe_outcome(handoff: Handoff) -> str:
-    """Say how a closed case ended, as "Sam approved it" or "its run was cancelled"."""
+    """Say how a closed case ended, as "Sam approved it", "Sam changed amount 77 → 7" or "its run was cancelled"."""
     who = handoff.decided_by or "Handrail"
+    if handoff.edits:
+        return f"{who} changed {handoff.edits}"
     return f"{who} {PAST_TENSE[handoff.action]}" if handoff.action else "its run was cancelled"

@@ -9,15 +9,23 @@ from accounts.refusal import Refused
 from handoffs.cases.case import Case
 from handoffs.decisions.call_form.edits import build_form, validated_arguments
 from handoffs.decisions.call_form.field import CallField
+from handoffs.decisions.checks import Unconfirmed
 from handoffs.decisions.decide import MAX_TEXT_LENGTH, Decision
-from handoffs.decisions.options import Option, options_for
-from handoffs.decisions.outcome import Difference, diff_arguments, held_tool_schema
+from handoffs.decisions.differences import Difference, diff_arguments
+from handoffs.decisions.options import Option, options_for, row_changed_under
+from handoffs.decisions.outcome import held_tool_schema
 from workflows.agent.ask_person import best_guess_of
+from workflows.engine.events import Confirmation
 from workflows.graph.fields import InputField
-from workflows.lib.values import BadJson, Json, as_text, canonical, clean_text, parse_json
+from workflows.lib.values import BadJson, Json, as_text, canonical, clean_text, key_of, parse_json
 from workflows.resources.forms import FieldsForm
 
 _TEXT_FIELD_BY_ACTION = {"supply": "result", "finish": "output"}
+_CONFIRMATIONS: dict[Confirmation, str] = {
+    "overwrite": "Write these values all the same, over the change that was made since",
+    "sign": "I mean to change the sign",
+    "blank": "I mean to send it blank",
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,8 @@ class DecisionForm:
         fields = [InputField.model_validate(field) for field in case.pause.form or ()]
         answers = FieldsForm.of(request, fields, is_sent=sent.get("action") == "finish")
         kept = {answer.name: sent[answer.html_name] for answer in answers if answer.html_name in sent}
-        answers.initial = case.partly_read | kept
+        held_values = case.held_text if isinstance(case.held_text, dict) else {}
+        answers.initial = case.partly_read | {key_of(name): as_text(text) for name, text in held_values.items()} | kept
         call = build_form(held_tool_schema(case), held.plan.arguments, sent) if held and not held.started else None
         return cls(case, sent, options_for(case), call, answers)
 
@@ -54,6 +63,16 @@ class DecisionForm:
     def forms(self) -> list[tuple[Option, str]]:
         """Each option, with the text typed under it."""
         return [(option, self._text_typed_under(option)) for option in self.options]
+
+    def confirmations(self, refusal: Refused | None) -> list[tuple[Confirmation, str, bool]]:
+        """What can be ticked under Approve, and whether it is: those that this case, or a refusal, has asked for."""
+        asked = {*self._confirmed, refusal.what if isinstance(refusal, Unconfirmed) else ""}
+        asked |= {"overwrite"} if row_changed_under(self.case) else set()
+        return [(what, words, what in self._confirmed) for what, words in _CONFIRMATIONS.items() if what in asked]
+
+    @property
+    def _confirmed(self) -> list[Confirmation]:
+        return [what for what in _CONFIRMATIONS if what in self.sent.getlist("confirm")]
 
     @property
     def typed(self) -> list[tuple[str, Any]]:
@@ -86,6 +105,8 @@ class DecisionForm:
         if option.action == "approve" and self.call:
             arguments = validated_arguments(self.call)
             fields["arguments"] = None if canonical(arguments) == canonical(self.call.was) else arguments
+        if option.action == "approve":
+            fields["confirm"] = self._confirmed
         if any(len(as_text(value)) > MAX_TEXT_LENGTH for value in fields.values()):
             raise Refused(f"That is too long. Shorten it to {MAX_TEXT_LENGTH:,} characters.")
         if (teaches := option.teaches and "save_as_lesson" in self.sent) and not text:
@@ -94,7 +115,9 @@ class DecisionForm:
         return Decision(action=option.action, needed=needed, save_as_lesson=teaches, **fields)
 
     def _text_typed_under(self, option: Option) -> str:
-        return str(self.sent.get("text" if option.action == self.sent.get("action") else f"text-{option.action}", ""))
+        name = "text" if option.action == self.sent.get("action") else f"text-{option.action}"
+        is_to_correct = option.action == "finish" and self.case.block.is_end and not self.case.pause.form
+        return str(self.sent.get(name, as_text(self.case.held_text) if is_to_correct else ""))
 
     def _lookup_result(self) -> Any:
         """Parse the look-up result that the form sent back as JSON, which keeps its types, or raise Refused."""

@@ -6,7 +6,7 @@ from handoffs.cases.case import Case, stopping_alarm
 from workflows.agent.ask_person import is_question
 from workflows.blocks import settings_of
 from workflows.blocks.block import ERROR_PORT
-from workflows.engine.events import Choice
+from workflows.engine.events import OUTDATED_VALUE, Choice
 from workflows.lib.values import in_words, shorten
 
 NOTE_PROMPT = "Note (optional)"
@@ -50,13 +50,16 @@ def options_for(case: Case) -> list[Option]:
         options = _takeover_options(case)
     elif case.pause.kind == "budget" and not case.held:
         options = _budget_options(case)
+    elif case.pause.kind == OUTDATED_VALUE:
+        options = _outdated_value_options(case)
     else:
         options = _agent_options(case) if case.block_kind.is_agent else _non_agent_options(case)
     if case.held and case.held.started:
         options = _lead_with_unknown_outcome_options(case, options)
     if case.pause.form:
         effect = f"These values are used in place of the block's own. {_next_step_text(case)}"
-        fill_in = replace(_FINISH, label="Fill it in", effect=effect, prompt="", needs_text=False)
+        label = "Correct and send" if case.pause.kind == OUTDATED_VALUE and case.block.is_end else "Fill it in"
+        fill_in = replace(_FINISH, label=label, effect=effect, prompt="", needs_text=False)
         options = [fill_in if option.action == "finish" else option for option in options]
     if case.block_kind.is_agent:
         teaching = ("resume", "supply") if _agent_asked(case) else ("resume", "reject")
@@ -88,6 +91,31 @@ def _budget_options(case: Case) -> list[Option]:
         effect = f"{who} on from where they stopped, with the same budget again."
     finish = replace(_FINISH, effect=f"Your words stand as the answer. {_next_step_text(case)}")
     return [replace(_GO_ON, effect=effect), finish]
+
+
+def _outdated_value_options(case: Case) -> list[Option]:
+    if case.held:
+        approve, *others = _non_agent_options(case)
+        return [replace(approve, label="Correct and approve"), *others]
+    if case.block.is_end:
+        corrected = "The text below is the run's result. Put the value that was really sent in place of the old one."
+        unchanged = "The text goes out as it is, with the value from before the edit."
+        return [
+            replace(_FINISH, label="Correct and send", effect=corrected, button="Send it", prompt="The text"),
+            Option("approve", "Send it as it is", "check", unchanged, "Send it as it is"),
+        ]
+    told = "The model gets this text, and is told what was really sent. It also reads any guidance."
+    finish = replace(
+        _FINISH, effect=f"The model is not asked, and your words stand as its answer. {_next_step_text(case)}"
+    )
+    return [replace(_GO_ON, effect=told), finish]
+
+
+def row_changed_under(case: Case) -> bool:
+    """Whether the held call is a block's next try at an update that was refused because its row had changed."""
+    calls = case.state.visits[-1].calls
+    last = calls[-2].end if case.held and not case.block_kind.is_agent and calls[1:] else None
+    return last is not None and last.outcome == "error" and last.current is not None
 
 
 def _agent_options(case: Case) -> list[Option]:
@@ -186,6 +214,8 @@ def _approve_option(case: Case) -> Option:
     else:
         result = "Handrail cannot undo what it changes."
     effect = f"{_held_name(case)} is called {'again' if is_again else 'once'}, with the values below. {result}"
+    if row_changed_under(case):
+        effect = "These values are from before the row changed. Correct them, or tick the box, or it stops again."
     return replace(_AGAIN if is_again else _APPROVE, effect=effect)
 
 

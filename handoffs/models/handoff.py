@@ -47,6 +47,7 @@ class Handoff(models.Model):
     is_test = models.BooleanField(default=False)  # it is its builder's to decide, and stays out of the inbox
     created_at = models.DateTimeField(auto_now_add=True)
     action = models.CharField(max_length=12, blank=True)
+    edits = models.TextField(blank=True, db_default="", default="")  # to the call that was approved, as "amount 77 → 7"
     decided_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     closed_at = models.DateTimeField(null=True)
     was_needed = models.BooleanField(null=True)  # in the opinion of whoever decided it

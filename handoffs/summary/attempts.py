@@ -8,8 +8,9 @@ from handoffs.decisions.decide import PAST_TENSE
 from handoffs.summary.text import Point, abbreviate, call_text, is_short, quoted, seq_by_call, tool_name, varying_fields
 from monitor.rules.wording import pluralize
 from workflows.agent.ask_person import ASK_PERSON
-from workflows.engine.events import CallFinished, Decided
+from workflows.engine.events import CallFinished, Decided, Paused
 from workflows.engine.state import Call
+from workflows.lib.differences import describe_edits
 from workflows.lib.values import canonical, in_words, shorten
 
 HEAD_STEPS, TAIL_STEPS = 2, 3
@@ -52,10 +53,15 @@ def describe_attempts(case: Case) -> list[Point]:
 def _calls_and_decisions(case: Case) -> list[_StepGroup]:
     """Return a step for each decision and finished call, except skipped calls and a skill's successful ones."""
     steps, seqs = [], seq_by_call(case.lines)
+    held: Call | None = None
     for line in case.lines:
-        if isinstance(event := line.event, Decided):
+        if isinstance(event := line.event, Paused):
+            held = case.state.calls.get(event.call)
+        elif isinstance(event, Decided):
             words = f": {quoted(event.guidance)}" if event.guidance else ""
-            steps.append(_StepGroup(line.seq, decision=f"{shorten(event.by, 40)} {PAST_TENSE[event.action]}{words}"))
+            edits = held and held.proposed and event.arguments and describe_edits(held.proposed, event.arguments)
+            deed = f"changed {edits}" if edits else PAST_TENSE[event.action]
+            steps.append(_StepGroup(line.seq, decision=f"{shorten(event.by, 40)} {deed}{words}"))
         elif isinstance(event, CallFinished) and event.outcome != "skipped":
             call = case.state.calls[event.call]
             if not call.plan.skill or event.outcome != "ok":  # a skill's bookkeeping matters only when it fails

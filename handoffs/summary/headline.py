@@ -11,7 +11,7 @@ from monitor.watcher.kinds import ALARM_OUTCOMES, format_inline, get_alarm_kind,
 from workflows.agent.ask_person import is_question
 from workflows.blocks import label_of
 from workflows.engine import daily_cap
-from workflows.engine.events import REQUESTER, Alarm
+from workflows.engine.events import OUTDATED_VALUE, REQUESTER, Alarm
 from workflows.engine.state import Call, RunState
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import as_text, in_words, shorten
@@ -64,6 +64,8 @@ def _describe_stop(file: WorkflowFile, state: RunState) -> str:
             return f"wants to use “{tool_name(held)}” again, though its last use may have gone through."
         case "complexity", None if not held_answer(state):
             return f"needs a person before it goes on. {shorten(pause.reason, MAX_REASON_LENGTH)}"
+        case kind, _ if kind == OUTDATED_VALUE:
+            return f"would use an old value at “{label_of(block)}”, from before an operator changed it."
         case "risk", _:
             before = f", and was stopped before {call_text(held, quote=True, length=70)}" if held else ""
             return f"looks likely to fail{', so its answer is held' if held_answer(state) else before}."

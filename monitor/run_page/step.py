@@ -96,7 +96,7 @@ class Call:
             return _STATUS_BY_OUTCOME[self.outcome]
         if not (self.outcome or self.held or self.abandoned):
             return IN_PROGRESS if self.first_in_line else NEXT
-        if self.sends:
+        if self.sends and self.outcome != "skipped":
             return UNKNOWN
         if self.abandoned:
             return NO_ANSWER
@@ -131,7 +131,7 @@ class Call:
             notes.append(f"Sent {self.sends} times. An earlier attempt may have taken effect.")
         if self.outcome == "supplied" and self.decided_by:
             notes.append(f"The result came from {self.decided_by}, not from the tool.")
-        if self.outcome == "error":
+        if self.outcome == "error" or (self.outcome == "skipped" and self.sends):
             notes.append(shorten(self.planned.fault or as_text(self.result), 200))
         elif self.abandoned and self.outcome != "supplied":
             notes.append(shorten(self.abandoned, 200))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from monitor.triggers import RULES
-from workflows.engine.events import Alarm
+from workflows.engine.events import OUTDATED_VALUE, Alarm
 from workflows.lib.values import Json, in_words, shorten
 
 
@@ -21,6 +21,7 @@ _ENGINE_KINDS = {
     "unknown_outcome": AlarmKind(
         "Unknown outcome", "circle-question-mark", "A change was sent, and no answer says whether it took effect."
     ),
+    OUTDATED_VALUE: AlarmKind("Old value", "pen-line", "A text still uses a value from before an operator changed it."),
 }
 KINDS = {kind: AlarmKind(rule.label, rule.icon, rule.explanation) for kind, rule in RULES.items()} | _ENGINE_KINDS
 # The last two are filed under a trigger's kind, but its mode does not govern them.

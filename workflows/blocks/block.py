@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 from workflows.engine.active import ActiveRun, BlockFailure
-from workflows.engine.events import BlockFailed, Choice, RunEnded
-from workflows.engine.state import Call
+from workflows.engine.events import Alarm, BlockFailed, Choice, RunEnded
+from workflows.engine.state import Call, Visit
 from workflows.engine.tool import Tool
 from workflows.graph.block_kinds import BlockKind
 from workflows.graph.fields import KINDS, InputField
@@ -50,6 +50,7 @@ class BlockSettings(BlockKind):
     approve_and_reject: ClassVar[tuple[tuple[str, Outlet], ...]] = (("Approve", APPROVED), ("Reject", REJECTED))
     # With any, the guard is asked first if nothing earlier in the run has asked it. A person then has these choices.
     choices_if_unguarded: ClassVar[tuple[Choice, ...]] = ()
+    only_calculates: ClassVar[bool] = False  # its outputs follow from its settings and their values alone
     last_in_form: ClassVar[tuple[str, ...]] = ("on_failure",)  # a base class's settings, which pydantic lists first
 
     def run(self, active: ActiveRun) -> BlockResult | RunEnded:
@@ -88,6 +89,36 @@ class BlockSettings(BlockKind):
 
     def toolbox(self, block: Block, file: WorkflowFile) -> dict[str, Tool]:
         return {}
+
+    def arguments(self) -> dict[str, str]:
+        """A template for each argument of its own call. Operators see and edit them, so name them in plain words."""
+        return {}
+
+    def sources_of(self, output: str) -> list[str]:
+        """The references from which one of its outputs, or a part of one, is made."""
+        return self.references()
+
+    def rework(self, visit: Visit, outputs: Mapping[str, Any], file: WorkflowFile) -> BlockResult | None:
+        """What it would give after other earlier `outputs`. None if that takes a model, a call or a person."""
+        return None
+
+    def result_with(self, result: Any) -> BlockResult | None:
+        """What it would give had its call had this result. None if that cannot be told."""
+        return None
+
+    @property
+    def sends_text(self) -> bool:
+        """Whether its filled-in settings go to a model, another system or the requester. See `hold_for_review`."""
+        return self.is_agent or self.reads_text
+
+    def hold_for_review(self, active: ActiveRun, alarm: Alarm) -> None:
+        """Hands the run to a person before the block begins, with what it would send. A model also gets the advice."""
+        filled = [active.fill(template) for _, template in self.templates()]
+        missing = [path for part in filled for path in part.missing]
+        gaps = f" {missing_values_text(missing, active.file)}" if missing else ""
+        text = "\n\n".join(part.text for part in filled if part.text.strip())
+        active.add(replace(alarm, mode="nudge", reason="The model will be told what was really sent."))
+        active.hand_off_for(replace(alarm, reason=alarm.reason + gaps, evidence={"text": text}), self.choices(None))
 
     def answer_form(self) -> Sequence[InputField]:
         """What a person fills in when they answer for this block. With no fields, they write one text."""

@@ -1,9 +1,10 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, Literal
 
 from workflows.blocks.block import BlockResult, Fallible, Outlet, missing_values_text, path_label
 from workflows.engine.active import ActiveRun, BlockFailure
+from workflows.engine.state import Visit
 from workflows.graph.fields import InputField
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
@@ -12,8 +13,8 @@ from workflows.lib.formulas.coercion import ValueKind, to_fraction
 from workflows.lib.formulas.evaluate import Scope, check, evaluate
 from workflows.lib.formulas.exact import FormulaError, as_json, check_length, round_half_up
 from workflows.lib.formulas.functions import FUNCTIONS
-from workflows.lib.formulas.parse import MAX_FORMULA_LENGTH, FunctionCall, parse
-from workflows.lib.references import fill
+from workflows.lib.formulas.parse import MAX_FORMULA_LENGTH, FunctionCall, Node, RowReference, parse
+from workflows.lib.references import fill, references_in
 from workflows.lib.values import key_of
 
 _HOW = {"formula": "A formula", "value": "A value or text"}
@@ -82,16 +83,35 @@ class Calculate(Fallible):
     group = "Data"
     palette_order = 30
     shows_output = True
+    only_calculates = True
     initial = {"rows": [{"name": "", "how": "formula", "formula": ""}]}
 
     rows: list[Calculation] = setting([], "Results", _HELP, output="*", max_length=50)
 
     def attempt(self, active: ActiveRun) -> BlockResult:
+        return self._work_out(active.state.outputs, active.file)
+
+    def rework(self, visit: Visit, outputs: Mapping[str, Any], file: WorkflowFile) -> BlockResult | None:
+        try:
+            return self._work_out(outputs, file)
+        except BlockFailure:
+            return None
+
+    def sources_of(self, output: str) -> list[str]:
+        """The references in that result's own row, and in the rows above that it uses."""
+        needed, paths = {output.partition(".")[0]}, []
+        for row in reversed(self.rows):
+            if row.key in needed:
+                paths += references_in(row.formula if row.how == "formula" else row.value)
+                needed.update(_rows_used(parse(row.formula)) if row.how == "formula" else ())
+        return paths
+
+    def _work_out(self, outputs: Mapping[str, Any], file: WorkflowFile) -> BlockResult:
         results: dict[str, Any] = {}
-        scope = Scope(active.state.outputs, results, lambda path: path_label(path, active.file))
+        scope = Scope(outputs, results, lambda path: path_label(path, file))
         for row in self.rows:
             try:
-                results[row.key] = row.compute(scope, active.file)
+                results[row.key] = row.compute(scope, file)
             except FormulaError as error:
                 raise BlockFailure(f"“{row.name}” could not be worked out. {error}") from None
         return BlockResult({row.key: as_json(results[row.key], row.decimals) for row in self.rows})
@@ -134,6 +154,13 @@ class Calculate(Fallible):
         except FormulaError as error:
             return f"The formula for “{row.name}” has a mistake. {error}"
         return ""
+
+
+def _rows_used(node: Node) -> Iterator[str]:
+    if isinstance(node, RowReference):
+        yield key_of(node.name)
+    for value in node.values if isinstance(node, FunctionCall) else ():
+        yield from _rows_used(value)
 
 
 def _round_if_number(value: Any, places: int | None) -> Any:

@@ -1,31 +1,36 @@
 """Bases for blocks that are one call of a tool, and so have the guard, deadline and write journal of any call."""
 
+import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from workflows.blocks.block import BlockResult, Fallible, missing_values_text
+from workflows.blocks.block import BlockResult, Fallible, Outlet, missing_values_text
+from workflows.blocks.rework import Rework
 from workflows.engine.active import ActiveRun, BlockFailure
 from workflows.engine.calls import make_call
-from workflows.engine.events import CallPlanned, Choice, RunEnded
+from workflows.engine.events import Alarm, CallPlanned, Choice, RunEnded
 from workflows.engine.guard import Passing
 from workflows.engine.state import Call
 from workflows.engine.tool import Tool
-from workflows.graph.file import Block, WorkflowFile
+from workflows.graph.file import Block, TableAction, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
-from workflows.lib.values import Json, as_text
+from workflows.lib.references import MISSING, look_up, references_in
+from workflows.lib.values import Json, as_text, in_words, key_of
 from workflows.tools.approval import why_approval_is_needed
+from workflows.tools.table import checked_send, current_row
+from workflows.tools.table_reads import action_behind
+
+MAX_BACKOFF_SECONDS = 5
 
 
 class Calling(Fallible):
     """A subclass writes `tool`, `arguments`, `result_from_call` and `success_outputs`."""
 
-    def tool(self, name: str) -> Tool:
-        raise NotImplementedError
+    offers_sent: ClassVar[bool] = True  # its arguments are the run's values, and later blocks may use them as sent
 
-    def arguments(self) -> dict[str, str]:
-        """A template for each argument of the call. Operators see and edit them, so name them in plain words."""
+    def tool(self, name: str) -> Tool:
         raise NotImplementedError
 
     def shape_arguments(self, values: Json, tool: Tool) -> tuple[Json, str]:
@@ -46,23 +51,46 @@ class Calling(Fallible):
             doubt = " It had been sent, and may have gone through." if visit.calls[-1].is_in_doubt else ""
             why = f"{visit.decision.by} stopped “{tool.name}”.{doubt} {visit.decision.guidance}".strip()
             return self.take_error_port(active, why) if self.on_failure == "port" else RunEnded("failed", reason=why)
-        if not visit.calls:
-            filled = {name: active.fill(template) for name, template in self.arguments().items()}
-            arguments, fault = self.shape_arguments({name: argument.value for name, argument in filled.items()}, tool)
-            call = _plan_call(active, tool, arguments)
-            if missing := [path for argument in filled.values() for path in argument.missing]:
-                fault = missing_values_text(missing, active.file)
-            if fault:
-                active.hand_off("errors", fault, self.choices(call), call.plan.call)
-        call = visit.calls[-1]
-        if call.end is None:
-            make_call(active, call, tool, self.choices(call), can_nudge=False)
+        if not visit.calls and (fault := self._plan_first_call(active, tool)):
+            active.hand_off("errors", fault, self.choices(visit.calls[-1]), visit.calls[-1].plan.call)
+        while (call := visit.calls[-1]).end is None or (call.end.outcome == "skipped" and call.end.current):
+            if call.end is None:
+                make_call(active, call, self._checking_row(active, call, tool), self.choices(call), can_nudge=False)
+            else:
+                self._plan_from_current_row(active, call, tool)
         assert call.end
         if call.end.outcome not in ("ok", "supplied"):
             raise BlockFailure(as_text(call.end.result))
         if call.end.outcome == "ok":
             self._pause_if_bad_result(active, call, tool)
-        return self.result_from_call(call.end.result)
+        done = self.result_from_call(call.end.result)
+        was_sent = call.end.outcome == "ok" or call.started
+        return replace(done, output=done.output | self._sent(call.plan.arguments)) if was_sent else done
+
+    def result_with(self, result: Any) -> BlockResult:
+        return self.result_from_call(result)
+
+    @property
+    def sends_text(self) -> bool:
+        return self.offers_sent
+
+    def hold_for_review(self, active: ActiveRun, alarm: Alarm) -> None:
+        fault = self._plan_first_call(active, self._own_tool(active))
+        call = active.visit.calls[-1]
+        held = replace(alarm, reason=f"{alarm.reason} {fault}".strip(), call=call.plan.call)
+        active.hand_off_for(held, self.choices(call))
+
+    def outputs(self) -> Sequence[Outlet]:
+        ports = tuple(port.name for port in self.success_ports()) if self.on_failure == "port" else ()
+        labels = {key: " ".join(in_words(name).replace(".", " ").split()) for key, name in self._sent_names().items()}
+        sent = (
+            Outlet(f"sent.{key}", f"{text[:1].upper()}{text[1:]}, as sent", ports=ports) for key, text in labels.items()
+        )
+        return (*super().outputs(), *sent)
+
+    def sources_of(self, output: str) -> list[str]:
+        name = self._sent_names().get(output.split(".")[1]) if output.startswith("sent.") else None
+        return references_in(self.arguments()[name]) if name else self.references()
 
     def record_failure(self, active: ActiveRun, reason: str) -> None:
         """Journals the failure and plans the next try as a new call, which a person may edit, approve or answer."""
@@ -80,6 +108,54 @@ class Calling(Fallible):
     def choices(self, held: Call | None) -> Sequence[Choice]:
         return ("approve", "supply", "reject", "finish") if held else ("resume", "finish")
 
+    def _filled_arguments(self, active: ActiveRun, tool: Tool) -> tuple[Json, str]:
+        """The call's arguments from the run's values, and why a person must mend them first."""
+        filled = {name: active.fill(template) for name, template in self.arguments().items()}
+        arguments, fault = self.shape_arguments({name: argument.value for name, argument in filled.items()}, tool)
+        missing = [path for argument in filled.values() for path in argument.missing]
+        return arguments, missing_values_text(missing, active.file) if missing else fault
+
+    def _plan_first_call(self, active: ActiveRun, tool: Tool) -> str:
+        """Journals the call, and returns why a person must mend it first."""
+        arguments, fault = self._filled_arguments(active, tool)
+        _plan_call(active, tool, arguments)
+        return fault
+
+    def _sent_names(self) -> dict[str, str]:
+        """Each argument's name, by its key in references."""
+        names: dict[str, str] = {}
+        for name in self.arguments() if self.offers_sent else ():
+            key = key_of(name)
+            while key in names:
+                key += "_"
+            names |= {key: name} if key else {}
+        return names
+
+    def _sent(self, arguments: Json) -> Json:
+        """The output `sent`. A value that an operator took out of the call is empty."""
+        found = {key: arguments.get(name, look_up(name, arguments)) for key, name in self._sent_names().items()}
+        return {"sent": {key: "" if value is MISSING else value for key, value in found.items()}} if found else {}
+
+    def _checking_row(self, active: ActiveRun, call: Call, tool: Tool) -> Tool:
+        """The tool. If it updates a table, it knows from the workflow which of the row's changes matter."""
+        if (action := _table_update(active, call)) is None:
+            return tool
+        return replace(
+            tool, send_in_run=lambda *_: checked_send(action, Rework(active, call, action, self.arguments()).check)
+        )
+
+    def _plan_from_current_row(self, active: ActiveRun, refused: Call, tool: Tool) -> None:
+        """Plans an update anew after its row had changed. If that is no longer safe, the new call will say so."""
+        action, arguments = _table_update(active, refused), refused.plan.arguments
+        assert action
+        if lost := len(active.visit.calls) - 1:  # runs that all try again at once would only meet again
+            active.sleep(random.uniform(0, min(0.05 * 2**lost, MAX_BACKOFF_SECONDS)))
+        row = current_row(action, arguments)
+        if row and (reread := Rework(active, refused, action, self.arguments()).reread(row)):
+            active.add(reread)
+            arguments, _ = self._filled_arguments(active, tool)
+        _plan_call(active, tool, arguments)
+
     def _pause_if_bad_result(self, active: ActiveRun, call: Call, tool: Tool) -> None:
         """Pauses if the guard objects to the result. A read is held as a new call; a write is not offered again."""
         if (alarm := active.consult(Passing(call.plan), can_nudge=False)) is None:
@@ -92,6 +168,11 @@ class Calling(Fallible):
     def _own_tool(self, active: ActiveRun) -> Tool:
         (tool,) = self.toolbox(active.file.block[active.visit.block], active.file).values()
         return tool
+
+
+def _table_update(active: ActiveRun, call: Call) -> TableAction | None:
+    action = action_behind(call, active.visit, active.file)
+    return action if isinstance(action, TableAction) and action.kind == "table_update" else None
 
 
 def _plan_call(active: ActiveRun, tool: Tool, arguments: Json) -> Call:

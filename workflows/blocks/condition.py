@@ -1,15 +1,16 @@
-from collections.abc import Iterator, Sequence
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
 
 from workflows.blocks.block import BlockResult, BlockSettings, Outlet, missing_values_text, path_label
 from workflows.engine.active import ActiveRun
+from workflows.engine.state import Visit
 from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.formulas.coercion import BadValue, parse_date, parse_number
 from workflows.lib.formulas.comparing import DATE_TESTS, NUMBER_TESTS, TESTS, UNARY_TESTS, Test, Undecidable, compare
-from workflows.lib.references import references_in
+from workflows.lib.references import fill, references_in
 
 YES, NO = Outlet("yes", "Yes"), Outlet("no", "No")
 
@@ -25,15 +26,19 @@ class Rule(Settings):
         max_length=2000,
     )
 
-    def holds(self, active: ActiveRun) -> bool:
+    def holds(self, outputs: Mapping[str, Any], file: WorkflowFile) -> bool:
         """Whether the rule is true in this run. Raises Undecidable if a value to compare is missing or unfit."""
-        value = active.fill(self.value)
+        value = fill(self.value, outputs)
         if self.test in UNARY_TESTS:
             return (value.value in ([], {}) or not value.text.strip()) == (self.test == "empty")
-        against = active.fill(self.against)
+        against = fill(self.against, outputs)
         if missing := value.missing + against.missing:
-            raise Undecidable(missing_values_text(missing, active.file))
+            raise Undecidable(missing_values_text(missing, file))
         return compare(value.value, self.test, against.value)
+
+
+def _result(holds: bool) -> BlockResult:
+    return BlockResult({"holds": holds}, (YES if holds else NO).name)
 
 
 def _is_free_text(path: str, file: WorkflowFile) -> bool:
@@ -69,10 +74,19 @@ class Condition(BlockSettings):
             holds = decision.action == "approve"
         else:
             try:
-                holds = (all if self.match == "all" else any)(rule.holds(active) for rule in self.rules)
+                holds = self._holds(active.state.outputs, active.file)
             except Undecidable as error:
                 active.hand_off("errors", str(error), ("approve", "reject"))
-        return BlockResult({"holds": holds}, (YES if holds else NO).name)
+        return _result(holds)
+
+    def rework(self, visit: Visit, outputs: Mapping[str, Any], file: WorkflowFile) -> BlockResult | None:
+        try:
+            return _result(self._holds(outputs, file))
+        except Undecidable:
+            return None
+
+    def _holds(self, outputs: Mapping[str, Any], file: WorkflowFile) -> bool:
+        return (all if self.match == "all" else any)(rule.holds(outputs, file) for rule in self.rules)
 
     def ports(self) -> Sequence[Outlet]:
         return (YES, NO)

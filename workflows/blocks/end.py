@@ -1,9 +1,10 @@
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from dataclasses import replace
+from typing import Any, Literal
 
 from workflows.blocks.block import BlockSettings, Outlet, missing_values_text
 from workflows.engine.active import ActiveRun
-from workflows.engine.events import BlockFinished, RunEnded
+from workflows.engine.events import Alarm, BlockFinished, RunEnded
 from workflows.graph.fields import InputField
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
@@ -45,19 +46,26 @@ class End(BlockSettings):
     def run(self, active: ActiveRun) -> RunEnded:
         """Ends the run as succeeded, with its filled-in result. If a value is missing, a person writes the result."""
         decision = active.visit.decision
-        missing = [path for _, template in self.templates() for path in active.fill(template).missing]
         if decision and decision.action == "finish":
             output = decision.output
             if self.gives == "fields":
                 output = {field.name: output[field.key] for field in self.answer_form()}
-        elif missing:
+        elif missing := self._missing(active):
             active.hand_off("errors", missing_values_text(missing, active.file), ("finish",))
-        elif self.gives == "fields":
-            output = {part.name.strip(): active.fill(part.value).value for part in self.fields}
         else:
-            output = active.fill(self.output).value
+            output = self._result(active)
         active.add(BlockFinished(active.visit.block, {}))
         return RunEnded("succeeded", output)
+
+    @property
+    def sends_text(self) -> bool:
+        return True
+
+    def hold_for_review(self, active: ActiveRun, alarm: Alarm) -> None:
+        missing = self._missing(active)
+        gaps = f" {missing_values_text(missing, active.file)}" if missing else ""
+        held = replace(alarm, reason=alarm.reason + gaps, evidence={"text": self._result(active)})
+        active.hand_off_for(held, ("finish",) if missing else ("finish", "approve"))
 
     def answer_form(self) -> Sequence[InputField]:
         return [InputField(name=part.name.strip(), required=False) for part in self.fields if self.gives == "fields"]
@@ -80,3 +88,11 @@ class End(BlockSettings):
                 yield Problem("Add the values, each with a name of its own.", setting="fields")
         elif not self.output.strip():
             yield Problem("The result is empty, so the requester gets no answer.", setting="output", blocking=False)
+
+    def _missing(self, active: ActiveRun) -> list[str]:
+        return [path for _, template in self.templates() for path in active.fill(template).missing]
+
+    def _result(self, active: ActiveRun) -> Any:
+        if self.gives == "fields":
+            return {part.name.strip(): active.fill(part.value).value for part in self.fields}
+        return active.fill(self.output).value

@@ -7,12 +7,13 @@ from workflows.engine import children
 from workflows.engine.active import ActiveRun
 from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
 from workflows.engine.events import RunStarted
+from workflows.engine.state import Visit
 from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import WorkflowFile
 from workflows.graph.paths import reachable_blocks
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
-from workflows.lib.references import REFERENCE, only_paths, references_in
+from workflows.lib.references import REFERENCE, fill, only_paths, references_in
 from workflows.lib.values import Json, as_text, shorten
 
 _VERBS = {"failed": "failed", "cancelled": "was cancelled"}
@@ -64,6 +65,13 @@ class ForEach(BlockSettings):
         words = children.cancellation_notes(failed)
         rows = [_result_row(ending, words.get(ending.run, "")) for ending in endings]
         return BlockResult({"results": rows, "count": len(rows), "failed": len(failed)}, DONE.name)
+
+    def rework(self, visit: Visit, outputs: Mapping[str, Any], file: WorkflowFile) -> BlockResult | None:
+        """For one of its items, that item of the list."""
+        number, items = outputs[visit.block].get("number"), fill(self.items, outputs).value
+        if number is None or not isinstance(items, list) or number > len(items):
+            return None
+        return BlockResult({"item": items[number - 1], "number": number}, EACH.name)
 
     def ports(self) -> Sequence[Outlet]:
         return (EACH, DONE)

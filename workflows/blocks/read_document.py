@@ -39,6 +39,7 @@ class ReadDocument(Calling):
     group = "Data"
     palette_order = 40
     gives_requesters_data = True
+    offers_sent = False
     free_text_outputs = ("text",)
 
     files: str = setting("", "Files", "A field of the kind “Files” in Start.", widget="list", max_length=200)

@@ -14,20 +14,29 @@ from workflows.graph.fields import InputField
 from workflows.graph.file import Block, TableAction, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
+from workflows.lib.formulas.coercion import BadValue, parse_number
 from workflows.lib.references import references_in
 from workflows.lib.result import Result
 from workflows.lib.values import as_text, in_words, key_of
 from workflows.models import Table
 from workflows.resources.tables.search import rows_matching
-from workflows.tools.table import NOT_FOUND, cells_by_name, change_arguments, table_of, table_settings_fault, table_tool
+from workflows.tools.table import NOT_FOUND, cells_by_name, table_of, table_settings_fault, table_tool
+from workflows.tools.table_change import change_arguments
 
 MAX_FOUND_CHARACTERS = 5_000_000
 FOUND, NONE_FOUND = Outlet("found", "Found"), Outlet("not_found", "Not found")
 _OPERATIONS = {"find": "Find rows", "add": "Add a row", "update": "Update a row"}
+_HOW = {"set": "Set it to", "add": "Add to it", "take": "Take from it"}
 
 
 class Cell(Settings):
     column: str = setting("", "Column", source="column", max_length=120)
+    value: str = setting("", "Value", widget="template-line", max_length=10_000)
+
+
+class ChangedCell(Settings):
+    column: str = setting("", "Column", source="column", max_length=120)
+    how: Literal["set", "add", "take"] = setting("set", "Change", labels=_HOW, when={"do": ["update"]})
     value: str = setting("", "Value", widget="template-line", max_length=10_000)
 
 
@@ -49,7 +58,7 @@ class TableBlock(Calling):
         when={"do": ["find", "update"]},
         max_length=20,
     )
-    change: list[Cell] = setting([], "Values to write", when={"do": ["add", "update"]}, max_length=100)
+    change: list[ChangedCell] = setting([], "Values to write", when={"do": ["add", "update"]}, max_length=100)
     high_stakes: bool = setting(False, "A person approves each change", when={"do": ["add", "update"]})
 
     @classmethod
@@ -63,6 +72,9 @@ class TableBlock(Calling):
         read = _columns_read(block.id, file)
         return [*self.picked(source), *(name for name, key in self.keys.items() if key in read)]
 
+    def own_action(self) -> TableAction:
+        return self._as_action()
+
     def tool(self, name: str) -> Tool:
         return table_tool(self._as_action(name), _find_rows_unless_too_many)
 
@@ -71,7 +83,7 @@ class TableBlock(Calling):
         action = self._as_action()
         names = change_arguments(action)
         wanted = {cell.column: cell.value for cell in self.match if cell.column in action.match}
-        return wanted | {names[cell.column]: cell.value for cell in self.change if cell.column in names}
+        return wanted | {names[cell.column]: cell.value for cell in self.change if cell.column and cell.column in names}
 
     def result_from_call(self, result: Any) -> BlockResult:
         """The row added or updated, or the rows found and their port. A row typed by a person counts as found."""
@@ -131,6 +143,12 @@ class TableBlock(Calling):
             if cell.column and not cell.value.strip():
                 message = f"With no value to look for, only rows whose “{cell.column}” is empty are found."
                 yield Problem(message, setting="match", blocking=False)
+        for changed in self.change:
+            if changed.column in action.how and not references_in(changed.value):
+                try:
+                    parse_number(changed.value)
+                except BadValue as error:
+                    yield Problem(f"“{changed.column}” needs an amount, and {error}.", setting="change")
         for block in file.blocks if table else ():
             is_this = block.type == self.type_name and block.settings == self.model_dump(exclude_unset=True)
             for key in sorted(_columns_read(block.id, file) - set(self.keys.values())) if is_this else ():
@@ -158,6 +176,7 @@ class TableBlock(Calling):
             table=self.table,
             match=[cell.column for cell in self.match if self.do != "add"],
             change=[cell.column for cell in self.change if self.do != "find"],
+            how={cell.column: cell.how for cell in self.change if self.do == "update" and cell.how != "set"},
         )
 
 

@@ -109,14 +109,17 @@ class ActiveRun:
 
     def hand_off(self, kind: str, reason: str, choices: Sequence[Choice], call: str = "") -> NoReturn:
         """Hands the run to a person, for a cause that no policy can switch off."""
-        alarm = Alarm(kind, "handoff", reason, call=call)
+        self.hand_off_for(Alarm(kind, "handoff", reason, call=call), choices)
+
+    def hand_off_for(self, alarm: Alarm, choices: Sequence[Choice]) -> NoReturn:
+        """Journals an alarm that the engine raised itself, and pauses the run over it."""
         self.add(alarm)
-        held = self.state.calls.get(call)
-        if held and held.plan.effect == "write" and not held.started and kind != "complexity":
+        held = self.state.calls.get(alarm.call)
+        if held and held.plan.effect == "write" and not held.started and alarm.kind != "complexity":
             # An approved call is not put to the guard, so this is the only chance to say that it is high stakes.
             for other in self._guard.check(Calling(held.plan), can_nudge=False):
                 if other.kind == "complexity" and other.mode == "handoff":
-                    self.add(replace(other, call=call))
+                    self.add(replace(other, call=alarm.call))
         self.pause(alarm, choices)
 
     def stop_if_asked(self) -> None:

@@ -79,11 +79,12 @@ def make_call(
     if is_write and active.state.restored and not call.approved:
         reason = "This run came from a backup, and may have made this change after it. Check in the other system first."
         active.hand_off("unknown_outcome", reason, choices, call.plan.call)
+    send = tool.send_in_run(active, call) if tool.send_in_run else tool.send
     if is_write:
         active.add(WriteStarted(call.plan.call))
     began = time.monotonic()
     try:
-        work = tool.send(call.plan.arguments, f"{active.run.key}-{call.number}")
+        work = send(call.plan.arguments, f"{active.run.key}-{call.number}")
         can_retry = not (is_write or call.is_second_try)
         result = active.wait(work, call.plan, can_nudge=can_nudge and not is_write, can_retry=can_retry)
     except TryAgain as overdue:
@@ -98,11 +99,11 @@ def make_call(
     seconds = round(time.monotonic() - began, 3)
     if not is_write:
         result = improve(call, result)
-    if was_in_doubt and result.outcome == "error":
+    if was_in_doubt and result.outcome in ("error", "skipped"):
         # The second sending failed, which says nothing of the first.
         result = Result("unknown", f"It was sent again, and that failed: {result.value}")
     if result.outcome != "unknown":
-        active.add(CallFinished(call.plan.call, result.outcome, result.value, seconds))
+        active.add(CallFinished(call.plan.call, result.outcome, result.value, seconds, current=result.current))
     elif is_write:
         active.add(CallAbandoned(call.plan.call, result.value, seconds))
         abandoned(call)

@@ -9,16 +9,19 @@ from workflows.lib.values import Json
 
 Mode = Literal["watch", "nudge", "handoff"]
 Choice = Literal["resume", "approve", "reject", "supply", "finish", "cancel"]
+# What a person can say that they mean, though it looks like a slip.
+Confirmation = Literal["sign", "blank", "overwrite"]
 Ending = Literal["succeeded", "failed", "cancelled"]
 Outcome = Literal[
     "ok",  # the tool answered
     "error",  # the tool refused, could not be reached, or the call was not valid; nothing changed
     "supplied",  # a person gave the result
-    "skipped",  # never made: held by a nudge, or dropped with a decision or a cancel
+    "skipped",  # never made: held by a nudge, dropped with a decision or a cancel, or worked out again
     "rejected",  # never made: a person refused it
     "unknown",  # a write was sent, and nobody learned whether it took effect
 ]
 REQUESTER = "The requester"
+OUTDATED_VALUE = "outdated_value"  # the kind of alarm for a text with a value from before an operator's edit
 TYPES: dict[str, type["Event"]] = {}
 
 
@@ -204,6 +207,17 @@ class CallFinished(Event):
     result: Any = None
     seconds: float = 0
     simulated: bool = False  # not really made: a write in a test run, or a block that only pretends
+    current: dict[str, str] | None = None  # the row as it had become, if that is why an update was not made
+
+
+@dataclass(frozen=True)
+class RowReread(Event):
+    """The row that `call` found changed was read again. Earlier blocks' outputs now have these `values`, by path."""
+
+    type = "row_reread"
+    call: str
+    row: dict[str, str]
+    values: Json
 
 
 @dataclass(frozen=True)
@@ -257,6 +271,7 @@ class Decided(Event):
     guidance: str = ""
     arguments: Json | None = None
     output: Any = None
+    confirmed: list[Confirmation] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """Where a run stands. It is derived from the journal alone, one event at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from workflows.engine import events
 from workflows.engine.conversation import Context, Conversation
-from workflows.engine.events import CallFinished, CallPlanned, Decided, Event, Paused, RunEnded
+from workflows.engine.events import CallFinished, CallPlanned, Confirmation, Decided, Event, Paused, RunEnded
+from workflows.lib.references import with_value
 from workflows.lib.values import Json, canonical
 
 
@@ -18,6 +20,9 @@ class Call:
     approved: bool = False
     started: bool = False  # a write was sent; until `end` says otherwise, its outcome is unknown
     abandoned: str = ""
+    proposed: Json | None = None  # its arguments before a person edited them
+    confirmed: Sequence[Confirmation] = ()  # by the person who approved it
+    reread: dict[str, str] | None = None  # the row from which its block worked it out again
     is_second_try: bool = False  # a read timed out, and if it does so again a person is asked
     has_child: bool = False  # the tool is a workflow, and its run has been started
     end: CallFinished | None = None
@@ -75,6 +80,7 @@ class Visit:
     corrections: int = 0  # answers that did not fit, in this try at the block
     failed_tries: int = 0
     has_slept: bool = False
+    paused_for: set[str] = field(default_factory=set)  # the kinds of alarm that have brought it to a person
 
 
 @dataclass
@@ -138,8 +144,14 @@ class RunState:
                 self.restored = event.taken_at
                 for call in self.calls.values():
                     call.approved &= call.plan.effect == "read"  # the approval may have been spent since
+            case events.RowReread():
+                self.calls[event.call].reread = event.row
+                for path, value in event.values.items():
+                    self.outputs = with_value(self.outputs, path, value)
             case Paused():
                 self.pause = event
+                if self.visit:
+                    self.visit.paused_for.add(event.kind)
             case RunEnded():
                 self.ended, self.pause, self.asleep = event, None, None
             case _ if self.visit:
@@ -217,7 +229,9 @@ class RunState:
             held.has_note |= bool(decision.guidance) or decision.arguments is not None
             if decision.action == "approve":
                 held.approved = True
+                held.confirmed = decision.confirmed or ()
                 if decision.arguments is not None:
+                    held.proposed = held.plan.arguments if held.proposed is None else held.proposed
                     held.plan = replace(held.plan, arguments=decision.arguments)
             elif decision.action == "reject":
                 self.refused[held.signature] = self.pause.kind

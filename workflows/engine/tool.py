@@ -1,15 +1,19 @@
 """A tool as the engine calls it, whether an action, a block or a skill made it."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Collection, Coroutine
 from dataclasses import dataclass
 from typing import Any
 
 from jsonschema.exceptions import best_match
 
+from workflows.engine.active import ActiveRun
+from workflows.engine.state import Call
 from workflows.graph.file import Effect
 from workflows.lib.result import Result
 from workflows.lib.schema import CannotCheck, validation_errors
 from workflows.lib.values import Json, in_words, shorten
+
+Send = Callable[[Json, str], Coroutine[Any, Any, Result]]
 
 
 @dataclass(frozen=True)
@@ -18,17 +22,21 @@ class Tool:
 
     `pretend` gives the result of a write in a test run. A tool with a `workflow` is not sent, but run as a child.
     One with a `skill` is not sent either: that skill carries it out.
+
+    `send_in_run` gives the `send` for one call of a run, if that depends on what the run has done so far.
     """
 
     name: str
     description: str
     effect: Effect
     parameters: Json
-    send: Callable[[Json, str], Coroutine[Any, Any, Result]]
+    send: Send
     pretend: Callable[[Json], Any] = lambda _arguments: "Done. (This is a test run, so nothing was really changed.)"
     workflow: str = ""
     only_pretends: bool = False
     skill: str = ""
+    send_in_run: Callable[[ActiveRun, Call], Send] | None = None
+    may_be_blank: Collection[str] = ()  # required inputs for which a blank means something, such as an empty cell
 
     def definition(self) -> Json:
         """The name, description and parameters that the model is sent."""

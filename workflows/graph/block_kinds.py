@@ -7,7 +7,7 @@ Django starts. What a block does in a run is in `workflows.blocks.block`.
 from collections.abc import Collection
 from typing import Any, ClassVar, Literal
 
-from workflows.graph.file import Block, WorkflowFile
+from workflows.graph.file import Action, Block, WorkflowFile
 from workflows.graph.settings import Settings
 from workflows.lib.values import Json
 
@@ -49,6 +49,10 @@ class BlockKind(Settings):
     def changes_made(cls, block: Block) -> Collection[str] | None:
         """What the block does outside the run, such as "send" or "create". None if only its name can tell."""
         return ()
+
+    def own_action(self) -> Action | None:
+        """The settings of the tool that the block stands for, if a workflow's tool could have the same."""
+        return None
 
     def names_needed(self, source: str, block: Block, file: WorkflowFile) -> list[str]:
         """The tables, columns, models or other things of this `source` whose renaming would break the block."""

@@ -24,6 +24,7 @@ MAX_PRACTICE_CALLS = 200
 MAX_INPUT_VALUES = 50_000  # of all tools; checking how they are described takes time
 
 Effect = Literal["read", "write", "high_stakes"]
+Arithmetic = Literal["add", "take"]
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
 BlockId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", max_length=64)]
 ToolName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", max_length=64)]
@@ -98,13 +99,14 @@ class McpAction(_Action):
 class TableAction(_Action):
     """Finds rows by the `match` columns; `table_update` then sets the `change` columns of the one row found.
 
-    `table_add` adds a row that has the `change` columns filled in.
+    It adds to, or takes from, those that `how` names. `table_add` adds a row that has the `change` columns filled in.
     """
 
     kind: Literal["table_find", "table_update", "table_add"]
     table: Name = ""
     match: list[Name] = Field([], max_length=200)
     change: list[Name] = Field([], max_length=200)
+    how: dict[Name, Arithmetic] = Field({}, max_length=200, exclude_if=operator.not_)
 
     def names_needed(self, source: str) -> list[str]:
         return [*self.match, *self.change] if source == "column" else super().names_needed(source)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from workflows.lib.references import references_in
 from workflows.lib.values import Json
 
 # "template" and "template-line" may hold references; "value", "list" and "files" are one reference, picked from a
@@ -62,24 +63,28 @@ def setting(
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-    def applying(self) -> Iterator[tuple[str, Json, Any]]:
-        """The name, hints and value of each of its own settings whose `when` is met."""
+    def applying(self, holder: "Settings | None" = None) -> Iterator[tuple[str, Json, Any]]:
+        """The name, hints and value of each of its own settings whose `when` is met, here or in a row's `holder`."""
+        given = vars(self) if holder is None else vars(holder) | vars(self)
         for name, declared in type(self).model_fields.items():
             hints: Json = declared.json_schema_extra if isinstance(declared.json_schema_extra, dict) else {}
-            if all(getattr(self, other) in values for other, values in hints.get("x-when", {}).items()):
+            if all(given[other] in values for other, values in hints.get("x-when", {}).items()):
                 yield name, hints, getattr(self, name)
 
-    def in_use(self) -> Iterator[tuple[str, Json, Any]]:
+    def in_use(self, holder: "Settings | None" = None) -> Iterator[tuple[str, Json, Any]]:
         """Each setting that applies, those in rows too: the top setting that it is under, its hints and its value."""
-        for name, hints, value in self.applying():
+        for name, hints, value in self.applying(holder):
             yield name, hints, value
             for item in value if isinstance(value, list) else ():
                 if isinstance(item, Settings):
-                    yield from ((name, row_hints, row_value) for _, row_hints, row_value in item.in_use())
+                    yield from ((name, row_hints, row_value) for _, row_hints, row_value in item.in_use(self))
 
     def templates(self) -> Iterator[tuple[str, str]]:
         """The name and text of each setting in use that may hold references."""
         return ((name, value) for name, hints, value in self.in_use() if hints.get("x-widget") in REFERENCE_WIDGETS)
+
+    def references(self) -> list[str]:
+        return [path for _, template in self.templates() for path in references_in(template)]
 
     def picked(self, source: str) -> list[str]:
         """The names chosen in the settings that have this `source`. The widget "model" counts as that source."""

@@ -46,6 +46,15 @@ def look_up(path: str, values: Mapping[str, Any]) -> Any:
     return found
 
 
+def with_value(values: Any, path: str, value: Any) -> Any:
+    """A copy of `values` with another value at a path that has one. What is not on that path is shared."""
+    part, _, rest = path.partition(".")
+    copy = values.copy()
+    key = int(part) if isinstance(values, list) else part
+    copy[key] = with_value(values[key], rest, value) if rest else value
+    return copy
+
+
 def fill(template: str, values: Mapping[str, Any]) -> Filled:
     """Replace each reference with its value. One with none is left blank, and in `missing`. Raises TooMuchInserted."""
     missing: list[str] = []

@@ -8,11 +8,16 @@ from workflows.lib.values import BadJson, clean_text, parse_json
 
 @dataclass(frozen=True)
 class Result:
-    """`error` promises that nothing changed; where that is not certain, the outcome is `unknown`."""
+    """`error` promises that nothing changed; where that is not certain, the outcome is `unknown`.
 
-    outcome: Literal["ok", "error", "unknown"]
+    A write that was not made because its record had changed gives the record as `current`. It is `skipped`, and no
+    failure, if its block can work it out again.
+    """
+
+    outcome: Literal["ok", "error", "unknown", "skipped"]
     value: Any
     retry_after: float | None = None  # the seconds for which a service that failed asked to be left alone
+    current: dict[str, str] | None = None
 
 
 def read_result(text: str) -> Any:

@@ -14,6 +14,7 @@ from workflows.engine.guard import Proceeding
 from workflows.graph.file import WorkflowFile
 from workflows.lib.references import TooMuchInserted
 from workflows.models import Run
+from workflows.runner.outdated import hold_if_outdated
 
 MAX_RECOVERIES = 5
 logger = logging.getLogger(__name__)
@@ -61,6 +62,7 @@ def _run_current_block(active: ActiveRun) -> None:
     if choices and _is_unseen(active) and (alarm := active.consult(Proceeding(), can_nudge=False)):
         active.pause(alarm, choices)
     try:
+        hold_if_outdated(active, settings)
         done = settings.run(active)
     except (ReleaseRun, lease.LeaseLost, DatabaseError):
         raise

@@ -2,24 +2,37 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from django.db import connection, transaction
 
-from workflows.engine.tool import Tool
+from workflows.engine.active import ActiveRun
+from workflows.engine.lineage import lineage_of
+from workflows.engine.state import Call
+from workflows.engine.tool import Send, Tool
 from workflows.graph.file import Effect, TableAction
 from workflows.lib.documents.limits import MAX_CELL_LENGTH
 from workflows.lib.documents.limits import MAX_SHEET_ROWS as MAX_TABLE_ROWS
+from workflows.lib.formulas.coercion import BadValue
 from workflows.lib.result import Result
-from workflows.lib.values import Json, as_text
+from workflows.lib.values import Json
 from workflows.models import Table
 from workflows.resources.tables.search import index_if_large, rows_matching
 from workflows.tools.kind import ToolKind
+from workflows.tools.table_change import (
+    ARITHMETIC_WORDS,
+    Cells,
+    RowChange,
+    arithmetic_of,
+    change_arguments,
+    match_columns,
+)
+from workflows.tools.table_reads import RowHistory
 
 MAX_FOUND_ROWS = 20
 NOT_FOUND = "not found"
 _VERBS = {"table_find": "Find rows in", "table_add": "Add a row to", "table_update": "Update a row in"}
 Finder = Callable[[Table, dict[str, str]], Result]
+Check = Callable[[Cells], Result | None]  # gives the refusal, if the update must not be made
 
 
 def find_first_rows(table: Table, wanted: dict[str, str]) -> Result:
@@ -32,11 +45,15 @@ def find_first_rows(table: Table, wanted: dict[str, str]) -> Result:
 
 
 def table_tool(action: TableAction, find: Finder = find_first_rows) -> Tool:
-    async def send(arguments: Json, _key: str) -> Result:
-        return await asyncio.to_thread(_find_add_or_update, action, arguments, find)
+    def send_in_run(active: ActiveRun, call: Call) -> Send:
+        history = RowHistory(active.file, lineage_of(active.run, active.state).visits, action, call)
+        return checked_send(action, partial(_refuse_to_overwrite, history))
 
-    inputs = {name: f"The {name} to look for" for name in _match_columns(action)}
-    inputs |= {argument: f"The new value of “{name}”" for name, argument in change_arguments(action).items()}
+    inputs = {name: f"The {name} to look for" for name in match_columns(action)}
+    arithmetic, arguments = arithmetic_of(action), change_arguments(action)
+    for name, argument in arguments.items():
+        what = f"The amount to {ARITHMETIC_WORDS[arithmetic[name]]}" if name in arithmetic else "The new value of"
+        inputs[argument] = f"{what} “{name}”"
     parameters = {
         "type": "object",
         "properties": {
@@ -48,7 +65,41 @@ def table_tool(action: TableAction, find: Finder = find_first_rows) -> Tool:
     description = action.description or f"{_VERBS[action.kind]} the table {action.table}"
     write: Effect = "high_stakes" if action.effect == "high_stakes" else "write"
     effect: Effect = "read" if action.kind == "table_find" else write
-    return Tool(action.name, description, effect, parameters, send, partial(_simulate_write, action))
+    texts = [argument for name, argument in arguments.items() if name not in arithmetic]
+    return Tool(
+        action.name,
+        description,
+        effect,
+        parameters,
+        checked_send(action, lambda _: None, find),
+        partial(_simulate_write, action),
+        send_in_run=send_in_run if action.kind == "table_update" else None,
+        may_be_blank=action.match if action.kind == "table_find" else texts,
+    )
+
+
+def checked_send(action: TableAction, check: Check, find: Finder = find_first_rows) -> Send:
+    """The action's `send`. An update is put to `check` under the table's lock, with the row as it then is."""
+
+    async def send(arguments: Json, _key: str) -> Result:
+        return await asyncio.to_thread(_find_add_or_update, action, arguments, find, check)
+
+    return send
+
+
+def current_row(action: TableAction, arguments: Json) -> Cells | None:
+    """The row that an update with these arguments would change, if there is exactly one."""
+    if (table := table_of(action)) is None or table_settings_fault(action, table):
+        return None
+    found = rows_matching(table, _by_key(table, RowChange.from_call(action, arguments).wanted), 2)
+    return cells_by_name(table, found[0].cells) if len(found) == 1 else None
+
+
+def _refuse_to_overwrite(history: RowHistory, now: Cells) -> Result | None:
+    if not history.overwritten(now):
+        return None
+    advice = "Look at the row again, and work the change out from what it holds now."
+    return Result("error", f"{history.describe_changes(now)} Nothing was changed. {advice}", current=now)
 
 
 def table_settings_fault(action: TableAction, table: Table | None, *, may_find_all: bool = False) -> str:
@@ -61,8 +112,10 @@ def table_settings_fault(action: TableAction, table: Table | None, *, may_find_a
     if action.kind != "table_find" and not action.change:
         return f"needs at least one column to {'fill in' if action.kind == 'table_add' else 'change'}"
     names = {column["name"] for column in table.columns}
-    if lost := next((name for name in (*_match_columns(action), *change_arguments(action)) if name not in names), None):
+    if lost := next((name for name in (*match_columns(action), *change_arguments(action)) if name not in names), None):
         return f"uses the column “{lost}”, which the table “{table.name}” does not have"
+    if stray := next((name for name in action.how if name not in arithmetic_of(action)), None):
+        return f"adds to or takes from “{stray}”, which is not a column that it updates"
     return ""
 
 
@@ -70,56 +123,33 @@ def table_of(action: TableAction) -> Table | None:
     return Table.objects.filter(name__iexact=action.table).first()
 
 
-def change_arguments(action: TableAction) -> dict[str, str]:
-    """The name of the argument that gives each changed column its value."""
-    arguments: dict[str, str] = {}
-    for column in action.change if action.kind != "table_find" else ():
-        name = column
-        while name in _match_columns(action) or (name != column and name in (*action.change, *arguments.values())):
-            name = f"new {name}"
-        arguments[column] = name
-    return arguments
-
-
 def cells_by_name(table: Table, cells: dict[str, str]) -> dict[str, str]:
     return {column["name"]: cells.get(column["key"], "") for column in table.columns}
 
 
-def _match_columns(action: TableAction) -> list[str]:
-    return [] if action.kind == "table_add" else action.match
+def _by_key(table: Table, cells: Cells) -> dict[str, str]:
+    return {column["key"]: cells[column["name"]] for column in table.columns if column["name"] in cells}
 
 
-def _wanted_and_changed_cells(
-    action: TableAction, table: Table, arguments: Json
-) -> tuple[dict[str, str], dict[str, str]]:
-    """What to look for and what to write, by the columns' keys."""
-    keys = {column["name"]: column["key"] for column in table.columns}
-    wanted = {keys[name]: _cell_text(arguments.get(name)) for name in _match_columns(action)}
-    return wanted, {keys[name]: _cell_text(arguments.get(given)) for name, given in change_arguments(action).items()}
-
-
-def _cell_text(value: Any) -> str:
-    """Turn an argument into a cell's text. 123.0 becomes "123", since JSON does not tell the two apart."""
-    return as_text(int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value)
-
-
-def _find_add_or_update(action: TableAction, arguments: Json, find: Finder) -> Result:
+def _find_add_or_update(action: TableAction, arguments: Json, find: Finder, check: Check) -> Result:
     """Do the action's find, add or update, first indexing a large table. A fault is returned as an error result."""
     try:
         table = table_of(action)
         if (fault := table_settings_fault(action, table, may_find_all=True)) or table is None:
             return Result("error", f"This tool {fault}.")
-        wanted, changes = _wanted_and_changed_cells(action, table, arguments)
-        if any(len(text) > MAX_CELL_LENGTH for text in changes.values()):
+        change = RowChange.from_call(action, arguments)
+        if any(len(text) > MAX_CELL_LENGTH for text in change.values.values()):
             return Result("error", f"A cell holds at most {MAX_CELL_LENGTH:,} characters. Nothing was changed.")
-        index_if_large(table, wanted)
+        index_if_large(table, wanted := _by_key(table, change.wanted))
         if action.kind == "table_find":
             return find(table, wanted)
         with transaction.atomic():
             locked = Table.objects.select_for_update(no_key=True).filter(pk=table.pk).first()
             if locked is None or locked.columns != table.columns:
                 return Result("error", "Someone has just changed the table's columns. Nothing was changed.")
-            return _add_row(table, changes) if action.kind == "table_add" else _update_match(table, wanted, changes)
+            if action.kind == "table_add":
+                return _add_row(table, _by_key(table, change.values))
+            return _update_match(table, change, check)
     finally:
         connection.close()
 
@@ -131,27 +161,41 @@ def _add_row(table: Table, changes: dict[str, str]) -> Result:
     return Result("ok", {"added": cells_by_name(table, row.cells)})
 
 
-def _update_match(table: Table, wanted: dict[str, str], changes: dict[str, str]) -> Result:
+def _update_match(table: Table, change: RowChange, check: Check) -> Result:
     """Change the one row that matches. With no match, several, or nothing to look for, return an error instead."""
-    if not any(text.strip() for text in wanted.values()):
+    if not any(text.strip() for text in change.wanted.values()):
         return Result("error", "The value to look for is empty, which names no row. Nothing was changed.")
-    found = rows_matching(table, wanted, 2)
+    found = rows_matching(table, _by_key(table, change.wanted), 2)
     if len(found) != 1:
         return Result("error", f"{'More than one row matches' if found else 'No row matches'}. Nothing was changed.")
-    row = found[0]
-    row.cells |= changes
+    row, now = found[0], cells_by_name(table, found[0].cells)
+    if refusal := check(now):
+        return refusal
+    try:
+        row.cells |= _by_key(table, change.applied_to(now))
+    except BadValue as error:
+        return Result("error", f"{error} Nothing was changed.")
     row.save(update_fields=["cells"])
     return Result("ok", {"updated": cells_by_name(table, row.cells)})
 
 
-def _simulate_write(action: TableAction, arguments: Json) -> Json:
+def _simulate_write(action: TableAction, arguments: Json) -> Json | str:
     """Return the row as it would be after the write, and change nothing."""
     done, table = "added" if action.kind == "table_add" else "updated", table_of(action)
     if table is None or table_settings_fault(action, table):
         return {done: {}}
-    wanted, changes = _wanted_and_changed_cells(action, table, arguments)
+    change = RowChange.from_call(action, arguments)
+    wanted = _by_key(table, change.wanted)
     found = rows_matching(table, wanted, 1) if wanted else []
-    return {done: cells_by_name(table, (found[0].cells if found else wanted) | changes)}
+    try:
+        return {done: change.applied_to(cells_by_name(table, found[0].cells if found else wanted))}
+    except BadValue as error:
+        return f"A real run would fail here: {error}"
+
+
+def _arithmetic_in_words(action: TableAction) -> Json:
+    words = [f"{ARITHMETIC_WORDS[how]} {name}" for name, how in arithmetic_of(action).items()]
+    return {"how": words} if words else {}
 
 
 TABLE_WRITE = ToolKind(
@@ -159,5 +203,6 @@ TABLE_WRITE = ToolKind(
     fault=lambda action: table_settings_fault(action, table_of(action)),
     change_words=lambda action: ["add" if action.kind == "table_add" else "update", *action.change],
     sources=lambda action, _: [action.table],
+    reworded=_arithmetic_in_words,
 )
 TABLE_FIND = replace(TABLE_WRITE, only_reads=True, is_search=True)

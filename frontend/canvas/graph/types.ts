@@ -23,6 +23,7 @@ export type Action = {
   tables?: string[];
   match?: string[];
   change?: string[];
+  how?: Record<string, "add" | "take">;
   reply?: string;
   seconds?: number;
   connection?: string;

@@ -17,9 +17,10 @@ const ABOUT_SKILLS =
   "Costs are in requests to the model, and in tokens: a token is a short word, or part of a longer one.";
 
 type Owner = { block: string; root: Schema };
-type FormProps = Owner & { schema: Schema; values: Settings; problems?: Problem[]; quiet?: boolean; onChange: (name: string, value: unknown) => void };
+/** `holder` has the settings around a row, on which a setting of the row may depend. */
+type FormProps = Owner & { schema: Schema; values: Settings; holder?: Settings; problems?: Problem[]; quiet?: boolean; onChange: (name: string, value: unknown) => void };
 
-export function SettingsForm({ schema, values, problems = [], quiet, onChange, ...owner }: FormProps) {
+export function SettingsForm({ schema, values, holder, problems = [], quiet, onChange, ...owner }: FormProps) {
   const all = { ...defaultsOf(schema), ...values };
   const declarations = Object.entries(schema.properties ?? {});
   const within = (section?: string) => declarations.filter(([, declared]) => declared["x-section"] === section);
@@ -28,7 +29,7 @@ export function SettingsForm({ schema, values, problems = [], quiet, onChange, .
   const show = ([name, declared]: [string, Schema]) => {
     const property = resolved(declared, owner.root);
     const own = problems.filter((problem) => problem.setting === name);
-    if (!applies(property, all) && !own.length) return null;
+    if (!applies(property, { ...holder, ...all }) && !own.length) return null;
     return (
       <div key={name} data-setting={name} className={declared["x-section"] && property["x-when"] ? "sub-setting" : undefined}>
         <Setting
@@ -36,6 +37,7 @@ export function SettingsForm({ schema, values, problems = [], quiet, onChange, .
           schema={property}
           label={property.title ?? inWords(name)}
           value={all[name]}
+          siblings={all}
           invalid={!quiet && own.some((problem) => problem.blocking)}
           notes={own.map((problem) => <ProblemNote key={problem.message} problem={problem} quiet={quiet} />)}
           onChange={(value) => onChange(name, value)}
@@ -68,9 +70,9 @@ export function SettingsForm({ schema, values, problems = [], quiet, onChange, .
   );
 }
 
-type SettingProps = Owner & { schema: Schema; label: string; value: unknown; invalid: boolean; notes: ReactNode; onChange: (value: unknown) => void };
+type SettingProps = Owner & { schema: Schema; label: string; value: unknown; siblings: Settings; invalid: boolean; notes: ReactNode; onChange: (value: unknown) => void };
 
-function Setting({ block, root, schema, label, value, invalid, notes, onChange }: SettingProps) {
+function Setting({ block, root, schema, label, value, siblings, invalid, notes, onChange }: SettingProps) {
   const hint = schema["x-cost"] ? <>{schema.description} <span className="cost">Cost: {schema["x-cost"]}</span></> : schema.description;
   const about = { label, hint, notes };
   if (schema.type !== "array") {
@@ -89,7 +91,7 @@ function Setting({ block, root, schema, label, value, invalid, notes, onChange }
         {(item, change, name) => {
           const values = isObject(item) ? item : {};
           return boxed ? (
-            <SettingsForm {...{ block, root, values }} schema={row} onChange={(key, newValue) => change({ ...values, [key]: newValue })} />
+            <SettingsForm {...{ block, root, values }} holder={siblings} schema={row} onChange={(key, newValue) => change({ ...values, [key]: newValue })} />
           ) : (
             <div className="unlabelled"><Field label={name}>{(wiring) => <Control {...{ block, wiring }} schema={row} value={item} onChange={change} />}</Field></div>
           );

@@ -109,6 +109,11 @@ export function HttpExtras({ form, set }: FormPart) {
 export function TableFields({ form, set, mistakes }: FormPart & { mistakes: Mistakes }) {
   const table = useDraft((now) => now.tables.find(({ name }) => name.toLowerCase() === form.table.toLowerCase()));
 
+  function setHow(column: string, how: string) {
+    const others = Object.fromEntries(Object.entries(form.how).filter(([name]) => name !== column));
+    set({ how: how === "add" || how === "take" ? { ...others, [column]: how } : others });
+  }
+
   const columns = (key: "match" | "change", label: string, hint?: string) => (
     <Group {...{ label, hint }} notes={mistakeNote(mistakes[key])}>
       <div className="row ticks">
@@ -127,6 +132,21 @@ export function TableFields({ form, set, mistakes }: FormPart & { mistakes: Mist
       <SourceField label="Table" source="table" value={table?.name ?? form.table} mistake={mistakes.source} onChange={(name) => set({ table: name })} />
       {table && form.kind !== "table_add" && columns("match", "Find rows by", "The agent gives a value for each column that you tick.")}
       {table && form.kind === "table_update" && columns("change", "Columns it may change")}
+      {table && form.kind === "table_update" && form.change.length > 0 && (
+        <div className="halves">
+          {form.change.map((column) => (
+            <Field key={column} label={`How it changes “${column}”`}>
+              {(wiring) => (
+                <select {...wiring} value={Object.hasOwn(form.how, column) ? form.how[column] : "set"} onChange={({ target }) => setHow(column, target.value)}>
+                  <option value="set">Sets it to a value</option>
+                  <option value="add">Adds to it</option>
+                  <option value="take">Takes from it</option>
+                </select>
+              )}
+            </Field>
+          ))}
+        </div>
+      )}
       {table && form.kind === "table_add" && columns("change", "Columns it fills in")}
     </>
   );

@@ -36,10 +36,14 @@ type Kind = {
 /** The fields of every kind, before any is filled in. */
 export const BLANK = {
   ...{ description: "", method: "GET", url: "", connection: "", headers: [], query: [], body: "json", tool: "" },
-  ...{ table: "", tables: [], match: [], change: [], collection: "", workflow: "", reply: "", polling: false, can_be_undone: false, safe_to_repeat: false, receipt: "", no_receipt: false, parameters: { type: "object" } },
+  ...{ table: "", tables: [], match: [], change: [], how: {}, collection: "", workflow: "", reply: "", polling: false, can_be_undone: false, safe_to_repeat: false, receipt: "", no_receipt: false, parameters: { type: "object" } },
 };
 
 const foundBy = (match: string[]) => (match.length ? ` by ${match.join(" and ")}` : "");
+function changeInput({ match, how }: ToolForm, column: string): string {
+  const name = Object.hasOwn(how, column) ? `${how[column] === "add" ? "add to" : "take from"} ${column}` : column;
+  return match.includes(name) ? `new ${name}` : name;
+}
 const needsMatch = ({ table, match }: ToolForm): Check => ["match", table && !match.length, "Tick at least one column to find rows by."];
 const needsChange = ({ table, change }: ToolForm): Check => ["change", table && !change.length, "Tick at least one column."];
 
@@ -66,9 +70,12 @@ export const KINDS: Record<Way, Kind> = {
   },
   table_update: {
     icon: TableProperties, label: "Update a table", about: "Changes one row that is already there.", onlyWrites: true, Source: TableFields,
-    saved: ({ table, match, change }) => ({ table, match, change }),
+    saved: ({ table, match, change, how }) => {
+      const kept = Object.entries(how).filter(([column]) => change.includes(column));
+      return { table, match, change, ...(kept.length > 0 && { how: Object.fromEntries(kept) }) };
+    },
     wording: ({ table, match, change }) => !!table && [`Update ${table}`, `Finds one row in the table “${table}”${foundBy(match)}, and changes ${change.join(", ") || "it"}.`],
-    inputNames: ({ match, change }) => [...change.map((column) => (match.includes(column) ? `new ${column}` : column)), ...match],
+    inputNames: (form) => [...form.change.map((column) => changeInput(form, column)), ...form.match],
     checks: (form) => [needsMatch(form), needsChange(form)],
   },
   sql: {

@@ -27,13 +27,13 @@ _SUCCESS_PARTS = {
 }
 
 
-def settings_in_words(settings: Settings, template: Callable[[str], Any]) -> Json:
+def settings_in_words(settings: Settings, template: Callable[[str], Any], holder: Settings | None = None) -> Json:
     """The settings that apply, by label. `template` says how to show one that may hold references."""
     shown: Json = {}
-    for name, hints, held in settings.applying():
+    for name, hints, held in settings.applying(holder):
         value = held
         if isinstance(value, list):
-            value = [settings_in_words(row, template) if isinstance(row, Settings) else row for row in value]
+            value = [settings_in_words(row, template, settings) if isinstance(row, Settings) else row for row in value]
             value = list(map(in_words, value)) if hints.get("x-widget") == "tools" else value
         elif isinstance(value, Settings):
             value = settings_in_words(value, template)

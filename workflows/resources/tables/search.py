@@ -44,7 +44,11 @@ def rows_matching(table: Table, wanted: Mapping[str, str], limit: int) -> list[R
 
 
 def _row_matches(row: Row, wanted: Mapping[str, str]) -> bool:
-    return all(_strip_and_casefold(row.cells.get(key, "")) == _strip_and_casefold(text) for key, text in wanted.items())
+    return all(cells_match(row.cells.get(key, ""), text) for key, text in wanted.items())
+
+
+def cells_match(cell: str, wanted: str) -> bool:
+    return cell.strip(_SPACES).casefold() == wanted.strip(_SPACES).casefold()
 
 
 def index_if_large(table: Table, keys: Iterable[str]) -> None:
@@ -112,10 +116,6 @@ def _case_variants(letter: str) -> list[str]:
         return [letter.lower()]
     cases = {letter, letter.lower(), letter.upper(), *("σς" if letter.upper() == "Σ" else "")}
     return sorted(case for case in cases if len(case) == 1)
-
-
-def _strip_and_casefold(text: str) -> str:
-    return text.strip(_SPACES).casefold()
 
 
 def rows_containing(table: Table, words: str) -> QuerySet[Row]:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from accounts.refusal import Refused
 from handoffs.decisions.call_form.edits import MAX_FIELDS, build_form, validated_arguments
 from handoffs.decisions.call_form.schema import ABSENT
-from handoffs.decisions.outcome import diff_arguments
+from handoffs.decisions.differences import diff_arguments
 from tests.support.strategies import any_json, any_text
 from workflows.engine.tool import Tool, never_sent
 from workflows.lib.schema import schema_problem
