@@ -21,7 +21,7 @@ from monitor.watcher.watcher import Meter
 from workflows.agent.skills.decomposition import plan_of
 from workflows.blocks.for_each import blocks_inside
 from workflows.builder.from_run.saving import can_save_as_draft
-from workflows.engine import journal
+from workflows.engine import journal, pacing
 from workflows.engine.state import RunState
 from workflows.models import ENDED, Run, Status, WaitsFor
 from workflows.models.starts import PauseRequest
@@ -68,6 +68,7 @@ class RunProgress:
         self.state = RunState()
         self.parts: ChildSummary | None = None
         self.pausing_for = ""  # who has asked for a pause that is still to come
+        self.awaited_limit = ""  # the model or service whose rate limit it waits for
         self._is_played_back = bool(saved_case_rerun_ids([run]))
         self._guard = for_run(run)
         self._last_line_at = run.created_at
@@ -87,6 +88,7 @@ class RunProgress:
             self.parts = parts if (parts := summarise_child_runs(run)).total else None
         asked = PauseRequest.objects.filter(run=run).values_list("by", flat=True)
         self.pausing_for = "" if self._is_ended_or_with_person else asked.first() or ""
+        self.awaited_limit = pacing.limit_awaited_by(run)
         return self.timeline.feed(lines)
 
     @property
@@ -123,11 +125,11 @@ class RunProgress:
 
     @property
     def is_thinking(self) -> bool:
-        return self.is_working and self.timeline.is_thinking
+        return self.is_working and self.timeline.is_thinking and not self.awaited_limit
 
     @property
     def meters(self) -> list[Meter]:
-        since = self.timeline.waiting_since if self.is_working else None
+        since = self.timeline.waiting_since if self.is_working and not self.awaited_limit else None
         return self._guard.meters(max(int((timezone.now() - since).total_seconds()), 0) if since else 0)
 
     @property

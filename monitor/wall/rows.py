@@ -54,7 +54,7 @@ def build_wall(user: User) -> Wall:
     requests = active.filter(parent=None)
     counts = Counter(dict(requests.values_list("waits_for").annotate(Count("pk"))))
     # Parts that wait for their turn have nothing to show, and there may be thousands.
-    busy = active.filter(waits_for__in=("", WaitsFor.RUNS)).exclude(status=Status.QUEUED, due_at=None)
+    busy = active.filter(waits_for__in=("", WaitsFor.RUNS, WaitsFor.LIMIT)).exclude(status=Status.QUEUED, due_at=None)
     at_work = _newest_runs(busy, MAX_TRACKED_RUNS)
     asleep, held = (
         _newest_runs(requests.filter(waits_for=what), MAX_WAITING_ROWS) if counts[what] else []
@@ -89,7 +89,7 @@ def build_wall(user: User) -> Wall:
             may_act=may_take_over(user, run) and run.pk not in reruns,
         )
 
-    working = max(counts[""] + counts[WaitsFor.RUNS], len(heads))
+    working = max(counts[""] + counts[WaitsFor.RUNS] + counts[WaitsFor.LIMIT], len(heads))
     totals = working, counts[WaitsFor.TIME], counts[WaitsFor.PERSON]
     return Wall([build_row(run) for run in shown], *totals, left_out=max(sum(totals) - len(shown), 0))
 

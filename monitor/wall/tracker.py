@@ -108,6 +108,8 @@ class RunTracker:
         visit = self._state.visit
         if run.status == Status.QUEUED:
             return "Waiting for a worker"
+        if run.waits_for == WaitsFor.LIMIT:
+            return "Waiting for a rate limit"
         if run.waits_for == WaitsFor.TIME:
             return f"Waiting until {run.due_at:%d %B %Y, %H:%M} UTC"
         if visit is None:

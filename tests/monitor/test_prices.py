@@ -94,7 +94,8 @@ def test_a_local_model_has_no_public_price_whatever_its_name(admin, typed):
 def test_a_judge_that_hangs_is_given_up(main, mock, monkeypatch):
     monkeypatch.setattr(judge, "TIMEOUT_SECONDS", 0.2)
     mock.script(mock.hang)
-    judged = event_loop.submit(judge.prepare_judgement(Question("r", "s", "", [user("?")]))).result(20)
+    judgement = judge.Judgement(Question("r", "s", "", [user("?")]))
+    judged = event_loop.submit(judgement.ask(judgement.load_server())).result(20)
     assert (judged.breaks, judged.reason) == (None, "No answer came within 0.2 seconds.")
 
 

@@ -11,6 +11,7 @@ from workflows.agent import media, outages, practice
 from workflows.engine.active import ActiveRun, BlockFailure, CallTimeout
 from workflows.engine.events import CallPlanned, Choice, ModelFailed, ModelReplied
 from workflows.engine.guard import Thinking
+from workflows.engine.pacing import Target
 from workflows.engine.tool import Tool
 from workflows.lib.values import Json
 from workflows.llm import client
@@ -53,10 +54,17 @@ def request_reply(
     """Ask the model. A failure is journalled and waited out, giving None, or raises BlockFailure if it is final."""
     began, is_retry = time.monotonic(), active.visit.failures > 0
     server: Server | None = None
+    # If a skill has asked something for this turn, it would ask again each time that the run came back.
+    can_park = not active.has_called_outside
+
+    def send() -> Reply:
+        nonlocal began
+        began = time.monotonic()  # the wait for a rate limit is no part of the model's time
+        return _send(active, server, shape)
+
     try:
         server = _load_server(active, model)
-        began = time.monotonic()
-        reply = _send(active, server, shape)
+        reply = active.paced(Target.for_model(server), send, can_park=lambda: can_park) if server else send()
     except CallTimeout as overdue:
         outages.release(active)
         active.add(ModelFailed(f"No answer came within {overdue.seconds:.0f} s.", round(overdue.seconds, 3)))

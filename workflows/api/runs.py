@@ -24,6 +24,7 @@ _MESSAGES = {
     "person": "A person has this request. It carries on as soon as they have decided.",
     "time": "The request is waiting until a set time.",
     "runs": "The request is waiting for its parts to finish.",
+    "limit": "The request is waiting for its turn, because the service is busy.",
     "succeeded": "The request is done.",
 }
 

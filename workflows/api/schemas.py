@@ -25,7 +25,7 @@ class Run(BaseModel):
     workflow: int
     parent: int | None = Field(description="The run that started this one.")
     status: Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
-    waits_for: Literal["person", "time", "runs"] | None
+    waits_for: Literal["person", "time", "runs", "limit"] | None
     output: Any = Field(description="The result, once the run has succeeded.")
     message: str = Field(description="How it stands, in a sentence.")
 

@@ -1,23 +1,27 @@
 """A run while a worker holds it: all that a block may use."""
 
 import time
-from collections.abc import Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent import futures
 from dataclasses import replace
+from functools import partial
 from typing import Any, NoReturn, TypeVar
 
 from django.db import OperationalError, connection
 
-from workflows.engine import child_scheduler, cpu, daily_cap, journal, judge, lease, ledger
+from workflows.engine import child_scheduler, cpu, daily_cap, journal, judge, lease, ledger, pacing
 from workflows.engine.events import Alarm, CallPlanned, ChildrenStarted, Choice, Event, Paused, TimerSet
 from workflows.engine.failsafe import FailsafeGuard
 from workflows.engine.guard import Calling, Intent, Question, Thinking, Waiting
-from workflows.engine.spending import Charged
+from workflows.engine.spending import Charged, Judged
 from workflows.engine.state import Visit
 from workflows.graph.fields import InputField
 from workflows.lib import event_loop
 from workflows.lib.references import Filled, fill
+from workflows.lib.result import Throttled
+from workflows.llm.failures import ModelError
 from workflows.llm.prices import Billed
+from workflows.llm.servers import Server
 from workflows.models import Run, Via
 from workflows.models.starts import PauseRequest
 
@@ -59,6 +63,8 @@ class ActiveRun:
         self.journal = journal.Journal(run, lines)
         self.state = self.journal.state
         self.answer_form: Sequence[InputField] = ()  # of the current block
+        # Since the last safe point: whether there was an outside call, and whether there was that or any event.
+        self.has_called_outside = self.has_left_safe_point = False
         self._lease = held
         self._guard = FailsafeGuard(run)
         self._guards = {run.workflow_id: self._guard}  # and those of the workflows above it
@@ -73,6 +79,7 @@ class ActiveRun:
 
     def add(self, event: Event) -> None:
         """Adds an event to the journal, for the next commit, and shows it to the guard."""
+        self.has_left_safe_point = True
         self.journal.add(event)
         self._guard.observe(event)
 
@@ -132,6 +139,7 @@ class ActiveRun:
         requests = self.listen()
         if requests and child_scheduler.descendants(requests).filter(pk=self.run.pk).exists():
             raise ReleaseRun  # a run above it is to pause, and it gets its next turn after that
+        self.has_called_outside = self.has_left_safe_point = False
 
     def listen(self) -> dict[int, PauseRequest]:
         """Journals new chat remarks, and pauses the run if asked to. Returns its relatives' pause requests."""
@@ -177,6 +185,7 @@ class ActiveRun:
         except BaseException:
             work.close()
             raise
+        self.has_called_outside = self.has_left_safe_point = True
         began, future = time.monotonic(), event_loop.submit(work)
         try:
             for limit, is_early in limits:
@@ -198,21 +207,65 @@ class ActiveRun:
         finally:
             future.cancel()
 
+    def paced(self, target: pacing.Target, send: Callable[[], T], *, can_park: Callable[[], bool]) -> T:
+        """Calls `send` when the target's rate limit allows, and again while it raises Throttled. That is no failure.
+
+        A long wait releases the run if `can_park`, which says that nothing is lost if the step begins again. Raises
+        the target's error if it goes on refusing.
+        """
+        ticket = pacing.Ticket(self.run, target)
+        while True:
+            is_safe = can_park()
+            delay = ticket.ask_for_slot(can_park=is_safe)
+            if delay.is_long and is_safe:
+                self.journal.is_parking = True
+                raise ReleaseRun
+            if delay.seconds > 0 and is_safe:
+                self.sleep(delay.seconds)
+            elif delay.seconds > 0:
+                self.journal.commit(keep_lease=True)
+                self._wait_for_any([lease.stopping], delay.seconds)
+                if lease.stopping.done():
+                    raise ReleaseRun
+                self.get_ready()
+            if delay.has_slot:
+                try:
+                    result = send()
+                except Throttled as refusal:
+                    self.get_ready()
+                    ticket.note_refused(refusal)
+                else:
+                    if ticket.has_met_limit:
+                        self.get_ready()
+                        ticket.note_served()
+                    return result
+
     def _ask_judge(self, question: Question, intent: Intent) -> None:
         """Journals a model's judgement. Only a call may pause here: an answer would be asked for again."""
         if isinstance(intent, Calling):
             self._pause_ancestor_if_over_budget()
+        is_safe = isinstance(intent, Calling) and not self.has_left_safe_point
+        judgement = judge.Judgement(question)
+        try:
+            server = judgement.load_server()
+            send = partial(self._wait_for_judge, judgement, server)
+            target = pacing.Target.for_model(server)
+            self.add(self.paced(target, send, can_park=lambda: is_safe and not judgement.charges))
+        except ModelError as error:
+            self.add(judgement.without_verdict(str(error)))
+        if isinstance(intent, Calling):
+            self.stop_if_asked()
+
+    def _wait_for_judge(self, judgement: judge.Judgement, server: Server) -> Judged:
         self.journal.commit(keep_lease=True)
-        future = event_loop.submit(judge.prepare_judgement(question))
+        future = event_loop.submit(judgement.ask(server))
         try:
             self._wait_for_any([future, lease.stopping], MAX_CALL_SECONDS)  # the judge keeps a deadline of its own
             if not future.done():
                 raise ReleaseRun
-            self.add(future.result())
+            return future.result()
         finally:
             future.cancel()
-        if isinstance(intent, Calling):
-            self.stop_if_asked()
 
     def _pause_ancestor_if_over_budget(self) -> None:
         """Commits a child's spending. If an ancestor is over budget, asks that one to pause and releases this one."""

@@ -14,11 +14,13 @@ from workflows.engine.active import ActiveRun, CallTimeout, TryAgain
 from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
 from workflows.engine.events import CallAbandoned, CallFinished, Choice, Outcome, RunStarted, WriteStarted
 from workflows.engine.guard import Calling
+from workflows.engine.pacing import StillRefused, Target
 from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.fields import validate_answers
-from workflows.lib.result import Result
+from workflows.lib.result import Result, Throttled
 from workflows.lib.values import Json, as_text, shorten
+from workflows.llm.pace import MAX_UNSERVED_SECONDS
 from workflows.models.workflow import find_published_version
 
 MAX_INNER_RESULT_LENGTH = 2000
@@ -83,10 +85,16 @@ def make_call(
     if is_write:
         active.add(WriteStarted(call.plan.call))
     began = time.monotonic()
-    try:
-        work = send(call.plan.arguments, f"{active.run.key}-{call.number}")
+
+    def send_and_wait() -> Result:
+        nonlocal began
+        began, work = time.monotonic(), send(call.plan.arguments, f"{active.run.key}-{call.number}")
         can_retry = not (is_write or call.is_second_try)
-        result = active.wait(work, call.plan, can_nudge=can_nudge and not is_write, can_retry=can_retry)
+        return active.wait(work, call.plan, can_nudge=can_nudge and not is_write, can_retry=can_retry)
+
+    try:
+        # An agent is told of a rate limit, and may take another way. A block could only fail.
+        result = send_and_wait() if is_write or can_nudge else _read_within_rate_limit(active, tool, send_and_wait)
     except TryAgain as overdue:
         reason = f"No answer came within {overdue.seconds:.0f} s."
         active.add(CallAbandoned(call.plan.call, reason, round(overdue.seconds, 3), will_retry=True))
@@ -110,6 +118,23 @@ def make_call(
         _hand_off_unknown_outcome(active, call, choices)
     else:
         active.add(CallFinished(call.plan.call, "error", result.value, seconds))
+
+
+def _read_within_rate_limit(active: ActiveRun, tool: Tool, send: Callable[[], Result]) -> Result:
+    """The result of `send`, which is paced and repeated while its service answers that there are too many requests."""
+
+    def send_or_throttle() -> Result:
+        result = send()
+        if result.is_rate_limit and (result.retry_after or 0) <= MAX_UNSERVED_SECONDS:
+            refusal = Throttled(result.value)
+            refusal.retry_after = result.retry_after
+            raise refusal
+        return result
+
+    try:
+        return active.paced(Target.for_tool(active.run.workflow_id, tool.name), send_or_throttle, can_park=lambda: True)
+    except StillRefused as error:
+        return Result("error", str(error))
 
 
 def _start_child_or_fail_call(active: ActiveRun, call: Call, workflow: str) -> None:

@@ -1,5 +1,7 @@
 """Which of a run's children may be at work. One that waits gives up its place, unless for runs that are at work.
 
+One that waits for a rate limit counts as at work, or a batch would put all its items in that line.
+
 Every change of a run's status first locks the root of its family, so these counts cannot race, and locks are
 always taken in one order.
 """
@@ -32,7 +34,7 @@ def queue_children(parent_id: int) -> bool:
         return False
     at_once, root_id = parent
     unfinished = Run.objects.filter(parent_id=parent_id, status__in=(Status.QUEUED, Status.RUNNING))
-    free = at_once - unfinished.exclude(due_at=None).count() - _count_busy_sleepers(parent_id)
+    free = at_once - _at_work().filter(parent_id=parent_id).count() - _count_busy_sleepers(parent_id)
     next_up = list(unfinished.filter(due_at=None).order_by("place").values_list("pk", flat=True)[: max(free, 0)])
     if next_up and not _is_self_or_ancestor_pausing(parent_id, root_id):
         Run.objects.filter(pk__in=next_up).update(due_at=timezone.now())
@@ -53,6 +55,11 @@ def descendants(run_ids: Collection[int]) -> QuerySet[Run]:
     return Run.objects.filter(Q(*levels, _connector=Q.OR))
 
 
+def _at_work() -> QuerySet[Run]:
+    unfinished = Run.objects.filter(status__in=(Status.QUEUED, Status.RUNNING, Status.WAITING))
+    return unfinished.filter(waits_for__in=("", WaitsFor.LIMIT)).exclude(due_at=None)
+
+
 def _is_self_or_ancestor_pausing(run_id: int, root_id: int | None) -> bool:
     asked = pause_requests(root_id or run_id)
     return bool(asked) and (run_id in asked or descendants(asked).filter(pk=run_id).exists())
@@ -62,7 +69,7 @@ def _count_busy_sleepers(parent_id: int) -> int:
     """How many children sleep while a run below them is at work."""
     if not Run.objects.filter(parent_id=parent_id, status=Status.WAITING, waits_for=WaitsFor.RUNS).exists():
         return 0
-    at_work = Run.objects.filter(status__in=(Status.QUEUED, Status.RUNNING)).exclude(due_at=None)
+    at_work = _at_work()
     busy: set[int] = set()
     for levels in range(1, MAX_CHILD_DEPTH):
         child = "__".join(["parent"] * levels)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import chain
 from typing import Any
 
@@ -25,6 +25,8 @@ _CLAIM_AND_INSERT = f"""
     WITH claimed AS ({_CLAIM} RETURNING id)
     {_INSERT} SELECT id, seq, at, type, data FROM claimed, (VALUES {{rows}}) AS added (seq, at, type, data)
 """
+_ASLEEP = (WaitsFor.TIME, WaitsFor.RUNS, WaitsFor.LIMIT)
+_MAX_PARKED = timedelta(hours=1)  # then it asks for a slot by itself, so no lost place in line can strand it
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,7 @@ class Journal:
             self.tally.apply(line.event)
         self._owed = NOTHING  # to the ledgers above, for the unsaved events
         self._owed_to_cap = NOTHING  # likewise, to the daily cap
+        self.is_parking = False  # the commit that lets go leaves the run waiting for a rate limit: see pacing.py
         self._unsaved: list[tuple[datetime, Event]] = []
         self._commit_hooks: list[Callable[[], None]] = []
 
@@ -139,7 +142,7 @@ class Journal:
             self._announce(saved)
             if "status" in updates:
                 self._queue_or_wake_relatives()
-                if run.parent_id or (self.state.asleep and not self.state.pause):
+                if run.parent_id or ((self.state.asleep or self.is_parking) and not self.state.pause):
                     pause_sleepers(run)
             if self._owed_to_cap is not NOTHING:  # last, because all runs of the workflow wait for this lock
                 daily_cap.charge(run, self._owed_to_cap)
@@ -168,6 +171,8 @@ class Journal:
             return let_go | {"waits_for": WaitsFor.TIME, "due_at": datetime.fromisoformat(state.asleep.until)}
         if state.asleep:
             return let_go | {"waits_for": WaitsFor.RUNS}
+        if self.is_parking:
+            return let_go | {"waits_for": WaitsFor.LIMIT, "due_at": now + _MAX_PARKED}
         # A child is queued when its turn comes.
         return let_go | {
             "status": Status.QUEUED,
@@ -209,7 +214,7 @@ def pause_sleepers(relative: Run) -> None:
             .filter(status__in=(Status.QUEUED, Status.RUNNING))
             .exclude(due_at=None)
         )
-        if not at_work.exists() and Run.objects.filter(pk=run_id, waits_for__in=(WaitsFor.TIME, WaitsFor.RUNS)):
+        if not at_work.exists() and Run.objects.filter(pk=run_id, waits_for__in=_ASLEEP):
             with locked(run_id) as sleeper:
                 sleeper.add_new_remarks()
                 sleeper.add_child_spending()

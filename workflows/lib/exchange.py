@@ -73,7 +73,8 @@ async def _result_from_response(reply: httpx2.Response, is_write: bool, hide: Hi
         excerpt = shorten(clean_text(text), 1000)
         message = f"{status}: {excerpt}" if excerpt else f"{status}."
         wait = parse_retry_after(reply.headers.get("Retry-After", ""))
-        return Result("unknown" if reply.status_code >= 500 else "error", message, wait)
+        is_rate_limit = reply.status_code == 429
+        return Result("unknown" if reply.status_code >= 500 else "error", message, wait, is_rate_limit=is_rate_limit)
     if reply.status_code >= 300 and reply.status_code != 303:
         moved = f"{status} and points to {_location(reply, hide)}."
         return Result("error" if reply.status_code == 301 else "unknown", moved)

@@ -18,6 +18,13 @@ class Result:
     value: Any
     retry_after: float | None = None  # the seconds for which a service that failed asked to be left alone
     current: dict[str, str] | None = None
+    is_rate_limit: bool = False
+
+
+class Throttled(Exception):
+    """A request was refused only because too many are being sent. `retry_after` is the wait that was asked for."""
+
+    retry_after: float | None = None
 
 
 def read_result(text: str) -> Any:

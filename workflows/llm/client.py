@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from workflows.lib.values import Json, as_text
 from workflows.llm import quirks
-from workflows.llm.failures import ModelError, Unavailable, blame_on_media
+from workflows.llm.failures import ModelError, RateLimit, Unavailable, blame_on_media
 from workflows.llm.messages import Message, Request, as_json
 from workflows.llm.presets import PRESETS
 from workflows.llm.prices import Usage, charge_for, estimated_tokens
@@ -44,12 +44,19 @@ async def ask(
 
 
 async def ask_retrying(
-    server: Server, messages: Sequence[Message], tools: Sequence[Json] = (), shape: Json | None = None
+    server: Server,
+    messages: Sequence[Message],
+    tools: Sequence[Json] = (),
+    shape: Json | None = None,
+    *,
+    is_paced: bool = False,
 ) -> Reply:
-    """Ask, and once more if the server names a short wait. For a caller that does not retry."""
+    """Ask, and once more if the server names a short wait. A rate limit is left to a caller that `is_paced`."""
     try:
         return await ask(server, messages, tools, shape)
     except Unavailable as error:
+        if is_paced and isinstance(error, RateLimit):
+            raise
         if not error.retry_after or error.retry_after > MAX_SHORT_WAIT_SECONDS:
             raise
         await asyncio.sleep(error.retry_after)

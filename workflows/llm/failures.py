@@ -5,17 +5,20 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from workflows.lib.exchange import parse_retry_after
 from workflows.lib.redaction import make_redactor
+from workflows.lib.result import Throttled
 from workflows.lib.values import BadJson, as_text, clean_text, parse_json, shorten
+from workflows.llm.pace import MAX_UNSERVED_SECONDS
 from workflows.llm.prices import Billed, Usage
+from workflows.llm.waits import requested_wait_seconds, seconds_to_reset
 
 MAX_WAIT_SECONDS = 60
+TOO_MANY_REQUESTS = "The provider says that there are too many requests."
 _CAUSES = {
     401: "The server did not accept the key. An admin can enter it again under Models.",
     403: "The key is not allowed to use this model.",
     404: "The server knows no such model or address. Check the model's name, and the address: most end in /v1.",
-    429: "The provider says that there are too many requests.",
+    429: TOO_MANY_REQUESTS,
 }
 _TOO_LONG = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum context length|maximum model length|request too large"
@@ -26,17 +29,16 @@ _TOO_LONG = re.compile(
 _LIMIT = re.compile(r"(?:context length is|model length of|context window of|: Limit|tokens >|allowed) \(?(\d{3,9})\b")
 _SENT = re.compile(r"(?:resulted in|requested|request has|\(length|too long:|token count) \(?(\d{3,9})\b", re.I)
 _NO_CREDIT = re.compile(r"insufficient_quota|billing_hard_limit_reached|credit balance is too low|credits are depleted")
+# Gemini's and OpenRouter's. Gemini names a wait of seconds even for a day's quota.
+_NO_QUOTA = re.compile(r'"quotaId": ?"\w*PerDay|free-models-per-day|, limit: 0\b')
 _NO_TOOLS = re.compile(r"does not support tools|--enable-auto-tool-choice|--jinja|found that support tool")
 _GARBLED = re.compile(r"error parsing tool call|failed to parse (input|tool call)|tool_use_failed", re.IGNORECASE)
-_WAIT = re.compile(r"(?:try again in|retry after|retry in) ((?:[\d.]{1,12} ?(?:ms|h|m|s)){1,3})", re.IGNORECASE)
-_RETRY_INFO = re.compile(r'"retryDelay": ?"([\d.]{1,12}s)"')
 _NO_VISION = re.compile(
     r"\b(image|vision|multimodal|file input).{0,60}(not |un)supported|not support.{0,40}\b(image|vision|multimodal)"
     r"|not a multimodal|no endpoints found that support (image|file)|unknown variant .(image_url|file)"
     r"|image_url is only supported|required for image input|image input is not enabled",
     re.IGNORECASE,
 )
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 class ModelError(Exception, Billed):
@@ -57,6 +59,10 @@ class ModelError(Exception, Billed):
 
 class Unavailable(ModelError):
     """The server is down or busy, so every other request to it is likely to fail too."""
+
+
+class RateLimit(Unavailable, Throttled):
+    """The provider works, and takes requests only more slowly. A run waits for that, and counts no failure."""
 
 
 class Filtered(ModelError):
@@ -145,6 +151,8 @@ def _classify(status: int, error: Any, whole: str, headers: Mapping[str, str], k
         return UnreadableCall()
     if status == 402 or _NO_CREDIT.search(signs):
         return ModelError("The account with the model's provider has run out of credit.")
+    if status == 429 and _NO_QUOTA.search(whole):
+        return ModelError(f"The account with the model's provider has used up its quota.{quote}")
     if fields.get("code") == "content_filter" or '"flagged_input"' in whole:
         return Filtered("The provider's content filter refused the request.")
     if status == 413 or _TOO_LONG.search(signs):
@@ -158,8 +166,10 @@ def _classify(status: int, error: Any, whole: str, headers: Mapping[str, str], k
     )
     if status not in (408, 409, 429) and status < 500:
         return ModelError(cause + quote)
-    if (wait := _requested_wait_seconds(headers, said, whole)) > MAX_WAIT_SECONDS:
+    if (wait := requested_wait_seconds(headers, said, whole)) > MAX_WAIT_SECONDS:
         cause += f" It asks for a wait of about {_format_duration(wait)}."
+    if status == 429 and wait <= MAX_UNSERVED_SECONDS:
+        return RateLimit(cause + quote, wait or seconds_to_reset(headers, whole))
     return Unavailable(cause + quote, wait)
 
 
@@ -175,20 +185,6 @@ def _token_count(reported: Any, pattern: re.Pattern[str], said: str) -> int:
     if isinstance(reported, int) and 0 < reported < 10**9:
         return reported
     return int(found[1]) if (found := pattern.search(said)) else 0
-
-
-def _requested_wait_seconds(headers: Mapping[str, str], said: str, whole: str) -> float:
-    """The wait asked for in the headers, else in the error's message (`said`) or its `whole` body, else 0."""
-    finer = _float_or_zero(headers.get("retry-after-ms", "")) / 1000
-    if seconds := finer or parse_retry_after(headers.get("retry-after", "")):
-        return seconds
-    found = _WAIT.search(said) or _RETRY_INFO.search(whole)  # the second is rounded down
-    parts = re.findall(r"([\d.]+) ?(ms|h|m|s)", found[1].lower()) if found else []
-    return sum(_float_or_zero(amount) * _UNITS[unit] for amount, unit in parts)
-
-
-def _float_or_zero(text: str) -> float:
-    return float(text) if re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?", text) else 0
 
 
 def _format_duration(seconds: float) -> str:

@@ -2,6 +2,8 @@
 
 from workflows.models import memories as memories
 from workflows.models.memories import Preference as Preference
+from workflows.models.pacing import PacedRequest as PacedRequest
+from workflows.models.pacing import SharedPace as SharedPace
 from workflows.models.resources import Collection as Collection
 from workflows.models.resources import Connection as Connection
 from workflows.models.resources import Document as Document

@@ -35,6 +35,7 @@ class WaitsFor(models.TextChoices):
     PERSON = "person", "With a person"
     TIME = "time", "Waiting for a time"
     RUNS = "runs", "Waiting for its parts"
+    LIMIT = "limit", "Waiting for its turn"  # within the rate limit of a model or a service
 
 
 class Via(models.TextChoices):

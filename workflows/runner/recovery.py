@@ -14,11 +14,11 @@ from django.db.models import F
 from django.utils import timezone
 from psycopg.errors import LockNotAvailable
 
-from workflows.engine import journal, lease
+from workflows.engine import journal, lease, pacing
 from workflows.engine.events import RunEnded, RunRecovered, RunRestored, Woke
 from workflows.engine.heartbeat import Heartbeat
 from workflows.lib import storage_errors
-from workflows.models import ENDED, Entry, Run, Status
+from workflows.models import ENDED, Entry, Run, Status, WaitsFor
 from workflows.runner import dispatcher
 from workflows.runner.advance import MAX_RECOVERIES
 from workflows.runner.decisions import drop_open_calls
@@ -46,7 +46,8 @@ def sweep(heartbeat: Heartbeat | None = None) -> None:
 
     A lapsed lease counts only while this process's `heartbeat` is steady, and never if the run is at work here.
     """
-    now = timezone.now()  # first, so that a pause of this process from here on makes no lease seem lapsed
+    pacing.call_parked_runs()
+    now = timezone.now()  # before the rest, so that a pause of this process from here on makes no lease seem lapsed
     due = Run.objects.filter(due_at__lte=now).exclude(status=Status.QUEUED)
     if heartbeat and not heartbeat.is_steady():
         due = due.exclude(status=Status.RUNNING)
@@ -84,7 +85,9 @@ def _wake_recover_or_fail(run_id: int, token: str, now: datetime) -> None:
         run = lapsed.run
         if run.status == Status.QUEUED or run.lease != token or not run.due_at or run.due_at > now:
             return
-        if lapsed.state.asleep:
+        if run.waits_for == WaitsFor.LIMIT:
+            pass  # it parked without a word in its journal, so the commit alone queues it
+        elif lapsed.state.asleep:
             lapsed.add(Woke())
         elif lapsed.state.recoveries < GIVE_UP_AFTER:
             lapsed.add(RunRecovered())

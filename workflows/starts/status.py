@@ -114,7 +114,7 @@ def requester_status(run: Run) -> RequesterStatus:
         return RequesterStatus("asking")
     if run.waits_for == WaitsFor.RUNS:
         return _status_from_children(run)
-    return RequesterStatus(run.waits_for or "working")
+    return RequesterStatus("time" if run.waits_for == WaitsFor.TIME else "working")
 
 
 def _with_due_time(status: RequesterStatus, run: Run, due: list[datetime | None]) -> RequesterStatus:

@@ -67,7 +67,7 @@ def test_reasoning_is_journalled_but_never_the_answer(site, mock):
 
 def test_a_passing_failure_is_waited_out(site, mock):
     began = time.monotonic()
-    run = start(site, mock, Http(429, {}, {"Retry-After": "1"}), Http(0), say("Hello."))
+    run = start(site, mock, Http(503, {}, {"Retry-After": "1"}), Http(0), say("Hello."))
     assert run.output() == "Hello."
     assert time.monotonic() - began >= 2
     assert len(run.events("model_failed")) == 2

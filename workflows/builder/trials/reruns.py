@@ -19,7 +19,7 @@ from workflows.models import Run, SavedCase, Status, WaitsFor
 from workflows.runner import runs
 from workflows.runner.decisions import apply_decision
 
-_AT_WORK = Q(status__in=[Status.QUEUED, Status.RUNNING]) | Q(waits_for=WaitsFor.TIME)
+_AT_WORK = Q(status__in=[Status.QUEUED, Status.RUNNING]) | Q(waits_for__in=[WaitsFor.TIME, WaitsFor.LIMIT])
 
 
 @transaction.atomic
@@ -54,7 +54,7 @@ def advance_stalled_reruns(workflow_id: int) -> None:
 
 def is_at_work(run: Run) -> bool:
     """Whether the run goes on by itself: it is queued, running or waiting for a set time."""
-    return run.status in (Status.QUEUED, Status.RUNNING) or run.waits_for == WaitsFor.TIME
+    return run.status in (Status.QUEUED, Status.RUNNING) or run.waits_for in (WaitsFor.TIME, WaitsFor.LIMIT)
 
 
 def cancel_rerun(run_id: int | None, reason: str) -> None:

@@ -59,7 +59,7 @@ class TraceStep:
         run = self.member.run
         if self.is_done:
             return "done"
-        return "running" if run.waits_for in (WaitsFor.RUNS, WaitsFor.TIME) else run.status
+        return "running" if run.waits_for in (WaitsFor.RUNS, WaitsFor.TIME, WaitsFor.LIMIT) else run.status
 
     @property
     def status(self) -> str:

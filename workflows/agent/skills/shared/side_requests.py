@@ -12,6 +12,7 @@ from workflows.agent.ask_person import decision_choices
 from workflows.agent.skills.base import RunningAgent, Skill
 from workflows.engine.active import ActiveRun, CallTimeout, TryAgain
 from workflows.engine.events import CallPlanned
+from workflows.engine.pacing import Target
 from workflows.engine.spending import ModelConsulted
 from workflows.engine.tool import Tool, never_sent
 from workflows.lib.result import Result
@@ -20,7 +21,7 @@ from workflows.llm import client
 from workflows.llm.failures import ModelError
 from workflows.llm.messages import Message, system, user
 from workflows.llm.reply import Reply
-from workflows.llm.servers import server_named
+from workflows.llm.servers import Server, server_named
 from workflows.llm.structured import BadAnswer, object_with, strict_object_schema
 
 MAX_ITEM_LENGTH, MAX_REQUEST_LENGTH = 1300, 2000
@@ -35,12 +36,20 @@ def asker(skill: Skill[Any]) -> Ask:
 
 def _ask_model(skill: Skill[Any], purpose: str, messages: list[Message], shape: Json) -> str | None:
     """Ask the agent's model, journalled and in budget. None if it fails. `purpose` follows "The model was asked"."""
-    active, asked, began = skill.active, ModelConsulted(skill.name, purpose), time.monotonic()
+    active, asked, began = skill.active, ModelConsulted(skill.name, purpose), 0.0
+    can_park = not active.has_left_safe_point  # or the skill may hold work that the journal lacks
+
+    def send(server: Server) -> Reply:
+        nonlocal began
+        began = time.monotonic()
+        work = client.ask_retrying(server, messages, shape=shape, is_paced=True)
+        return active.wait(work, None, can_nudge=True)
+
     try:
         if (server := server_named(skill.agent.model)) is None:
             raise ModelError("This needs a real model, which an admin can add under Models.")
         client.load(server)
-        reply: Reply = active.wait(client.ask_retrying(server, messages, shape=shape), None, can_nudge=True)
+        reply = active.paced(Target.for_model(server), partial(send, server), can_park=lambda: can_park)
     except (ModelError, UnreadableSecret) as error:
         active.add(replace(asked, failure=str(error)))
         return None
