@@ -192,3 +192,14 @@ class AuditEntry(models.Model):
 
     def delete(self, *_: object, **__: object) -> NoReturn:
         raise AuditIsAppendOnly
+
+
+class AuditValues(models.Model):
+    """The parts of an entry that may be personal. They stand beside the log, where erasure and retention reach them."""
+
+    entry = models.OneToOneField(AuditEntry, models.CASCADE, primary_key=True, related_name="personal")
+    subject = models.CharField(max_length=200, blank=True)  # if not empty, it is read in place of the entry's
+    detail = models.TextField(blank=True)  # JSON, whose keys are read in place of the entry's
+
+    def __str__(self) -> str:
+        return f"the values of audit entry {self.pk}"

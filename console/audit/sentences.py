@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from accounts import audit
 from accounts.models import AuditEntry, AuditKind
 from monitor.watcher.kinds import KINDS
 from monitor.watcher.policy import BUILT_IN_POLICY
@@ -90,42 +91,51 @@ DECISIONS = {
     "cancel": "cancelled the run of {}",
 }
 _INHERITED = "inherited"
+_ERASED = "[erased]"
 _ISO_TIMESTAMP = re.compile(r"([0-9-]{10})[T ]([0-9:]{5})[0-9:.]*\+00:00")
 
 
 @dataclass(frozen=True)
 class EntryDescription:
     entry: AuditEntry
+    subject: str
     who: str
     did: str
     details: list[str]
 
 
 def describe_entry(entry: AuditEntry) -> EntryDescription:
-    detail: Json = json.loads(entry.detail or "{}")
+    """Describes an entry with its personal values, or with "[erased]" where those are gone."""
+    subject, detail = audit.read(entry)
+    did, details = _sentence_and_details(entry, subject, detail)
+    subject, did, *details = (text.replace(audit.WITHHELD, _ERASED) for text in (subject, did, *details))
+    return EntryDescription(entry, subject, entry.actor or "Handrail", did, details)
+
+
+def _sentence_and_details(entry: AuditEntry, subject: str, detail: Json) -> tuple[str, list[str]]:
     detail.pop("id", None)
-    who, phrase, subject = entry.actor or "Handrail", PHRASES.get(entry.action, ""), entry.subject
+    phrase = PHRASES.get(entry.action, "")
     if entry.action == "handoff.decided" and detail.get("decision") in DECISIONS:
         phrase = DECISIONS[detail.pop("decision")]
     if entry.action == "policy.set" and "policy" in detail:
         subject = f"“{subject}”" if detail.get("workflow") else "all workflows"
         changes = list(_describe_policy_changes(_policy_before(entry, detail.get("workflow")), detail["policy"]))
         score_change = "A new risk score" if detail.get("score") else "No risk score any more"
-        return EntryDescription(entry, who, phrase.format(subject), changes or [score_change])
+        return phrase.format(subject), changes or [score_change]
     try:
-        did = phrase.format(subject, **detail) or _default_sentence(entry)
+        did = phrase.format(subject, **detail) or _default_sentence(entry.action, subject)
         detail = {name: value for name, value in detail.items() if f"{{{name}}}" not in phrase}
     except KeyError:
-        did = _default_sentence(entry)
-    return EntryDescription(entry, who, did, list(_detail_lines(detail)))
+        did = _default_sentence(entry.action, subject)
+    return did, list(_detail_lines(detail))
 
 
-def _default_sentence(entry: AuditEntry) -> str:
+def _default_sentence(action: str, subject: str) -> str:
     """Describes an action that has no phrase from its name, thing.what_happened, which reads well enough."""
-    thing, _, happened = entry.action.replace("_", " ").rpartition(".")
-    if thing in ("handoff", "") or entry.subject.startswith(f"{thing} "):  # the subject says what it is
-        return f"{happened} {entry.subject}"
-    return f"{happened} the {thing} “{entry.subject}”"
+    thing, _, happened = action.replace("_", " ").rpartition(".")
+    if thing in ("handoff", "") or subject.startswith(f"{thing} "):  # the subject says what it is
+        return f"{happened} {subject}"
+    return f"{happened} the {thing} “{subject}”"
 
 
 def _detail_lines(detail: Json) -> Iterator[str]:
@@ -156,7 +166,7 @@ def _policy_before(entry: AuditEntry, workflow: int | None) -> Json:
     """Returns the policy as it was before this change, from the last such entry: each records the whole policy."""
     same = AuditEntry.objects.filter(kind=AuditKind.RULES, action=entry.action, at__lte=entry.at, pk__lt=entry.pk)
     earlier = same.filter(detail__startswith=f'{{"workflow": {json.dumps(workflow)},').order_by("-at", "-pk").first()
-    return dict(json.loads(earlier.detail)["policy"]) if earlier else {}
+    return dict(audit.read(earlier)[1]["policy"]) if earlier else {}
 
 
 def _describe_policy_changes(before: Json, after: Json) -> Iterator[str]:

@@ -18,7 +18,7 @@ from django.views.decorators.http import require_GET
 
 from accounts import audit
 from accounts.access import allow, current_user
-from accounts.models import AuditEntry, AuditKind, Role, User
+from accounts.models import AuditEntry, AuditKind, AuditValues, Role, User
 from console.audit.sentences import DECISIONS, PHRASES, describe_entry
 from workflows.lib.documents.export import as_csv
 
@@ -55,7 +55,7 @@ class AuditFilters(forms.Form):
 
     def matching_entries(self) -> QuerySet[AuditEntry]:
         """Returns the filtered entries, newest first. A search needs every word, but “case 12” names a subject."""
-        chosen, entries = self.cleaned_data, AuditEntry.objects.order_by("-at", "-pk")
+        chosen, entries = self.cleaned_data, AuditEntry.objects.order_by("-at", "-pk").prefetch_related("personal")
         if chosen["person"]:
             entries = entries.filter(actor=chosen["person"].strip())
         if chosen["kind"]:
@@ -77,6 +77,8 @@ def entries_older(entries: QuerySet[AuditEntry], than: AuditEntry | None) -> Que
 def _matches_word(word: str) -> Q:
     """Returns a filter for entries that mention a word. Sentences are not stored, so their phrases are searched."""
     condition = Q(actor__icontains=word) | Q(subject__icontains=word) | Q(detail__icontains=word)
+    personal = AuditValues.objects.filter(Q(subject__icontains=word) | Q(detail__icontains=word))
+    condition |= Q(pk__in=personal.values("pk"))
     condition |= Q(action__icontains=word) | Q(action__in=_keys_with_word(PHRASES, word))
     for decision in _keys_with_word(DECISIONS, word):
         condition |= Q(action="handoff.decided", detail__contains=f'"decision": "{decision}"')
@@ -141,7 +143,7 @@ def _next_csv_batch(entries: QuerySet[AuditEntry], after: AuditEntry | None) -> 
 
 def _csv_row(entry: AuditEntry) -> list[str]:
     text, at = describe_entry(entry), f"{entry.at:%Y-%m-%d %H:%M:%S}"
-    return [str(entry.pk), at, text.who, text.did, ". ".join(text.details), entry.kind, entry.action, entry.subject]
+    return [str(entry.pk), at, text.who, text.did, ". ".join(text.details), entry.kind, entry.action, text.subject]
 
 
 def _case_or_run_url(entry: AuditEntry) -> str:

@@ -13,14 +13,16 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from accounts import audit
-from accounts.models import User
+from accounts.models import AuditValues, User
 from handoffs.models import Handoff
+from handoffs.models.notice import Delivery
 from handoffs.models.retention import Retention
-from workflows.models import Chat, Preference, Receipt, Run, SavedCase, Schedule, Upload
+from workflows.models import Chat, Preference, Receipt, Run, SavedCase, Schedule, Upload, Webhook
 from workflows.models.memories import Lesson
 from workflows.resources.uploads import file_keys_in
 
 DELETE_CHUNK_SIZE = 200
+ERASED_REASON = "The reason has been erased."
 
 
 def remove_runs(roots: Collection[int]) -> int:
@@ -30,12 +32,20 @@ def remove_runs(roots: Collection[int]) -> int:
         runs = Run.objects.families(roots[start : start + DELETE_CHUNK_SIZE])
         # Locked, so that nothing new can come to point at them between here and the commit.
         removed += len(runs.select_for_update().order_by("pk").values_list("pk"))
-        list(Handoff.objects.filter(run__in=runs).select_for_update().values_list("pk"))
+        audit.erase_values(Handoff.objects.filter(run__in=runs).select_for_update().only("pk"))
+        # A receiver's refusal may quote the notice.
+        Delivery.objects.filter(notices__handoff__run__in=runs).exclude(error="").update(error=ERASED_REASON)
         # These quote their run and are as hidden as it is. Without it, everyone could read them.
         Preference.objects.filter(source__in=runs).delete()
-        Lesson.objects.filter(source__in=runs).exclude(status=Lesson.Status.ACCEPTED).delete()
+        remove_lessons(Lesson.objects.filter(source__in=runs).exclude(status=Lesson.Status.ACCEPTED))
         runs.only("pk").delete()
     return removed
+
+
+def remove_lessons(lessons: QuerySet[Lesson]) -> None:
+    """Deletes lessons, and their wordings in the audit log."""
+    audit.erase_values(lessons.only("pk"))
+    lessons.delete()
 
 
 def unreferenced_uploads(uploads: QuerySet[Upload], except_cases: Collection[int] = ()) -> QuerySet[Upload]:
@@ -76,13 +86,16 @@ def set_retention(days: int | None, *, by: User) -> None:
 
 
 def expired_runs(days: int) -> QuerySet[Run]:
-    """Returns whole requests older than `days`. A chat's turns quote each other, so its latest sets its age."""
+    """Returns whole requests older than `days`. A conversation's turns rely on each other, so one keeps them all."""
     since, run = timezone.now() - timedelta(days=days), OuterRef("pk")
     is_young = Q(ended_at=None) | Q(ended_at__gte=since)
+    chat = OuterRef("receipt__chat")
     reasons_to_keep = (
         Run.objects.filter(root=run, ended_at=None),
         Handoff.objects.filter(run=run, status=Handoff.Status.OPEN),
-        Run.objects.filter(is_young, receipt__chat=OuterRef("receipt__chat")),
+        Run.objects.filter(is_young, receipt__chat=chat),
+        Run.objects.filter(root__receipt__chat=chat, ended_at=None),
+        Handoff.objects.filter(run__receipt__chat=chat, status=Handoff.Status.OPEN),
         SavedCase.objects.filter(rerun=run),  # it is a test case's latest result
     )
     return Run.objects.filter(*(~Exists(reason) for reason in reasons_to_keep), parent=None, ended_at__lt=since)
@@ -98,16 +111,22 @@ def apply_retention() -> None:
 
 @transaction.atomic
 def _delete_expired_batch() -> bool:
-    """Deletes a batch of expired runs or files, and says if more may follow. A lock keeps it to one worker."""
+    """Deletes a batch of expired runs, files or audited values, and says if more may follow. One worker at a time."""
     now = timezone.now()
     retention = Retention.objects.select_for_update(skip_locked=True).filter(next_at__lte=now).first()
     if retention is None:
         return False
+    since = now - timedelta(days=retention.days)
     if roots := list(expired_runs(retention.days).order_by("ended_at").values_list("pk", flat=True)[:BATCH]):
         retention.unreported += _delete_runs_and_chats(roots, retention.days)
-    elif files := _old_unused_file_ids(now - timedelta(days=retention.days)):
+    elif files := _old_unused_file_ids(since):
         remove_files(files)
+    elif values := list(
+        AuditValues.objects.filter(entry__at__lt=since).values_list("pk", flat=True)[:DELETE_CHUNK_SIZE]
+    ):
+        AuditValues.objects.filter(pk__in=values).delete()
     else:
+        Webhook.objects.filter(refused_at__lt=since).update(refused_at=None, refusal="")  # it may quote a request
         _audit_unreported_removals(retention)
         retention.unreported, retention.next_at = 0, now + PAUSE_BETWEEN_SWEEPS
     retention.save()

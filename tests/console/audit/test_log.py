@@ -163,3 +163,14 @@ def test_the_export_comes_in_batches_that_add_up_and_hold_no_formula(signed_in):
     rows = list(csv.reader(io.StringIO((first + second).decode())))
     assert [int(row[0]) for row in rows] == list(entries.values_list("pk", flat=True))
     assert [cell for row in rows for cell in row if cell.startswith(tuple("=+-@")) or ";=" in cell] == []
+
+
+def test_personal_values_are_shown_searched_and_exported_until_they_are_erased(signed_in):
+    admin = signed_in("admin")
+    audit.record(None, "document.added", "Quill.pdf", collection="Letters")
+    audit.record(None, "handoff.looked_up", "case 1", tool="find", arguments="Ann Quill")
+    added = "Handrail added the document “Quill.pdf”"
+    assert shown(admin, q="quill") == ["Handrail used the tool “find” from case 1", added]
+    assert views._next_csv_batch(AuditEntry.objects.order_by("-at", "-pk"), None)[0].count(b"Quill") == 3
+    audit.erase_values(["case 1"])
+    assert shown(admin, q="quill") == [added] and last_told().details == ["Arguments: [erased]"]

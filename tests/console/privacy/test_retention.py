@@ -3,10 +3,12 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from accounts.models import AuditEntry
+from accounts import audit
+from accounts.models import AuditEntry, AuditValues
 from console.audit.sentences import describe_entry
 from console.privacy import retention
 from console.privacy.erasure import DataSubject, erase_subject
+from handoffs.models import Handoff
 from handoffs.models.retention import Retention
 from tests.support.lived_in import REFUND, Shop
 from tests.support.teams import open_case
@@ -90,3 +92,31 @@ def test_the_page_refuses_a_bad_number_and_asks_before_anything_would_go(shop, s
     assert retention.days_kept() is None
     admin.post("/privacy/", {"days": "30", "confirmed": "30"})
     assert retention.days_kept() == 30
+
+
+def test_personal_values_in_the_audit_log_go_with_their_case_or_at_the_same_age(shop, monkeypatch):
+    run = shop.chat("a", REFUND)
+    case = open_case(run)
+    shop.decide(case, "cancel")
+    audit.record(None, "handoff.looked_up", case, tool="find", arguments="of an old run")
+    audit.record(None, "audit.exported", "the audit log", search="young")
+    with monkeypatch.context() as patch:
+        then = timezone.now() - timedelta(days=31)
+        patch.setattr(timezone, "now", lambda: then)
+        audit.record(None, "audit.exported", "the audit log", search="old")
+    let_pass(31)
+    keep_for(30, shop)
+    assert list(AuditValues.objects.filter(subject="").values_list("detail", flat=True)) == ['{"search": "young"}']
+    assert AuditEntry.objects.filter(action__in=["audit.exported", "handoff.looked_up"]).count() == 3
+
+
+def test_whatever_keeps_one_turn_keeps_its_conversation(shop):
+    first, second = shop.chat("a", STATUS), shop.chat("a", REFUND)
+    Chat.objects.update(requester="")
+    Run.objects.update(requester="", ended_at=timezone.now())  # with its case still open
+    let_pass(31)
+    keep_for(30, shop)
+    assert set(Run.objects.all()) == {first, second}
+    Handoff.objects.update(status="cancelled")
+    keep_for(30, shop)
+    assert not (Run.objects.exists() or Chat.objects.exists())
