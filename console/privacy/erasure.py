@@ -1,116 +1,97 @@
-"""Finding a requester, and erasing all that is stored of them. The preview and the erasure find the same data."""
+"""Reviewing all that is stored of a person, and erasing it. The review and the erasure find the same data.
 
-import json
+What goes with their runs always goes. The rest are findings, which an admin may keep or choose one by one.
+"""
+
 import re
-import zlib
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from accounts import audit
 from accounts.models import User
-from console.privacy.retention import remove_files, remove_runs, unreferenced_uploads
+from console.privacy.findings import Finding
+from console.privacy.mentions import find_mentions
+from console.privacy.own_data import OwnData, Scope, collect_own_data
+from console.privacy.retention import remove_files, remove_lessons, remove_runs
+from console.privacy.rows import find_written_rows
+from console.privacy.saved_workflows import find_workflows
+from console.privacy.subjects import DataSubject, Person, find_claims, identify
 from handoffs.cases.signals import INBOX
-from handoffs.models import Handoff
-from handoffs.models.handoff import Note
-from monitor.models import RecordedRun
 from workflows.builder.trials.reruns import cancel_rerun
 from workflows.engine import broadcast
-from workflows.lib.values import canonical, gist
-from workflows.models import ENDED, Chat, Entry, Preference, Run, SavedCase, Upload, requesters
-from workflows.models.memories import Lesson
-from workflows.models.run import GivenFile
-from workflows.models.starts import Remark
-from workflows.resources.uploads import file_keys_in
+from workflows.models import Run, SavedCase
 
-MIN_SEARCHABLE_ID_LENGTH = 6  # "17" is in the recordings of many other people
 MAX_RUNS_IN_AUDIT_ENTRY = 20
+Choices = Mapping[str, bool]  # whether to erase, by a finding's key
+_COUNTED = {"recording": "recordings", "row": "rows", "workflow": "workflows"}
 
 
 @dataclass(frozen=True)
-class DataSubject:
-    """Whose data to erase: a requester or, for a request that came from nobody known, its one run."""
-
-    requester: str = ""
-    run: int | None = None
-
-    @classmethod
-    def of_run(cls, run: Run) -> "DataSubject":
-        """Returns the run's requester as the subject or, if it has none, the whole request that it belongs to."""
-        return cls(run.requester) if run.requester else cls(run=run.family_id)
+class Review:
+    person: Person
+    data: OwnData
+    findings: list[Finding]
+    choices: Choices
 
     @property
-    def label(self) -> str:
-        return requesters.display_name(self.requester) if self.requester else f"Run {self.run}"
+    def going(self) -> list[Finding]:
+        return _chosen(self.findings, self.choices)
 
     @property
-    def row_filter(self) -> Q:
-        """A filter for the requester's rows. It matches nothing if the subject is only a run."""
-        return Q(requester=self.requester) if self.requester else Q(pk__in=[])
+    def left(self) -> int:
+        """How many findings the erasure leaves."""
+        return len(self.findings) - len(self.going)
 
-
-@dataclass(frozen=True)
-class SubjectData:
-    requests: QuerySet[Run]
-    runs: QuerySet[Run]  # with their parts
-    chats: QuerySet[Chat]
-    memories: QuerySet[Preference]
-    lessons: QuerySet[Lesson]
-    test_cases: list[int]
-    files: list[int]
-    recordings: list[int]
-
-    @property
-    def unfinished(self) -> QuerySet[Run]:
-        return self.requests.exclude(status__in=ENDED)
+    def unknown_keys(self) -> list[str]:
+        """The keys among the choices that name nothing which can be erased."""
+        return sorted(self.choices.keys() - {finding.key for finding in self.findings if finding.effect})
 
     def counts(self) -> dict[str, int]:
-        return {
-            "runs": self.runs.count(),
-            "unfinished": self.unfinished.count(),
-            "cases": Handoff.objects.filter(run__in=self.runs).count(),
-            "notes": Note.objects.filter(handoff__run__in=self.runs).count(),
-            "chats": self.chats.count(),
-            "files": len(self.files),
-            "memories": self.memories.count(),
-            "lessons": self.lessons.count(),
-            "test_cases": len(self.test_cases),
-            "recordings": len(self.recordings),
-        }
+        found = Counter(_COUNTED.get(finding.kind, "others") for finding in self.going if finding.erase)
+        return self.data.counts() | {name: found[name] for name in (*_COUNTED.values(), "others")}
 
 
-def collect_subject_data(subject: DataSubject) -> SubjectData:
-    """Finds all that erasing the subject would remove, including test cases and test reruns made from its runs."""
-    own = Run.objects.filter(subject.row_filter | Q(pk=subject.run), parent=None)
-    cases = SavedCase.objects.filter(subject.row_filter | Q(source__in=Run.objects.families(own)))
-    requests = Run.objects.filter(Q(pk__in=own) | Q(pk__in=_test_rerun_ids(own, cases)))
-    runs = Run.objects.families(requests)
-    case_ids = list(SavedCase.objects.filter(Q(pk__in=cases) | Q(source__in=runs)).values_list("pk", flat=True))
-    return SubjectData(
-        requests=requests,
-        runs=runs,
-        chats=Chat.objects.filter(subject.row_filter),
-        memories=Preference.objects.filter(subject.row_filter),
-        lessons=Lesson.objects.filter(source__in=runs),
-        test_cases=case_ids,
-        files=_unshared_file_ids(requests, case_ids),
-        recordings=_recording_ids(subject.requester),
-    )
+def review_erasure(subject: DataSubject, choices: Choices | None = None) -> Review:
+    """Finds what erasing the subject would remove with these choices, and what it would leave. It changes nothing."""
+    choices = choices or {}
+    claims = find_claims(subject.address) if subject.is_search and subject.address else []
+    scope = subject.scope.joined(*(claim.takes for claim in _chosen(claims, choices)))
+    # Before the chosen mentions are added: what those are known by may be someone else.
+    person = identify(subject, scope)
+    chosen = {key for key, is_chosen in choices.items() if is_chosen}
+    scope = scope.joined(Scope(requests=_numbers("run", chosen), test_cases=_numbers("test_case", chosen)))
+    runs = Run.objects.families(scope.own_requests())
+    workflows = list(find_workflows(runs, person))
+    data = collect_own_data(scope.joined(*(workflow.takes for workflow in _chosen(workflows, choices))))
+    claimed = Scope().joined(*(claim.takes for claim in claims)).own_requests().values_list("pk", flat=True)
+    made = [*claims, *find_written_rows(data.runs, person), *workflows]
+    findings: dict[str, Finding] = {}
+    for finding in (*made, *find_mentions(person, data, list(claimed), chosen)):
+        findings.setdefault(finding.key, finding)
+    return Review(person, data, list(findings.values()), choices)
 
 
-def erase_subject(subject: DataSubject, *, by: User) -> dict[str, int]:
+def erase_reviewed(review: Review, *, by: User) -> dict[str, int]:
     """Erases all or nothing, and returns the counts. Unfinished runs are cancelled first, so no worker goes on."""
-    data = collect_subject_data(subject)  # the slow part, so before any lock
+    data = review.data
     with transaction.atomic():
         list(data.chats.select_for_update().values_list("pk"))  # a message that is on its way waits, or is found
-        counts, roots = data.counts(), list(data.requests.order_by("pk").values_list("pk", flat=True))
-        for run_id in data.unfinished.order_by("pk").values_list("pk", flat=True):
+        counts, roots = review.counts(), list(data.requests.order_by("pk").values_list("pk", flat=True))
+        unfinished = list(data.unfinished.order_by("pk").values_list("pk", flat=True))
+        for run_id in unfinished:
             cancel_rerun(run_id, "Its data was erased.")
+        late = _rows_added_since(review) if unfinished else []
+        counts["rows"] += len(late)
+        for finding in (*review.going, *late):
+            if finding.erase:
+                finding.erase(by)
         SavedCase.objects.filter(pk__in=data.test_cases).delete()
-        RecordedRun.objects.filter(pk__in=data.recordings).only("pk").delete()
-        for rows in (data.lessons, data.memories, data.chats):
-            rows.delete()
+        remove_lessons(data.lessons)
+        data.memories.delete()
+        data.chats.delete()
         remove_runs(roots)
         remove_files(data.files)
         if any(counts.values()):
@@ -121,78 +102,21 @@ def erase_subject(subject: DataSubject, *, by: User) -> dict[str, int]:
     return counts
 
 
-def _test_rerun_ids(own: QuerySet[Run], cases: QuerySet[SavedCase]) -> list[int]:
-    """Finds test cases' earlier reruns by their input, since nothing links them and the case may be deleted."""
-    others = SavedCase.objects.exclude(pk__in=cases).filter(rerun=OuterRef("pk"))
-    tries = Run.objects.filter(~Exists(others), is_test=True, started_by=None, parent=None)
-    saved = list(cases.values_list("input", "history"))
-    originals = Run.objects.families(own).filter(is_item=False)
-    gists = [gist(given) for given, _ in saved]
-    similar = tries.filter(Q(request__in=originals.values("request")) | Q(request__in=gists))
-    found = _first_inputs_by_run(similar)
-    given = {canonical(list(pair)) for pair in saved} | {*_first_inputs_by_run(originals).values()} if found else set()
-    return [run for run, first_input in found.items() if first_input in given]
+def erase_subject(subject: DataSubject, *, by: User) -> dict[str, int]:
+    """Erases what is theirs, and leaves what only mentions them."""
+    return erase_reviewed(review_erasure(subject), by=by)
 
 
-def _first_inputs_by_run(runs: QuerySet[Run]) -> dict[int, str]:
-    firsts = Entry.objects.filter(run__in=runs, seq=1).values_list("run", "data").iterator(100)
-    return {run: canonical([data["input"], data.get("history")]) for run, data in firsts}
+def _chosen(findings: Iterable[Finding], choices: Choices) -> list[Finding]:
+    return [finding for finding in findings if finding.effect and choices.get(finding.key, finding.is_theirs)]
 
 
-def _unshared_file_ids(requests: QuerySet[Run], cases: list[int]) -> list[int]:
-    """Returns the files given to these requests and test cases, but for any that someone else's run was given too."""
-    inputs = SavedCase.objects.filter(pk__in=cases).values_list("input", flat=True)
-    given = GivenFile.objects.filter(run__in=requests).values("upload")
-    uploads = Upload.objects.filter(Q(pk__in=given) | Q(key__in=file_keys_in(list(inputs))))
-    shared = GivenFile.objects.filter(upload=OuterRef("pk")).exclude(run__in=requests)
-    return list(unreferenced_uploads(uploads.filter(~Exists(shared)), cases).values_list("pk", flat=True))
+def _numbers(kind: str, keys: Iterable[str]) -> frozenset[int]:
+    return frozenset(int(found[1]) for key in keys if (found := re.fullmatch(rf"{kind}-([0-9]{{1,18}})", key)))
 
 
-def _recording_ids(requester: str) -> list[int]:
-    """Finds uploaded history with the requester's ID as a whole word. It is from other systems, so has no other tie."""
-    kind, _, value = requester.partition(" ")
-    if kind != "id" or len(value) < MIN_SEARCHABLE_ID_LENGTH:
-        return []
-    # In JSON, a line break before the ID is written with a letter.
-    is_named = re.compile(rf"(?:(?<![\w.@+-])|(?<=\\[nrt])){re.escape(value)}(?![\w@+-]|\.\w)", re.IGNORECASE).search
-    packed = RecordedRun.objects.values_list("pk", "packed_line").iterator(20)
-    return [pk for pk, line in packed if is_named(_unescape_json_unicode(zlib.decompress(line).decode()))]
-
-
-def _unescape_json_unicode(line: str) -> str:
-    return json.dumps(json.loads(line), ensure_ascii=False) if "\\u" in line else line
-
-
-MAX_MATCHES = 20
-MAX_RUNS_SEARCHED = 500
-
-
-@dataclass(frozen=True)
-class SubjectMatch:
-    whose: DataSubject
-    run: Run | None  # the latest that matches
-
-
-def search_subjects(query: str) -> list[SubjectMatch]:
-    """Searches for requesters by ID, account name, visitor's label or run number, and then by words in a request."""
-    is_named = requesters.search_filter(query)
-    found: dict[DataSubject, Run | None] = {}
-    for matching in (_run_number_filter(query), is_named, _request_text_filter(query)):
-        latest = Run.objects.filter(matching).select_related("workflow").defer("output", "workflow__draft")
-        for run in latest.order_by("-pk")[:MAX_RUNS_SEARCHED]:
-            found.setdefault(DataSubject.of_run(run), run)
-    for model in (Chat, Preference, SavedCase):  # these may have outlived their runs
-        for requester in model.objects.filter(is_named).values_list("requester", flat=True).distinct()[:MAX_MATCHES]:
-            found.setdefault(DataSubject(requester), None)
-    return [SubjectMatch(subject, run) for subject, run in found.items()][:MAX_MATCHES]
-
-
-def _run_number_filter(query: str) -> Q:
-    number = re.fullmatch("(?:run )?([0-9]{1,18})", query.lower())
-    return Q(pk__in=[int(number[1])] if number else [])
-
-
-def _request_text_filter(query: str) -> Q:
-    asked = Entry.objects.filter(seq=1, data__icontains=query).values("run")
-    said = Remark.objects.filter(by="", text__icontains=query).values("run")
-    return (Q(pk__in=asked) | Q(pk__in=said)) & Q(parent=None) if len(query) > 2 else Q(pk__in=[])
+def _rows_added_since(review: Review) -> list[Finding]:
+    """The rows that their runs added while the review was being made, which takes no lock and may take long."""
+    known = {finding.key for finding in review.findings}
+    rows = find_written_rows(review.data.runs, review.person)
+    return [row for row in rows if row.is_theirs and row.key not in known]

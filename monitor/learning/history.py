@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery
 
 from accounts import audit
-from accounts.models import User
+from accounts.models import AuditValues, User
 from accounts.refusal import Refused
 from monitor.models import HistoryFile, HistoryLine, RecordedRun
 from monitor.replay.recordings import Problem, Recording, parse_line, read_lines, unzipped_chunks
@@ -136,6 +136,25 @@ def remove_history(file: HistoryFile, *, by: User) -> None:
         stored.filter(lines=None).only("pk").delete()
         _relabel_from_latest_uploads(stored)
         audit.record(by, "history.removed", file, workflow=file.workflow.name)
+
+
+def erase_recording(pk: int) -> None:
+    """Delete one conversation for good, and the uploads that held nothing else. The caller holds a transaction."""
+    recorded = RecordedRun.objects.filter(pk=pk)
+    for workflow_id in recorded.values_list("workflow", flat=True):
+        _lock_workflow(workflow_id)
+    files = list(HistoryLine.objects.filter(run=pk).values_list("file", flat=True))
+    recorded.only("pk").delete()
+    for emptied in HistoryFile.objects.filter(pk__in=files, lines=None):
+        erase_file_name(emptied.pk)
+        emptied.delete()
+
+
+def erase_file_name(pk: int) -> None:
+    """Give an upload a name that names nobody, and erase the old one from beside the audit log."""
+    file = HistoryFile.objects.filter(pk=pk)
+    AuditValues.objects.filter(entry__action__startswith="history.", subject__in=file.values("name")).delete()
+    file.update(name=f"Upload {pk}")
 
 
 def _lock_workflow(workflow_id: int) -> None:

@@ -42,6 +42,27 @@ def test_an_admin_finds_a_requester_sees_what_will_go_and_erases_it(site, visit)
     assert [site.send("GET", f"/runs/{run.id}")[0] for run in runs] == [404, 404]
 
 
+def test_an_admin_reviews_an_address_and_ticks_what_only_mentions_it(site, visit):
+    workflow = site.publish(chain(block("end", output="Done")))
+    given = (
+        {"message": "My kettle leaks", "email": "Eve@example.com"},
+        "Send <b>it</b> to eve@example.com",
+        "eve@example.com?",
+    )
+    runs = [site.start(workflow, one) for one in given]
+    assert all(run.output() for run in runs)
+    page = visit("admin", "/privacy/?q=EVE@example.com")
+    page.get_by_role("link", name="Review everything").click()
+    expect(page.get_by_role("checkbox", checked=True)).to_have_count(1)
+    expect(page.get_by_text("“Send <b>it</b> to eve@example.com”")).to_be_visible()
+    look(page, "mentions")
+    page.get_by_role("checkbox", name=f"Run {runs[2].id} of").check()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Erase what is chosen").click()
+    expect(page.get_by_text("The review listed 1 other place")).to_be_visible()
+    assert [site.send("GET", f"/runs/{run.id}")[0] for run in runs] == [404, 200, 404]
+
+
 def test_once_an_admin_sets_an_age_the_workers_remove_what_is_older(site, visit):
     workflow = site.publish(chain(block("end", output="Done")))
     old, young = site.start(workflow), site.start(workflow)

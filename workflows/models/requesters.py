@@ -29,6 +29,16 @@ def from_account(user: User) -> str:
     return f"account {user.pk}"
 
 
+def is_account(requester: str) -> bool:
+    return requester.startswith("account ")
+
+
+def external_id(requester: str) -> str:
+    """The ID by which another system knows the requester, or ""."""
+    prefix, _, value = requester.partition(" ")
+    return value if prefix == "id" else ""
+
+
 def from_external_id(value: Any) -> str:
     return f"id {clean_text(str(value)).strip()}"
 

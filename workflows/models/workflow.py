@@ -26,7 +26,7 @@ class Workflow(models.Model):
 
 
 class Version(models.Model):
-    """A published workflow or, with no number, a draft as it stood for a test run. It never changes."""
+    """A published workflow or, with no number, a draft as it stood for a test run. Only an erasure changes it."""
 
     workflow = models.ForeignKey(Workflow, models.PROTECT, related_name="versions")
     number = models.PositiveIntegerField(null=True)

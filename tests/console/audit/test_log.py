@@ -46,7 +46,11 @@ def test_the_orm_refuses_to_change_or_remove_an_entry():
 def assert_the_database_refuses():
     audit.record(None, "table.created", "Orders")
     before = list(AuditEntry.objects.values())
-    last = f"TRUNCATE {TABLE}" if connection.vendor == "postgresql" else f"REPLACE INTO {TABLE} SELECT * FROM {TABLE}"
+    last = (
+        f"TRUNCATE {TABLE} CASCADE"
+        if connection.vendor == "postgresql"
+        else f"REPLACE INTO {TABLE} SELECT * FROM {TABLE}"
+    )
     for statement in (f"UPDATE {TABLE} SET actor = 'someone'", f"DELETE FROM {TABLE}", last):
         with pytest.raises(IntegrityError, match="append-only"), transaction.atomic(), connection.cursor() as cursor:
             cursor.execute(statement)

@@ -8,7 +8,8 @@ from django.db import OperationalError, connection, transaction
 
 from console.dashboard import counting
 from console.dashboard.counting import measure_requests
-from console.privacy.erasure import DataSubject, erase_subject
+from console.privacy.erasure import erase_subject
+from console.privacy.subjects import DataSubject
 from handoffs.decisions.decide import Decision, decide
 from handoffs.models.total import Mark, Total, Uncounted
 from handoffs.teams.changes import remove_team

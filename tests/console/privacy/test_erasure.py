@@ -3,7 +3,8 @@ import pytest
 from accounts.models import AuditEntry
 from accounts.tokens import issue_token
 from console.audit.sentences import describe_entry
-from console.privacy.erasure import DataSubject, collect_subject_data, erase_subject, search_subjects
+from console.privacy.erasure import erase_subject, review_erasure
+from console.privacy.subjects import DataSubject, search_subjects
 from tests.support.files import agent_file
 from tests.support.lived_in import REFUND, Shop, all_rows
 from tests.support.mock import call
@@ -27,15 +28,15 @@ def test_nothing_of_theirs_is_left_in_any_table_and_all_of_another_is(shop):
     shop.serve("C-100001", "Quillfeather")
     shop.serve("C-1000012", "Thistlewood")
     shop.chat("C-100001", REFUND)
-    others, preview = holding("Thistlewood"), collect_subject_data(DataSubject("id C-100001")).counts()
+    others, preview = holding("Thistlewood"), review_erasure(DataSubject("id C-100001")).counts()
     assert len(holding("Quillfeather")) >= 10
     kinds = ("unfinished", "notes", "chats", "files", "memories", "lessons", "test_cases", "recordings")
-    assert preview == {"runs": 8, "cases": 3, **dict.fromkeys(kinds, 1)}
+    assert preview == {"runs": 8, "cases": 3, **dict.fromkeys(kinds, 1), "rows": 0, "workflows": 0, "others": 0}
     assert erase_subject(DataSubject("id C-100001"), by=shop.admin) == preview
     assert holding("Quillfeather") == holding("C-100001'") == {} and holding("Thistlewood") == others
     told = describe_entry(AuditEntry.objects.latest("pk"))
     assert (told.who, told.did) == ("Owner", "erased the data of a requester") and "Runs: 8" in told.details
-    assert not any(collect_subject_data(DataSubject("id C-100001")).counts().values())
+    assert not any(review_erasure(DataSubject("id C-100001")).counts().values())
 
 
 def test_the_audit_log_keeps_no_name_of_a_file_that_was_opened(shop, signed_in):

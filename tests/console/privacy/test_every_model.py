@@ -19,7 +19,7 @@ GOES = """
 """
 # They only link to a run, and hold none of its words.
 STAYS = "workflows.Webhook.last_run workflows.Schedule.last_run"
-# They hold a requester's words and can outlive a run, so handoffs/privacy finds them by name.
+# They hold a requester's words and can outlive a run, so console/privacy finds them by name.
 LOOKED_FOR = """
     workflows.Lesson.source workflows.Preference.source workflows.SavedCase.source workflows.SavedCase.rerun
 """
@@ -46,4 +46,4 @@ def test_each_link_to_a_run_has_a_known_fate():
 
 def test_each_model_that_names_a_requester_is_erased():
     naming = {one._meta.label for one in apps.get_models() if any(f.name == "requester" for f in one._meta.fields)}
-    assert naming == BY_REQUESTER, "erase it in console/privacy/erasure.py"
+    assert naming == BY_REQUESTER, "erase it in console/privacy/own_data.py"

@@ -7,7 +7,8 @@ from accounts import audit
 from accounts.models import AuditEntry, AuditValues
 from console.audit.sentences import describe_entry
 from console.privacy import retention
-from console.privacy.erasure import DataSubject, erase_subject
+from console.privacy.erasure import erase_subject
+from console.privacy.subjects import DataSubject
 from handoffs.models import Handoff
 from handoffs.models.retention import Retention
 from tests.support.lived_in import REFUND, Shop
