@@ -1,9 +1,9 @@
-"""Many runs at once, how soon a step or a decision arrives, throughput, and what an install takes.
+"""Many runs at once, how soon a step or a decision arrives, and what an install takes.
 
 python -m benchmarks.pace [PART...]                          in embedded mode
 scripts/with-services python -m benchmarks.pace [PART...]    in production mode
 
-The parts are together, steps, decisions, throughput and footprint. The model and the tool are a mock on loopback.
+The parts are together, steps, decisions and footprint. The model and the tool are a mock on loopback.
 """
 
 import sys
@@ -21,7 +21,7 @@ from tests.support.mock import Mock, call, say
 from tests.support.site import IS_PRODUCTION, Site, SiteRun
 from tests.support.waiting import eventually
 
-AT_ONCE, TURNS, SAMPLES, QUEUED = 200, 10, 100, 200
+AT_ONCE, TURNS, SAMPLES = 200, 10, 100
 NOTE_ARRIVALS = """() => {
     window.arrivals = {};
     new MutationObserver((changes) => {
@@ -119,19 +119,6 @@ def decisions() -> None:
     report("A decision wakes its run", taken)
 
 
-def throughput() -> None:
-    """The runs are queued first. The time is from the first answer to the last."""
-    for workers in (1, 2) if IS_PRODUCTION else ():
-        with standing(workers=0, HANDRAIL_CONCURRENCY="10") as (site, mock):
-            answered = play(mock, TURNS)
-            start_many(site, site.publish(agent_file(mock)), QUEUED)
-            for _ in range(workers):
-                site.spawn("worker")
-            eventually(lambda done=answered: len(done) >= QUEUED, "every answer", 600)
-        a_second = (QUEUED - 1) / (answered[-1] - answered[0])
-        print(f"Workers: {workers}. Runs of {TURNS} turns a second: {a_second:.1f}. Turns: {a_second * TURNS:.0f}")
-
-
 def footprint() -> None:
     with standing(workers=1) as (site, _mock):
         taken = []
@@ -162,7 +149,7 @@ def report(what: str, seconds: list[float]) -> None:
     print(f"{what}: median {1000 * median(seconds):.0f} ms, 95th percentile {1000 * quantiles(seconds, n=20)[-1]:.0f}")
 
 
-PARTS = {part.__name__: part for part in (together, steps, decisions, throughput, footprint)}
+PARTS = {part.__name__: part for part in (together, steps, decisions, footprint)}
 
 if __name__ == "__main__":
     if set(sys.argv[1:]) - PARTS.keys():

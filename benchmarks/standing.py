@@ -9,14 +9,21 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tests.support.mock import Mock
-from tests.support.site import Site
+from tests.support.site import CHECKOUT, Site
 
 
 @contextmanager
-def standing(workers: int = 2, **environment: str) -> Iterator[tuple[Site, Mock]]:
+def standing(workers: int = 2, checkout: Path = CHECKOUT, **environment: str) -> Iterator[tuple[Site, Mock]]:
     """In production mode if the environment says so. What it logs as an error is printed at the end."""
     with tempfile.TemporaryDirectory() as folder, closing(Mock()) as mock:
-        site = Site(Path(folder), workers=workers, **mock.environment, **environment)
+        site = Site(
+            Path(folder),
+            workers=workers,
+            checkout=checkout,
+            PYTHONPATH=str(checkout),
+            **mock.environment,
+            **environment,
+        )
         try:
             yield site.up(), mock
         finally:

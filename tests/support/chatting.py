@@ -11,8 +11,11 @@ class SiteChat:
         self.site, self.workflow, self.role, self.key = site, workflow, role, uuid.uuid4().hex
         self.address = f"/workflows/{workflow}/chat/"
 
-    def say(self, message):
+    def send(self, message):
         self._post(self.address, chat=self.key, message=message, once=uuid.uuid4().hex)
+
+    def say(self, message):
+        self.send(message)
         listed = self.site.http.get(f"/runs/?workflow={self.workflow}", headers=self._headers()).text
         latest = max(map(int, re.findall(r'href="/runs/(\d+)/"', listed)))
         self.site.started.append(latest)

@@ -21,7 +21,7 @@ from tests.support.site_client import SiteClient
 from tests.support.site_client import SiteRun as SiteRun
 from tests.support.waiting import eventually
 
-MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
+CHECKOUT = Path(__file__).parents[2]
 PASSWORD = "a long password for tests"
 METRICS_TOKEN = "a-token-for-metrics"
 IS_PRODUCTION = bool(os.environ.get("REDIS_URL"))
@@ -31,7 +31,8 @@ _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 class Site(SiteClient):
-    def __init__(self, folder, *, workers=2, is_shared=False, **environment):
+    def __init__(self, folder, *, workers=2, is_shared=False, checkout=CHECKOUT, **environment):
+        self._manage = [sys.executable, str(checkout / "manage.py")]
         self.folder, self.log, self.workers = folder, folder / "log", workers if IS_PRODUCTION else 0
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
@@ -76,11 +77,13 @@ class Site(SiteClient):
 
     def spawn(self, *arguments):
         with self.log.open("a") as log:
-            self.processes.append(subprocess.Popen([*MANAGE, *arguments], stdout=log, stderr=log, **self._place()))
+            self.processes.append(
+                subprocess.Popen([*self._manage, *arguments], stdout=log, stderr=log, **self._place())
+            )
         return self.processes[-1]
 
     def command(self, *arguments):
-        return subprocess.run([*MANAGE, *arguments], capture_output=True, text=True, timeout=120, **self._place())
+        return subprocess.run([*self._manage, *arguments], capture_output=True, text=True, timeout=120, **self._place())
 
     def token(self, role):
         if role not in self._people:
