@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from time import monotonic
 
-from monitor.models import JudgedBy
 from monitor.policies.store import VersionedPolicy, policy_for
 from monitor.usual import usual_of
 from monitor.watcher.policy import Policy
 from monitor.watcher.watcher import Watcher
-from workflows.models import Run
+from workflows.models import Run, plain_sql
 
 POLICY_CACHE_SECONDS = 1.0
+_RECORD_VERSIONS = """
+    INSERT INTO monitor_judgedby (run_id, default_id, own_id) VALUES (%s, %s, %s) ON CONFLICT DO NOTHING
+"""
 # Shared by the runs of a workflow, so that 200 of them cost one query a second and not 200.
 _last_read: dict[int, tuple[float, Policy]] = {}
 
@@ -48,8 +50,7 @@ def with_version_recording(run: Run, read: Callable[[], Policy]) -> Callable[[],
     def read_and_record() -> Policy:
         current = read()
         if isinstance(current, VersionedPolicy) and (current.default, current.own) not in recorded:
-            row = JudgedBy(run_id=run.pk, default_id=current.default, own_id=current.own)
-            JudgedBy.objects.bulk_create([row], ignore_conflicts=True)
+            plain_sql.change_rows(_RECORD_VERSIONS, run.pk, current.default, current.own)
             recorded.add((current.default, current.own))
         return current
 

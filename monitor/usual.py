@@ -1,5 +1,6 @@
 """What is usual for each workflow: learned beside its runs, and stored for all workers."""
 
+import json
 import threading
 from dataclasses import asdict
 from datetime import timedelta
@@ -12,7 +13,7 @@ from monitor.models import StoredUsual
 from monitor.rules.usual import MIN_RUNS_FOR_USUAL, UNKNOWN_USUAL, Usual, compute_usual
 from workflows.engine import journal
 from workflows.engine.events import CallFinished, CallPlanned, ModelReplied
-from workflows.models import Run, Status
+from workflows.models import Run, Status, plain_sql
 
 MAX_RUNS_READ = 50
 MAX_LINES_PER_RUN = 400
@@ -23,8 +24,8 @@ _learning_lock = threading.Lock()
 
 def usual_of(workflow_id: int) -> Usual:
     """The stored figures of what is usual in the workflow's runs, or UNKNOWN."""
-    content = StoredUsual.objects.filter(pk=workflow_id).values_list("content", flat=True).first()
-    return Usual(**content) if content else UNKNOWN_USUAL
+    found = plain_sql.fetch_rows("SELECT content FROM monitor_storedusual WHERE workflow_id = %s", workflow_id)
+    return Usual(**json.loads(found[0][0])) if found else UNKNOWN_USUAL
 
 
 def learn_and_store(workflow_id: int) -> None:

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import lru_cache
 
 from django.db import connection, transaction
-from django.db.models import F, Max, Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from accounts import audit
 from accounts.models import User
@@ -14,9 +14,14 @@ from monitor.models import StoredPolicy, StoredScore
 from monitor.rules.rule import Settings
 from monitor.watcher.policy import BadPolicy, Policy, build_policy, validate_layer
 from workflows.lib.values import Json
-from workflows.models import Workflow
+from workflows.models import Workflow, plain_sql
 
 Versions = tuple[tuple[int, datetime], ...]
+_VERSIONS_IN_FORCE = """
+    SELECT id, set_at FROM monitor_storedpolicy WHERE id IN (
+        SELECT MAX(id) FROM monitor_storedpolicy WHERE workflow_id IS NULL OR workflow_id = %s GROUP BY workflow_id
+    ) ORDER BY workflow_id IS NOT NULL
+"""
 
 
 class VersionedPolicy(dict[str, Settings]):
@@ -122,8 +127,7 @@ def policy_for(workflow_id: int | None) -> Policy:
 
 def versions_in_force(workflow_id: int | None) -> Versions:
     """The ids and times of the versions in force, the default's first. The time tells a replaced database apart."""
-    stored = _latest_versions(Q(workflow=None) | Q(workflow=workflow_id)).order_by(F("workflow").asc(nulls_first=True))
-    return tuple(stored.values_list("pk", "set_at"))
+    return tuple(plain_sql.fetch_rows(_VERSIONS_IN_FORCE, workflow_id))
 
 
 @lru_cache(maxsize=128)

@@ -8,6 +8,7 @@ always taken in one order.
 
 from collections.abc import Collection
 
+from django.db import connection
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -23,8 +24,10 @@ _PAUSE_REQUESTS = """
 
 
 def lock_family(root_id: int | None) -> None:
-    if root_id:
-        Run.objects.select_for_update(no_key=True).filter(pk=root_id).values_list("pk").first()
+    """Locks the family until the transaction ends. On SQLite, a transaction has locked everything already."""
+    if root_id and connection.vendor == "postgresql":
+        assert connection.in_atomic_block, "a lock lasts only as long as its transaction"
+        plain_sql.fetch_rows("SELECT id FROM workflows_run WHERE id = %s FOR NO KEY UPDATE", root_id)
 
 
 def queue_children(parent_id: int) -> bool:

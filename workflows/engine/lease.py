@@ -11,9 +11,13 @@ from datetime import timedelta
 from django.db import connection
 from django.utils import timezone
 
-from workflows.models import Run, Status
+from workflows.models import Run, Status, plain_sql
 
 DURATION = timedelta(seconds=10)
+_CLAIM = """
+    UPDATE workflows_run SET status = 'running', lease = %s, due_at = %s
+    WHERE id = %s AND status = 'queued' AND due_at IS NOT NULL
+"""
 # One statement, so that a process which freezes here keeps no lock. Naming the status lets the index find the few
 # running runs among the many finished ones.
 _RENEW = """
@@ -41,9 +45,8 @@ class Lease:
 def claim(run_id: int) -> Iterator[Lease | None]:
     """Holds the lease of a queued run. Yields None if it is not to be had, or the worker is stopping."""
     lease = Lease()
-    queued = Run.objects.filter(pk=run_id, status=Status.QUEUED, due_at__isnull=False)
     connection.ensure_connection()  # first, or the wait for one would come out of the lease's time
-    if stopping.done() or not queued.update(status=Status.RUNNING, lease=lease.token, due_at=timezone.now() + DURATION):
+    if stopping.done() or not plain_sql.change_rows(_CLAIM, lease.token, timezone.now() + DURATION, run_id):
         yield None
         return
     _held[lease.token] = lease
@@ -62,12 +65,11 @@ def renew_all() -> None:
     if not (held := _held.copy()):
         return
     locking = "FOR NO KEY UPDATE SKIP LOCKED" if connection.vendor == "postgresql" else ""
-    with connection.cursor() as cursor:
-        until = timezone.now() + DURATION
-        statement = _RENEW.format(tokens=", ".join(["%s"] * len(held)), locking=locking)
-        cursor.execute(statement, [connection.ops.adapt_datetimefield_value(until), *held])
-        if cursor.rowcount == len(held):
-            return
+    statement = _RENEW.format(tokens=", ".join(["%s"] * len(held)), locking=locking)
+    connection.ensure_connection()
+    until = timezone.now() + DURATION
+    if plain_sql.change_rows(statement, until, *held) == len(held):
+        return
     ours = dict(Run.objects.filter(status=Status.RUNNING, lease__in=held).values_list("lease", "due_at"))
     for token in held:
         if token not in ours:

@@ -9,6 +9,7 @@ import ipaddress
 import socket
 import ssl
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any
@@ -18,6 +19,7 @@ import httpcore2
 import httpx2
 
 CONNECT_SECONDS = 15
+_MAX_UNSENT_BYTES = 65_536
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 # The private "host:port" targets that an admin has listed: none, until the app points this at its settings.
 listed_targets: Callable[[], Iterable[str]] = tuple
@@ -85,6 +87,40 @@ def _tls_context() -> ssl.SSLContext:
     return context
 
 
+class _BufferedStream(httpcore2.AsyncNetworkStream):
+    """Sends a small request's head and body together, when its reply is first read: a send costs more than a copy."""
+
+    def __init__(self, stream: httpcore2.AsyncNetworkStream) -> None:
+        self._stream, self._unsent = stream, b""
+
+    async def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        if len(self._unsent) + len(buffer) <= _MAX_UNSENT_BYTES:
+            self._unsent += buffer
+        else:
+            await self._flush(timeout)
+            await self._stream.write(buffer, timeout)
+
+    async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        with suppress(httpcore2.WriteError):  # as httpcore does: the server may have answered before it hung up
+            await self._flush(timeout)
+        return await self._stream.read(max_bytes, timeout)
+
+    async def _flush(self, timeout: float | None) -> None:
+        unsent, self._unsent = self._unsent, b""
+        await self._stream.write(unsent, timeout)
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+    async def start_tls(
+        self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
+    ) -> httpcore2.AsyncNetworkStream:
+        return _BufferedStream(await self._stream.start_tls(ssl_context, server_hostname, timeout))
+
+    def get_extra_info(self, info: str) -> Any:
+        return self._stream.get_extra_info(info)
+
+
 class _CheckedNetwork(httpcore2.AnyIOBackend):
     def __init__(self, also_listed: str) -> None:
         self._also_listed = also_listed
@@ -106,7 +142,8 @@ class _CheckedNetwork(httpcore2.AnyIOBackend):
         for address in addresses:
             if host_and_port(host, port) == self._also_listed or is_allowed(host, address, port):
                 try:
-                    return await super().connect_tcp(address, port, timeout, local_address, socket_options)
+                    stream = await super().connect_tcp(address, port, timeout, local_address, socket_options)
+                    return _BufferedStream(stream)
                 except (httpcore2.ConnectError, httpcore2.ConnectTimeout) as error:
                     failure = error
         raise failure

@@ -17,10 +17,24 @@ from workflows.agent.lessons.similarity import (
 from workflows.agent.lessons.situation import has_answered, has_failed, reply_text, request_text
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import LessonGiven
+from workflows.models import Run, plain_sql
 from workflows.models.memories import Lesson, LessonUse
 
 MAX_REQUEST_LESSONS = 3  # which leaves room for those that a tool's reply calls for
 MAX_LESSONS_GIVEN = 5
+_ANY_LESSON = "SELECT 1 FROM workflows_lesson WHERE workflow_id = %s AND block = %s LIMIT 1"
+
+
+def _accepted_or_given(run: Run, block: str) -> list[Lesson]:
+    """The block's lessons, latest first, each marked whether it `is_given` in this run."""
+    if not plain_sql.fetch_rows(_ANY_LESSON, run.workflow_id, block):
+        return []
+    return list(
+        Lesson.objects.filter(workflow_id=run.workflow_id, block=block)
+        .annotate(is_given=Exists(LessonUse.objects.filter(lesson=OuterRef("pk"), run=run)))
+        .filter(Q(status=Lesson.Status.ACCEPTED) | Q(is_given=True))
+        .order_by("-pk")
+    )
 
 
 class LessonProvider:
@@ -29,13 +43,7 @@ class LessonProvider:
     def __init__(self, active: ActiveRun) -> None:
         """Load the block's accepted lessons. Those that fit the request and are not yet given wait, best fit first."""
         run, visit = active.run, active.visit
-        found = (
-            Lesson.objects.filter(workflow_id=run.workflow_id, block=visit.block)
-            .annotate(is_given=Exists(LessonUse.objects.filter(lesson=OuterRef("pk"), run=run)))
-            .filter(Q(status=Lesson.Status.ACCEPTED) | Q(is_given=True))
-            .order_by("-pk")
-        )
-        lessons = list(found)
+        lessons = _accepted_or_given(run, visit.block)
         given = {lesson.pk for lesson in lessons if vars(lesson)["is_given"]}
         self._active, self._calls_seen = active, 0
         self._given: list[Lesson] = [lesson for lesson in lessons if lesson.pk in given]
