@@ -133,7 +133,7 @@ def main() -> None:
     for name, default in (("waiting", 10_000), ("thinking", 500), ("browsers", 100)):
         parser.add_argument(f"--{name}", type=int, default=default)
     given = parser.parse_args()
-    places = given.thinking // (WORKERS if IS_PRODUCTION else 1) + 20
+    places = given.thinking * 9 // 8 // (WORKERS if IS_PRODUCTION else 1) + 20  # one workflow gets nine tenths
     with standing(WORKERS, HANDRAIL_CONCURRENCY=str(places)) as (site, mock):
         is_whole = measure(site, mock, given)
     sys.exit(None if is_whole else "A run or a case was lost.")

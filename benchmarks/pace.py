@@ -59,7 +59,8 @@ def finish(site: Site, runs: list[int], answered: list[float]) -> float:
 
 
 def together() -> None:
-    with standing(HANDRAIL_CONCURRENCY=str(AT_ONCE // (2 if IS_PRODUCTION else 1))) as (site, mock):
+    places = AT_ONCE * 9 // 8 // (2 if IS_PRODUCTION else 1)  # one workflow gets nine tenths
+    with standing(HANDRAIL_CONCURRENCY=str(places)) as (site, mock):
         workflow = site.publish(agent_file(mock))
         answered = play(mock, 2, 1)
         finish(site, start_many(site, workflow, 20), answered)  # each process loads its code

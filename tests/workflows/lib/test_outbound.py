@@ -145,3 +145,11 @@ def test_a_model_is_reached_through_the_proxy_of_the_environment(mock, monkeypat
     with closing(Mock()) as behind:
         ask(f"{behind.url}/v1")
     assert ([one.path for one in mock.received], behind.received) == ([f"{behind.url}/v1/chat/completions"], [])
+
+
+@pytest.mark.parametrize("length", [0, 100, 65_400, 65_536, 300_000])
+def test_a_body_arrives_whole_whether_or_not_it_fits_one_send(mock, settings, length):
+    settings.HANDRAIL_PRIVATE_TARGETS = [mock.address]
+    mock.tools["echo"], body = lambda given: given, {"text": "x" * length}
+    for _ in range(2):  # the second on the same connection
+        assert event_loop.submit(outbound.client().post(f"{mock.url}/tools/echo", json=body)).result(30).json() == body

@@ -136,7 +136,7 @@ def _renew_staging_lease(staged: Table) -> None:
 
 
 def _let_others_write() -> None:
-    """Pause on SQLite, which keeps no queue for its one write lock: those who wait poll, and must find it free."""
+    """Pause on SQLite: writers in other processes are in no queue for its lock, but poll, and must find it free."""
     if connection.vendor == "sqlite":
         time.sleep(0.02)
 
