@@ -23,6 +23,7 @@ from monitor.operations import counts
 from monitor.policies import store, tallies
 from workflows.builder.drafts import workflow_duplicated
 from workflows.builder.trials import reruns
+from workflows.engine import turns
 from workflows.engine.signals import remark_made, run_ended, run_paused
 
 LISTENERS: dict[Signal, list[Callable[..., None]]] = {
@@ -34,6 +35,7 @@ LISTENERS: dict[Signal, list[Callable[..., None]]] = {
         counts.count_run_end,
         lifecycle.cancel_open_handoffs,
         counting.queue_for_counting,
+        turns.queue_next_turn_after_commit,
     ],
     remark_made: [conversation.announce_requester_message],
     workflow_duplicated: [store.copy_policy],

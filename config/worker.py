@@ -26,6 +26,7 @@ from monitor.operations.counts import fold_counts
 from monitor.operations.workers import report_alive, report_stopped
 from workflows.engine import lease
 from workflows.engine.active import WRITE_GRACE_SECONDS
+from workflows.engine.turns import queue_due_turns
 from workflows.resources.tables.imports import sweep_imports
 from workflows.resources.uploads import forget_loose_uploads
 from workflows.runner import recovery
@@ -34,6 +35,7 @@ from workflows.starts.schedules import start_due_runs
 # Every worker does all of these. Each has a thread of its own, so a mail server that hangs delays no due time.
 _BACKGROUND_JOBS = (
     start_due_runs,
+    queue_due_turns,
     delete_expired_rate_counts,
     sweep_imports,
     forget_loose_uploads,

@@ -44,7 +44,7 @@ class Bundle(BaseModel):
     request: Json = Field(description="The run's input.")
     messages: list[Json] = Field(description="The conversation so far, in Chat Completions form.")
     results: Json = Field(description="The outputs of finished blocks, by block id.")
-    done: list[Json] = Field(description="Writes that are known to have happened.")
+    done: list[Json] = Field(description="Writes that are known to have happened, in this turn or an earlier one.")
     unknown: list[Json] = Field(description="Writes that were sent and may have taken effect.")
     pending: Json | None = Field(description="The held call.")
     plan: list[Json] = Field(description="The agent's steps, each open, done or dropped. Empty if it has no plan.")

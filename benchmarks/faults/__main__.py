@@ -73,6 +73,8 @@ def _describe(steps: list[Step], outcome: Outcome) -> None:
         "Messages": _counted(outcome.messages),
         "Runs": f"{_counted(orders)}; at most {outcome.most_under_way} under way at once",
         "Beside them": f"{sum(1 for run in runs if run.parent)} items of a For each, {probes} probes",
+        "Later turns": f"{sum(1 for run in runs if record.turns_before(run))} of {len(record.messages)} later messages",
+        "Not repeated": sum(event.get("kind") == "repetition" for run in runs for event in run.of_type("alarm")),
         "Ended as": _counted(Counter(run.status for run in runs)),
         "Writes": len(record.ledger),
         "Not sent": sum(outcomes == {"error"} for outcomes in journaled_writes(record).values()),

@@ -10,8 +10,11 @@ Json = dict[str, Any]
 Write = tuple[str, str]  # a ticket and a step
 ITEMS = 3
 # How often each job is chosen.
-SHARES = {"agent": 4, "approval": 2, "timer": 2, "question": 1, "each": 1}
+SHARES = {"agent": 4, "approval": 2, "timer": 2, "question": 1, "each": 1, "conversation": 2, "webhook": 1}
+TURNS = 3  # of a conversation
+DELIVERIES = 3  # of one webhook
 PROBE = "probe"
+FORGETFUL = "Forget."  # the instructions by which the scripted model knows to ask for its write in every turn
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,11 @@ class Order:
     ticket: str
     job: str
     cancel_after: float | None = None
+
+    @property
+    def later_messages(self) -> list[str]:
+        """What the requester of a conversation goes on to write, without waiting for a reply."""
+        return [f"{self.ticket} again, {turn}" for turn in range(2, TURNS + 1)] if self.job == "conversation" else []
 
     @property
     def input(self) -> Json:
@@ -58,5 +66,7 @@ def workflow_files(service: Mock) -> dict[str, Json]:
             beside=[end],
             actions=[booking],
         ),
+        "conversation": agent_file(service, [booking], "Conversation", instructions=FORGETFUL),
+        "webhook": agent_file(service, [booking], "Webhook"),
         PROBE: agent_file(service, [], "Probe"),
     }

@@ -20,7 +20,9 @@ MUTANTS = {
         ),
         ("workflows/engine/lease.py", "_signal(held[token].lost)", "pass"),
     ],
-    "intent": [("workflows/engine/calls.py", "active.add(WriteStarted(call.plan.call))", "pass")],
+    "intent": [("workflows/engine/calls.py", "active.add(WriteStarted(call.plan.call, doubted_key))", "pass")],
+    # Each turn knows nothing of those before it.
+    "memory": [("workflows/engine/turns.py", "receipt__chat__in=chat, turn__lt=run.turn", "pk=0")],
 }
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from benchmarks.faults.jobs import Json, Write
+from benchmarks.faults.jobs import FORGETFUL, Json, Write
 from tests.support.mock import Http, Mock, Received, call, completion, say
 
 SLOWEST_ANSWER = 0.4
@@ -57,10 +57,11 @@ class Outside(Mock):
         elif received.path == "/tools/look_up":
             reply = {"ticket": given["ticket"], "status": "open"}
         else:
-            ticket = next(one["content"] for one in given["messages"] if one["role"] == "user")
+            ticket = next(one["content"] for one in given["messages"] if one["role"] == "user").split()[0]
             name = received.headers["Authorization"].removeprefix("Bearer ")
             self.last_heard[name], self.held_by[ticket] = time.monotonic(), name
-            reply = completion(_next_turn(given, ticket))
+            is_forgetful = FORGETFUL in given["messages"][0]["content"]
+            reply = completion(_forgetful_turn(given, ticket) if is_forgetful else _next_turn(given, ticket))
         time.sleep(random.Random(f"{self.seed} {given}").uniform(0, SLOWEST_ANSWER))
         return reply
 
@@ -74,3 +75,12 @@ def _next_turn(request: Json, ticket: str) -> Json:
     if "write" in offered - made:
         return call("write", ticket=ticket, step="book")
     return say("Done")
+
+
+def _forgetful_turn(request: Json, ticket: str) -> Json:
+    """Asks for the same write after each message of the requester. For some it insists, whatever it is told."""
+    messages = request["messages"]
+    last = max(at for at, one in enumerate(messages) if one["role"] == "user" and one["content"].startswith(ticket))
+    asked = sum(len(one.get("tool_calls", [])) for one in messages[last:])
+    wanted = random.Random(messages[last]["content"]).choice((1, 1, 2))
+    return call("write", ticket=ticket, step="book") if asked < wanted else say("Done")

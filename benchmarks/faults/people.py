@@ -13,7 +13,7 @@ from typing import Any
 import httpx2
 
 from benchmarks.faults.install import PATIENCE, Install
-from benchmarks.faults.jobs import Json, Order, workflow_files
+from benchmarks.faults.jobs import DELIVERIES, Json, Order, workflow_files
 from benchmarks.faults.outside import Outside
 from scripts.tooling.commands import Failed
 
@@ -31,6 +31,7 @@ _OPEN_CASES = """
 class People:
     def __init__(self, install: Install, outside: Outside, seed: int) -> None:
         self.accepted: dict[int, Order] = {}
+        self.messages: dict[str, int] = {}  # the run that took each later message of a conversation
         self.cancelled: dict[int, datetime] = {}
         self.decided: dict[int, str] = {}  # the action, by case
         self._install, self._outside, self._seed = install, outside, seed
@@ -45,9 +46,12 @@ class People:
         self._errands: list[Future[None]] = []
         self._seen: set[int] = set()
         self._workflows = {job: self._publish(file) for job, file in workflow_files(outside).items()}
+        hook = self._ask("POST", f"/workflows/{self._workflows['webhook']}/webhook")
+        self._hook = f"{hook['url'].partition('/api/v1')[2]}?secret={hook['secret']}"
 
     def order(self, order: Order) -> None:
-        self._begin(self._requesters, self._start, order)
+        for _ in range(DELIVERIES if order.job == "webhook" else 1):  # side by side, so that they race
+            self._begin(self._requesters, self._start, order)
 
     def work_the_inbox(self) -> None:
         """Cases are found in the database, which costs the server nothing, and decided through the API."""
@@ -84,6 +88,8 @@ class People:
             return {"action": "finish", "output": "Yes"}
         if kind == "complexity":
             return {"action": "approve"}
+        if kind == "repetition":
+            return {"action": "reject"}
         if kind == "unknown_outcome" and pause.get("call") == planned.get("call"):
             # They look in the ledger. They never have a write sent again, so no double in it can be excused.
             arrived = (planned["arguments"]["ticket"], planned["arguments"]["step"]) in self._outside.ledger
@@ -94,13 +100,22 @@ class People:
         self._errands.append(pool.submit(errand, *arguments))
 
     def _start(self, order: Order) -> None:
-        path, key = f"/workflows/{self._workflows[order.job]}/runs", {"Idempotency-Key": order.ticket}
-        run = self._ask("POST", path, json={"input": order.input}, headers=key)["id"]
+        if order.job == "webhook":
+            run = self._ask("POST", self._hook, json=order.input, headers={"X-GitHub-Delivery": order.ticket})["id"]
+        else:
+            run = self._send(order, order.input)
         self.accepted[run] = order
+        for message in order.later_messages:
+            self.messages[message] = self._send(order, {"message": message})
         if order.cancel_after is not None:
             time.sleep(order.cancel_after)
             if self._ask("POST", f"/runs/{run}/cancel", may_be_late=True):
                 self.cancelled[run] = datetime.now(UTC)
+
+    def _send(self, order: Order, given: Json) -> int:
+        body = {"input": given, "conversation": order.ticket if order.later_messages else None}
+        path, key = f"/workflows/{self._workflows[order.job]}/runs", {"Idempotency-Key": given["message"]}
+        return int(self._ask("POST", path, json=body, headers=key)["id"])
 
     def _decide(self, case: int, decision: Json) -> None:
         if self._ask("POST", f"/handoffs/{case}/decision", json=decision, may_be_late=True):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import datetime
 
-from benchmarks.faults.jobs import Write
+from benchmarks.faults.jobs import Order, Write
 from benchmarks.faults.record import ENDED, Record, Run
 
 Promise = Callable[[Record], Iterator[str]]
@@ -12,16 +12,32 @@ Promise = Callable[[Record], Iterator[str]]
 
 def runs_end_or_wait(record: Record) -> Iterator[str]:
     for run_id, order in record.accepted.items():
-        if run_id not in record.runs or record.runs[run_id].start_key != order.ticket:
+        if run_id not in record.runs or record.runs[run_id].request.split()[0] != order.ticket:
             yield f"Run {run_id} ({order.ticket}) was accepted and is gone."
-    for key, times in Counter(run.start_key for run in record.runs.values() if run.start_key).items():
-        if times > 1:
-            yield f"{key} started {times} runs."
+    for message, run_id in record.messages.items():
+        run = record.runs.get(run_id)
+        if not run or message not in (run.request, *(said["text"] for said in run.of_type("said"))):
+            # A cancel ends a run before it can take in a last remark.
+            yield from [] if run and run.status == "cancelled" else [f"“{message}” was accepted and is gone."]
     for run in record.runs.values():
         if run.status == "failed":
             yield f"Run {run.id} failed: {run.events[-1].get('reason')}"
         elif run.status not in ENDED and not _is_with_a_person(run, record):
             yield f"Run {run.id} is {run.status}, and no case of it is in the inbox."
+
+
+def one_run_for_each_request(record: Record) -> Iterator[str]:
+    for request, times in Counter(run.request for run in record.runs.values() if not run.parent).items():
+        if times > 1:
+            yield f"{request} started {times} runs."
+
+
+def turns_never_overlap(record: Record) -> Iterator[str]:
+    for run in record.runs.values():
+        for begun in run.of_type("block_started")[:1]:
+            for earlier in record.turns_before(run):
+                if earlier.status not in ENDED or earlier.events[-1]["at"] > begun["at"]:
+                    yield f"Run {run.id} began before run {earlier.id}, an earlier turn, had ended."
 
 
 def no_write_twice(record: Record) -> Iterator[str]:
@@ -46,7 +62,7 @@ def what_is_done_was_written(record: Record) -> Iterator[str]:
         if {run.status for run in record.family(run_id)} == {"succeeded"}:
             for write in set(order.writes) - ledger:
                 # An agent is told of a write that could not be sent, and the scripted one then ends all the same.
-                if journaled.get(write) != {"error"}:
+                if journaled.get(write) != {"error"} and not _failed_in(record.runs[run_id], order):
                     yield f"Run {run_id} succeeded without {_named(write)}, journaled as {journaled.get(write)}."
 
 
@@ -101,6 +117,8 @@ PROMISES: dict[str, Promise] = {
     "No decision is lost": no_decision_is_lost,
     "No timer is lost": no_timer_is_lost,
     "No step follows a cancel": no_step_after_a_cancel,
+    "A request that is delivered again starts no second run": one_run_for_each_request,
+    "The turns of a conversation never overlap": turns_never_overlap,
 }
 WHEN_GENTLE: dict[str, Promise] = {"No outcome is unknown": no_unknown_outcome}
 
@@ -123,7 +141,15 @@ def journaled_writes(record: Record) -> dict[Write, set[str]]:
     return outcomes
 
 
+def _failed_in(run: Run, order: Order) -> bool:
+    """Whether this is a conversation's turn whose own tries all failed unsent."""
+    return bool(order.later_messages) and {end["outcome"] for end in run.of_type("call_finished")} == {"error"}
+
+
 def _is_with_a_person(run: Run, record: Record) -> bool:
+    if run.status == "queued":
+        unfinished = [turn for turn in record.turns_before(run) if turn.status not in ENDED]
+        return bool(unfinished) and _is_with_a_person(unfinished[0], record)
     if run.waits_for == "runs":
         parts = [part for part in record.family(run.id) if part is not run and part.status not in ENDED]
         return bool(parts) and all(_is_with_a_person(part, record) for part in parts)

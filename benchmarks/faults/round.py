@@ -21,8 +21,12 @@ from scripts.tooling.commands import say
 
 CANCELLED = 0.1
 MAX_UNDER_WAY = 300
+# A turn that waits behind one with a person is at rest.
 _PROGRESS = """
-    SELECT count(*) FILTER (WHERE status IN ('queued', 'running') OR waits_for = 'time'), sum(last_seq)
+    SELECT count(*) FILTER (WHERE (status IN ('queued', 'running') OR waits_for = 'time') AND id NOT IN (
+        SELECT later.run_id FROM workflows_receipt later JOIN workflows_receipt turn ON turn.chat_id = later.chat_id
+        JOIN workflows_run held ON held.id = turn.run_id WHERE held.waits_for = 'person'
+    )), sum(last_seq)
     FROM workflows_run
 """
 

@@ -70,7 +70,7 @@ def case_page(request: HttpRequest, handoff_id: int) -> HttpResponse:
         return render(request, "handoffs/case_page/in_test_panel.html", context, status=status)
     context |= {
         "outcome": None if handoff.is_open else decision_outcome(handoff, case),
-        "steps": build_steps(case.lines, case.file),
+        "steps": build_steps(case.lines, case.file, case.state.earlier),
         "plan": plan_of(case.state),
         "read_tools": [(name, in_words(name)) for name in read_actions(case.file)],
         "notes": notes_of(handoff),

@@ -8,6 +8,7 @@ from handoffs.models import Handoff
 from workflows.blocks import BLOCKS, settings_of
 from workflows.blocks.block import BlockSettings
 from workflows.engine import journal
+from workflows.engine.call import Call
 from workflows.engine.events import (
     OUTDATED_VALUE,
     REQUESTER,
@@ -20,7 +21,8 @@ from workflows.engine.events import (
     Said,
 )
 from workflows.engine.journal import JournalLine
-from workflows.engine.state import Call, RunState
+from workflows.engine.state import RunState
+from workflows.engine.turns import earlier_turns
 from workflows.graph.file import Block, WorkflowFile
 from workflows.lib.values import Json
 from workflows.models import Entry
@@ -82,7 +84,7 @@ class Case:
 def load_case(handoff: Handoff) -> Case:
     """Rebuild a case from the journal. `lines` end at the pause; `state` also has later talk with the requester."""
     lines = journal.read(handoff.run_id, until=handoff.seq)
-    state = journal.fold(lines)
+    state = journal.fold(lines, earlier_turns(handoff.run))
     if handoff.is_open:
         talk = journal.new_remarks(handoff.run, state)
         for line in journal.read(handoff.run_id, handoff.seq, only=(RunRestored,)):

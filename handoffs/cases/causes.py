@@ -4,8 +4,9 @@ import re
 from urllib.parse import urlsplit
 
 from workflows.blocks import settings_of
+from workflows.engine.call import Call
 from workflows.engine.events import ModelFailed
-from workflows.engine.state import Call, RunState
+from workflows.engine.state import RunState
 from workflows.graph.file import Block, WorkflowFile
 from workflows.lib.values import as_text
 from workflows.llm.servers import default_label

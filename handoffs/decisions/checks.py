@@ -8,8 +8,9 @@ from accounts.refusal import Refused
 from handoffs.decisions.call_form.schema import SchemaNode
 from handoffs.decisions.differences import diff_arguments
 from workflows.blocks import settings_of
+from workflows.engine.call import Call
 from workflows.engine.events import Confirmation
-from workflows.engine.state import Call, RunState
+from workflows.engine.state import RunState
 from workflows.engine.tool import Tool
 from workflows.graph.fields import InputField
 from workflows.graph.file import WorkflowFile

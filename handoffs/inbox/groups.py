@@ -39,14 +39,16 @@ def retry_decision(handoff: Handoff, by: User) -> Decision:
     case = load_case(handoff)
     held, state = case.held, case.state
     may_have_been_made = state.restored and held and held.plan.effect != "read"
-    if may_have_been_made or state.in_doubt or any(call.is_in_doubt for call in state.calls.values()):
+    is_in_doubt = case.pause.kind == "unknown_outcome" or any(call.is_in_doubt for call in state.calls.values())
+    if may_have_been_made or is_in_doubt:
         raise Refused("A change may already have gone through. Check in the other system first.")
     is_high_stakes = any(alarm.kind == "complexity" for _, alarm in handoff_alarms(case)) or (
         held and held.plan.effect == "high_stakes"
     )
     if is_high_stakes or (held and held.signature in state.refused):
         raise Refused("The held call needs an approval of its own.")
-    if held and any(call.changed_something and call.signature == held.signature for call in state.calls.values()):
+    calls = state.conversation_calls
+    if held and any(call.changed_something and call.signature == held.signature for call in calls):
         raise Refused("The held call would repeat a change that was already made.")
     if handoff.assignee not in (None, by):
         raise Refused(f"Claimed by {handoff.assignee}.")

@@ -8,8 +8,8 @@ from handoffs.decisions.decide import PAST_TENSE
 from handoffs.summary.text import Point, abbreviate, call_text, is_short, quoted, seq_by_call, tool_name, varying_fields
 from monitor.rules.wording import pluralize
 from workflows.agent.ask_person import ASK_PERSON
+from workflows.engine.call import Call
 from workflows.engine.events import CallFinished, Decided, Paused
-from workflows.engine.state import Call
 from workflows.lib.differences import describe_edits
 from workflows.lib.values import canonical, in_words, shorten
 

@@ -8,13 +8,13 @@ from typing import Any
 from handoffs.cases.case import Case
 from handoffs.summary.summary import Summary
 from workflows.agent.skills.decomposition import plan_of
-from workflows.engine.state import Call
+from workflows.engine.call import Call
 from workflows.lib.values import Json
 
 
 def bundle_of(case: Case) -> Json:
-    """Everything that an operator, or a program in their place, needs in order to decide."""
-    calls = case.state.calls.values()
+    """Everything that an operator, or a program in their place, needs in order to decide. It covers earlier turns."""
+    calls = case.state.conversation_calls
     writes = [call for call in calls if call.end and call.changed_something]
     return {
         "request": case.state.input,
@@ -49,7 +49,7 @@ def as_markdown(document: Json, summary: Summary) -> str:
         "Its held answer": summary.answer,
         "The held call": bundle["pending"],
         "The request": bundle["request"],
-        "This run's changes, in full": bundle["done"],
+        "The changes made, in full": bundle["done"],
         "Changes with an unknown outcome": bundle["unknown"],
         "Results so far": bundle["results"],
     }

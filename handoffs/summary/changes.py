@@ -12,11 +12,13 @@ from handoffs.models import Handoff
 from handoffs.summary.text import Point, call_text, quoted, seq_by_call, tool_name, varying_fields
 from monitor.rules.wording import pluralize
 from workflows.engine import journal
+from workflows.engine.call import Call
 from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
 from workflows.engine.events import TYPES, ChildrenStarted
 from workflows.engine.journal import JournalLine
-from workflows.engine.state import Call, RunState
-from workflows.models import Entry, Receipt, Run
+from workflows.engine.state import RunState
+from workflows.engine.turns import earlier_runs
+from workflows.models import Entry, Run
 
 MAX_LISTED_SINGLY = 5
 MAX_LINES = 8
@@ -119,10 +121,8 @@ def related_runs(handoff: Handoff, case: Case, reader: User | None) -> RelatedRu
     if any(isinstance(line.event, ChildrenStarted) for line in case.lines):
         parts = _read_changes(Run.objects.filter(parent=handoff.run_id, created_at__lte=handoff.created_at), reader)
     run = handoff.run
-    if case.state.started.history or run.parent_id:
-        chat = Receipt.objects.filter(run=run.family_id).values_list("chat", flat=True).first()
-        if chat:
-            earlier = _read_changes(Run.objects.filter(receipt__chat=chat, pk__lt=run.family_id), reader)
+    if run.turn > 1:
+        earlier = _read_changes(earlier_runs(run), reader)
     if run.parent_id is None:
         return RelatedRuns(parts, earlier)
     return RelatedRuns(parts, earlier, is_part=True, above=_read_changes_above(run, reader))

@@ -11,8 +11,9 @@ from monitor.watcher.kinds import ALARM_OUTCOMES, format_inline, get_alarm_kind,
 from workflows.agent.ask_person import is_question
 from workflows.blocks import label_of
 from workflows.engine import daily_cap
+from workflows.engine.call import Call
 from workflows.engine.events import OUTDATED_VALUE, REQUESTER, Alarm
-from workflows.engine.state import Call, RunState
+from workflows.engine.state import RunState
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import as_text, in_words, shorten
 
@@ -54,6 +55,8 @@ def _describe_stop(file: WorkflowFile, state: RunState) -> str:
             return f"is not sure enough to go ahead with {call_text(held, quote=True)}."
         case "asked", _:
             return f"asks: {quoted(question_of(state), MAX_QUESTION_LENGTH)}"
+        case "repetition", Call() if _repeats_one_write(held, state):
+            return f"wants to repeat a change that was already made: {call_text(held, quote=True)}."
         case "repetition", Call() if "identical call" in pause.reason or _repeats_last_two_calls(held, visit.calls):
             return f"is stuck: {_describe_loop(held, state)}."
         case "complexity", Call():
@@ -89,6 +92,13 @@ def _describe_stop(file: WorkflowFile, state: RunState) -> str:
     if held_answer(state):
         return f"has an answer that needs checking. {reason}".strip()
     return f"cannot go on at “{label_of(block)}”. {reason}".strip()
+
+
+def _repeats_one_write(held: Call, state: RunState) -> bool:
+    """Whether the held call is a write that was made once, here or in an earlier run, rather than one of a loop."""
+    tries = (call for call in state.writes if call.signature == held.signature)
+    made = [call for call in tries if call.end and call.end.outcome != "skipped"]
+    return held.plan.effect != "read" and len(made) < 2 and all(call.took_effect for call in made)
 
 
 def _repeats_last_two_calls(held: Call, calls: list[Call]) -> bool:

@@ -94,7 +94,7 @@ def summarise(case: Case, headline: str, related: RelatedRuns | None = None) -> 
     is_unsure = list_in_doubt(own) or case.state.restored
     none_done = "Nothing for certain." if is_unsure else _no_changes_text(case, others, by_parts, by_earlier)
     rows = [
-        SummaryRow("Earlier in the chat", _chat_so_far(case.state.started.history or [])),
+        SummaryRow("Earlier in the chat", _chat_so_far(case.state.history)),
         SummaryRow("Asked for", [Point(_request_text(case), 1), *_quote_last_mid_run_requester_message(case)]),
         SummaryRow("Done earlier in the chat", by_earlier, "changes"),
         SummaryRow("Done earlier in the request", _describe_other_runs(others.above, 1), "changes"),
@@ -128,7 +128,7 @@ def _no_changes_text(case: Case, others: RelatedRuns, by_parts: list[Point], by_
         return "Nothing has been changed for this item."
     if others.is_part:
         return "Nothing has been changed by this part of the run."
-    if started.history and (others.earlier is None or others.earlier.changes or by_earlier):
+    if case.state.history and (others.earlier is None or others.earlier.changes or by_earlier):
         return "Nothing has been changed since this chat message."
     return "Nothing has been changed."
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from workflows.engine.call import Call
 from workflows.engine.events import CallPlanned
 from workflows.engine.journal import JournalLine
-from workflows.engine.state import Call
 from workflows.lib.values import Json, as_text, canonical, in_words, shorten
 
 

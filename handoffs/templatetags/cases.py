@@ -22,7 +22,7 @@ from handoffs.models import Handoff
 from handoffs.models.briefing import Briefing, BriefingSettings
 from handoffs.models.deadline import Clock, Outcome
 from handoffs.models.handoff import Situation
-from handoffs.talk.conversation import chat_turn_of, may_read_turn, talk_context
+from handoffs.talk.conversation import chat_turn_of, may_read_turn, takes_messages, talk_context
 from workflows.engine.events import LessonGiven
 from workflows.lib.values import Json
 from workflows.llm.servers import default_label
@@ -98,4 +98,5 @@ def talk_of(handoff: Handoff, reader: User) -> Json | None:
     """Return the template context for the case's chat with the requester, or None if it has no chat."""
     if (turn := chat_turn_of(handoff)) is None:
         return None
-    return talk_context(handoff, turn, reader) | {"may_write": handoff.is_open and may_read_turn(turn, reader)}
+    may_write = handoff.is_open and takes_messages(turn) and may_read_turn(turn, reader)
+    return talk_context(handoff, turn, reader) | {"may_write": may_write}

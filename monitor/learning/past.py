@@ -11,7 +11,7 @@ from monitor.replay.steps import conversation_steps, journal_steps
 from monitor.replay.verdict import replay_policy
 from monitor.rules.usual import UNKNOWN_USUAL, Usual
 from monitor.watcher.policy import Policy, override_settings, without_watching
-from workflows.engine import events, journal
+from workflows.engine import events, journal, turns
 from workflows.engine.events import Event
 from workflows.engine.guard import Calling, Intent
 from workflows.lib.values import Json
@@ -21,6 +21,7 @@ Steps = list[tuple[int, Event | Intent]]
 # A run's id or a recording's digest, which stays the same if the recording is removed and uploaded again.
 RunKey = int | str
 _BATCH_SIZE = 25
+EARLIER = -1  # in place of a step's number, for an event of an earlier turn
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,14 @@ def steps_by_key(workflow: Workflow, key: RunKey) -> tuple[Steps, str]:
 
 
 def _steps_of_run(run_id: int) -> Steps:
-    return list(journal_steps((line.seq, line.event) for line in journal.read(run_id)))
+    """The run's steps, after the events of its earlier turns. Nothing is asked about those."""
+    run = Run.objects.filter(pk=run_id).only("turn", "parent", "root").first()
+    earlier = turns.earlier_turns(run) if run else []
+    steps = list(journal_steps((line.seq, line.event) for line in journal.read(run_id)))
+    if not (earlier and steps and isinstance(started := steps[0][1], Event)):
+        return steps
+    *before, started = turns.events_for_guard(started, earlier)
+    return [*((EARLIER, event) for event in before if not isinstance(event, events.Alarm)), (1, started), *steps[1:]]
 
 
 Step = tuple[int, events.Event | Intent]
@@ -92,6 +100,8 @@ def unaided_steps(steps: Iterable[Step]) -> list[Step]:
     has_acted = False
     for at, step in steps:
         match step:
+            case _ if at == EARLIER:
+                pass
             case events.CallPlanned():
                 arguments[step.call], has_acted = step.arguments, True
             case events.ModelReplied():

@@ -11,10 +11,10 @@ from monitor.rules.tool_calls import tool_words
 from workflows.engine import events
 from workflows.engine.events import AgentBriefed, CallFinished, CallPlanned, Event, ModelReplied, RunStarted
 from workflows.engine.guard import Answering, Calling, Intent, Passing, Proceeding, Thinking, Waiting
+from workflows.engine.recall import REMEMBERED_TURNS
 from workflows.graph.file import Effect
+from workflows.lib.refusals import judge_reply
 from workflows.lib.values import BadJson, Json, parse_json
-
-REMEMBERED_TURNS = 20  # as many as a live chat remembers
 
 
 def conversation_steps(messages: Sequence[RecordedMessage]) -> Iterator[tuple[int, Event | Intent]]:
@@ -65,6 +65,9 @@ def _call_finished_event(call: CallPlanned, message: RecordedMessage | None) -> 
     except BadJson:
         result = message.text
     has_failed = call.fault or message.is_error or looks_like_error(result)
+    if not has_failed and call.effect != "read":
+        judged = judge_reply(result, is_write=True, tool=call.tool, arguments=call.arguments)
+        has_failed = judged.outcome != "ok"
     return CallFinished(call.call, "error" if has_failed else "ok", result)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from monitor.replay.repeats import RepeatedWrites
 from monitor.rules.usual import UNKNOWN_USUAL, Usual
 from monitor.watcher.policy import Policy
 from monitor.watcher.watcher import Watcher
@@ -29,19 +30,30 @@ class Verdict:
 def replay_policy(steps: Steps, policy: Policy, usual: Usual = UNKNOWN_USUAL) -> Verdict:
     """The alarms that a policy raises on a finished run. It goes on after a nudge, like an agent that ignores it."""
     watcher, alarms, highest, is_stopped = Watcher(lambda: policy, usual), list[tuple[int, Alarm]](), None, False
+    repeats = RepeatedWrites()
     for at, step in _expand_waits(_judgements_first(steps), watcher):
         if isinstance(step, Event):
             watcher.observe(step)
+            repeats.observe(step)
             continue
         if (risk := watcher.risk(step)) is not None:
             highest = max(risk, highest or 0.0)
-        for alarm in () if is_stopped else watcher.check(step, can_nudge=True):
+        for alarm in () if is_stopped else _alarms_at(step, repeats, watcher):
             watcher.observe(alarm)
+            repeats.observe(alarm)
             alarms.append((at, alarm))
             is_stopped |= alarm.mode == "handoff"
         if is_stopped and highest is None:
             break
     return Verdict(alarms, highest)
+
+
+def _alarms_at(intent: Intent, repeats: RepeatedWrites, watcher: Watcher) -> list[Alarm]:
+    """As in the engine, a repeated write comes first. Its case says too if the call is of high stakes."""
+    if (repeat := repeats.check(intent)) is None:
+        return watcher.check(intent, can_nudge=True)
+    others = watcher.check(intent, can_nudge=False) if repeat.mode == "handoff" else []
+    return [repeat, *(alarm for alarm in others if (alarm.kind, alarm.mode) == ("complexity", "handoff"))]
 
 
 def _expand_waits(steps: Steps, watcher: Watcher) -> Iterator[tuple[int, Event | Intent]]:

@@ -53,7 +53,10 @@ SettingsT = TypeVar("SettingsT", bound=Settings)
 
 
 class Rule(ABC, Generic[SettingsT]):
-    """A trigger's totals over one run. Settings reach only read-only methods, so the policy can change mid-run."""
+    """A trigger's totals over a run and its earlier turns.
+
+    Settings reach only read-only methods, so the policy can change mid-run.
+    """
 
     kind: ClassVar[str]  # its stored name in policies, alarms and cases: at most 32 characters, and never changed
     label: ClassVar[str]
@@ -77,6 +80,7 @@ class Rule(ABC, Generic[SettingsT]):
     # The steps that it is asked about. It is not told what has happened until the next of them.
     judges: ClassVar[tuple[type[Intent], ...]] = (Thinking, Calling, Waiting, Answering, Passing)
     judges_reads: ClassVar[bool] = True
+    has_binding_check: ClassVar[bool] = False
     # The watcher sets it before the first event.
     usual: Usual = UNKNOWN_USUAL
 
@@ -91,6 +95,10 @@ class Rule(ABC, Generic[SettingsT]):
     @abstractmethod
     def check(self, intent: Intent, settings: SettingsT) -> Finding | Sequence[Finding] | None:
         """Say what is wrong with the step that the run is about to take, if anything. It must change nothing."""
+
+    def binding_check(self, intent: Intent) -> Finding | None:
+        """What must not pass under any policy: the agent is told once, then a person. It needs `has_binding_check`."""
+        return None
 
     def meter_readings(self, settings: SettingsT, waiting_seconds: float) -> list[MeterReading]:
         """How near the trigger is to each of its limits, for the meters on the run's page."""

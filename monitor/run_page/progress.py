@@ -21,7 +21,7 @@ from monitor.watcher.watcher import Meter
 from workflows.agent.skills.decomposition import plan_of
 from workflows.blocks.for_each import blocks_inside
 from workflows.builder.from_run.saving import can_save_as_draft
-from workflows.engine import journal, pacing
+from workflows.engine import journal, pacing, turns
 from workflows.engine.state import RunState
 from workflows.models import ENDED, Run, Status, WaitsFor
 from workflows.models.starts import PauseRequest
@@ -64,8 +64,8 @@ UNATTENDED_AFTER = timedelta(seconds=15)
 class RunProgress:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.timeline = Timeline(run.version.file)
-        self.state = RunState()
+        self.state = RunState(earlier=turns.earlier_turns(run))
+        self.timeline = Timeline(run.version.file, self.state.earlier)
         self.parts: ChildSummary | None = None
         self.pausing_for = ""  # who has asked for a pause that is still to come
         self.awaited_limit = ""  # the model or service whose rate limit it waits for
@@ -82,7 +82,8 @@ class RunProgress:
         lines = journal.read(run.pk, self.timeline.last_seq, last) if last > self.timeline.last_seq else []
         for line in lines:
             self.state.apply(line.event)
-            self._guard.observe(line.event)
+            for event in turns.events_for_guard(line.event, self.state.earlier):
+                self._guard.observe(event)
             self._last_line_at = line.at
         if run.waits_for == WaitsFor.RUNS or (lines and any(visit.has_slept for visit in self.state.visits)):
             self.parts = parts if (parts := summarise_child_runs(run)).total else None

@@ -11,6 +11,7 @@ from workflows.engine.conversation import Context, Conversation
 from workflows.engine.events import Alarm, ModelFailed, ModelReplied
 from workflows.engine.journal import JournalLine
 from workflows.engine.tokens import tokens_of
+from workflows.engine.turns import earlier_turns
 from workflows.lib.values import BadJson, Json, in_words, parse_json
 from workflows.llm.messages import Message, as_json
 from workflows.models import Entry, Run
@@ -64,7 +65,7 @@ def rebuild_prompt(run: Run, number: int) -> PromptSnapshot | None:
     *before, outcome = journal.read(run.pk, until=turns[number - 1])
     if _is_nudge_after_request(before[-1], outcome):
         before.pop()
-    visit = journal.fold(before).visits[-1]
+    visit = journal.fold(before, earlier_turns(run)).visits[-1]
     block, context = run.version.file.block[visit.block], visit.context
     settings, messages = settings_of(block), context.messages(visit.conversation)
     return PromptSnapshot(
@@ -98,8 +99,9 @@ def _titled_messages(messages: list[Message], context: Context, conversation: Co
             title, icon = "Instructions", "clipboard-list"
         elif message is task:
             title, icon, is_history = "Task", "inbox", False
-        elif is_history:
-            title, icon = f"Earlier in the chat: {'the requester' if role == 'user' else 'the reply'}", "message-circle"
+        elif is_history and role != "tool":
+            whose = "the requester" if role == "user" else "its calls" if message.calls else "the reply"
+            title, icon = f"Earlier in the chat: {whose}", "message-circle"
         elif role == "assistant":
             title, icon = "Its own earlier turn", "bot"
         elif role == "tool":

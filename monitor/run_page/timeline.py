@@ -1,7 +1,7 @@
 """A run's journal as steps that a person can read."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -15,6 +15,7 @@ from workflows.blocks import BLOCKS, label_of, settings_of
 from workflows.engine import events
 from workflows.engine.events import ContextCompacted, FocusChanged, MessageShortened
 from workflows.engine.journal import JournalLine
+from workflows.engine.recall import Turn, talk_in
 from workflows.engine.spending import Judged, ModelConsulted, spending_in
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import in_words
@@ -41,8 +42,9 @@ _ENDINGS = {
 class Timeline:
     """Builds steps from journal lines, fed in order in batches of any size. Only a call's step ever changes."""
 
-    def __init__(self, file: WorkflowFile) -> None:
+    def __init__(self, file: WorkflowFile, earlier: Sequence[Turn] = ()) -> None:
         self.file = file
+        self._earlier = earlier
         self.steps: dict[int, Step] = {}
         self.last_seq = 0
         self.fired: Counter[str] = Counter()
@@ -154,7 +156,8 @@ class Timeline:
         match event := line.event:
             case events.RunStarted():
                 title = f"Item {event.input['number']} begun" if event.inside else "Request received"
-                earlier = (Detail("Earlier in the chat", event.history),) if event.history else ()
+                history = event.history or talk_in(self._earlier)
+                earlier = (Detail("Earlier in the chat", history),) if history else ()
                 return step("request", "inbox", title, details=(Detail("Request", event.input), *earlier))
             case events.BlockStarted():
                 self._block, self._unlabelled_practice, self._model_failures = event.block, False, 0
@@ -278,8 +281,8 @@ class Timeline:
         return None
 
 
-def build_steps(lines: Iterable[JournalLine], file: WorkflowFile) -> list[Step]:
-    return Timeline(file).feed(lines)[0]
+def build_steps(lines: Iterable[JournalLine], file: WorkflowFile, earlier: Sequence[Turn] = ()) -> list[Step]:
+    return Timeline(file, earlier).feed(lines)[0]
 
 
 def _verb_for_reply(reply: events.ModelReplied) -> str:

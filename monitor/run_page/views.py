@@ -22,6 +22,7 @@ from monitor.run_page.prompt_snapshot import rebuild_prompt
 from monitor.run_page.timeline import build_steps
 from workflows.builder.canvas import read_only_canvas_data
 from workflows.engine import journal
+from workflows.engine.turns import earlier_turns
 from workflows.lib.values import in_words
 from workflows.models import Run, Status, Workflow
 from workflows.models.run import Runs
@@ -105,9 +106,8 @@ def run_live(request: HttpRequest, run_id: int) -> HttpResponse:
 def step_detail(request: HttpRequest, run_id: int, seq: int, number: int) -> HttpResponse:
     run = get_object_or_404(_visible_runs(request).select_related("version"), pk=run_id)
     audit.record_seen(current_user(request), run)
-    details = next(
-        (step.details for step in build_steps(journal.read(run.pk), run.version.file) if step.seq == seq), ()
-    )
+    steps = build_steps(journal.read(run.pk), run.version.file, earlier_turns(run) if seq == 1 else ())
+    details = next((step.details for step in steps if step.seq == seq), ())
     if number >= len(details):
         raise Http404
     return render(request, "monitor/run_page/step_detail.html", {"detail": details[number]})

@@ -56,6 +56,9 @@ class Latency(Rule[LatencySettings]):
                 self.raised_on_usual &= {"nudge"}
                 if isinstance(event, ModelReplied):
                     self.nudge_is_unheard = False
+            case events.RunStarted():  # each turn of a conversation has the whole time limit
+                self._restart_clock()
+                self.raised_on_call = self.raised_on_usual = frozenset()
             case Alarm(evidence={"scope": "run"}):
                 self.raised_on_run |= {event.mode}
                 self.nudge_is_unheard = event.mode == "nudge"
@@ -67,7 +70,7 @@ class Latency(Rule[LatencySettings]):
     def dismiss_alarm(self, alarm: Alarm) -> None:
         """Restart the run's clock, accept the tool as slow, or clear the call's alarms, by the alarm's scope."""
         if alarm.evidence.get("scope") == "run":
-            self.spent_seconds, self.raised_on_run, self.nudge_is_unheard = 0.0, frozenset(), False
+            self._restart_clock()
         elif alarm.evidence.get("scope") == "usual":
             self.known_to_be_slow.add(alarm.evidence.get("tool", ""))
             self.raised_on_usual = frozenset()
@@ -99,6 +102,9 @@ class Latency(Rule[LatencySettings]):
         call_text = f"{int(waiting_seconds)} of {call_limit:,g} seconds for this call"
         run_text = f"{int(spent):,} of {run_limit:,g} seconds for the run"
         return [MeterReading(waiting_seconds, call_limit, call_text), MeterReading(spent, run_limit, run_text)]
+
+    def _restart_clock(self) -> None:
+        self.spent_seconds, self.raised_on_run, self.nudge_is_unheard = 0.0, frozenset(), False
 
     def _slower_than_usual_finding(self, waiting: Waiting, settings: LatencySettings) -> Finding:
         call, seconds = waiting.call, round(waiting.seconds, 1)

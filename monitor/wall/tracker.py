@@ -15,7 +15,7 @@ from monitor.run_page.progress import NEAR_LIMIT, fullness
 from monitor.triggers.risk import RiskSettings
 from monitor.watcher.kinds import ALARM_OUTCOMES, get_alarm_kind
 from workflows.blocks import BLOCKS, label_of
-from workflows.engine import events, journal
+from workflows.engine import events, journal, turns
 from workflows.engine.guard import Calling, Thinking
 from workflows.engine.state import RunState
 from workflows.graph.file import WorkflowFile
@@ -57,7 +57,7 @@ class RunSnapshot:
 class RunTracker:
     def __init__(self, run: Run, file: WorkflowFile) -> None:
         self.looked_at = monotonic()
-        self._file, self._state, self._guard = file, RunState(), for_run(run)
+        self._file, self._state, self._guard = file, RunState(earlier=turns.earlier_turns(run)), for_run(run)
         self._last_seq, self._since = 0, run.created_at
         self._alarms: dict[str, AlarmSummary] = {}
         self._learned: tuple[RiskSettings, Concern] | None = None
@@ -74,7 +74,8 @@ class RunTracker:
     def _update_state_and_alarms(self, line: journal.JournalLine) -> None:
         event = line.event
         self._state.apply(event)
-        self._guard.observe(event)
+        for seen in turns.events_for_guard(event, self._state.earlier):
+            self._guard.observe(seen)
         self._last_seq, self._learned = line.seq, None
         if not isinstance(event, events.Alarm):
             self._since = line.at

@@ -5,6 +5,7 @@ from typing import Any
 
 from monitor.triggers import RULES
 from workflows.engine.events import OUTDATED_VALUE, Alarm
+from workflows.engine.writes import REPEATED_WRITE
 from workflows.lib.values import Json, in_words, shorten
 
 
@@ -24,11 +25,13 @@ _ENGINE_KINDS = {
     OUTDATED_VALUE: AlarmKind("Old value", "pen-line", "A text still uses a value from before an operator changed it."),
 }
 KINDS = {kind: AlarmKind(rule.label, rule.icon, rule.explanation) for kind, rule in RULES.items()} | _ENGINE_KINDS
-# The last two are filed under a trigger's kind, but its mode does not govern them.
+# The last four are filed under a trigger's kind, but its mode does not govern them.
 ALWAYS_ON = (
     *_ENGINE_KINDS.values(),
     AlarmKind("Model not working", "cpu", "The model still cannot be used after several tries."),
     AlarmKind("Rejected call tried again", "ban", "The agent tries a call that a person has already rejected."),
+    AlarmKind("Same change again", "copy", "The agent insists on a change that it has already made."),
+    AlarmKind("Untrue answer", "message-square-x", "The agent insists that something was done, and it was not."),
 )
 
 
@@ -48,6 +51,8 @@ def readable_evidence(alarm: Alarm) -> Json:
     fields = {name: item for name, item in alarm.evidence.items() if item not in (None, "", [], {})}
     if alarm.kind == "risk" and {"risk", "threshold"} <= fields.keys():
         return {"risk": _format_risk(fields["risk"]), "fires_above": _format_risk(fields["threshold"])}
+    if fields.get("pattern") == REPEATED_WRITE:
+        del fields["pattern"]
     fields.pop("scope", None)  # which of a trigger's limits it was; the sentence says that
     fields |= {name: in_words(fields[name]) for name in _TOOL_NAME_FIELDS if isinstance(fields.get(name), str)}
     fields |= {name: int(item) for name, item in fields.items() if isinstance(item, float) and item.is_integer()}

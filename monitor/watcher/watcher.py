@@ -13,7 +13,17 @@ from monitor.triggers.latency import Latency, LatencySettings
 from monitor.triggers.own_rule import OwnRule, OwnRuleSettings
 from monitor.triggers.risk import Risk, RiskSettings
 from monitor.watcher.policy import Policy
-from workflows.engine.events import Alarm, BlockStarted, CallFinished, CallPlanned, Decided, Event, Mode, ModelReplied
+from workflows.engine.events import (
+    Alarm,
+    BlockStarted,
+    CallFinished,
+    CallPlanned,
+    Decided,
+    Event,
+    Mode,
+    ModelReplied,
+    RunStarted,
+)
 from workflows.engine.guard import Answering, Calling, Intent, Question
 from workflows.engine.spending import Spending
 
@@ -63,6 +73,10 @@ class Watcher:
                 self._undecided.append(event)
             case CallPlanned() if event.skill:
                 self._bookkeeping.add(event.call)
+            case RunStarted():
+                self._undecided, self._has_answered, self._bookkeeping = [], False, set()
+            case Decided(action="cancel"):
+                self._undecided = []  # nobody has accepted anything, so the next turn is held for it again
             case Decided():
                 for alarm in self._undecided:
                     for kind in self._triggers_observing(alarm):
@@ -78,7 +92,12 @@ class Watcher:
         """The alarms that the triggers raise about the step that the run is about to take."""
         alarms, policy = [], self._policy()
         for kind in _triggers_checking(intent):
-            if (settings := policy[kind]).effective_mode == "off":
+            settings = policy[kind]
+            if RULES[kind].has_binding_check and (binding := self._rule(kind).binding_check(intent)):
+                may_nudge = can_nudge and settings.effective_mode != "handoff" and "nudge" not in binding.raised
+                alarms.append(_alarm_from(kind, "nudge" if may_nudge else "handoff", binding))
+                continue
+            if settings.effective_mode == "off":
                 continue
             found = self._rule(kind).check(intent, settings)
             for finding in [found] if isinstance(found, Finding) else found or ():
@@ -86,8 +105,7 @@ class Watcher:
                     settings.effective_mode, finding.mode or "handoff", key=_MODES_BY_SEVERITY.index
                 )
                 if mode := _escalated_mode(wanted, finding, can_nudge):
-                    advice = finding.advice if mode == "nudge" else ""
-                    alarms.append(Alarm(kind, mode, finding.reason, advice, finding.call, finding.evidence))
+                    alarms.append(_alarm_from(kind, mode, finding))
         if isinstance(intent, Calling | Answering) and any(alarm.mode == "handoff" for alarm in alarms):
             # A nudge drops the call or the answer. This one goes to a person, who must see every doubt about it.
             return [replace(alarm, mode="handoff", advice="") if alarm.mode == "nudge" else alarm for alarm in alarms]
@@ -163,6 +181,11 @@ def _triggers_for_step_type(step: type[Intent], is_read: bool, is_bookkeeping: b
         for kind, rule in RULES.items()
         if step in rule.judges and (rule.judges_reads or not is_read) and (rule.sees_bookkeeping or not is_bookkeeping)
     ]
+
+
+def _alarm_from(kind: str, mode: Mode, finding: Finding) -> Alarm:
+    advice = finding.advice if mode == "nudge" else ""
+    return Alarm(kind, mode, finding.reason, advice, finding.call, finding.evidence)
 
 
 def _escalated_mode(wanted: ModeOrOff, finding: Finding, can_nudge: bool) -> Mode | None:

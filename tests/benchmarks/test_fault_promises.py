@@ -31,8 +31,19 @@ def record(journal=JOURNAL, status="succeeded", waits_for="", **changes):
         {"seq": seq, "at": NOON + timedelta(seconds=seq), "type": kind, **data}
         for seq, (kind, data) in enumerate(journal.items(), 1)
     ]
-    runs, cases = {1: Run(1, None, status, waits_for, "T-1", events)}, {7: Case(7, 1, 2, "decided", "complexity")}
-    return replace(Record(runs, cases, set(), [WRITE], {1: Order("T-1", "approval")}, {}, {7: "approve"}), **changes)
+    runs, cases = {1: Run(1, None, status, waits_for, "T-1", None, events)}, {7: Case(7, 1, 2, "decided", "complexity")}
+    sound = Record(runs, cases, set(), [WRITE], {1: Order("T-1", "approval")}, {}, {7: "approve"}, {})
+    return replace(sound, **changes)
+
+
+def with_second_run(request="T-1 again", status="succeeded", begun_after=60, first=None):
+    """A record in which a second run is the next turn of the first one's conversation."""
+    first = first or record()
+    kind = "run_started" if status == "queued" else "block_started"
+    events = [{"seq": 1, "at": NOON + timedelta(seconds=begun_after), "type": kind}]
+    return replace(
+        first, runs={1: replace(first.runs[1], conversation=5), 2: Run(2, None, status, "", request, 5, events)}
+    )
 
 
 def without(*kinds):
@@ -47,6 +58,9 @@ def test_a_sound_record_breaches_nothing():
     assert breached(record()) == []
     assert breached(record(JOURNAL | {"call_finished": {"call": "a", "outcome": "error"}}, ledger=[])) == []
     assert breached(record(without("run_ended"), "waiting", "person", inbox={1})) == []
+    assert breached(replace(with_second_run(), messages={"T-1 again": 2})) == []
+    held = record(without("run_ended"), "waiting", "person", inbox={1})
+    assert breached(with_second_run(status="queued", first=held)) == []
 
 
 @pytest.mark.parametrize(
@@ -57,6 +71,10 @@ def test_a_sound_record_breaches_nothing():
         (promises.runs_end_or_wait, record(status="failed")),
         (promises.runs_end_or_wait, record(status="waiting", waits_for="person")),
         (promises.runs_end_or_wait, record(status="waiting", waits_for="runs")),
+        (promises.runs_end_or_wait, record(messages={"T-1 again": 1})),
+        (promises.runs_end_or_wait, with_second_run(status="queued")),
+        (promises.one_run_for_each_request, with_second_run("T-1")),
+        (promises.turns_never_overlap, with_second_run(begun_after=3)),
         (promises.no_write_twice, record(ledger=[WRITE, WRITE])),
         (promises.writes_are_journaled, record(ledger=[WRITE, ("T-2", "book")])),
         (promises.writes_are_journaled, record(JOURNAL | {"call_finished": {"call": "a", "outcome": "skipped"}})),

@@ -84,13 +84,15 @@ def live(settings, mock):
     settings.HANDRAIL_PRIVATE_TARGETS = [mock.address]
     settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY, settings.OPENAI_MODEL = f"{mock.url}/v1", KEY, "mock"
 
-    def play(run, policy):
+    def play(run, policy, **settings):
         mock.reset()
         mock.script(
             *(at_once(*(call(tool, **given) for tool, given in turn)) for turn in run["turns"]), say(run["answer"])
         )
         mock.tools = dict.fromkeys(TOOLS, lambda _: run["results"][len(mock.received) % len(run["results"])])
-        workflow = drafts.publish(drafts.create_workflow(read_workflow(agent_file(mock)), by=None).pk, by=None).workflow
+        workflow = drafts.publish(
+            drafts.create_workflow(read_workflow(agent_file(mock, **settings)), by=None).pk, by=None
+        ).workflow
         set_policy(workflow, policy, by=None)
         advance((started := start_run(workflow, {"message": run["request"]}, by=None)).pk)
         return [(line.seq, line.event) for line in journal.read(started.pk)], policy_for(workflow.pk)
@@ -142,9 +144,12 @@ def test_replay_raises_the_alarms_of_the_live_run_on_the_same_steps(live):
     @settings(max_examples=60, phases=[Phase.generate])
     @given(RUNS, policies(["watch"] * 8 + ["off", "handoff"]))
     def check(run, policy):
-        lines, in_force = live(run, policy)
+        lines, in_force = live(run, policy, tools=list(TOOLS))  # a recording does not list tools that were not used
         raised = told(event for _, event in lines)
-        assert judged(conversation_steps(recording_of(lines).messages), in_force) == raised
+        replayed = judged(conversation_steps(recording_of(lines).messages), in_force)
+        # Nor can it show that a call was held back, which a repeated write is under any policy.
+        until = next((at + 1 for at, alarm in enumerate(raised) if alarm[3] == "nudge"), None)
+        assert replayed[:until] == raised[:until]
         fired.update(kind for _, _, kind, _, _ in raised)
 
     check()

@@ -54,9 +54,9 @@ class SiteClient(ABC):
         self.api("POST", f"/workflows/{workflow}/publish")
         return workflow
 
-    def start(self, workflow, message="Where is order A17?"):
+    def start(self, workflow, message="Where is order A17?", **more):
         given = message if isinstance(message, dict) else {"message": message}
-        self.started.append(self.api("POST", f"/workflows/{workflow}/runs", {"input": given})["id"])
+        self.started.append(self.api("POST", f"/workflows/{workflow}/runs", {"input": given, **more})["id"])
         return SiteRun(self, self.started[-1])
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import NoReturn
 
 from workflows.engine.active import ActiveRun
+from workflows.engine.call import Call
 from workflows.engine.events import Alarm, Choice
 from workflows.engine.guard import Answering, Calling
-from workflows.engine.state import Call
 from workflows.engine.tool import Tool, never_sent
 from workflows.lib.values import as_text
 

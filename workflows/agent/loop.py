@@ -10,13 +10,12 @@ from workflows.agent.skills.base import RunningAgent
 from workflows.agent.skills.calibration import Calibration
 from workflows.agent.skills.context_management import ContextManagement
 from workflows.agent.skills.failure_recovery import FailureRecovery
-from workflows.agent.skills.knowing_when_to_ask import KnowingWhenToAsk
 from workflows.agent.skills.resource_selection import ResourceSelection
 from workflows.engine.active import BlockFailure
-from workflows.engine.calls import is_cleared, make_call
+from workflows.engine.call import Call
+from workflows.engine.calls import is_cleared, make_call, skip_if_repeated
 from workflows.engine.events import CallFinished, ToolsOffered
 from workflows.engine.guard import Answering
-from workflows.engine.state import Call
 from workflows.lib.result import Result
 
 
@@ -71,8 +70,11 @@ def take_turn(agent: RunningAgent, lessons: LessonProvider) -> str | None:
     # 3. Make the calls, one at a time. A chain or a fallback adds calls of its own meanwhile.
     while visit.open_calls:
         call = visit.open_calls[0]
-        plan = call.plan
-        if refusal := plan.fault or _check_call(agent, call):
+        plan, is_new = call.plan, not (call.approved or call.started or call.has_child or call.inner)
+        # Repeats come first, or a person could approve one over some other objection, never told that it was made.
+        if is_new and not plan.fault and skip_if_repeated(active, call, decision_choices(call)):
+            continue
+        if refusal := plan.fault or (_check_call(agent, call) if is_new else ""):
             is_put_off = visit.answer is not None  # for a question to the requester
             active.add(CallFinished(plan.call, "skipped" if is_put_off else "error", refusal))
             if plan.fault and not plan.skill:
@@ -127,13 +129,7 @@ def _offer_tools(agent: RunningAgent) -> None:
 
 
 def _check_call(agent: RunningAgent, call: Call) -> str:
-    """The first skill's reason to refuse the call, or empty. A call that is approved or under way is not checked."""
-    if call.approved or call.started or call.has_child or call.inner:
-        return ""
-    # Duplicates come first, or a person could approve one over some other objection, never told that it was made.
-    for skill in agent.skills if call.plan.effect != "read" else ():
-        if isinstance(skill, KnowingWhenToAsk | FailureRecovery) and (why := skill.why_duplicate(call)):
-            return skill.refuse(call, why)
+    """The first skill's reason to refuse the call, or empty."""
     return next(filter(None, (skill.check_call(call) for skill in agent.skills)), "")
 
 

@@ -1,6 +1,7 @@
 """Asking a model, for the Agent block and for AI step, Extract and Classify: check, request, record."""
 
 import time
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -144,9 +145,10 @@ def _wait_to_retry(active: ActiveRun, server: Server | None, error: ModelError) 
 
 def plan_call(active: ActiveRun, request: ToolCall, tools: Mapping[str, Tool]) -> CallPlanned:
     """The event that plans a requested call: with a unique id, any fault in it, and whether it needs approval."""
-    taken, identifier = active.state.calls, request.id
+    identifier = request.id
+    taken = ChainMap(active.state.calls, *(turn.calls for turn in active.state.earlier))
     if not identifier or identifier in taken:  # local servers leave ids out, or use the same one every turn
-        identifier = next(made for n in count(len(taken) + 1) if (made := f"call{n:05}") not in taken)
+        identifier = next(made for n in count(len(active.state.calls) + 1) if (made := f"call{n:05}") not in taken)
     tool = tools.get(request.tool)
     if tool is None:
         offered = ", ".join(active.visit.context.offered) or "none"
@@ -156,7 +158,8 @@ def plan_call(active: ActiveRun, request: ToolCall, tools: Mapping[str, Tool]) -
     if not fault and (mismatch := tool.argument_error(request.arguments)):
         fault = f"The arguments do not fit the tool: {mismatch}"
     action = active.file.action.get(tool.name)
-    why = why_approval_is_needed(action, tool, request.arguments)
+    why = why_approval_is_needed(action, tool, request.arguments, lambda: active.writes)
     effect = "high_stakes" if why else tool.effect
     polling = action is not None and action.polling and effect == "read"
-    return CallPlanned(identifier, tool.name, request.arguments, effect, fault, why, polling, tool.skill)
+    plan = CallPlanned(identifier, tool.name, request.arguments, effect, fault, why, polling, tool.skill)
+    return replace(plan, safe_to_repeat=True) if action and action.safe_to_repeat else plan

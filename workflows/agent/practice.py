@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from workflows.engine.state import Call, Visit
+from workflows.engine.call import Call
+from workflows.engine.state import Visit
 from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import PracticeCall, PracticeScene, WorkflowFile
 from workflows.lib.references import fill

@@ -2,7 +2,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
 from ninja.errors import HttpError
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from accounts import audit
 from accounts.access import ANYONE_SIGNED_IN, current_user
@@ -13,9 +13,11 @@ from workflows.api.conventions import Listed, Page, TokenOf
 from workflows.engine import journal
 from workflows.engine.events import RunEnded
 from workflows.lib.values import Json
-from workflows.models import Run, Via, Workflow
+from workflows.models import Run, Via, Workflow, requesters
 from workflows.resources.request_body import describe_route, read_body
 from workflows.runner.runs import cancel_run, start_run
+from workflows.starts.changes import changes_of
+from workflows.starts.chats import continue_conversation
 
 router = Router(auth=TokenOf(*ANYONE_SIGNED_IN), tags=["Runs"])
 _MESSAGES = {
@@ -29,9 +31,22 @@ _MESSAGES = {
 }
 
 
+class Requester(BaseModel):
+    """Who is asking. They count as verified, because the token's holder vouches for them."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True)
+    id: str = Field(min_length=1, max_length=requesters.MAX_ID_LENGTH)
+    email: str | None = Field(None, max_length=254)
+    name: str | None = Field(None, max_length=200)
+
+
 class NewRun(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
     input: Json
+    conversation: str | None = Field(
+        None, min_length=1, max_length=200, description="A requester's runs with the same key are its turns."
+    )
+    requester: Requester | None = None
 
 
 def _get_visible_run(request: HttpRequest, run_id: int) -> Run:
@@ -46,6 +61,8 @@ def _get_visible_run(request: HttpRequest, run_id: int) -> Run:
 def _run_json(run: Run, *, is_visible: bool = True) -> Json:
     """A run's status, output and message for the API. Unless `is_visible`, the reason for a failure is withheld."""
     message = _MESSAGES.get(run.waits_for or run.status)
+    if run.status == "queued" and run.due_at is None and run.parent_id is None:
+        message = "The request is waiting for the one before it in its conversation."
     if message is None and not is_visible:
         message = "The request did not finish."  # the reason may quote the case
     elif message is None:
@@ -67,7 +84,9 @@ def _run_json_for_caller(request: HttpRequest, run: Run) -> Json:
     is_visible = (
         run.status in _MESSAGES or not run.has_ended or Run.objects.visible_to(current_user(request)).contains(run)
     )
-    return _run_json(run, is_visible=is_visible)
+    has_receipt = run.has_ended and run.parent_id is None
+    receipt = changes_of([run])[run.pk] if has_receipt else None
+    return _run_json(run, is_visible=is_visible) | {"receipt": receipt}
 
 
 @router.post(
@@ -80,8 +99,14 @@ def _run_json_for_caller(request: HttpRequest, run: Run) -> Json:
 )
 def start(request: HttpRequest, workflow_id: int) -> Status[Json]:
     workflow = get_object_or_404(Workflow.objects.select_related("published").defer("draft"), pk=workflow_id)
-    key = request.headers.get("Idempotency-Key", "")
-    run = start_run(workflow, read_body(request, NewRun).input, by=current_user(request), key=key, via=Via.API)
+    key, body, user = request.headers.get("Idempotency-Key", ""), read_body(request, NewRun), current_user(request)
+    verified = {name: value for name, value in body.requester if value} if body.requester else None
+    if body.conversation is None:
+        run = start_run(workflow, body.input, by=user, key=key, via=Via.API, verified=verified)
+    else:
+        run = continue_conversation(
+            workflow, body.input, conversation=body.conversation, verified=verified, key=key, by=user
+        )
     if run.started_by_id != request.user.pk and not Run.objects.visible_to(current_user(request)).contains(run):
         raise Conflict("Someone else has used this Idempotency-Key. Give each request its own key.")
     return Status(201, _run_json_for_caller(request, run))

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from workflows.lib.values import Json
+from workflows.starts.changes import Change
 
 
 class Workflow(BaseModel):
@@ -28,6 +29,9 @@ class Run(BaseModel):
     waits_for: Literal["person", "time", "runs", "limit"] | None
     output: Any = Field(description="The result, once the run has succeeded.")
     message: str = Field(description="How it stands, in a sentence.")
+    receipt: list[Change] | None = Field(
+        None, description="Once it has ended: what was changed and what was not. Show it under the reply."
+    )
 
 
 class Event(BaseModel):

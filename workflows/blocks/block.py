@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 from workflows.engine.active import ActiveRun, BlockFailure
+from workflows.engine.call import Call
 from workflows.engine.events import Alarm, BlockFailed, Choice, RunEnded
-from workflows.engine.state import Call, Visit
+from workflows.engine.state import Visit
 from workflows.engine.tool import Tool
 from workflows.graph.block_kinds import BlockKind
 from workflows.graph.fields import KINDS, InputField

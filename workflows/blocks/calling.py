@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Literal
 from workflows.blocks.block import BlockResult, Fallible, Outlet, missing_values_text
 from workflows.blocks.rework import Rework
 from workflows.engine.active import ActiveRun, BlockFailure
+from workflows.engine.call import Call
 from workflows.engine.calls import make_call
 from workflows.engine.events import Alarm, CallPlanned, Choice, RunEnded
 from workflows.engine.guard import Passing
-from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.file import Block, TableAction, WorkflowFile
 from workflows.graph.problems import Problem
@@ -178,7 +178,7 @@ def _table_update(active: ActiveRun, call: Call) -> TableAction | None:
 def _plan_call(active: ActiveRun, tool: Tool, arguments: Json) -> Call:
     """Journals the block's next call and returns it. It is marked high stakes if a rule says that it needs approval."""
     name = f"{active.visit.block}.{len(active.visit.calls) + 1}"
-    why = why_approval_is_needed(active.file.action.get(tool.name), tool, arguments)
+    why = why_approval_is_needed(active.file.action.get(tool.name), tool, arguments, lambda: active.writes)
     active.add(CallPlanned(name, tool.name, arguments, "high_stakes" if why else tool.effect, stakes=why))
     return active.visit.calls[-1]
 

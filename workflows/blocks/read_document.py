@@ -7,8 +7,8 @@ from pydantic import PrivateAttr
 from workflows.blocks.block import MAX_TRIES, BlockResult, Fallible, Outlet, missing_values_text
 from workflows.blocks.calling import Calling
 from workflows.engine.active import ActiveRun, BlockFailure
+from workflows.engine.call import Call
 from workflows.engine.events import CallPlanned, RunEnded
-from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem

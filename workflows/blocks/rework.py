@@ -10,9 +10,10 @@ from typing import Any
 
 from workflows.blocks.block import BlockSettings
 from workflows.engine.active import ActiveRun
+from workflows.engine.call import Call
 from workflows.engine.events import RowReread
 from workflows.engine.lineage import lineage_of
-from workflows.engine.state import Call, Visit
+from workflows.engine.state import Visit
 from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import TableAction
 from workflows.lib.references import MISSING, fill, look_up, references_in

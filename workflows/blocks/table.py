@@ -7,8 +7,8 @@ from typing import Any, Literal
 from workflows.blocks.block import NEXT, BlockResult, Outlet
 from workflows.blocks.calling import Calling
 from workflows.blocks.for_each import MAX_LOOP_ITEMS
+from workflows.engine.call import Call
 from workflows.engine.events import Choice
-from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.fields import InputField
 from workflows.graph.file import Block, TableAction, WorkflowFile

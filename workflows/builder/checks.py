@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from workflows.blocks import BLOCKS, label_of, settings_of
 from workflows.blocks.block import BlockSettings, Outlet, path_label
 from workflows.graph.block_kinds import kind_of
-from workflows.graph.file import Block, WorkflowFile
+from workflows.graph.file import REQUESTER_FIELDS, REQUESTER_SOURCE, Block, WorkflowFile
 from workflows.graph.paths import reachable_blocks, trace_paths
 from workflows.graph.problems import Problem, describe_mistake
 from workflows.lib.references import REFERENCE, references_in
@@ -137,7 +137,11 @@ def _reference_problems(
     for setting, template in known[block.id].templates():
         for path in references_in(template):
             source, output = path.split(".")[:2]
-            if source not in file.block:
+            if source == REQUESTER_SOURCE and source not in file.block:
+                if output in REQUESTER_FIELDS:
+                    continue
+                fault = "a requester has only an ID, an email and a name. Take it out"
+            elif source not in file.block:
                 fault = f"there is no block “{source}”. Take it out"
             elif source not in before:
                 fault = "that block does not always run before this one. Give each path a block of its own"

@@ -4,12 +4,13 @@ import time
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent import futures
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NoReturn, TypeVar
 
 from django.db import OperationalError, connection
 
-from workflows.engine import child_scheduler, cpu, daily_cap, journal, judge, lease, ledger, pacing
+from workflows.engine import child_scheduler, cpu, daily_cap, journal, judge, lease, ledger, pacing, turns
+from workflows.engine.call import Call
 from workflows.engine.events import Alarm, CallPlanned, ChildrenStarted, Choice, Event, Paused, TimerSet
 from workflows.engine.failsafe import FailsafeGuard
 from workflows.engine.guard import Calling, Intent, Question, Thinking, Waiting
@@ -22,7 +23,7 @@ from workflows.lib.result import Throttled
 from workflows.llm.failures import ModelError
 from workflows.llm.prices import Billed
 from workflows.llm.servers import Server
-from workflows.models import Run, Via
+from workflows.models import Run
 from workflows.models.starts import PauseRequest
 
 T = TypeVar("T")
@@ -60,7 +61,7 @@ class ActiveRun:
     def __init__(self, run: Run, held: lease.Lease) -> None:
         lines = journal.read(run.pk, until=run.last_seq)
         self.run, self.file = run, run.version.file
-        self.journal = journal.Journal(run, lines)
+        self.journal = journal.Journal(run, lines, turns.earlier_turns(run))
         self.state = self.journal.state
         self.answer_form: Sequence[InputField] = ()  # of the current block
         # Since the last safe point: whether there was an outside call, and whether there was that or any event.
@@ -69,13 +70,24 @@ class ActiveRun:
         self._guard = FailsafeGuard(run)
         self._guards = {run.workflow_id: self._guard}  # and those of the workflows above it
         for line in lines:
-            self._guard.observe(line.event)
+            for event in turns.events_for_guard(line.event, self.state.earlier):
+                self._guard.observe(event)
 
     @property
     def visit(self) -> Visit:
         """The state of the block that the run is in."""
         assert self.state.visit, "only a running block has a visit"
         return self.state.visit
+
+    @cached_property
+    def other_writes(self) -> list[turns.OtherWrite]:
+        """The writes of other runs that count with this one's. They are read only once a write needs them."""
+        return turns.other_writes(self.run)
+
+    @property
+    def writes(self) -> list[Call]:
+        """The conversation's writes in order, up to this run's latest."""
+        return [*(write.call for write in self.other_writes), *self.state.writes]
 
     def add(self, event: Event) -> None:
         """Adds an event to the journal, for the next commit, and shows it to the guard."""
@@ -122,7 +134,7 @@ class ActiveRun:
         """Journals an alarm that the engine raised itself, and pauses the run over it."""
         self.add(alarm)
         held = self.state.calls.get(alarm.call)
-        if held and held.plan.effect == "write" and not held.started and alarm.kind != "complexity":
+        if held and held.plan.effect != "read" and not held.started and alarm.kind != "complexity":
             # An approved call is not put to the guard, so this is the only chance to say that it is high stakes.
             for other in self._guard.check(Calling(held.plan), can_nudge=False):
                 if other.kind == "complexity" and other.mode == "handoff":
@@ -145,7 +157,7 @@ class ActiveRun:
         """Journals new chat remarks, and pauses the run if asked to. Returns its relatives' pause requests."""
         self.get_ready()
         requests = child_scheduler.pause_requests(self.run.family_id)
-        for said in journal.new_remarks(self.run, self.state) if self.run.via == Via.CHAT else ():
+        for said in journal.new_remarks(self.run, self.state) if self.run.turn else ():
             self.add(said)
         if request := requests.get(self.run.pk):
             for event in journal.pause_events(request):

@@ -1,21 +1,22 @@
 """Making one call of a tool.
 
 The invariant: a write is sent only after its intent is committed, and a write with an intent and no
-result is never sent again unless a person says so.
+result is never sent again unless a person says so, in this turn of the conversation or any later one.
 """
 
 import time
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import NoReturn
 
 from accounts.refusal import Refused
-from workflows.engine import children
+from workflows.engine import children, writes
 from workflows.engine.active import ActiveRun, CallTimeout, TryAgain
+from workflows.engine.call import Call
 from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
 from workflows.engine.events import CallAbandoned, CallFinished, Choice, Outcome, RunStarted, WriteStarted
 from workflows.engine.guard import Calling
 from workflows.engine.pacing import StillRefused, Target
-from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.fields import validate_answers
 from workflows.lib.result import Result, Throttled
@@ -71,7 +72,8 @@ def make_call(
     if not is_cleared(active, call, choices, can_nudge=can_nudge):
         return
 
-    is_write, was_in_doubt = call.plan.effect != "read", call.started
+    is_write, doubted_key = call.plan.effect != "read", _key_of_doubted_twin(active, call)
+    was_in_doubt = call.started or bool(doubted_key)
     if tool.workflow:
         _start_child_or_fail_call(active, call, tool.workflow)
         return
@@ -83,12 +85,12 @@ def make_call(
         active.hand_off("unknown_outcome", reason, choices, call.plan.call)
     send = tool.send_in_run(active, call) if tool.send_in_run else tool.send
     if is_write:
-        active.add(WriteStarted(call.plan.call))
+        active.add(WriteStarted(call.plan.call, doubted_key))
     began = time.monotonic()
 
     def send_and_wait() -> Result:
         nonlocal began
-        began, work = time.monotonic(), send(call.plan.arguments, f"{active.run.key}-{call.number}")
+        began, work = time.monotonic(), send(call.plan.arguments, doubted_key or _own_key(active, call))
         can_retry = not (is_write or call.is_second_try)
         return active.wait(work, call.plan, can_nudge=can_nudge and not is_write, can_retry=can_retry)
 
@@ -147,7 +149,8 @@ def _start_child_or_fail_call(active: ActiveRun, call: Call, workflow: str) -> N
     except Refused as refusal:
         active.add(CallFinished(call.plan.call, "error", str(refusal)))
     else:
-        children.start(active, version, [RunStarted(call.plan.arguments)], 1, call)
+        may_repeat = any(other.took_effect and other.signature == call.signature for other in active.writes)
+        children.start(active, version, [RunStarted(call.plan.arguments, may_repeat=may_repeat)], 1, call)
 
 
 def _record_child_result(active: ActiveRun, call: Call, ending: children.ChildResult) -> None:
@@ -164,15 +167,52 @@ def _record_child_result(active: ActiveRun, call: Call, ending: children.ChildRe
 
 
 def _hand_off_if_in_doubt_or_refused(active: ActiveRun, call: Call, choices: Sequence[Choice]) -> None:
-    state, plan = active.state, call.plan
     if call.started:
-        active.add(CallAbandoned(plan.call, "Handrail was stopped before the answer came."))
+        active.add(CallAbandoned(call.plan.call, "Handrail was stopped before the answer came."))
         _hand_off_unknown_outcome(active, call, choices)
-    if state.in_doubt and state.in_doubt & {plan.tool, call.signature}:
+    if held := why_held(active, call):
+        active.hand_off(*held, choices, call.plan.call)
+
+
+def why_held(active: ActiveRun, call: Call) -> tuple[str, str] | None:
+    """The trigger and the reason if an earlier doubt or refusal sends this call to a person, whatever the policy."""
+    others = active.other_writes if call.plan.effect != "read" else []
+    if writes.unsettled([*(other.call for other in others), *active.state.writes]).cover(call):
         reason = "An earlier call of this tool may have gone through, so this one could do the same thing twice."
-        active.hand_off("unknown_outcome", reason, choices, plan.call)
-    if state.refused and (kind := state.refused.get(call.signature)):
-        active.hand_off(kind, "A person refused this very call earlier, so it comes back to one.", choices, plan.call)
+        return "unknown_outcome", reason
+    refused = {other.call.signature: other.refused_as for other in others if other.refused_as} | active.state.refused
+    if refused and (kind := refused.get(call.signature)):
+        return kind, "A person refused this very call earlier, so it comes back to one."
+    return None
+
+
+def skip_if_repeated(active: ActiveRun, call: Call, choices: Sequence[Choice]) -> bool:
+    """Skips an agent's write that was already made, and says whether it did. If need be, hands the run off instead."""
+    if call.plan.effect == "read" or why_held(active, call):
+        return False
+    earlier = active.state.writes if active.state.started.may_repeat else active.writes
+    if (alarm := writes.repeat_alarm(call, earlier, was_told=active.visit.was_told_of_repeat(call))) is None:
+        return False
+    if alarm.mode == "handoff":
+        active.hand_off_for(alarm, choices)
+    active.add(alarm)
+    active.add(CallFinished(call.plan.call, "skipped", alarm.advice))
+    return True
+
+
+def _own_key(active: ActiveRun, call: Call) -> str:
+    return f"{active.run.key}-{call.number}"
+
+
+def _key_of_doubted_twin(active: ActiveRun, call: Call) -> str:
+    """The Idempotency-Key of the earlier write in doubt that this call sends again, so the service can tell. Or ""."""
+    if not call.was_approved:
+        return ""
+    twin = writes.unsettled(takewhile(lambda other: other is not call, active.writes)).calls.get(call.signature)
+    if twin is None or twin.signature != call.signature:
+        return ""
+    own_key = next((other.key for other in active.other_writes if other.call is twin), _own_key(active, twin))
+    return twin.key or own_key
 
 
 def _abandon_overdue_call(

@@ -33,4 +33,6 @@ _BY_HAND = Channel(
 
 
 def channel_of(run: Run) -> Channel:
-    return _PARENT_RUN if run.parent_id else _CHANNELS.get(run.via, _BY_HAND)
+    if run.parent_id:
+        return _PARENT_RUN
+    return _CHANNELS.get(Via.CHAT if run.turn else run.via, _BY_HAND)

@@ -6,9 +6,9 @@ from django.utils import timezone
 
 from workflows.engine import ledger, priority
 from workflows.engine.active import ActiveRun
+from workflows.engine.call import Call
 from workflows.engine.events import ChildrenStarted, RunStarted
-from workflows.engine.state import Call
-from workflows.lib.values import gist
+from workflows.lib.values import Json, gist
 from workflows.models import Entry, Run, Version
 
 
@@ -25,9 +25,10 @@ def start(
     active: ActiveRun, version: Version, starts: Sequence[RunStarted], at_once: int, call: Call | None = None
 ) -> NoReturn:
     """Starts child runs and suspends the parent. One commit does both, so a crash makes all of them or none."""
-    parent, step = active.run, _step_key(active.visit.block, call)
-    simulate, restored = active.state.started.simulate, active.state.restored
-    starts = [replace(event, simulate=simulate, restored=restored) for event in starts]
+    parent, step = active.run, step_key(active.visit.block, call)
+    own, restored = active.state.started, active.state.restored
+    inherited: Json = {"simulate": own.simulate, "restored": restored, "requester": own.requester}
+    starts = [replace(event, may_repeat=event.may_repeat or own.may_repeat, **inherited) for event in starts]
 
     def create_children() -> None:
         Run.objects.filter(pk=parent.pk).update(at_once=at_once)
@@ -38,6 +39,7 @@ def start(
                 version=version,
                 started_by_id=parent.started_by_id,
                 requester=parent.requester,
+                turn=parent.turn,
                 is_test=parent.is_test,
                 priority=priority.of_children(parent, len(starts)),
                 parent=parent,
@@ -65,7 +67,7 @@ def start(
 
 def child_results(parent: Run, block: str, call: Call | None = None) -> list[ChildResult]:
     """How each child that this block or call started has ended, in the order of their places."""
-    runs = parent.children.filter(step=_step_key(block, call))
+    runs = parent.children.filter(step=step_key(block, call))
     stopped = Entry.objects.filter(run__in=runs.exclude(status="succeeded"), type="run_ended")
     reasons = {run: data.get("reason", "") for run, data in stopped.values_list("run", "data")}
     found = runs.order_by("place").values_list("pk", "request", "status", "output")
@@ -92,5 +94,6 @@ def nesting_depth(run: Run) -> int:
     return 1 + nesting_depth(run.parent) if run.parent else 0
 
 
-def _step_key(block: str, call: Call | None) -> str:
+def step_key(block: str, call: Call | None) -> str:
+    """The `step` of the runs that this block, or this call of it, starts."""
     return f"{block} {call.number}" if call else block

@@ -29,6 +29,11 @@ def with_speaker(said: events.Said) -> str:
     return f"{speaker}: {json.dumps(said.text, ensure_ascii=False)}"
 
 
+def result_text(end: events.CallFinished) -> str:
+    """How a call ended, as the model is told."""
+    return (_RESULT_PREFIXES[end.outcome] + as_text(end.result)).strip() or "(The reply was empty.)"
+
+
 def text_of(message: Message) -> str:
     calls = (f"{call.tool} {call.arguments_json}" for call in message.calls)
     return "\n".join(filter(None, (message.text, *calls)))
@@ -48,6 +53,7 @@ class Conversation:
     """An agent's messages. Providers need each call's reply straight after it, so notes wait until all have one."""
 
     messages: list[Message] = field(default_factory=list)
+    recalled: list[Message] = field(default_factory=list)  # of earlier turns; set before the briefing
     heard: list[HumanInput] = field(default_factory=list)
     results: dict[str, int] = field(default_factory=dict)  # a call → the message with its result
     last_reply: int | None = None
@@ -72,7 +78,7 @@ class Conversation:
                 if prompt := "\n\n".join(filter(None, (event.guidance, event.instructions))):
                     self.messages.append(system(prompt))
                 media = (Media(**part) for part in event.media or ())
-                self.messages += [*from_history(event.history or ()), user(event.task, *media)]
+                self.messages += [*from_history(event.history or ()), *self.recalled, user(event.task, *media)]
             case events.ModelCorrected():
                 self._notes.append(event.note)
             case events.SkillUsed() if event.told:
@@ -101,8 +107,7 @@ class Conversation:
                 self.messages[-1] = replace(turn, parts=(*turn.parts, call))
                 del self._sizes[len(self.messages) - 1 :]
             case events.CallFinished() if self.messages:
-                content = (_RESULT_PREFIXES[event.outcome] + as_text(event.result)).strip() or "(The reply was empty.)"
-                content, self._passages = content + self._passages, ""
+                content, self._passages = result_text(event) + self._passages, ""
                 self.results[event.call] = len(self.messages)
                 self.messages.append(tool_result(event.call, content))
                 self._unanswered -= 1
@@ -158,7 +163,7 @@ class Context:
                 self.definitions = {tool["name"]: tool for tool in event.tools or ()}
                 self._offer_tools(list(self.definitions))
                 self.since = self.history_at = int(bool(event.guidance or event.instructions))
-                self.task_at = self.history_at + len(event.history or ())
+                self.task_at = self.history_at + len(event.history or ()) + event.recalled
             case events.ToolsOffered():
                 self.definitions = self.definitions | {tool["name"]: tool for tool in event.tools or ()}
                 self._offer_tools(event.names)

@@ -45,10 +45,13 @@ def _field_defaults(event_type: str) -> Json:
 
 @dataclass(frozen=True)
 class RunStarted(Event):
-    """`history` is the earlier turns of a chat, as messages. With `simulate`, writes and waits are only pretended.
+    """With `simulate`, writes and waits are only pretended. `requester` is the id, email and name of a verified one.
+
+    `history` stands in for earlier turns whose journals cannot be read, as in a test case: their words, as messages.
 
     An item of a For each begins `inside` that block, and is given the earlier values that it needs as `known`.
-    A child of a run that came from a backup has that backup's time as `restored`.
+    A child of a run that came from a backup has that backup's time as `restored`. With `may_repeat`, it is the run
+    of a workflow tool that was knowingly called a second time.
     """
 
     type = "run_started"
@@ -58,6 +61,8 @@ class RunStarted(Event):
     inside: str = ""
     known: Json | None = None
     restored: str = ""
+    requester: Json | None = None
+    may_repeat: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,7 @@ class AgentBriefed(Event):
     """`guidance` is the standing guidance of its skills. `tools` are the definitions that the model is sent.
 
     `media` are the pictures and files that go with the task, each with its `name`, `media_type` and `upload`.
+    Before the task come the last `recalled` messages of the conversation's earlier turns, read from their journals.
     """
 
     type = "agent_briefed"
@@ -80,6 +86,7 @@ class AgentBriefed(Event):
     guidance: str = ""
     tools: list[Json] | None = None
     media: list[Json] | None = None
+    recalled: int = 0
 
 
 @dataclass(frozen=True)
@@ -159,7 +166,7 @@ class CallPlanned(Event):
     """`fault` says why the call cannot be made as it stands, such as arguments that were cut short.
 
     `stakes` says why this call is high stakes, when its tool's calls are not always. `polling` is the builder's
-    mark on a read that is meant to be made again and again.
+    mark on a read that is meant to be made again and again, and `safe_to_repeat` on such a write.
 
     With a `skill`, the tool is that skill's own, and reaches nothing outside the run. A call `within` another is
     one that the engine makes to carry the other out: it comes first, and is no part of the conversation.
@@ -175,14 +182,19 @@ class CallPlanned(Event):
     polling: bool = False
     skill: str = ""
     within: str = ""
+    safe_to_repeat: bool = False
 
 
 @dataclass(frozen=True)
 class WriteStarted(Event):
-    """The intent, committed before a write is sent. With no CallFinished after it, the outcome is unknown."""
+    """The intent, committed before a write is sent. With no CallFinished after it, the outcome is unknown.
+
+    It has a `key` if it is sent under the Idempotency-Key of an earlier call, whose outcome is unknown.
+    """
 
     type = "write_started"
     call: str
+    key: str = ""
 
 
 @dataclass(frozen=True)

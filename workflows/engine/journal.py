@@ -13,6 +13,7 @@ from django.utils import timezone
 from workflows.engine import broadcast, child_scheduler, daily_cap, lease, ledger, log, priority, queue, signals
 from workflows.engine.events import TYPES, Alarm, Event, Paused, Said, TimerSet, Woke
 from workflows.engine.lease import LeaseLost
+from workflows.engine.recall import Turn
 from workflows.engine.spending import NOTHING, PartsSpent, SpendingTracker
 from workflows.engine.state import RunState
 from workflows.fields import to_stored_json
@@ -47,9 +48,9 @@ def read(run_id: int, after: int = 0, until: int | None = None, only: Sequence[t
     return [JournalLine(seq, at, TYPES[kind](**data)) for seq, at, kind, data in rows]
 
 
-def fold(lines: list[JournalLine]) -> RunState:
-    """Rebuilds a run's state from its journal lines."""
-    state = RunState()
+def fold(lines: list[JournalLine], earlier: Sequence[Turn] = ()) -> RunState:
+    """Rebuilds a run's state from its journal lines. Without `earlier`, an agent's recalled messages are blank."""
+    state = RunState(earlier=earlier)
     for line in lines:
         state.apply(line.event)
     return state
@@ -77,9 +78,9 @@ def pause_events(request: PauseRequest) -> tuple[Alarm, Paused]:
 class Journal:
     """`add` folds an event at once; `commit` stores all that were added, or none of them."""
 
-    def __init__(self, run: Run, lines: list[JournalLine]) -> None:
+    def __init__(self, run: Run, lines: list[JournalLine], earlier: Sequence[Turn] = ()) -> None:
         self.run = run
-        self.state = fold(lines)
+        self.state = fold(lines, earlier)
         self.tally = SpendingTracker()
         for line in lines:
             self.tally.apply(line.event)

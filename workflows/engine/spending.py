@@ -123,7 +123,7 @@ class SpendingTracker:
             case Judged() | PartsSpent():
                 added = spending_in(event)
             case RunStarted():
-                self.spent = NOTHING
+                self._reset_allowance(frozenset())
             case Alarm(kind="budget", mode="handoff"):
                 self._has_run_out = True
             case Alarm(kind="budget", evidence={"scope": "caller"}):

@@ -1,53 +1,17 @@
 """Where a run stands. It is derived from the journal alone, one event at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
-from workflows.engine import events
+from workflows.engine import events, recall
+from workflows.engine.call import Call
 from workflows.engine.conversation import Context, Conversation
-from workflows.engine.events import CallFinished, CallPlanned, Confirmation, Decided, Event, Paused, RunEnded
+from workflows.engine.events import CallFinished, CallPlanned, Decided, Event, Paused, RunEnded
+from workflows.engine.writes import REPEATED_WRITE
+from workflows.graph.file import REQUESTER_SOURCE
 from workflows.lib.references import with_value
-from workflows.lib.values import Json, canonical
-
-
-@dataclass
-class Call:
-    """One call of a tool. `plan` holds the arguments as a person left them, if one edited them."""
-
-    plan: CallPlanned
-    number: int
-    approved: bool = False
-    started: bool = False  # a write was sent; until `end` says otherwise, its outcome is unknown
-    abandoned: str = ""
-    proposed: Json | None = None  # its arguments before a person edited them
-    confirmed: Sequence[Confirmation] = ()  # by the person who approved it
-    reread: dict[str, str] | None = None  # the row from which its block worked it out again
-    is_second_try: bool = False  # a read timed out, and if it does so again a person is asked
-    has_child: bool = False  # the tool is a workflow, and its run has been started
-    end: CallFinished | None = None
-    inner: list["Call"] = field(default_factory=list)  # those planned `within` it
-    has_note: bool = False  # a person let it go on, with edits or words that the agent has still to read
-
-    @property
-    def signature(self) -> str:
-        return f"{self.plan.tool} {canonical(self.plan.arguments)}"
-
-    @property
-    def changed_something(self) -> bool:
-        end = self.end
-        return (
-            self.plan.effect != "read" and end is not None and end.outcome in ("ok", "supplied") and not end.simulated
-        )
-
-    @property
-    def child_may_have_acted(self) -> bool:
-        return self.has_child and self.plan.effect != "read"
-
-    @property
-    def is_in_doubt(self) -> bool:
-        """Whether the call may have made a change whose outcome nobody knows."""
-        return self.end.outcome == "unknown" if self.end else self.started or self.child_may_have_acted
+from workflows.lib.values import Json
 
 
 @dataclass(frozen=True)
@@ -76,24 +40,29 @@ class Visit:
     rejections: list[Rejection] = field(default_factory=list)
     guidance: str = ""  # with which a person last resumed it
     calls_before_guidance: int = 0
+    repeats_told: dict[str, int] = field(default_factory=dict)  # a repeated write's signature → in which turn
     failures: int = 0  # model requests that have failed since the last reply or decision
     corrections: int = 0  # answers that did not fit, in this try at the block
     failed_tries: int = 0
     has_slept: bool = False
     paused_for: set[str] = field(default_factory=set)  # the kinds of alarm that have brought it to a person
 
+    def was_told_of_repeat(self, call: Call) -> bool:
+        """Whether the agent asked for this write knowing that it was made. Twins in one reply could not know."""
+        return self.repeats_told.get(call.signature, self.turns) < self.turns
+
 
 @dataclass
 class RunState:
     started: events.RunStarted = field(default_factory=lambda: events.RunStarted({}))
+    earlier: Sequence[recall.Turn] = ()  # of its conversation, where whoever folds it has read them
     outputs: dict[str, Json] = field(default_factory=dict)
     visits: list[Visit] = field(default_factory=list)
     visit: Visit | None = None
     left_by: events.BlockFinished | None = None
     calls: dict[str, Call] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)  # a call's signature → the trigger that held it
-    # Of writes that nobody has accounted for: the signature, and the tool until a person lets it be used again.
-    in_doubt: set[str] = field(default_factory=set)
+    writes: list[Call] = field(default_factory=list)  # and any read that turned out to be in doubt
     recoveries: int = 0  # since the run last got anywhere
     restored: str = ""  # the time of the backup that it came from
     last_failed: Literal["model", "call"] | None = None  # if the latest thing tried in this block failed
@@ -107,6 +76,16 @@ class RunState:
     def input(self) -> Json:
         return self.started.input
 
+    @property
+    def history(self) -> list[Json]:
+        """What was said in the conversation's latest earlier turns, as messages with a role and a content."""
+        return self.started.history or recall.talk_in(self.earlier)
+
+    @property
+    def conversation_calls(self) -> list[Call]:
+        """The calls of the earlier turns, then this run's own."""
+        return [*(call for turn in self.earlier for call in turn.calls.values()), *self.calls.values()]
+
     def apply(self, event: Event) -> None:
         match event:
             case events.RunStarted():
@@ -114,6 +93,8 @@ class RunState:
                 if event.inside:
                     self.outputs = {**(event.known or {}), event.inside: event.input}
                     self.left_by = events.BlockFinished(event.inside, event.input)
+                if event.requester:
+                    self.outputs.setdefault(REQUESTER_SOURCE, event.requester)
             case events.Woke():
                 self.asleep = None
             case events.BlockStarted():
@@ -152,9 +133,14 @@ class RunState:
                 self.pause = event
                 if self.visit:
                     self.visit.paused_for.add(event.kind)
+                if held := self.calls.get(event.call):
+                    held.held_as = event.kind
             case RunEnded():
                 self.ended, self.pause, self.asleep = event, None, None
             case _ if self.visit:
+                if isinstance(event, events.AgentBriefed):
+                    tools = {tool["name"] for tool in event.tools or ()}
+                    self.visit.conversation.recalled = recall.last_recalled(self.earlier, tools, event.recalled)
                 self.visit.conversation.apply(event)
                 self.visit.context.apply(event)
                 self._apply_to_visit(self.visit, event)
@@ -195,18 +181,22 @@ class RunState:
             case events.ModelFailed():
                 visit.failures, self.last_failed = visit.failures + 1, "model"
             case events.Alarm(mode="nudge"):
+                if event.evidence.get("pattern") == REPEATED_WRITE:
+                    visit.repeats_told.setdefault(self.calls[event.call].signature, visit.turns)
                 visit.answer = None
             case CallPlanned():
                 call = self.calls[event.call] = Call(event, len(self.calls) + 1)
                 visit.calls.append(call)
-                if event.within:
-                    self.calls[event.within].inner.append(call)
+                if event.effect != "read":
+                    self.writes.append(call)
+                if outer := self.calls.get(event.within):
+                    outer.inner.append(call)
+                    call.stands_in_for = None if outer.plan.skill else outer
                 visit.open_calls.insert(0 if event.within else len(visit.open_calls), call)
             case events.WriteStarted():
                 # An approval is spent by sending, so a crash can never lead to a second sending.
                 call = self.calls[event.call]
-                call.started, call.approved, call.abandoned = True, False, ""
-                self.in_doubt -= {call.plan.tool, call.signature}
+                call.started, call.approved, call.abandoned, call.key = True, False, "", event.key
             case events.CallAbandoned(will_retry=True):
                 self.calls[event.call].is_second_try = True
             case events.CallAbandoned():
@@ -218,8 +208,8 @@ class RunState:
                 visit.open_calls = [other for other in visit.open_calls if other is not call]
                 if event.outcome not in ("skipped", "rejected"):
                     self.last_failed = "call" if event.outcome == "error" else None
-                if event.outcome == "unknown":
-                    self.in_doubt |= {call.plan.tool, call.signature}
+                if event.outcome == "unknown" and call.plan.effect == "read":
+                    self.writes.append(call)
             case Decided():
                 self._apply_decision(visit, event)
 
@@ -228,11 +218,10 @@ class RunState:
         if self.pause and (held := self.calls.get(self.pause.call)):
             held.has_note |= bool(decision.guidance) or decision.arguments is not None
             if decision.action == "approve":
-                held.approved = True
+                held.approved, held.was_approved = True, held.was_approved or not held.started
                 held.confirmed = decision.confirmed or ()
                 if decision.arguments is not None:
-                    held.proposed = held.plan.arguments if held.proposed is None else held.proposed
-                    held.plan = replace(held.plan, arguments=decision.arguments)
+                    held.edit(decision.arguments)
             elif decision.action == "reject":
                 self.refused[held.signature] = self.pause.kind
                 visit.rejections.append(Rejection(decision, held))

@@ -7,7 +7,7 @@ from typing import Any
 from jsonschema.exceptions import best_match
 
 from workflows.engine.active import ActiveRun
-from workflows.engine.state import Call
+from workflows.engine.call import Call
 from workflows.graph.file import Effect
 from workflows.lib.result import Result
 from workflows.lib.schema import CannotCheck, validation_errors

@@ -5,6 +5,7 @@ in `workflows.builder.checks`.
 """
 
 import operator
+import re
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -22,6 +23,9 @@ MAX_ACTION_HEADERS = 20
 MAX_SQL_TABLES = 20
 MAX_PRACTICE_CALLS = 200
 MAX_INPUT_VALUES = 50_000  # of all tools; checking how they are described takes time
+# `{{requester.id}}` and the like, unless a block has this id.
+REQUESTER_SOURCE, REQUESTER_FIELDS = "requester", ("id", "email", "name")
+RECEIPT_INPUT = re.compile(r"\{([^{}]+)\}")
 
 Effect = Literal["read", "write", "high_stakes"]
 Arithmetic = Literal["add", "take"]

@@ -83,6 +83,8 @@ class Run(models.Model):
     started_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     via = models.CharField(max_length=8, choices=Via.choices, blank=True)
     requester = models.CharField(max_length=requesters.MAX_LENGTH, blank=True)  # a child has its parent's
+    # Which turn of a conversation it is, from 1, or 0 if it is in none. A child has its parent's.
+    turn = models.PositiveSmallIntegerField(default=0, db_default=0)
     status = models.CharField(max_length=12, choices=Status.choices, default=Status.QUEUED)
     waits_for = models.CharField(max_length=8, choices=WaitsFor.choices, blank=True)
     is_test = models.BooleanField(default=False)
@@ -102,7 +104,7 @@ class Run(models.Model):
     last_seq = models.PositiveIntegerField(default=0)
     lease = models.CharField(max_length=32, blank=True)
     # When the sweep should queue the run: its lease lapses, or its timer ends. For a queued run, when it was queued;
-    # one without it waits for its turn among its relatives, and no worker takes it.
+    # one without it waits for its turn among its siblings or in its conversation, and no worker takes it.
     due_at = models.DateTimeField(null=True)
     priority = models.PositiveSmallIntegerField(
         choices=RunPriority.choices, default=RunPriority.BACKGROUND, db_default=RunPriority.BACKGROUND.value

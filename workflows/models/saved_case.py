@@ -25,6 +25,7 @@ class SavedCase(models.Model):
     name = models.CharField(max_length=120)
     source = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
     requester = models.CharField(max_length=requesters.MAX_LENGTH, blank=True)  # its source's, which it may outlive
+    verified = JsonText(null=True)  # that requester's id, email and name, if someone vouched for them
     input = JsonText()
     history = JsonText(null=True)
     decisions = JsonText(default=list)

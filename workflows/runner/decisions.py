@@ -8,10 +8,11 @@ from django.utils import timezone
 from accounts.refusal import Refused
 from workflows.blocks import settings_of
 from workflows.engine import child_scheduler, ledger
+from workflows.engine.call import Call
 from workflows.engine.calls import dropped_call_event
 from workflows.engine.events import CallFinished, Decided, Outcome, RunEnded
 from workflows.engine.journal import Journal, locked
-from workflows.engine.state import Call, RunState
+from workflows.engine.state import RunState
 from workflows.engine.tool import Tool
 from workflows.graph.fields import InputField, validate_answers
 from workflows.graph.file import WorkflowFile

@@ -24,31 +24,45 @@ def start_run(
     *,
     by: User | None,
     key: str = "",
-    history: list[Json] | None = None,
     via: str = "",
     requester: str = "",
+    verified: Json | None = None,
+    turn: int = 0,
 ) -> Run:
     """Starts a run of the published version. The same `key` gives the same run, even in a race.
 
-    A program names its requester in the input.
+    `verified` is the id, email and name of a requester for whom the caller vouches. Otherwise a program may name its
+    requester in the input.
     """
+    version = startable_version(workflow)
+    check_idempotency_key(key)
+    key, started = clean_text(key), RunStarted(given, requester=verified)
+    if earlier := _same_run_or_conflict(workflow, key, started):
+        return earlier
+    if via in (Via.API, Via.WEBHOOK):
+        requester = named_requester(version, given, verified)
+    try:
+        return create_run(version, started, started_by=by, start_key=key, via=via, requester=requester, turn=turn)
+    except IntegrityError:
+        if earlier := _same_run_or_conflict(workflow, key, started):
+            return earlier
+        raise
+
+
+def startable_version(workflow: Workflow) -> Version:
+    """The version that a new run would use. Raises Conflict if the workflow takes no runs."""
     if workflow.published is None:
         raise Conflict(f"“{workflow.name}” has not been published yet. Publish it, then start it.")
     if workflow.is_archived:
         raise Conflict(f"“{workflow.name}” is archived. Restore it, then start it.")
-    check_idempotency_key(key)
-    key = clean_text(key)
-    if earlier := _same_run_or_conflict(workflow, key, given):
-        return earlier
-    if via in (Via.API, Via.WEBHOOK):
-        requester = requesters.from_input_field(given, start_of(workflow.published.file).requester_field)
-    try:
-        started = RunStarted(given, history)
-        return create_run(workflow.published, started, started_by=by, start_key=key, via=via, requester=requester)
-    except IntegrityError:
-        if earlier := _same_run_or_conflict(workflow, key, given):
-            return earlier
-        raise
+    return workflow.published
+
+
+def named_requester(version: Version, given: Json, verified: Json | None) -> str:
+    """Whom a program says that a run is for: the verified requester, or else the one in Start's field, or ""."""
+    if verified:
+        return requesters.from_external_id(verified["id"])
+    return requesters.from_input_field(given, start_of(version.file).requester_field)
 
 
 def check_idempotency_key(key: str) -> None:
@@ -84,10 +98,11 @@ def cancel_locked_run(opened: journal.Journal, reason: str) -> None:
     end_with_children(opened, RunEnded("cancelled", reason=reason), reason)
 
 
-def _same_run_or_conflict(workflow: Workflow, key: str, given: Json) -> Run | None:
+def _same_run_or_conflict(workflow: Workflow, key: str, started: RunStarted) -> Run | None:
     """The run that this idempotency key already started, if any. Raises Conflict if its input was different."""
     run = Run.objects.filter(workflow=workflow, start_key=key).exclude(start_key="").first() if key else None
-    if run and Entry.objects.get(run=run, seq=1).data["input"] != given:
+    first = Entry.objects.get(run=run, seq=1).data if run else {}
+    if run and (first["input"], first.get("requester")) != (started.input, started.requester):
         raise Conflict(f"This Idempotency-Key already started {run} with other input. Give each request its own key.")
     return run
 

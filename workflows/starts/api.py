@@ -18,6 +18,7 @@ from workflows.lib.values import Json, clean_text
 from workflows.models import Receipt, Via, Webhook
 from workflows.resources.request_body import describe_route, json_body
 from workflows.starts import webhooks
+from workflows.starts.changes import Change, changes_of
 from workflows.starts.deliveries import delivery_id
 from workflows.starts.links import absolute_url
 from workflows.starts.status import requester_status
@@ -32,6 +33,7 @@ class RequestStanding(BaseModel):
     message: Annotated[str, Field(description="A sentence for the requester.")]
     expected_at: Annotated[datetime | None, Field(description="While a person has it: when their answer is due.")]
     output: Annotated[Any, Field(description="The result, once the run has succeeded.")]
+    receipt: Annotated[list[Change] | None, Field(description="Once it has ended: what was changed and what was not.")]
     status_url: Annotated[str, Field(description="Gives this reply afresh, to whoever has the address.")]
 
 
@@ -96,6 +98,7 @@ def _status_reply(request: HttpRequest, receipt: Receipt) -> RequestStanding:
         message=f"{status.words} {status.reason}".strip(),
         expected_at=status.expected_at,
         output=status.output,
+        receipt=changes_of([receipt.run])[receipt.run_id] if status.has_ended else None,
         status_url=absolute_url(request, reverse("api:request", args=[receipt.key])),
     )
 

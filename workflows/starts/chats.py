@@ -1,4 +1,4 @@
-"""A chat is a row of runs: one for each message, each told of the turns before it."""
+"""A chat is a row of runs: one for each message. It comes from the hosted page, or from a program by the API."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,24 +9,23 @@ from accounts import audit, rates
 from accounts.models import User
 from accounts.refusal import Conflict, Refused
 from accounts.secrets import digest
-from workflows.blocks.start import Start
+from workflows.blocks.start import Start, start_of
 from workflows.engine import daily_cap, journal
 from workflows.engine.channels import MAX_CHAT_MESSAGE_LENGTH
 from workflows.engine.children import cancellation_notes
-from workflows.engine.conversation import with_speaker
-from workflows.engine.events import REQUESTER, Paused, Said
+from workflows.engine.events import REQUESTER, Paused
+from workflows.engine.recall import request_text
+from workflows.engine.turns import queue_next_turn_after_commit
 from workflows.graph.fields import InputField
 from workflows.lib.values import Json, clean_text, shorten
 from workflows.models import Chat, Entry, Receipt, Run, Via, Workflow
-from workflows.models.starts import PauseRequest
+from workflows.models.starts import PauseRequest, new_key
 from workflows.runner import remarks
-from workflows.runner.runs import ask_to_pause, start_run
+from workflows.runner.runs import ask_to_pause, check_idempotency_key, named_requester, start_run, startable_version
 from workflows.starts.status import reply_text
 
 MAX_MESSAGE_LENGTH = MAX_CHAT_MESSAGE_LENGTH
 MAX_TURNS = 100
-REMEMBERED_TURNS = 20
-REMEMBERED_CHARACTERS = 40_000
 PERSON_REQUEST = "I would like to talk to a person."
 _PAUSE_REASON = "The requester asked for a person."
 
@@ -85,6 +84,51 @@ def ask_for_person(
         audit.record(by, "run.person_asked_for", run)
 
 
+@transaction.atomic
+def continue_conversation(
+    workflow: Workflow, given: Json, *, conversation: str, verified: Json | None, key: str, by: User
+) -> Run:
+    """The run that takes a program's message: a new turn, which waits for any before it, or the one that a person has.
+
+    One `conversation` of two requesters is two conversations. A repeated Idempotency-Key, `key`, counts only once.
+    """
+    version, text = startable_version(workflow), request_text(given)
+    check_idempotency_key(key)
+    requester = named_requester(version, given, verified)
+    chat, turns = _lock_or_create_chat(workflow, requester, digest(conversation)[:32], text)
+    others = [turn.run_id for turn in turns if turn.run.started_by_id != by.pk]
+    if others and Run.objects.visible_to(by).filter(pk__in=others).count() < len(others):
+        raise Conflict("This conversation is limited to a team that you are not in. Use another key.")
+    remark_key = digest(f"{key or new_key()} {text}")
+    if heard := next((turn for turn in turns if remark_key in (said.key for said in turn.run.remarks.all())), None):
+        return heard.run
+    is_repeat = bool(key) and Run.objects.filter(workflow=workflow, start_key=clean_text(key)).exists()
+    if not is_repeat:
+        last = turns[-1].run if turns else None
+        if last and _can_join(last, given) and remarks.post_remark(last.pk, text, by=None, key=remark_key):
+            return last
+        if len(turns) >= MAX_TURNS:
+            raise Refused(f"A conversation may have at most {MAX_TURNS} turns. Go on under another key.")
+    run = start_run(workflow, given, by=by, key=key, via=Via.API, verified=verified, turn=_next_number(turns))
+    if run.pk in (turn.run_id for turn in turns):
+        return run
+    if is_repeat or run.turn != _next_number(turns) or Receipt.objects.filter(run=run).exists():
+        raise Conflict(f"This Idempotency-Key already started {run} elsewhere. Give each request its own key.")
+    Receipt.objects.create(run=run, chat=chat, message=text)
+    if not all(turn.run.has_ended for turn in turns):
+        Run.objects.filter(pk=run.pk).update(due_at=None)
+        queue_next_turn_after_commit(run)  # the turn before may be ending at this moment
+    return run
+
+
+def _can_join(run: Run, given: Json) -> bool:
+    """Whether this input is only a message, and a person has or had the unfinished run, so they should read it."""
+    field = message_field(start_of(run.version.file))
+    is_message = field is not None and given.keys() == {field.key} and isinstance(given[field.key], str)
+    fits = 0 < len(request_text(given).strip()) <= remarks.MAX_REMARK_LENGTH
+    return is_message and fits and not run.has_ended and _has_had_a_person(run)
+
+
 def turns_of(chat: Chat) -> list[Receipt]:
     return list(chat.turns.select_related("run").prefetch_related("run__remarks").order_by("pk"))
 
@@ -117,12 +161,15 @@ def _start_key(chat: Chat, key: str) -> str:
 
 
 def _begin_turn(chat: Chat, turns: Sequence[Receipt], field: InputField, text: str, key: str, by: User | None) -> Run:
-    """Start a run with `text` in `field` and the earlier turns as its history, and store its receipt in the chat."""
-    given, history = {field.key: text}, _history(turns) or None
-    key = _start_key(chat, key)
-    run = start_run(chat.workflow, given, by=by, key=key, history=history, via=Via.CHAT, requester=chat.requester)
+    """Start a run with `text` in `field` as the chat's next turn, and store its receipt in the chat."""
+    given, key, turn = {field.key: text}, _start_key(chat, key), _next_number(turns)
+    run = start_run(chat.workflow, given, by=by, key=key, via=Via.CHAT, requester=chat.requester, turn=turn)
     Receipt.objects.create(run=run, chat=chat, message=text)
     return run
+
+
+def _next_number(turns: Sequence[Receipt]) -> int:
+    return turns[-1].run.turn + 1 if turns else 1
 
 
 def _has_had_a_person(run: Run) -> bool:
@@ -150,25 +197,3 @@ def _request_pause(turn: Receipt, key: str) -> bool:
                 remarks.post_remark(turn.run_id, PERSON_REQUEST, by=None, key=key)
             audit.record(turn.run.started_by, "run.person_asked_for", turn.run)
         return has_case or ask_to_pause(turn.run_id, _PAUSE_REASON, REQUESTER)
-
-
-def _history(turns: Sequence[Receipt]) -> list[Json]:
-    """The latest whole turns that fit, as messages for the model and as the requester saw them."""
-    messages: list[Json] = []
-    room, replies = REMEMBERED_CHARACTERS, replies_to(turns[-REMEMBERED_TURNS:])
-    for turn in reversed(turns[-REMEMBERED_TURNS:]):
-        reply = replies[turn.pk][:MAX_MESSAGE_LENGTH]
-        asked = _message_with_remarks(turn, REMEMBERED_CHARACTERS - len(reply))
-        room -= len(asked) + len(reply)
-        if room < 0:
-            break
-        messages[:0] = [{"role": "user", "content": asked}, {"role": "assistant", "content": reply}]
-    return messages
-
-
-def _message_with_remarks(turn: Receipt, room: int) -> str:
-    """The turn's message, then as much of the end of what was said with a person as fits."""
-    said = [with_speaker(Said(remark.text, remark.by)) for remark in turn.run.remarks.all()]
-    while len(whole := "\n\n".join([turn.message, *said])) > room:
-        del said[0]
-    return whole

@@ -12,6 +12,7 @@ from django.utils import timezone
 from accounts.secrets import digest
 from workflows.blocks.start import WHEN, WITH_PERSON, start_of
 from workflows.engine.children import cancellation_notes
+from workflows.engine.recall import ENDING_WORDS
 from workflows.lib.values import as_text
 from workflows.models import ENDED, Entry, Run, Status, Via, WaitsFor
 from workflows.models.starts import PauseRequest
@@ -48,9 +49,7 @@ _WORDS = {
     "working": "Working on it…",
     "asking": "Getting a person for you…",
     "time": "This is waiting until a set time, and then carries on by itself.",
-    "succeeded": "Done.",
-    "failed": "Sorry, this could not be finished.",
-    "cancelled": "This request was cancelled.",
+    **ENDING_WORDS,
 }
 
 

@@ -1,11 +1,10 @@
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 from workflows.engine.tool import Tool
-from workflows.graph.file import Action
+from workflows.graph.file import RECEIPT_INPUT, Action
 from workflows.tools import code, http, knowledge, mcp, simulated, table, workflow
 from workflows.tools.approval import approval_fault
 from workflows.tools.kind import ToolKind
@@ -71,5 +70,5 @@ def receipt_fault(action: Action, tool: Tool) -> str:
     if action.no_receipt or tool.effect == "read" or tool.parameters.get("additionalProperties"):
         return ""
     inputs = tool.parameters.get("properties", {})
-    stray = next((gap for gap in re.findall(r"\{([^{}]+)\}", action.receipt) if gap not in inputs), "")
+    stray = next((gap for gap in RECEIPT_INPUT.findall(action.receipt) if gap not in inputs), "")
     return stray and f"has {{{stray}}} in the words for its receipt, but no input of that name. Insert another"

@@ -6,8 +6,8 @@ from functools import partial
 from django.db import connection, transaction
 
 from workflows.engine.active import ActiveRun
+from workflows.engine.call import Call
 from workflows.engine.lineage import lineage_of
-from workflows.engine.state import Call
 from workflows.engine.tool import Send, Tool
 from workflows.graph.file import Effect, TableAction
 from workflows.lib.documents.limits import MAX_CELL_LENGTH

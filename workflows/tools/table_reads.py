@@ -10,7 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from workflows.engine.state import Call, Visit
+from workflows.engine.call import Call
+from workflows.engine.state import Visit
 from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import Action, SqlAction, TableAction, WorkflowFile
 from workflows.lib.formulas.coercion import PLAIN_NUMBER, BadValue, describe_value

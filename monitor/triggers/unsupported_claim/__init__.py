@@ -7,6 +7,7 @@ from monitor.rules.grounds.known_facts import KnownFacts
 from monitor.rules.rule import Finding, ModeSetting, Rule, Settings
 from monitor.triggers.unsupported_claim.action_log import ActionLog
 from monitor.triggers.unsupported_claim.figures import find_unsupported_figures
+from monitor.triggers.unsupported_claim.write_record import WriteRecord
 from workflows.engine import events
 from workflows.engine.events import Alarm, Event
 from workflows.engine.guard import Answering, Intent
@@ -34,15 +35,21 @@ class UnsupportedClaim(Rule[UnsupportedClaimSettings]):
     evidence_labels = {"claims": "not_backed", "figures": "figures_with_no_source"}
     judges = (Answering,)
     has_meter = False
+    has_binding_check = True
 
     def __init__(self) -> None:
         self.known = KnownFacts()
         self.log = ActionLog()
         self.flagged = FlaggedValues()
+        self.record = WriteRecord()
+        self.was_told_of_contradiction = False
 
     def observe(self, event: Event) -> None:
         """Log what the run did, what it was told was done, the facts it was given, and what alarms flagged."""
+        self.record.observe(event)
         match event:
+            case Alarm(evidence={"what_happened": _}):
+                self.was_told_of_contradiction = True
             case Alarm():
                 self.flagged.record_alarm(event.mode, _flagged_claims_and_figures(event))
             case events.CallFinished() if event.call in self.known.open_calls:
@@ -53,7 +60,8 @@ class UnsupportedClaim(Rule[UnsupportedClaimSettings]):
             case events.RunStarted():
                 texts = [value for _, value in leaves(event.input) if isinstance(value, str)]
                 self.log.add_reported_actions("\n".join(texts))
-                # What earlier runs did is not in this journal, but their answers were checked then.
+                self.was_told_of_contradiction = False
+                # A test case has only the words of its earlier turns, and their answers were checked then.
                 answers = [turn.get("content") for turn in event.history or () if turn.get("role") == "assistant"]
                 self.log.add_evidence([event.known, answers[::-1]])
             case events.AgentBriefed():
@@ -73,17 +81,30 @@ class UnsupportedClaim(Rule[UnsupportedClaimSettings]):
         self.known.observe(event)
 
     def dismiss_alarm(self, alarm: Alarm) -> None:
-        self.flagged.mark_decided(_flagged_claims_and_figures(alarm))
+        if "what_happened" not in alarm.evidence:  # no decision makes an untrue claim true
+            self.flagged.mark_decided(_flagged_claims_and_figures(alarm))
+
+    def binding_check(self, intent: Intent) -> Finding | None:
+        """A finding if the answer claims a change that the journal shows not to have been made as it says."""
+        if not isinstance(intent, Answering) or not self.record.may_contradict:
+            return None
+        for claim in claims_in(self._prose_of(intent.text)):
+            if fact := self.record.contradiction(claim, is_supported=self.log.supports(claim)):
+                sentence = shorten(claim.sentence, 160)
+                return Finding(
+                    reason=f"The answer says “{sentence.rstrip('.!')}”, but {fact}.",
+                    advice=f"Your answer was not sent. It says “{sentence}”, but {fact}. Answer again with only what "
+                    "is so. If you claim it again, a person will take over.",
+                    evidence={"claims": [sentence], "what_happened": fact},
+                    raised=frozenset({"nudge"} if self.was_told_of_contradiction else ()),
+                )
+        return None
 
     def check(self, intent: Intent, settings: UnsupportedClaimSettings) -> Finding | None:
-        """A finding for an answer's unbacked, undecided claims and figures. JSON given without any call is exempt."""
+        """A finding for an answer's unbacked, undecided claims and figures."""
         if not isinstance(intent, Answering):
             return None
-        text = intent.text
-        if text.lstrip().startswith(("{", "```json")):
-            if not self.log.has_called:
-                return None  # the fields of an Extract or a Classify, which say nothing to the requester
-            text = "\n".join(str(value) for _, value in leaves(text))
+        text = self._prose_of(intent.text)
         unsupported = [shorten(claim.sentence, 160) for claim in claims_in(text) if not self.log.supports(claim)]
         claims = self._drop_decided(unsupported)
         figures = self._drop_decided(list(find_unsupported_figures(text, self.known))) if settings.figures else []
@@ -100,6 +121,12 @@ class UnsupportedClaim(Rule[UnsupportedClaimSettings]):
             evidence={name: found for name, found in (("claims", claims), ("figures", figures)) if found},
             raised=self.flagged.modes_raised(claims + figures),
         )
+
+    def _prose_of(self, answer: str) -> str:
+        """The answer's words. JSON given without any call is an Extract's or a Classify's, and says nothing."""
+        if not answer.lstrip().startswith(("{", "```json")):
+            return answer
+        return "\n".join(str(value) for _, value in leaves(answer)) if self.log.has_called else ""
 
     def _drop_decided(self, texts: list[str]) -> list[str]:
         """The first few distinct texts on which no person has decided yet."""

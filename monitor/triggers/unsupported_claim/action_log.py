@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
@@ -30,7 +31,7 @@ _NEGATIONS = frozenset({"not", "no", "non", "un", "never"})
 _NOT_YET = _NEGATIONS | {"be", "pending", "failed", "denied", "declined", "rejected", "eligible", "awaiting", "can"}
 _PLAIN_NO = (None, False, 0, "", "0", "0.00", "no", "No", "false", "False", "none", "None")
 _GENERIC_TOOL_WORDS = frozenset({"http", "request", "call", "api", "post", "webhook", "send", "run", "row", "table"})
-_HIGH_STAKES_ACTIONS = ("refund", "cancel", "delete")
+HIGH_STAKES_ACTIONS = ("refund", "cancel", "delete")
 _ID = re.compile(r"[a-z]+\d\d[a-z\d]*")
 _AMOUNT_PREFIX = re.compile(r" (?:you |the |a |full |total |refund |payment |of )*[$€£]?")
 
@@ -56,7 +57,7 @@ class ActionLog:
     def add_call(self, call: CallPlanned, end: CallFinished) -> None:
         """Record a finished call: a read as evidence, a write as proof of its actions, a failed write as a flag."""
         self.has_called = True
-        if end.outcome not in ("ok", "supplied") or _is_refusal(end.result):
+        if end.outcome not in ("ok", "supplied"):
             self.has_failed |= call.effect != "read"
         elif call.effect == "read":
             self.has_looked = True
@@ -78,7 +79,7 @@ class ActionLog:
         if name in self.reported and (claim.voice in ("past", "state") or not self.has_called):
             return True
         # "It was booked in May" describes a record, in words that the record need not use.
-        if claim.voice in ("past", "state") and name not in _HIGH_STAKES_ACTIONS and not self.has_failed:
+        if claim.voice in ("past", "state") and name not in HIGH_STAKES_ACTIONS and not self.has_failed:
             return self.has_looked or name in self.proofs or (claim.voice == "state" and name not in ("book", "send"))
         if self.has_unknown_write:
             return True
@@ -95,7 +96,7 @@ class ActionLog:
     def _read_pending_evidence(self) -> None:
         unread, self._unread = self._unread, []
         for value, about in unread:
-            if actions := _actions_shown(value, with_prose=True):
+            if actions := actions_shown(value, with_prose=True):
                 self._add_proof(actions, value, about, [])
 
     def _record_what_write_proves(self, call: CallPlanned, result: Any) -> None:
@@ -110,21 +111,17 @@ class ActionLog:
             self.has_unknown_write |= words <= _GENERIC_TOOL_WORDS or not (actions or call.tool.isascii())
             if words & {"email", "mail", "message", "notify", "sms"} and "send" in actions:
                 actions -= {"refund", "cancel", "return", "pay", "book"}  # send_refund_email refunds nothing
-            actions = (actions or {"change", "create"}) | _actions_shown(call.arguments, with_prose=False)
+            actions = (actions or {"change", "create"}) | actions_shown(call.arguments, with_prose=False)
             sent = {value for _, value in given if isinstance(value, str)}
-            actions |= _actions_shown(result, with_prose=True, echoes=sent)
+            actions |= actions_shown(result, with_prose=True, echoes=sent)
             self.written.add("status")
             self.written.update(word for path, _ in given for key in path for word in name_words(key))
             self.written.update(*(name_words(str(value)) for path, value in given if path[-1:] == ("field",)))
         self.written |= words
-        sums = [str(value) for path, value in given if path and name_words(path[-1])[-1:] == ("amount",)]
-        amounts = [
-            number for amount in sums if (found := FIGURE.search(amount)) for number in possible_values(found)[:1]
-        ]
-        self._add_proof(actions | {ANY_ACTION.name}, result, call.arguments, amounts)
+        self._add_proof(actions | {ANY_ACTION.name}, result, call.arguments, amounts_in(call.arguments))
 
     def _add_proof(self, actions: set[str], result: Any, arguments: Any, amounts: list[int]) -> None:
-        ids = {token for part in (arguments, result) for token in extract_facts(part).names() if _ID.fullmatch(token)}
+        ids = ids_in(arguments) | ids_in(result)
         for name in actions:
             proof = self.proofs[name]
             proof.ids |= ids
@@ -133,24 +130,33 @@ class ActionLog:
             proof.amounts.update(amounts, [proof.total], [amount // 100 for amount in amounts])
 
 
+def amounts_in(arguments: Any) -> list[int]:
+    """The values of a call's inputs that are named as amounts, in hundredths."""
+    given = islice(leaves(arguments), MAX_VALUES)
+    sums = [str(value) for path, value in given if path and name_words(path[-1])[-1:] == ("amount",)]
+    return [number for amount in sums if (found := FIGURE.search(amount)) for number in possible_values(found)[:1]]
+
+
+def ids_in(value: Any) -> set[str]:
+    return {token for token in extract_facts(value).names() if _ID.fullmatch(token)}
+
+
+def claimed_amounts(claim: Claim) -> Sequence[int]:
+    """What the amount straight after the claim's verb may be, in hundredths. Empty if there is none."""
+    lead = _AMOUNT_PREFIX.match(claim.rest)
+    found = FIGURE.match(claim.rest, lead.end()) if lead else None
+    is_count = found and re.match(r" (?:items|orders|of)\b", claim.rest[found.end() :])
+    return possible_values(found) if found and not is_count else ()
+
+
 def _ids_and_amount_match(claim: Claim, words: list[str], proof: ActionProof) -> bool:
     """Whether a claim's IDs and amount fit the proof. A refund of 25 for A17 is none of 250, and none for B22."""
     if claim.action.name not in ("refund", "cancel", "pay"):
         return True
     if proof.ids and (ids := [word for word in words if _ID.fullmatch(word)]) and proof.ids.isdisjoint(ids):
         return False
-    lead = _AMOUNT_PREFIX.match(claim.rest)
-    found = FIGURE.match(claim.rest, lead.end()) if lead and proof.is_exact else None
-    is_count = found and re.match(r" (?:items|orders|of)\b", claim.rest[found.end() :])
-    return not found or bool(is_count) or not proof.amounts.isdisjoint(possible_values(found))
-
-
-def _is_refusal(result: Any) -> bool:
-    """Whether the result's body reports a failure. Some services refuse with a status of 200."""
-    if not isinstance(result, dict):
-        return False
-    has_failed = result.get("status") in ("error", "failed", "declined", "rejected", "denied")
-    return has_failed or bool(result.get("error")) or any(result.get(name) is False for name in ("ok", "success"))
+    amounts = claimed_amounts(claim) if proof.is_exact else ()
+    return not amounts or not proof.amounts.isdisjoint(amounts)
 
 
 @lru_cache(maxsize=4096)
@@ -162,7 +168,7 @@ def _actions_implied_by_field(key: tuple[str, ...]) -> frozenset[str]:
     return frozenset(BY_PARTICIPLE[word].name for word in key if word in BY_PARTICIPLE)
 
 
-def _actions_shown(value: Any, *, with_prose: bool, echoes: frozenset[str] | set[str] = frozenset()) -> set[str]:
+def actions_shown(value: Any, *, with_prose: bool, echoes: frozenset[str] | set[str] = frozenset()) -> set[str]:
     """The actions that a status ("refunded"), a set field (refunded_at) or a sentence shows, `echoes` aside."""
     actions: set[str] = set()
     budget = MAX_PROSE_LENGTH if with_prose else 0

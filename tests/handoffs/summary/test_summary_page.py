@@ -34,7 +34,8 @@ def version(db):
 
 
 def run_of(version, *steps, given=None, history=None, chat=None, **head):
-    run = create_run(version, events.RunStarted(given or {"message": "Hello"}, history), **head)
+    turn = chat.turns.count() + 1 if chat else head["root"].turn if "root" in head else 0
+    run = create_run(version, events.RunStarted(given or {"message": "Hello"}, history), turn=turn, **head)
     if chat:
         Receipt.objects.create(run=run, chat=chat)
     return carry_on(run, begun(), *steps)

@@ -153,7 +153,7 @@ def test_results_are_matched_to_calls_by_id(stop):
     assert stop([ASK, *(one for number in range(6) for one in turn(number))]) == (None, None)
 
 
-@pytest.mark.parametrize(("tool", "verdict"), [("get_parcel", (None, None)), ("send_parcel", (7, "repetition"))])
+@pytest.mark.parametrize(("tool", "verdict"), [("get_parcel", (None, None)), ("send_parcel", (5, "repetition"))])
 def test_changing_results_are_progress_only_for_a_read(stop, tool, verdict):
     assert stop([ASK, *(one for number in range(5) for one in step(tool, str(number)))]) == verdict
 

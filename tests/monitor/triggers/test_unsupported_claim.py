@@ -73,7 +73,6 @@ def test_what_claims_nothing(answer):
     ("outcome", "result", "modes"),
     [
         *[(outcome, "", "handoff") for outcome in ("error", "rejected", "unknown", "skipped")],
-        ("ok", {"success": False}, "handoff"),
         ("supplied", "", ""),
     ],
 )

@@ -18,13 +18,14 @@ from workflows.engine.events import (
     Decided,
     ModelReplied,
     RunRecovered,
+    RunStarted,
     WriteStarted,
 )
 from workflows.graph.file import read_workflow
 from workflows.models import Run
 from workflows.runner.advance import MAX_RECOVERIES, advance
 from workflows.runner.decisions import apply_decision
-from workflows.runner.runs import cancel_locked_run, start_run
+from workflows.runner.runs import cancel_locked_run, create_run, start_run
 
 pytestmark = pytest.mark.django_db
 END = block("end", output="Done")
@@ -174,7 +175,7 @@ def test_a_workflow_that_changes_things_cannot_be_published_as_a_tool_that_only_
 def test_a_case_in_a_chat_does_not_speak_for_its_earlier_turns():
     history = [{"role": "user", "content": "Refund it."}, {"role": "assistant", "content": "Done."}]
     workflow = published(block("ask", question="Fine?", answer="text"), END)
-    advance(start_run(workflow, {"message": "Thanks"}, by=None, history=history).pk)
+    advance(create_run(workflow.published, RunStarted({"message": "Thanks"}, history)).pk)
     assert (
         summarise(load_case(Handoff.objects.get()), "").none_done == "Nothing has been changed since this chat message."
     )

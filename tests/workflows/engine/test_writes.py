@@ -77,7 +77,7 @@ def test_a_rejected_call_comes_back_even_with_its_trigger_off(site, mock):
 def test_one_approval_covers_one_call(site, mock):
     run = start(site, mock, call("refund", amount=25))
     run.decide("approve")
-    run.case("complexity")
+    assert "High stakes (needs a person too)" in run.case("repetition")["summary"]
     assert len(mock.calls("refund")) == 1
 
 

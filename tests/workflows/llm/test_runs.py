@@ -57,6 +57,17 @@ def test_an_agent_looks_up_is_held_is_approved_with_an_edit_and_answers(site, mo
         assert [one for one in provider.issued if one in json.dumps(shown)] == []
 
 
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.one_mode
+def test_every_provider_takes_the_calls_of_earlier_turns(site, mock, add_model, preset):
+    provider = add_model(preset)
+    mock.tools["get_order"] = lambda _: {"parcel": "P-771"}
+    provider.script(LOOK_UP, ANSWER, LOOK_UP, ANSWER)
+    workflow = site.publish(agent_file(mock, model=provider.label))
+    assert [site.start(workflow, conversation="a").output() for _ in range(2)] == ["All settled."] * 2
+    assert sent_last(provider).count("P-771") == 2 and provider.refused == []
+
+
 @pytest.mark.parametrize("preset", ["openai", "anthropic", "gemini", "openrouter", "deepseek"])
 @pytest.mark.one_mode
 def test_what_was_attached_to_the_turns_in_view_survives_compaction(site, mock, add_model, preset):

@@ -13,7 +13,7 @@ from django.utils import timezone
 from accounts import rates
 from accounts.models import Tally
 from accounts.rates import delete_expired_rate_counts
-from workflows.engine import journal
+from workflows.engine import journal, recall, turns
 from workflows.engine.events import ModelReplied, RunEnded
 from workflows.models import Entry, Receipt, Run, Upload, Workflow
 from workflows.runner.runs import cancel_run
@@ -136,13 +136,13 @@ def test_one_requester_cannot_read_or_join_the_chat_of_another(publish, link, cl
     assert "history" not in Entry.objects.latest("run_id").data
 
 
-@pytest.mark.parametrize(("length", "remembered"), [(5, chats.REMEMBERED_TURNS), (9_000, 4)])
+@pytest.mark.parametrize(("length", "remembered"), [(5, recall.REMEMBERED_TURNS), (9_000, 4)])
 def test_a_message_is_told_the_latest_turns_that_fit(publish, builder, length, remembered):
     address = f"/workflows/{publish().pk}/chat/"
     for number in range(remembered + 2):
         say(builder, address, f"Question {number}")
         end(Run.objects.latest("pk"), "succeeded", "a" * length)
-    history = Entry.objects.filter(seq=1).latest("run_id").data["history"]
+    history = recall.talk_in(turns.earlier_turns(Run.objects.latest("pk")))
     assert [one["content"] for one in history[::2]] == [f"Question {n}" for n in range(1, remembered + 1)]
     assert history[1::2] == [{"role": "assistant", "content": "a" * length}] * remembered
 

@@ -17,7 +17,7 @@ from handoffs.summary.bundle import bundle_of
 from monitor.run_page.timeline import build_steps
 from tests.support.files import block, chain
 from workflows.builder import drafts
-from workflows.engine import journal
+from workflows.engine import journal, turns
 from workflows.graph.file import read_workflow
 from workflows.models import Receipt, Run, Webhook
 from workflows.runner import recovery, remarks
@@ -146,7 +146,7 @@ def test_asking_joins_an_open_case_and_later_turns_are_told_what_was_said(chat, 
     work()
     assert Handoff.objects.count() == 1
     assert "INNER" not in requester.send("Next")
-    assert journal.read(Run.objects.latest("pk").pk)[0].event.history[0]["content"].split("\n\n") == [
+    assert turns.earlier_turns(Run.objects.latest("pk"))[0].request.split("\n\n") == [
         "Hello",
         f'The requester said: "{PERSON_REQUEST}"',
         'The operator said to the requester: "I am here"',

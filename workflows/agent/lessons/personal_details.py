@@ -14,7 +14,7 @@ from typing import Any
 from workflows.agent.ask_person import ASK_PERSON
 from workflows.agent.lessons.similarity import ERROR_PREFIX, HTTP_STATUS
 from workflows.agent.lessons.situation import parse_embedded_json
-from workflows.engine import events, journal
+from workflows.engine import events, journal, turns
 from workflows.lib.values import as_text, in_words
 from workflows.models import Run
 
@@ -242,7 +242,7 @@ def _kind_of_word(token: re.Match[str], is_prose: bool) -> str:
 
 
 def details_of(run: Run) -> PersonalDetails:
-    """Collect the personal details in a run's journal, leaving out what its operator taught it."""
+    """Collect the personal details in a run and its earlier turns, leaving out what its operator taught it."""
     file, details, was_guided = run.version.file, PersonalDetails(), False
     questions = set()
     details.allow(file.name)
@@ -250,11 +250,13 @@ def details_of(run: Run) -> PersonalDetails:
         details.allow(f"{as_text(block.settings.get('instructions'))} {as_text(block.settings.get('task'))}")
     for action in file.actions:
         details.allow(f"{action.name} {in_words(action.name)} {action.description}")
-    for line in journal.read(run.pk):
-        match event := line.event:
+    earlier = (event for turn in turns.earlier_turns(run) for event in turn.events)
+    for event in (*earlier, *(line.event for line in journal.read(run.pk))):
+        match event:
             case events.RunStarted():
+                was_guided = False
                 details.gather([event.input, event.history], is_prose=True)
-                details.gather(event.known)
+                details.gather([event.known, event.requester])
             case events.AgentBriefed():
                 details.gather([parse_embedded_json(event.task), event.instructions], is_prose=True)
             case events.Said():

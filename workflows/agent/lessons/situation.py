@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from workflows.agent.lessons.similarity import MAX_MATCH_LENGTH
-from workflows.engine.state import Call, RunState, Visit
+from workflows.engine.call import Call
+from workflows.engine.state import RunState, Visit
 from workflows.graph.file import WorkflowFile
 from workflows.lib.references import REFERENCE
 from workflows.lib.values import BadJson, as_text, gist, in_words, parse_json, shorten

@@ -5,8 +5,8 @@ from functools import cached_property
 from workflows.agent.ask_person import ASK_PERSON
 from workflows.agent.skills.base import Skill, quote
 from workflows.agent.skills.shared.drift import STRAYS_PER_DRIFT, DriftDetector
+from workflows.engine.call import Call
 from workflows.engine.events import CallPlanned
-from workflows.engine.state import Call
 from workflows.graph.settings import Settings, setting
 from workflows.lib.values import as_text, gist, in_words, shorten
 

@@ -12,8 +12,8 @@ from typing import Any, ClassVar, Generic, Literal, NoReturn, TypeVar, get_args
 
 from workflows.agent.ask_person import decision_choices
 from workflows.engine.active import ActiveRun
+from workflows.engine.call import Call
 from workflows.engine.events import SkillUsed
-from workflows.engine.state import Call
 from workflows.engine.tool import Tool, never_sent
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem

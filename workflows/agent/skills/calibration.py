@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from workflows.agent.ask_person import hold_answer
 from workflows.agent.skills.base import Skill
-from workflows.engine.state import Call
+from workflows.engine.call import Call
 from workflows.graph.settings import Settings, setting
 from workflows.lib.grounding.figures import FIGURE, KnownNumbers, figures_in, possible_values
 from workflows.lib.grounding.leaves import nodes
@@ -104,7 +104,9 @@ class Calibration(Skill[CalibrationSettings]):
         """All that the agent was told other than by its tools."""
         state, visit = self.active.state, self.visit
         briefing = [message.text for message in visit.conversation.messages[:1] if message.role == "system"]
-        history = [message.get("content") for message in state.started.history or ()]
+        history = [
+            message.text for message in visit.conversation.messages[visit.context.history_at : visit.context.task_at]
+        ]
         loaded = [act.told for act in visit.acts.get("preloading", ())]
         return [briefing, history, loaded, visit.task, visit.guidance, [said.text for said in state.said]]
 

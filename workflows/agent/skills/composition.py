@@ -9,8 +9,8 @@ from typing import Any
 from workflows.agent.ask_person import ASK_PERSON
 from workflows.agent.model_request import plan_call
 from workflows.agent.skills.base import Skill, results_of, skill_tool
+from workflows.engine.call import Call
 from workflows.engine.calls import inner_call_results, stopped_midway_text
-from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.settings import Settings, setting
 from workflows.lib.references import MAX_INSERTED, REFERENCE, Filled, TooMuchInserted, fill, references_in

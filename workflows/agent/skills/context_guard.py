@@ -7,8 +7,9 @@ from typing import Any
 
 from workflows.agent.skills.attention_filter import is_far_back
 from workflows.agent.skills.base import RunningAgent, Skill, quote
+from workflows.engine.call import Call
 from workflows.engine.events import Decided, Paused
-from workflows.engine.state import Call, Visit
+from workflows.engine.state import Visit
 from workflows.engine.tokens import cut_to_tokens, fair_share
 from workflows.graph.settings import Settings
 from workflows.lib.values import as_text, shorten
@@ -107,7 +108,7 @@ class CheckpointBuilder:
         self._catch_up()
         conversation, context = self._visit.conversation, self._visit.context
         heard, chat = conversation.heard[::-1], conversation.messages[context.history_at : min(since, context.task_at)]
-        speakers = {"user": "The requester", "assistant": "You"}
+        speakers = {"user": "The requester", "assistant": "You", "tool": "A tool gave"}
         found = {section: self._section_lines(section) for section in self._calls} | {
             "guidance": _first_few_distinct(quote(remark.text, 2000) for remark in heard if remark.kind == "guidance"),
             "plan_and_next_steps": [f"{label}: {shorten(line, 1000)}" for label, line in status.items() if line],
@@ -118,7 +119,7 @@ class CheckpointBuilder:
             ),
             "lessons": _first_few_distinct(quote(remark.text, 500) for remark in heard if remark.kind == "lesson"),
             "earlier_in_the_chat": _first_few_distinct(
-                f"{speakers[message.role]}: {quote(message.text, 300)}" for message in chat[::-1]
+                f"{speakers[message.role]}: {quote(message.text, 300)}" for message in chat[::-1] if message.text
             ),
             "last_words": [quote(conversation.last_words, 300)] if conversation.last_words else [],
         }

@@ -11,9 +11,9 @@ from workflows.agent.model_request import MAX_ATTEMPTS, ContextOverflow
 from workflows.agent.skills.base import Skill, skill_tool
 from workflows.agent.skills.context_guard import ContextGuard, as_recovery_note
 from workflows.engine.active import BlockFailure
+from workflows.engine.call import Call
 from workflows.engine.conversation import Context, Conversation, as_note, as_shortened, text_of
 from workflows.engine.events import ContextCompacted, MessageShortened, PassagesRead, ToolsOffered
-from workflows.engine.state import Call
 from workflows.engine.tokens import TOKENS_PER_MESSAGE, characters_in, cut_to_tokens, fair_share, tokens_of
 from workflows.engine.tool import Tool
 from workflows.graph.settings import Settings, setting

@@ -18,7 +18,7 @@ from workflows.agent.skills.shared.side_requests import (
     read_aside,
     yes_or_no,
 )
-from workflows.engine.state import Call
+from workflows.engine.call import Call
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting

@@ -9,8 +9,9 @@ from typing import Literal
 
 from workflows.agent.ask_person import ANSWER_CHOICES, ASK_PERSON, decision_choices
 from workflows.agent.skills.base import Skill, skill_tool
+from workflows.engine.call import Call
 from workflows.engine.events import Choice, SkillUsed
-from workflows.engine.state import Call, RunState, Visit
+from workflows.engine.state import RunState, Visit
 from workflows.engine.tool import Tool
 from workflows.graph.settings import Settings, setting
 from workflows.lib.result import Result

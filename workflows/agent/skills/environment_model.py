@@ -12,8 +12,8 @@ from workflows.agent.ask_person import ANSWER_CHOICES
 from workflows.agent.skills.base import MAX_CORRECTIONS, AgentDraft, RunningAgent
 from workflows.agent.skills.shared.diagnosis import OUTAGES, diagnose, error_of
 from workflows.agent.skills.shared.tool_health import ToolHealthSkill, ToolUse
+from workflows.engine.call import Call
 from workflows.engine.channels import channel_of
-from workflows.engine.state import Call
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.references import references_in

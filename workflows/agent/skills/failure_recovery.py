@@ -13,14 +13,14 @@ from workflows.agent.skills.base import AgentDraft, RunningAgent, Skill
 from workflows.agent.skills.shared.diagnosis import PASSING, Diagnosis, diagnose, diagnosis_of
 from workflows.agent.skills.shared.side_requests import read_aside
 from workflows.engine.active import BlockFailure
+from workflows.engine.call import Call
 from workflows.engine.calls import is_cleared
 from workflows.engine.events import CallFinished, CallPlanned
-from workflows.engine.state import Call
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.result import Result
-from workflows.lib.values import as_text, in_words, shorten
+from workflows.lib.values import as_text, canonical, in_words, shorten
 from workflows.llm.messages import ToolCall
 from workflows.models import ModelServer
 
@@ -81,8 +81,8 @@ class FailureRecovery(Skill[FailureRecoverySettings]):
         self._asked_to_wait = {act.facts["tool"]: act.facts for act in self.acts if act.act == "put_off" and act.facts}
         fallbacks = [made for made in self.visit.calls if made.plan.within and not calls[made.plan.within].plan.skill]
         reported = self.count("fallback_ended")
-        self._fallback_calls, self._unreported = fallbacks, fallbacks[reported:]
-        self._permanent_failures: dict[str, Diagnosis] = {}  # by signature
+        self._unreported = fallbacks[reported:]
+        self._permanent_failures: dict[str, Diagnosis] = {}  # by `_as_written`
         for call in self.visit.calls[self.visit.calls_before_guidance :] if settings.strict_recovery else ():
             if call.end and (call.end.seconds or call.started or call.changed_something):
                 self._track_permanent_failure(call, diagnosis_of(call))
@@ -114,16 +114,11 @@ class FailureRecovery(Skill[FailureRecoverySettings]):
         self.record("changed_model", f"went on with the model “{other}”", {"why": str(failure)})
         return True
 
-    def why_duplicate(self, call: Call) -> str:
-        """Why this write would repeat one that a fallback tool has sent. Empty if it would not."""
-        second = self._fallback_that_sent(call)
-        return f"this change was already sent through {_quoted_tool(second)}" if second else ""
-
     def check_call(self, call: Call) -> str:
         """Refuse a call whose service asked for a pause or, if strict, one that has failed for good."""
         if (left := self._seconds_to_wait(call.plan.tool)) > 0:
             return self.refuse(call, f"its service asked to be left alone for another {left:,.0f} s")
-        if lasting := self._permanent_failures.get(call.signature):
+        if lasting := self._permanent_failures.get(_as_written(call)):
             return self.refuse(call, f"the very same call {lasting.words}, and nothing has changed since")
         return ""
 
@@ -182,7 +177,6 @@ class FailureRecovery(Skill[FailureRecoverySettings]):
         if second := plan_fallback(call, self.settings.fallback_tools, self.agent):
             self.record("fell_back", f"{title}, so “{in_words(second.tool)}” stands in", {"kind": kind})
             self.active.add(second)
-            self._fallback_calls.append(self.visit.calls[-1])
             self._unreported.append(self.visit.calls[-1])
         return second is not None
 
@@ -191,7 +185,7 @@ class FailureRecovery(Skill[FailureRecoverySettings]):
         if call.changed_something:
             self._permanent_failures.clear()  # what was missing may now be there
         elif diagnosis and call.end and not (diagnosis.may_pass or call.plan.fault or call.is_in_doubt):
-            self._permanent_failures[call.signature] = diagnosis
+            self._permanent_failures[_as_written(call)] = diagnosis
 
     def _record_retry_after(self, call: Call, seconds: float) -> None:
         """Journal that the service asked for a pause of so many seconds, if any, which bars its tool until then."""
@@ -209,14 +203,10 @@ class FailureRecovery(Skill[FailureRecoverySettings]):
             return 0
         return (datetime.fromisoformat(asked["until"]) - timezone.now()).total_seconds()
 
-    def _fallback_that_sent(self, call: Call) -> Call | None:
-        """The fallback call that has already made this same change, or may have."""
-        calls = self.active.state.calls
-        for fallback in self._fallback_calls:
-            was_sent = fallback.end and fallback.end.outcome in ("ok", "supplied", "unknown")
-            if was_sent and call.signature in (fallback.signature, calls[fallback.plan.within].signature):
-                return fallback
-        return None
+
+def _as_written(call: Call) -> str:
+    """The call, to the letter: a service may take 40 after it has refused "40"."""
+    return f"{call.plan.tool} {canonical(call.plan.arguments)}"
 
 
 def _quoted_tool(call: Call) -> str:

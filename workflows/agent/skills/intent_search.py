@@ -5,7 +5,8 @@ from typing import Any
 from workflows.agent.skills.base import Skill
 from workflows.agent.skills.shared.search_results import request_with_context, search_hits, with_items
 from workflows.agent.skills.shared.side_requests import ask_for_json, asker
-from workflows.engine.state import Call
+from workflows.engine.call import Call
+from workflows.engine.calls import why_held
 from workflows.engine.tool import Tool
 from workflows.graph.file import KnowledgeAction
 from workflows.graph.settings import Settings, setting
@@ -80,9 +81,8 @@ class IntentSearch(Skill[IntentSearchSettings]):
 
     def check_call(self, call: Call) -> str:
         """Hand off a write unless the requester asked to have something done."""
-        plan, state = call.plan, self.active.state
-        # The engine holds these anyway, for a reason that the operator needs more.
-        is_held = call.signature in state.refused or state.in_doubt & {plan.tool, call.signature}
+        plan = call.plan
+        is_held = why_held(self.active, call)  # by the engine anyway, for a reason that the operator needs more
         if plan.effect != "read" and not (plan.skill or is_held) and (intent := self._intent()) != "transactional":
             reason = "It is not known whether the requester asked for a change."
             if intent in _WANTS:

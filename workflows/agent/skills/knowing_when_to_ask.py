@@ -1,6 +1,5 @@
 """Stakes, reversibility and doubt decide who is asked, both when the agent asks and when it should have."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,12 +9,13 @@ from typing import Any, Literal
 
 from workflows.agent.ask_person import ASK_WITH_A_GUESS, best_guess_of, hold_call
 from workflows.agent.skills.base import Skill
-from workflows.agent.skills.shared.earlier_turn import ASKED_REQUESTER, earlier_turn
+from workflows.agent.skills.shared.earlier_turn import ASKED_REQUESTER
 from workflows.agent.skills.shared.search_results import items_in
 from workflows.engine import journal
 from workflows.engine.active import ActiveRun
+from workflows.engine.call import Call
 from workflows.engine.events import CallFinished, SkillUsed
-from workflows.engine.state import Call, RunState
+from workflows.engine.state import RunState
 from workflows.engine.tool import Tool
 from workflows.graph.settings import Settings, setting
 from workflows.lib.grounding.leaves import leaves, name_words
@@ -24,7 +24,7 @@ from workflows.lib.references import fill
 from workflows.lib.result import Result
 from workflows.lib.terms import search_terms_in
 from workflows.lib.values import Json, as_text, canonical, in_words, shorten
-from workflows.models import Run, Via
+from workflows.models import Run
 
 MAX_GUESSES = 3
 MAX_MATCHES = 200
@@ -106,7 +106,7 @@ class DoubtFinder:
         values = dict.fromkeys(as_text(value).strip() for _, value in leaves(write.plan.arguments))
         if not (picks := [value for value in values if value.casefold() in self._matches]):
             return
-        history = self._state.started.history or []
+        history = self._state.history
         now = " \n".join([task, *(said.text for said in self._state.said), *self._replies, guidance])
         if _ALL_OF_THEM.search(now):
             return
@@ -160,16 +160,6 @@ class KnowingWhenToAsk(Skill[KnowingWhenToAskSettings]):
     section = "Judgement"
     own_tools = (ASK_WITH_A_GUESS,)
 
-    def before_turn(self) -> None:
-        """If the last reply in the chat was its question, tell the agent which changes it had made by then."""
-        if self.visit.turns or self.acts:
-            return
-        earlier = earlier_turn(self.active.run, self.visit.block, self.name)
-        asked = earlier.acts[-1] if earlier and earlier.is_the_last else None
-        if asked and asked.act == ASKED_REQUESTER and (done := (asked.facts or {}).get("already_done")):
-            told = f"Before your question you made these changes, which stand: {json.dumps(done, ensure_ascii=False)}"
-            self.record("took_up", "taking up the work from before its question", {"already_done": done}, told=told)
-
     def run_own_tool(self, call: Call) -> Result:
         """Serve ask_person: go on with the best guess, ask the requester, or hand off to an operator."""
         asked, guess = call.plan.arguments, best_guess_of(call)
@@ -191,11 +181,6 @@ class KnowingWhenToAsk(Skill[KnowingWhenToAskSettings]):
             self.hand_off("asked", why, call)
         self._ask_requester(call, asked["question"], facts)
         return Result("ok", "The question is your reply to the requester.")
-
-    def why_duplicate(self, call: Call) -> str:
-        """Why this write would repeat one from before the question to the requester. Empty if it would not."""
-        is_made = _describe_change(call) in self._recorded_texts("took_up", "already_done")
-        return "this change was already made before the question to the requester" if is_made else ""
 
     def check_call(self, call: Call) -> str:
         """Before a write that is in doubt, go on, ask the requester or ask an operator."""
@@ -244,12 +229,9 @@ class KnowingWhenToAsk(Skill[KnowingWhenToAskSettings]):
         return situation.course, str(situation)
 
     def _ask_requester(self, call: Call, question: str, facts: Json) -> None:
-        """Make the question the agent's answer, skip its other open calls, and record the changes made so far."""
+        """Make the question the agent's answer, and skip its other open calls."""
         for other in [planned for planned in self.visit.open_calls if planned is not call]:
             self.active.add(CallFinished(other.plan.call, "skipped", "The requester is asked a question first."))
-        done = [_describe_change(made) for made in self.visit.calls if made.changed_something]
-        if done := [*self._recorded_texts("took_up", "already_done"), *done]:
-            facts = facts | {"already_done": done}
         self.record(ASKED_REQUESTER, "the requester is asked", facts, answer=question)
 
     def _guesses_in(self, write: Call) -> list[DoubtSign]:
@@ -267,12 +249,6 @@ class KnowingWhenToAsk(Skill[KnowingWhenToAskSettings]):
         """The texts listed under `fact` in every such act of this skill."""
         recorded = (earlier.facts or {} for earlier in self.acts if earlier.act == act)
         return [text for facts in recorded for text in facts.get(fact, ())]
-
-
-def _describe_change(call: Call) -> str:
-    """A write and its arguments in words, by which it is known again in the chat's next run."""
-    values = ", ".join(f"{in_words(name)}: {as_text(value)}" for name, value in sorted(call.plan.arguments.items()))
-    return f"{in_words(call.plan.tool)} ({values})"
 
 
 def _identifiers(item: Any) -> set[str]:
@@ -306,7 +282,7 @@ def can_reach_requester(active: ActiveRun) -> bool:
     """Whether the agent's answer goes straight to a chat. A block between would take a question for an answer."""
     run, block = active.run, active.visit.block
     after = [active.file.block[target] for target in active.file.targets(block, "next", first="next")]
-    if run.via != Via.CHAT or run.parent_id or len(after) != 1 or not after[0].is_end:
+    if not run.turn or run.parent_id or len(after) != 1 or not after[0].is_end:
         return False
     end = after[0].settings
     shown = fill(as_text(end.get("output")), {block: {"answer": _STAND_IN}}).text

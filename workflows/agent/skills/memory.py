@@ -21,8 +21,8 @@ from workflows.agent.skills.shared.offers import (
     offers_in,
 )
 from workflows.agent.skills.shared.search_results import filterable_items, with_items
+from workflows.engine.call import Call
 from workflows.engine.events import SkillUsed
-from workflows.engine.state import Call
 from workflows.graph.settings import Settings, setting
 from workflows.lib.grounding.leaves import leaves
 from workflows.lib.result import Result

@@ -11,8 +11,8 @@ from typing import Any, Literal, NoReturn
 from workflows.agent.ask_person import ANSWER_CHOICES
 from workflows.agent.skills.base import AgentDraft, Skill, results_of, skill_tool
 from workflows.agent.skills.shared.offers import ExcludingSkill, json_list, named_among
+from workflows.engine.call import Call
 from workflows.engine.events import Choice
-from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
@@ -21,7 +21,6 @@ from workflows.lib.formulas.comparing import DATE_TESTS, NUMBER_TESTS, TESTS, UN
 from workflows.lib.references import references_in
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, key_of, shorten
-from workflows.models import Via
 
 MAX_QUESTION_LENGTH = 400
 MAX_REMINDERS = 2
@@ -163,7 +162,7 @@ class Refinement(Skill[RefinementSettings]):
 
     def check_answer(self, answer: str) -> None:
         """Send back, and at last hand off, an answer with no accepted proposal. Questions and refusals pass."""
-        in_chat = self.active.run.via == Via.CHAT
+        in_chat = self.active.run.turn and not self.active.run.parent_id
         if self._latest_verdict().get("act") in ("accepted", "gave_up") or (in_chat and self._is_question(answer)):
             return
         if self.is_refusal_or_question(answer):

@@ -5,7 +5,7 @@ from typing import Any
 from workflows.agent.skills.base import Skill
 from workflows.agent.skills.shared.search_results import display_name, request_with_context, search_hits, with_items
 from workflows.agent.skills.shared.side_requests import ask_for_verdicts, asker
-from workflows.engine.state import Call
+from workflows.engine.call import Call
 from workflows.graph.settings import Settings, setting
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, shorten

@@ -11,8 +11,8 @@ from django.utils import timezone
 from workflows.agent.skills.base import RunningAgent, skill_tool
 from workflows.agent.skills.failure_recovery import FailureRecovery
 from workflows.agent.skills.shared.tool_health import MAX_USE_AGE, ToolHealth, ToolHealthSkill
+from workflows.engine.call import Call
 from workflows.engine.events import Decided
-from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.file import MAX_ACTIONS
 from workflows.graph.settings import Settings, setting

@@ -21,8 +21,8 @@ from workflows.agent.skills.shared.offers import (
     offers_in,
 )
 from workflows.agent.skills.shared.search_results import filterable_items, sources_of, with_items
+from workflows.engine.call import Call
 from workflows.engine.events import SkillUsed
-from workflows.engine.state import Call
 from workflows.engine.tool import Tool
 from workflows.graph.file import TableAction
 from workflows.graph.problems import Problem
@@ -32,7 +32,7 @@ from workflows.lib.formulas.comparing import TESTS, Undecidable, compare
 from workflows.lib.result import Result
 from workflows.lib.terms import normalize_name
 from workflows.lib.values import Json, as_text, in_words, key_of, shorten
-from workflows.models import Table, Via
+from workflows.models import Table
 from workflows.resources.tables.search import rows_matching
 from workflows.tools.table import MAX_FOUND_ROWS, NOT_FOUND, cells_by_name, table_tool
 
@@ -244,7 +244,7 @@ class SearchFeedback(ExcludingSkill[SearchFeedbackSettings]):
     def _earlier_offers(self) -> list[list[Offer]]:
         """What earlier replies offered: in this chat, or else to this requester."""
         history = self.history
-        return offers_in(history.earlier_turns() if history.root.via == Via.CHAT else history.earlier_requests())
+        return offers_in(history.earlier_turns() if history.root.turn else history.earlier_requests())
 
     def _limits(self) -> list[Limit]:
         return _limits_in(self.acts)

@@ -10,7 +10,8 @@ from workflows.agent.ask_person import ANSWER_CHOICES
 from workflows.agent.lessons.situation import request_text
 from workflows.agent.skills.base import MAX_CORRECTIONS, AgentDraft, results_of, skill_tool
 from workflows.agent.skills.shared.tool_health import ToolHealthSkill
-from workflows.engine.state import Call, RunState
+from workflows.engine.call import Call
+from workflows.engine.state import RunState
 from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import Action, WorkflowFile
 from workflows.graph.problems import Problem
@@ -224,16 +225,16 @@ def _may_be_true(claim: Claim, state: RunState) -> bool:
 
 
 def _evidence_of_actions(state: RunState) -> Iterator[str]:
-    """Texts that can show something was done in this run: operators' words, and the tools that made changes."""
+    """Texts that can show something was done: operators' words, and the tools that made changes."""
     yield from (said.text for said in state.said if said.by)
     yield from (visit.guidance for visit in state.visits)
     yield from map(as_text, results_of(state.calls.values(), ["supplied"]))
-    yield from (call.plan.tool for call in state.calls.values() if call.changed_something)  # an earlier agent's too
+    yield from (call.plan.tool for call in state.conversation_calls if call.changed_something)
 
 
 def _reported_texts(state: RunState) -> Iterator[str]:
     """Texts that the agent may only be repeating: its earlier replies, results, blocks' outputs and the task."""
-    yield from (as_text(turn["content"]) for turn in state.started.history or () if turn["role"] == "assistant")
+    yield from (as_text(turn["content"]) for turn in state.history if turn["role"] == "assistant")
     yield from map(as_text, results_of((call for call in state.calls.values() if not call.plan.skill), ["ok"]))
     yield from (as_text(output) for output in state.outputs.values() if output != state.input)
     yield from (word for claim in claims_in(state.visits[-1].task) for word in claim.action.participles)

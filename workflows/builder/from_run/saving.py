@@ -15,7 +15,8 @@ from workflows.blocks.use_tool import with_referable_keys
 from workflows.builder import drafts
 from workflows.builder.from_run.wiring import Wiring, leaf_values
 from workflows.engine import journal
-from workflows.engine.state import Call, RunState, Visit
+from workflows.engine.call import Call
+from workflows.engine.state import RunState, Visit
 from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import BadWorkflow, WorkflowFile, read_workflow
 from workflows.lib.references import MISSING, look_up, references_in

@@ -9,6 +9,7 @@ from workflows.builder.trials.family import load_family
 from workflows.builder.trials.outcome import decisions_in, outcome_of
 from workflows.builder.trials.results import has_phrase, required_phrases
 from workflows.builder.trials.varying import varying_figures_in_last_try
+from workflows.engine import recall, turns
 from workflows.lib.values import shorten
 from workflows.models import Run, SavedCase
 
@@ -47,8 +48,9 @@ def save_case(run: Run, *, by: User) -> SavedCase:
         name=shorten(run.request, 120) or f"Run {run.pk}",
         source=run,
         requester=run.requester,
+        verified=started.requester,
         input=started.input,
-        history=started.history,
+        history=started.history or recall.talk_in(turns.earlier_turns(run)) or None,
         decisions=[played.model_dump() for member in family for played in decisions_in(member)],
         expected=outcome.model_dump(),
     )

@@ -33,7 +33,8 @@ def run_cases(workflow_id: int, *, by: User, only: list[int] | None = None, revi
         _mark_from_source(case)
         case.tried_on, case.rerun, case.outcome, case.refusal = version, None, None, ""
         try:
-            case.rerun = runs.create_run(version, RunStarted(case.input, case.history, simulate=True), is_test=True)
+            started = RunStarted(case.input, case.history, simulate=True, requester=case.verified)
+            case.rerun = runs.create_run(version, started, is_test=True)
         except Refused as refusal:
             case.refusal = f"{refusal} The fields of Start have changed since this case was saved."
         case.save(update_fields=["tried_on", "rerun", "outcome", "refusal"])

@@ -11,8 +11,9 @@ from workflows.blocks import settings_of
 from workflows.builder.trials.family import FamilyRun, block_that_started
 from workflows.builder.versions.wording import settings_in_words
 from workflows.engine import events
+from workflows.engine.call import Call
 from workflows.engine.journal import JournalLine
-from workflows.engine.state import Call, Visit
+from workflows.engine.state import Visit
 from workflows.graph.block_kinds import kind_of
 from workflows.lib.references import TooMuchInserted, fill
 from workflows.lib.values import Json, in_words

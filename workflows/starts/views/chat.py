@@ -19,7 +19,7 @@ from workflows.starts.views.hosting import (
     sets_visitor_cookie,
 )
 from workflows.starts.views.memories import memories_address
-from workflows.starts.views.receipt import receipt_context
+from workflows.starts.views.receipt import receipt_contexts
 
 MAX_CHATS_LISTED = 10
 
@@ -68,7 +68,7 @@ def _chat_page(request: HttpRequest, access: Access) -> HttpResponse:
         "chat_key": key,
         "new_chat_key": new_key(),
         "once": new_key(),
-        "turns": [receipt_context(turn) for turn in turns_of(chat)] if chat else [],
+        "turns": receipt_contexts(turns_of(chat)) if chat else [],
         "other_chats": chats.exclude(key=key)[:MAX_CHATS_LISTED],
         "examples": [text for text in start.examples if text.strip()],
         "is_practising": bool(access.file.practice) and default_label() is None,

@@ -1,5 +1,6 @@
 """The requester's own page: how their request stands, and its result."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -13,6 +14,7 @@ from accounts.refusal import Refused
 from workflows.lib.values import MAX_SHOWN_COLUMNS, MAX_SHOWN_ITEMS, Json
 from workflows.models import Receipt, Run, Via
 from workflows.resources.downloads import has_downloadable_rows, output_download_response
+from workflows.starts.changes import changes_of
 from workflows.starts.chats import PERSON_REQUEST
 from workflows.starts.status import requester_status
 from workflows.starts.submissions import rate_answer
@@ -25,7 +27,7 @@ from workflows.starts.views.hosting import PageClosed, hosted_page, http_status,
 def receipt(request: HttpRequest, key: str) -> HttpResponse:
     """Show a request's status and result. An htmx poll gets only that part, or 204 if nothing has changed."""
     found = _get_readable_receipt(request, key)
-    context = receipt_context(found)
+    (context,) = receipt_contexts([found])
     if "HX-Request" in request.headers:
         if request.GET.get("seen") == context["mark"]:
             return HttpResponse(status=204)
@@ -61,7 +63,13 @@ def receipt_rating(request: HttpRequest, key: str) -> HttpResponse:
     return render(request, "workflows/starts/rating.html", context, status=http_status(request, refusal))
 
 
-def receipt_context(found: Receipt) -> Json:
+def receipt_contexts(receipts: Sequence[Receipt]) -> list[Json]:
+    """What the page shows of each request. Their changes are read together, since a chat has up to a hundred."""
+    changes = changes_of([found.run for found in receipts if found.run.has_ended])
+    return [_receipt_context(found) | {"changes": changes.get(found.run_id, [])} for found in receipts]
+
+
+def _receipt_context(found: Receipt) -> Json:
     standing = requester_status(found.run)
     # A reply is read whole, where `{% value %}` would fold it.
     text = standing.output if isinstance(standing.output, str) else ""

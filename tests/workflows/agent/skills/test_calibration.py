@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from tests.support.files import agent_file
 from tests.support.mock import Http, call, say
 from workflows.agent.skills.calibration import assess, claim_in, without_markers
+from workflows.engine.call import Call
 from workflows.engine.events import CallFinished, CallPlanned
-from workflows.engine.state import Call
 
 pytestmark = pytest.mark.one_mode
 ORDER = {"state": "packed", "total": 1042.5, "fee": 7, "due": "2031-03-09T14:30:00", "parcel": "ZX-991", "rows": [1, 2]}

@@ -6,8 +6,9 @@ from tests.support.chatting import SiteChat
 from tests.support.files import action, agent_file
 from tests.support.mock import Http, at_once, call, say
 from workflows.agent.skills.knowing_when_to_ask import WHOM_TO_ASK, DoubtFinder
+from workflows.engine.call import Call
 from workflows.engine.events import CallFinished, CallPlanned, RunStarted
-from workflows.engine.state import Call, RunState
+from workflows.engine.state import RunState
 
 pytestmark = pytest.mark.one_mode
 ORDERS = [{"id": "A17", "item": "Steel kettle", "state": "open"}, {"id": "B22", "item": "Steel pan", "state": "paid"}]

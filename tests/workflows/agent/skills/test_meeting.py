@@ -80,7 +80,7 @@ def test_whoever_is_asked_about_a_change_that_was_already_made_is_told_so(site, 
     notes = [call("add_note", order=order) for order in ("A17", "B22", "C33")]
     workflow = publish(site, mock, *notes, *notes, resource_selection=True, **SPARE)
     run = site.start(workflow)
-    assert "already sent through “spare note”" in run.case("errors")["summary"]
+    assert "“add note” has already been done" in run.case("repetition")["summary"]
     assert len(mock.calls("spare_note")) == 3
 
 

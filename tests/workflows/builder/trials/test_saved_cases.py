@@ -12,7 +12,7 @@ from workflows.graph.file import read_workflow
 from workflows.models import usage
 from workflows.resources.tables.changes import create_table
 from workflows.runner.advance import advance
-from workflows.runner.runs import start_run
+from workflows.starts.chats import continue_conversation
 
 ECHO = chain(block("end", output="{{start.message}}"))
 
@@ -26,7 +26,11 @@ def user(signed_in):
 def test_a_case_keeps_its_chat_and_counts_only_for_the_draft_that_it_passed_on(user):
     workflow = drafts.publish(drafts.create_workflow(read_workflow(ECHO), by=user).pk, by=user).workflow
     history = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}]
-    run = start_run(workflow, {"message": "Again"}, by=user, history=history)
+    turn = {"conversation": "a", "verified": {"id": "C-1"}, "key": "", "by": user}
+    advance((first := continue_conversation(workflow, {"message": "Hello"}, **turn)).pk)
+    first.refresh_from_db()
+    history[1]["content"] = first.output
+    run = continue_conversation(workflow, {"message": "Again"}, **turn)
     with pytest.raises(Conflict, match="still going"):
         cases.save_case(run, by=user)
     advance(run.pk)
@@ -36,6 +40,7 @@ def test_a_case_keeps_its_chat_and_counts_only_for_the_draft_that_it_passed_on(u
     case.refresh_from_db()
     advance(case.rerun_id)
     assert journal.read(case.rerun_id)[0].event.history == history
+    assert journal.read(case.rerun_id)[0].event.requester == {"id": "C-1"}
     assert [result.status for result in case_results(workflow)] == ["passed"]
     assert [result.status for result in case_results(drafts.duplicate_workflow(workflow, by=user))] == ["untried"]
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from workflows.engine.state import Call
+from workflows.engine.call import Call
 from workflows.lib.values import as_text
 
 

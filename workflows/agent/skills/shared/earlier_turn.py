@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from workflows.engine import journal
 from workflows.engine.events import BlockFinished, BlockStarted, SkillUsed
 from workflows.lib.values import as_text, shorten
-from workflows.models import Receipt, Run, Via
+from workflows.models import Receipt, Run
 
 MAX_TURNS_BACK = 5
 ASKED_REQUESTER = "asked_requester"  # the act of asking a question as the reply; the answer starts the next run
@@ -36,7 +36,7 @@ class EarlierTurn:
 
 def earlier_turn(run: Run, block: str, skill: str) -> EarlierTurn | None:
     """The chat's latest run in which this block used this skill. Other messages may have taken another path."""
-    now = Receipt.objects.filter(run=run).exclude(chat=None).first() if run.via == Via.CHAT else None
+    now = Receipt.objects.filter(run=run).exclude(chat=None).first() if run.turn > 1 else None
     if now is None:
         return None
     turns = Receipt.objects.filter(chat=now.chat_id, pk__lt=now.pk).order_by("-pk")[:MAX_TURNS_BACK]

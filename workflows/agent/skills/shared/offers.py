@@ -13,7 +13,7 @@ from workflows.agent.ask_person import hold_answer
 from workflows.agent.skills.base import MAX_CORRECTIONS, S, Skill
 from workflows.agent.skills.shared import mentions
 from workflows.agent.skills.shared.search_results import items_in
-from workflows.engine import journal
+from workflows.engine import journal, turns
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import CallFinished, CallPlanned, RunStarted
 from workflows.engine.state import Visit
@@ -73,7 +73,7 @@ class RequesterHistory:
 
     def earlier_turns(self) -> QuerySet[Run]:
         """The earlier runs of this chat."""
-        return Run.objects.filter(receipt__chat__turns__run=self.root.pk, pk__lt=self.root.pk)
+        return turns.earlier_runs(self.root)
 
     def earlier_requests(self) -> QuerySet[Run]:
         """This requester's earlier runs of the workflow, without child runs. Empty if the requester is unknown."""

@@ -76,7 +76,7 @@ def display_name(hit: Any) -> Any:
 
 def request_with_context(active: ActiveRun) -> Json:
     """The task and the messages around it, for a side request: "Yes, that one" means nothing alone."""
-    earlier = [f"{turn['role']}: {as_text(turn.get('content'))}" for turn in active.state.started.history or ()]
+    earlier = [f"{turn['role']}: {as_text(turn.get('content'))}" for turn in active.state.history]
     later = [f"{'operator' if said.by else 'user'}: {said.text}" for said in active.state.said[-MAX_CONTEXT_MESSAGES:]]
     about = {
         "earlier_messages": [shorten(line, MAX_MESSAGE_LENGTH) for line in earlier[-MAX_CONTEXT_MESSAGES:]],

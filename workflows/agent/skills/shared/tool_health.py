@@ -17,8 +17,8 @@ from django.utils import timezone
 from accounts.secrets import digest
 from workflows.agent.skills.base import RunningAgent, S, Skill
 from workflows.agent.skills.shared.diagnosis import OUTAGES, diagnose, error_of
+from workflows.engine.call import Call
 from workflows.engine.events import CallAbandoned, CallFinished, CallPlanned
-from workflows.engine.state import Call
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import canonical
 from workflows.models import Entry, Run, Version

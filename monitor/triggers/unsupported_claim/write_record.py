@@ -1,0 +1,167 @@
+"""Claims that the journal contradicts: of a write that failed, was refused, is in doubt, or was never called.
+
+This check holds an answer under any policy, so it asks for more than a lack of support: a write, or a tool, that the
+claim is plainly about.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+from monitor.rules.tool_calls import OpenCalls, tool_words
+from monitor.triggers.unsupported_claim.action_log import (
+    HIGH_STAKES_ACTIONS,
+    actions_shown,
+    amounts_in,
+    claimed_amounts,
+    ids_in,
+)
+from workflows.engine import events
+from workflows.engine.events import CallFinished, CallPlanned, Event
+from workflows.lib.english.claims import ANY_ACTION, BY_TOOL_WORD, Claim
+from workflows.lib.grounding.figures import figures_in
+from workflows.lib.values import in_words
+
+_FACTS = {
+    "error": "failed",
+    "rejected": "was refused by a person",
+    "skipped": "was not made",
+    "unknown": "may or may not have gone through",
+}
+# In `cancel_order` these name what is changed, and not what is done to it.
+_THINGS = frozenset({"order", "reservation", "appointment", "event", "meeting", "ticket", "invoice", "payment", "new"})
+_MESSAGES = frozenset({"email", "mail", "message", "notify", "sms"})
+_LOOK_UPS = frozenset({"get", "find", "list", "search", "check", "look", "lookup", "read", "fetch", "calculate"})
+
+
+@dataclass
+class Write:
+    """`at` orders it among writes and evidence."""
+
+    call: CallPlanned
+    outcome: str
+    result: Any
+    at: int
+
+    @cached_property
+    def actions(self) -> frozenset[str]:
+        """What its name and arguments say that it does. Empty if they do not tell, as in another language."""
+        return _actions_of_tool(self.call.tool) | actions_shown(self.call.arguments, with_prose=False)
+
+    @cached_property
+    def amounts(self) -> set[int]:
+        """Its amounts, also as they would be if the service counts in cents."""
+        return {value for amount in amounts_in(self.call.arguments) for value in (amount, amount // 100)}
+
+    @cached_property
+    def ids(self) -> set[str]:
+        return ids_in(self.call.arguments)
+
+    def could_do(self, action: str) -> bool:
+        """Whether a write that succeeded may have done this. It gets the benefit of any doubt."""
+        named = {deed.name for word in tool_words(self.call.tool) for deed in BY_TOOL_WORD.get(word, ())}
+        if self.actions == {"send"} or self.actions == {"note"}:
+            named = set()  # send_refund_email refunds nothing
+        shown = named | self.actions | actions_shown(self.result, with_prose="note" not in self.actions)
+        return action == ANY_ACTION.name or action in shown or not self.actions
+
+
+class WriteRecord:
+    """The writes of a conversation, made and not made, and what else could show that something has been done."""
+
+    def __init__(self) -> None:
+        self._calls = OpenCalls()
+        self._made: list[Write] = []
+        self._unmade: list[Write] = []
+        self._evidence: list[tuple[int, Any]] = []  # look-ups' results and operators' words, each with its place
+        self._tools: list[str] = []
+        self._count = 0
+
+    @property
+    def may_contradict(self) -> bool:
+        return bool(self._made or self._unmade or self._tools)
+
+    def observe(self, event: Event) -> None:
+        self._count += 1
+        call = self._calls.planned.get(event.call) if isinstance(event, CallFinished) else None
+        self._calls.track(event)
+        match event:
+            case CallFinished() if call and call.effect != "read":
+                write = Write(call, event.outcome, event.result, self._count)
+                (self._made if event.outcome in ("ok", "supplied") else self._unmade).append(write)
+            case CallFinished(outcome="ok" | "supplied"):
+                self._evidence.append((self._count, event.result))
+            case events.Said() if event.by:
+                self._evidence.append((self._count, event.text))
+            case events.Decided():
+                self._evidence.append((self._count, event.guidance))
+            case events.AgentBriefed():
+                self._tools = [tool["name"] for tool in event.tools or ()]
+
+    def contradiction(self, claim: Claim, *, is_supported: bool) -> str:
+        """What really happened, to follow "but", if the claim is plainly untrue. Otherwise empty."""
+        action, is_report = claim.action.name, claim.voice in ("own", "done")
+        made = [write for write in self._made if write.could_do(action)]
+        for write in reversed(self._unmade):
+            is_about_it = action in write.actions or (is_report and (action == ANY_ACTION.name or not write.actions))
+            if is_about_it and self._claims_unmade(claim, write, made):
+                return f"“{in_words(write.call.tool)}” {_FACTS[write.outcome]}"
+        if is_supported or not is_report:
+            return ""
+        if made:
+            return _other_amount(claim, made)
+        could_have = (tool for tool in self._tools if action in _actions_of_tool(tool))
+        tool = next((tool for tool in could_have if _LOOK_UPS.isdisjoint(tool_words(tool))), "")
+        is_plain = claim.voice == "own" or action in HIGH_STAKES_ACTIONS
+        return f"“{in_words(tool)}” was never used" if tool and is_plain else ""
+
+    def _claims_unmade(self, claim: Claim, write: Write, made: list[Write]) -> bool:
+        """Whether the claim can only be about this write, which was not made, and nothing since shows it as done."""
+        ids, figures = ids_in(claim.clause), set(figures_in(claim.clause))
+        is_named = bool(ids & write.ids - _all_ids(made)) or bool(figures & write.amounts - _all_amounts(made))
+        if made and not is_named:
+            return False
+        if ids and write.ids and not is_named and claim.voice != "own":
+            return False  # it describes another record
+        # "It was refunded" may rest on a look-up from before. "I have refunded it", or the write's own amount, may not.
+        since = write.at if claim.voice == "own" or figures & write.amounts else 0
+        shown = [value for at, value in self._evidence if at > since]
+        if not since and write.outcome == "error":
+            shown.append(write.result)  # "This order has already been cancelled."
+        return not any(claim.action.name in actions_shown(value, with_prose=True) for value in shown)
+
+
+def _other_amount(claim: Claim, made: list[Write]) -> str:
+    """The amount that was really sent, if the claim gives another: as when a person has edited the call."""
+    claimed = claimed_amounts(claim) if claim.action.name in ("refund", "pay") else ()
+    if not claimed or not all(write.amounts for write in made) or not _all_amounts(made).isdisjoint(claimed):
+        return ""
+    if any(not set(figures_in(str(write.result))).isdisjoint(claimed) for write in made):
+        return ""  # the service added a fee or a tax
+    sent = amounts_in(made[-1].call.arguments)[0]
+    return f"“{in_words(made[-1].call.tool)}” was sent with {f'{sent / 100:.2f}'.removesuffix('.00')}"
+
+
+def _all_ids(made: list[Write]) -> set[str]:
+    return {token for write in made for token in write.ids | ids_in(write.result)}
+
+
+def _all_amounts(made: list[Write]) -> set[int]:
+    """The amounts of these writes, and their sum."""
+    total = sum(amount for write in made for amount in amounts_in(write.call.arguments))
+    return {amount for write in made for amount in write.amounts} | ({total, total // 100} if total else set())
+
+
+@lru_cache(maxsize=4096)
+def _actions_of_tool(tool: str) -> frozenset[str]:
+    """The actions that a tool's name plainly gives."""
+    words = set(tool_words(tool))
+    if words & {"note", "notes", "comment"}:
+        return frozenset({"note"})
+    if words & _MESSAGES and words & {"send", "resend", "forward", "reply", "notify"}:
+        return frozenset({"send"})
+    verbs = (words - _THINGS - _MESSAGES) & BY_TOOL_WORD.keys()
+    named = {
+        action.name for word in verbs for action in BY_TOOL_WORD[word] if word == action.name or word in action.nouns
+    }
+    return frozenset(named or (action.name for word in verbs for action in BY_TOOL_WORD[word]))

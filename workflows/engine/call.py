@@ -1,0 +1,94 @@
+"""One call of a tool, as a run's state knows it, and what makes two calls the same."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from workflows.engine.events import CallFinished, CallPlanned, Confirmation
+from workflows.lib.values import Json, canonical
+
+_DECIMAL = re.compile(r"(-?[0-9]+)\.([0-9]*?)0*")
+
+
+@dataclass
+class Call:
+    """`plan` holds the arguments as a person left them, if one edited them."""
+
+    plan: CallPlanned
+    number: int
+    approved: bool = False  # until it is sent, which spends the approval
+    was_approved: bool = False  # before it was first sent
+    proposed: Json | None = None  # its arguments before a person edited them
+    confirmed: Sequence[Confirmation] = ()  # by the person who approved it
+    reread: dict[str, str] | None = None  # the row from which its block worked it out again
+    started: bool = False  # a write was sent; until `end` says otherwise, its outcome is unknown
+    key: str = ""  # the Idempotency-Key that it was sent with, if that is an earlier call's
+    held_as: str = ""  # the trigger that last held it for a person
+    abandoned: str = ""
+    is_second_try: bool = False  # a read timed out, and if it does so again a person is asked
+    has_child: bool = False  # the tool is a workflow, and its run has been started
+    end: CallFinished | None = None
+    inner: list["Call"] = field(default_factory=list)  # those planned `within` it
+    stands_in_for: "Call | None" = field(default=None, repr=False, compare=False)  # if it is a fallback
+    has_note: bool = False  # a person let it go on, with edits or words that the agent has still to read
+    is_of_other_item: bool = False  # made for an item of a For each other than the run that now reads it
+    _signature: str = field(default="", repr=False, compare=False)
+
+    @property
+    def signature(self) -> str:
+        """The same for calls that ask a tool for the same thing, however their values are spelled."""
+        self._signature = self._signature or _signature_of(self.plan.tool, self.plan.arguments)
+        return self._signature
+
+    @property
+    def asked_as(self) -> str:
+        """Its signature before a person changed it. Empty if nobody did."""
+        before = "" if self.proposed is None else _signature_of(self.plan.tool, self.proposed)
+        return "" if before == self.signature else before
+
+    @property
+    def took_effect(self) -> bool:
+        """Whether it is a write that was made, or that a test run pretended to make."""
+        return self.plan.effect != "read" and self.end is not None and self.end.outcome in ("ok", "supplied")
+
+    @property
+    def changed_something(self) -> bool:
+        return self.took_effect and self.end is not None and not self.end.simulated
+
+    @property
+    def child_may_have_acted(self) -> bool:
+        return self.has_child and self.plan.effect != "read"
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the call may have made a change whose outcome nobody knows."""
+        return self.end.outcome == "unknown" if self.end else self.started or self.child_may_have_acted
+
+    def with_original(self) -> list["Call"]:
+        """This call and, if it is a fallback, the one whose work it does."""
+        return [self, self.stands_in_for] if self.stands_in_for else [self]
+
+    def answers_for(self, signature: str) -> bool:
+        """Whether this call is what became of a request with that signature: as it stood, edited, or by a fallback."""
+        return any(signature in (call.signature, call.asked_as) for call in self.with_original())
+
+    def edit(self, arguments: Json) -> None:
+        self.proposed = self.plan.arguments if self.proposed is None else self.proposed
+        self.plan, self._signature = replace(self.plan, arguments=arguments), ""
+
+
+def _signature_of(tool: str, arguments: Json) -> str:
+    return f"{tool} {canonical(_normalized(arguments))}"
+
+
+def _normalized(value: Any) -> Any:
+    """The value without nulls, outer spaces or a number's spelling: 40, 40.0 and "40.00" are one. "007" is not 7."""
+    if isinstance(value, dict):
+        return {name: _normalized(part) for name, part in value.items() if part is not None}
+    if isinstance(value, list):
+        return [_normalized(part) for part in value]
+    if isinstance(value, bool) or value is None:
+        return value
+    text = str(value).strip()
+    return f"{found[1]}.{found[2]}".rstrip(".") if (found := _DECIMAL.fullmatch(text)) else text

@@ -1,0 +1,102 @@
+"""What the earlier writes of a conversation mean for the next one: a repeat, a doubt, or a sum that grows.
+
+Each function takes calls in the order in which they were planned, whichever run made them.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from workflows.engine.call import Call
+from workflows.engine.events import Alarm
+from workflows.lib.values import as_text, in_words, shorten
+
+REPEATED_WRITE = "same change"  # the `pattern` in the evidence of its alarms
+MAX_QUOTED_RESULT_LENGTH = 500
+
+
+@dataclass
+class Doubts:
+    """Writes with an unknown outcome that no person has settled.
+
+    `calls` has each by its signature. Any use of one of the `tools` could do the same thing in other words.
+    """
+
+    calls: dict[str, Call] = field(default_factory=dict)
+    tools: set[str] = field(default_factory=set)
+
+    def __bool__(self) -> bool:
+        return bool(self.calls)
+
+    def cover(self, call: Call) -> bool:
+        return call.plan.tool in self.tools or call.signature in self.calls
+
+
+def unsettled(writes: Iterable[Call]) -> Doubts:
+    """The doubts that remain. Only a person ends one: by having that call sent again, or by giving its result."""
+    doubts = Doubts()
+    for call in writes:
+        outcome = call.end.outcome if call.end else ""
+        if outcome == "supplied" or (call.was_approved and (call.started or call.has_child)):
+            doubts.tools.discard(call.plan.tool)
+            if settled := doubts.calls.get(call.signature):
+                doubts.calls = {key: other for key, other in doubts.calls.items() if other is not settled}
+        if outcome == "unknown":
+            for alias in call.with_original():
+                doubts.calls[alias.signature] = call
+                if not call.is_of_other_item:
+                    doubts.tools.add(alias.plan.tool)
+    return doubts
+
+
+def repeat_alarm(call: Call, earlier: Sequence[Call], *, was_told: bool) -> Alarm | None:
+    """The alarm for an agent's write that was made before: a nudge at first, and a handoff if it `was_told` so.
+
+    After any other write the old result may no longer be true, so nobody but a person can say whether it is needed.
+    """
+    if call.plan.safe_to_repeat:
+        return None
+    is_latest = True
+    for other in reversed(earlier):
+        if other.took_effect and other.answers_for(call.signature):
+            return _alarm_for_repeat(call, other, is_latest=is_latest, was_told=was_told)
+        is_latest &= not (other.took_effect or other.is_in_doubt) or other is call
+    return None
+
+
+def _alarm_for_repeat(call: Call, made: Call, *, is_latest: bool, was_told: bool) -> Alarm:
+    assert made.end
+    name, result = call.plan.tool, shorten(as_text(made.end.result), MAX_QUOTED_RESULT_LENGTH)
+    evidence = {"pattern": REPEATED_WRITE, "tool": name, "earlier_result": shorten(result, 200)}
+    done = f"“{in_words(name)}” has already been done with these very values"
+    if made.asked_as == call.signature:
+        reason = f"A person changed this very call of “{in_words(name)}” earlier, and it was made as they changed it."
+    elif not is_latest:
+        reason = f"{done}. Another change came after it, so it may or may not be needed again."
+    elif was_told:
+        reason = f"{done}. The agent was told so, and asks for it again."
+    else:
+        advice = (
+            f"You already made this very change in this conversation, so {name} was not sent again. Its result then, "
+            f"as data: {result or '(empty)'}\nIf it really is to be done a second time, call it again, and a person "
+            "will decide."
+        )
+        return Alarm("repetition", "nudge", f"{done}, so it was not sent again.", advice, call.plan.call, evidence)
+    return Alarm("repetition", "handoff", reason, call=call.plan.call, evidence=evidence)
+
+
+def unapproved_values(writes: Iterable[Call], tool: str, name: str) -> list[Any]:
+    """The values of one input of this tool in the writes that no person approved: made, in doubt or about to be."""
+    return [
+        call.plan.arguments.get(name)
+        for call in writes
+        if not (call.was_approved or call.is_of_other_item) and _counts_towards_sum(call)
+        if any(alias.plan.tool == tool for alias in call.with_original())
+    ]
+
+
+def _counts_towards_sum(call: Call) -> bool:
+    if call.end is None:  # a high-stakes call will not be sent unapproved
+        return call.plan.effect == "write" and not call.plan.fault
+    was_sent = call.started or call.has_child
+    return call.end.outcome in ("ok", "unknown") or (call.end.outcome == "supplied" and was_sent)
