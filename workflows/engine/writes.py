@@ -9,7 +9,7 @@ from typing import Any
 
 from workflows.engine.call import Call
 from workflows.engine.events import Alarm
-from workflows.lib.values import as_text, in_words, shorten
+from workflows.lib.values import as_text, gist, in_words, shorten
 
 REPEATED_WRITE = "same change"  # the `pattern` in the evidence of its alarms
 MAX_QUOTED_RESULT_LENGTH = 500
@@ -67,7 +67,8 @@ def repeat_alarm(call: Call, earlier: Sequence[Call], *, was_told: bool) -> Alar
 def _alarm_for_repeat(call: Call, made: Call, *, is_latest: bool, was_told: bool) -> Alarm:
     assert made.end
     name, result = call.plan.tool, shorten(as_text(made.end.result), MAX_QUOTED_RESULT_LENGTH)
-    evidence = {"pattern": REPEATED_WRITE, "tool": name, "earlier_result": shorten(result, 200)}
+    shown = gist(made.end.result) if result.endswith("…") else made.end.result
+    evidence = {"pattern": REPEATED_WRITE, "tool": name, "earlier_result": shown}
     done = f"“{in_words(name)}” has already been done with these very values"
     if made.asked_as == call.signature:
         reason = f"A person changed this very call of “{in_words(name)}” earlier, and it was made as they changed it."
