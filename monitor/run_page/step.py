@@ -39,6 +39,7 @@ class Call:
     code_argument: str = ""  # this and `gives_rows` are as its ToolKind declares
     gives_rows: bool = False
     pretended: bool = False  # a write in a test run
+    met_changed_row: bool = False  # it was sent, and is known to have changed nothing
     # Calls are made one at a time, so a call that is not first in line has not begun.
     first_in_line: bool = False
     held: bool = False
@@ -72,9 +73,8 @@ class Call:
                 return replace(self, decided_by=event.by)
             case events.CallFinished():
                 seconds = event.seconds or self.seconds
-                return replace(
-                    self, outcome=event.outcome, result=event.result, seconds=seconds, pretended=event.simulated
-                )
+                ended = replace(self, outcome=event.outcome, result=event.result, seconds=seconds)
+                return replace(ended, pretended=event.simulated, met_changed_row=event.current is not None)
         return self
 
     @property
@@ -96,7 +96,7 @@ class Call:
             return _STATUS_BY_OUTCOME[self.outcome]
         if not (self.outcome or self.held or self.abandoned):
             return IN_PROGRESS if self.first_in_line else NEXT
-        if self.sends and self.outcome != "skipped":
+        if self.sends and not self.met_changed_row:
             return UNKNOWN
         if self.abandoned:
             return NO_ANSWER
@@ -131,7 +131,7 @@ class Call:
             notes.append(f"Sent {self.sends} times. An earlier attempt may have taken effect.")
         if self.outcome == "supplied" and self.decided_by:
             notes.append(f"The result came from {self.decided_by}, not from the tool.")
-        if self.outcome == "error" or (self.outcome == "skipped" and self.sends):
+        if self.outcome == "error" or self.met_changed_row:
             notes.append(shorten(self.planned.fault or as_text(self.result), 200))
         elif self.abandoned and self.outcome != "supplied":
             notes.append(shorten(self.abandoned, 200))

@@ -92,7 +92,11 @@ def test_ten_runs_that_have_all_read_100_and_take_1_leave_90(site, mock, stock, 
 class TestBlocks:
     def test_values_are_worked_out_again_and_later_blocks_get_them(self, site, stock):
         file = selling(IN_STOCK, LESS, WAIT, update("left", "{{less.left}}"), output="{{find.row.left}} {{less.left}}")
-        assert changed_meanwhile(site, stock, file, left="50", note="Counted").output() == "50 49"
+        run = changed_meanwhile(site, stock, file, left="50", note="Counted")
+        assert run.output() == "50 49"
+        with site.client(cookies=site.cookies("operator")) as browser:
+            page = browser.get(f"/runs/{run.id}/").text
+        assert "the values are worked out again" in page and "Outcome unknown" not in page
         assert (stock["left"], stock["note"]) == ("49", "Counted")
 
     def test_a_row_is_the_same_after_an_import_has_replaced_it(self, site, stock):
