@@ -8,6 +8,7 @@ from django.db import connection, transaction
 from workflows.engine.active import ActiveRun
 from workflows.engine.call import Call
 from workflows.engine.lineage import lineage_of
+from workflows.engine.state import Visit
 from workflows.engine.tool import Send, Tool
 from workflows.graph.file import Effect, TableAction
 from workflows.lib.documents.limits import MAX_CELL_LENGTH
@@ -46,7 +47,9 @@ def find_first_rows(table: Table, wanted: dict[str, str]) -> Result:
 
 def table_tool(action: TableAction, find: Finder = find_first_rows) -> Tool:
     def send_in_run(active: ActiveRun, call: Call) -> Send:
-        history = RowHistory(active.file, lineage_of(active.run, active.state).visits, action, call)
+        # An agent remembers the conversation's earlier turns, and may work from what it read in those.
+        earlier = [Visit("", calls=list(turn.calls.values())) for turn in active.state.earlier]
+        history = RowHistory(active.file, [*earlier, *lineage_of(active.run, active.state).visits], action, call)
         return checked_send(action, partial(_refuse_to_overwrite, history))
 
     inputs = {name: f"The {name} to look for" for name in match_columns(action)}

@@ -181,8 +181,8 @@ def action_behind(call: Call, visit: Visit, file: WorkflowFile) -> Action | None
     """The settings of the tool that a call used: one of the workflow's, or those that its block stands for."""
     if action := file.action.get(call.plan.tool):
         return action
-    block = file.block[visit.block]
-    return kind_of(block).model_validate(block.settings).own_action()
+    block = file.block.get(visit.block)  # an earlier turn's calls are in no block of this run
+    return kind_of(block).model_validate(block.settings).own_action() if block else None
 
 
 def _first_holding(rows: Any, wanted: Cells) -> Json | None:

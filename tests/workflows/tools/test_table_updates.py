@@ -262,6 +262,14 @@ class TestAgents:
         ]
         assert (self.run(site, mock, stock, *turns), stock["left"]) == (["ok"] * 4, "10.40")
 
+    def test_what_it_read_in_an_earlier_turn_counts(self, site, mock, stock):
+        mock.script(call("find", sku="lamp"), say("Shall I?"), call("count", sku="lamp", left=99), say("That is all."))
+        workflow = site.publish(agent_file(mock, TOOLS), ungrounded_argument={"mode": "off"})
+        site.start(workflow, "Is there a lamp?", conversation="c1").output()
+        stock["left"] = "5"
+        site.start(workflow, "Yes please.", conversation="c1").rest()
+        assert stock["left"] == "5" and mock.told("“left” was “100” and is now “5”")
+
     def test_a_table_that_was_loaded_ahead_has_been_read(self, site, mock, stock):
         loading = {"preloading": True, "load_ahead": [{"what": "table", "table": "Stock"}]}
         assert self.run(site, mock, stock, ("left", "5"), call("count", sku="lamp", left=99), **loading) == ["error"]
