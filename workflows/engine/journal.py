@@ -162,7 +162,7 @@ class Journal:
         now, state = timezone.now(), self.state
         if keep_lease and not (state.ended or state.pause or state.asleep):
             return {}
-        let_go = {"status": Status.WAITING, "waits_for": "", "lease": "", "due_at": None}
+        let_go: dict[str, Any] = {"status": Status.WAITING, "waits_for": "", "lease": "", "due_at": None}
         let_go["priority"] = priority.after_events(self.run, (event for _, event in self._unsaved))
         if state.ended:
             return let_go | {"status": state.ended.status, "output": state.ended.output, "ended_at": now}
