@@ -12,9 +12,10 @@ from tests.support.mock import at_once, call, say
 from workflows.builder.checks import problems_in
 from workflows.graph.file import read_workflow
 from workflows.lib.formulas.coercion import BadValue
-from workflows.models import Table
+from workflows.models import Run, Table
 from workflows.resources.tables.arithmetic import add_to, take_from
 from workflows.resources.tables.changes import create_table, set_cell
+from workflows.starts.changes import changes_of
 
 LAMP = {"table": "Stock", "match": [{"column": "sku", "value": "lamp"}]}
 FIND = block("find", "table", **LAMP)
@@ -98,6 +99,14 @@ class TestBlocks:
             page = browser.get(f"/runs/{run.id}/").text
         assert "the values are worked out again" in page and "Outcome unknown" not in page
         assert (stock["left"], stock["note"]) == ("49", "Counted")
+
+    def test_a_receipt_names_only_the_update_that_was_worked_out_again(self, site, stock):
+        inputs = [{"name": "sku", "value": "lamp"}, {"name": "left", "value": "{{less.left}}"}]
+        file = selling(LESS, WAIT, block("tool", tools=["count"], inputs=inputs))
+        run = changed_meanwhile(site, stock, file | {"actions": [TOOLS[2] | {"receipt": "{left} left"}]}, left="50")
+        assert (run.output(), stock["left"]) == ("Sold.", "49")
+        (receipt,) = changes_of([Run.objects.get(pk=run.id)]).values()
+        assert [change.status for change in receipt] == ["done"]
 
     def test_a_row_is_the_same_after_an_import_has_replaced_it(self, site, stock):
         run = site.start(site.publish(selling(LESS, WAIT, update("left", "{{less.left}}"))))
