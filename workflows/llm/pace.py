@@ -67,7 +67,7 @@ class Pace:
             self.misses += 1
             self.rate = max(min(self.rate, booked_rate * SLOWDOWN**self.misses), MIN_RATE)
             if self.misses == 1:
-                self.proven_rate = self.rate
+                self.proven_rate = booked_rate * SLOWDOWN
         self.refused_sender, self.refused_at, self.retry_at = sender, now, max(self.retry_at, now + pause)
 
     def is_over(self, now: float) -> bool:
