@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from django.db import connection
 
 from workflows.lib.fair_semaphore import FairSemaphore, give_way_seconds
-from workflows.models import RunPriority
+from workflows.models import RunPriority, plain_sql
 
 # More than one, because a run that computes also waits for the database.
 PERMITS = {"sqlite": 2, "postgresql": 4}[connection.vendor]
@@ -42,8 +42,13 @@ def shared(priority: RunPriority) -> Iterator[None]:
 
 
 def acquire() -> None:
-    """Waits for a permit to compute, unless this thread has one."""
-    if _thread.permits:
+    """Waits for a permit to compute, unless this thread has one. It waits with no pooled connection.
+
+    Otherwise threads whose permits had lapsed would keep the whole pool from those that have one, whose permits
+    would lapse in turn, and the worker would crawl for as long as it had work.
+    """
+    if _thread.permits and not _thread.permits.is_held_by(threading.get_ident()):
+        plain_sql.give_back_connection()
         _thread.permits.acquire(threading.get_ident())
 
 

@@ -33,6 +33,10 @@ class FairSemaphore:
             with self._lock:
                 self._admit()
 
+    def is_held_by(self, owner: Hashable) -> bool:
+        with self._lock:
+            return owner in self._held_since
+
     def release(self, owner: Hashable) -> None:
         """Gives back the owner's permit, if it has one."""
         with self._lock:

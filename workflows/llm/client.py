@@ -15,6 +15,7 @@ from workflows.llm.presets import PRESETS
 from workflows.llm.prices import Usage, charge_for, estimated_tokens
 from workflows.llm.reply import Reply
 from workflows.llm.servers import Server
+from workflows.models import plain_sql
 
 MAX_SHORT_WAIT_SECONDS = 15
 Send = Callable[[Server, Request], Awaitable[Reply]]
@@ -65,7 +66,9 @@ async def ask_retrying(
 
 def load(server: Server) -> None:
     """Imports what this server needs. Call it before starting a clock, or the first request seems slow."""
-    _import_sender(PRESETS[server.preset].api)
+    if (api := PRESETS[server.preset].api) not in _senders:
+        plain_sql.give_back_connection()  # or the runs that wait here for seconds would hold the whole pool
+        _import_sender(api)
 
 
 def _import_sender(api: str) -> Send:

@@ -18,3 +18,9 @@ def change_rows(statement: str, *values: str | int | datetime | None) -> int:
     with connection.cursor() as cursor:
         cursor.execute(statement, [stored_time(value) if isinstance(value, datetime) else value for value in values])
         return int(cursor.rowcount)
+
+
+def give_back_connection() -> None:
+    """Returns this thread's PostgreSQL connection to the pool, unless it is in a transaction. Call it before a wait."""
+    if connection.vendor != "sqlite" and not connection.in_atomic_block:
+        connection.close()
