@@ -13,7 +13,7 @@ from django.views.defaults import server_error
 from accounts.access import public
 from handoffs.models import Handoff
 from workflows.lib import storage_errors
-from workflows.models import ENDED, Entry, Run, Status, WaitsFor
+from workflows.models import ENDED, Run, Status, WaitsFor
 
 
 @public
@@ -44,13 +44,11 @@ QUEUED_TOO_LONG = timedelta(minutes=5)
 def stuck_runs() -> dict[str, QuerySet[Run]]:
     """Returns the runs that should be moving and are not, by reason. Each query uses an index of unfinished runs."""
     now, waiting = timezone.now(), Run.objects.filter(status=Status.WAITING)
-    recent_entries = Entry.objects.filter(run=OuterRef("pk"), seq=OuterRef("last_seq"), at__gt=now - QUEUED_TOO_LONG)
     cases = Handoff.objects.filter(run=OuterRef("pk"), closed_at=None)
     parts = Run.objects.filter(parent=OuterRef("pk"), status__in=[status for status in Status if status not in ENDED])
     return {
         "overdue": Run.objects.filter(due_at__lt=now - LATE_AFTER).exclude(status=Status.QUEUED),
-        # A part is left out: its journal does not say when its turn came.
-        "queued": Run.objects.filter(~Exists(recent_entries), status=Status.QUEUED, parent=None),
+        "queued": Run.objects.filter(status=Status.QUEUED, due_at__lt=now - QUEUED_TOO_LONG),
         "no_case": waiting.filter(~Exists(cases), waits_for=WaitsFor.PERSON, is_test=False),
         "no_parts": waiting.filter(~Exists(parts), waits_for=WaitsFor.RUNS),
     }

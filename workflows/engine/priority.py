@@ -33,4 +33,4 @@ def of_children(parent: Run, count: int) -> RunPriority:
 def _at_start(run: Run) -> RunPriority:
     if run.is_test and not run.started_by_id:  # saved test cases, which are all started at once
         return RunPriority.SOON
-    return RunPriority.AWAITED if channel_of(run).is_awaited else RunPriority.BACKGROUND
+    return RunPriority.AWAITED if run.turn or channel_of(run).is_awaited else RunPriority.BACKGROUND

@@ -118,7 +118,7 @@ def test_a_database_from_a_newer_version_is_a_problem(db):
     ("head", "words"),
     [
         ({"status": "running", "due_at": timezone.now() - timedelta(minutes=2)}, "not taken up"),
-        ({}, "queued for over"),
+        ({"due_at": timezone.now() - timedelta(minutes=6)}, "queued for over"),
         ({"status": "waiting", "waits_for": "person", "due_at": None}, "no open case"),
         ({"status": "waiting", "waits_for": "runs", "due_at": None}, "have all ended"),
     ],
@@ -127,6 +127,13 @@ def test_each_way_to_be_stuck_names_its_run(signed_in, head, words):
     run = queued_run(signed_in("builder").user)
     assert [finding.level for finding in doctor.check_stuck_runs()] == ["ok"]
     Run.objects.filter(pk=run.pk).update(**head)
-    Entry.objects.filter(run=run).update(at=timezone.now() - timedelta(minutes=6))
     (found,) = doctor.check_stuck_runs()
     assert words in found.words and found.words.endswith(f": {run}.")
+
+
+@pytest.mark.parametrize("queued_for", [None, timedelta(minutes=2)])
+def test_a_run_that_waits_for_its_turn_or_a_short_while_for_a_place_is_not_stuck(signed_in, queued_for):
+    queued_run(signed_in("builder").user)
+    Entry.objects.update(at=timezone.now() - timedelta(hours=1))
+    Run.objects.update(due_at=queued_for and timezone.now() - queued_for)
+    assert [finding.level for finding in doctor.check_stuck_runs()] == ["ok"]

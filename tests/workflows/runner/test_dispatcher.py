@@ -11,6 +11,7 @@ from config.celery import app
 from tests.support.chatting import SiteChat
 from tests.support.files import agent_file, block
 from tests.support.mock import say
+from tests.support.site import SiteRun
 from tests.support.teams import ask, published, work
 from tests.support.waiting import eventually
 from workflows.engine import cpu, journal, priority, queue
@@ -85,6 +86,16 @@ def test_nobody_is_taken_to_wait_for_a_batch_or_a_long_timer():
     assert [priority.of_children(chat, count) for count in (1, 10, 11)] == [AWAITED, AWAITED, BACKGROUND]
     timers = [TimerSet((timezone.now() + timedelta(seconds=seconds)).isoformat()) for seconds in (5, 3600)]
     assert [priority.after_events(chat, [timer]) for timer in timers] == [AWAITED, BACKGROUND]
+
+
+@pytest.mark.one_mode
+def test_each_turn_of_an_api_conversation_is_awaited_even_one_that_waits_for_the_last(site, mock):
+    mock.script(lambda request: mock.hang(request) and say("Done."))
+    address, body = f"/workflows/{site.publish(agent_file(mock))}/runs", {"input": {"message": "Hi"}}
+    runs = [site.api("POST", address, body | more)["id"] for more in ({}, *[{"conversation": "one"}] * 2)]
+    mock.released.set()
+    assert SiteRun(site, runs[-1]).output() == "Done."
+    assert [Run.objects.get(pk=run_id).priority for run_id in runs] == [BACKGROUND, AWAITED, AWAITED]
 
 
 @pytest.fixture
