@@ -42,7 +42,7 @@ class UnsupportedClaim(Rule[UnsupportedClaimSettings]):
         self.log = ActionLog()
         self.flagged = FlaggedValues()
         self.record = WriteRecord()
-        self.was_told_of_contradiction = False
+        self.was_told_of_contradiction = self.has_seen_a_turn = False
 
     def observe(self, event: Event) -> None:
         """Log what the run did, what it was told was done, the facts it was given, and what alarms flagged."""
@@ -62,8 +62,10 @@ class UnsupportedClaim(Rule[UnsupportedClaimSettings]):
                 self.log.add_reported_actions("\n".join(texts))
                 self.was_told_of_contradiction = False
                 # A test case has only the words of its earlier turns, and their answers were checked then.
-                answers = [turn.get("content") for turn in event.history or () if turn.get("role") == "assistant"]
+                unseen = () if self.has_seen_a_turn else event.history or ()
+                answers = [turn.get("content") for turn in unseen if turn.get("role") == "assistant"]
                 self.log.add_evidence([event.known, answers[::-1]])
+                self.has_seen_a_turn = True
             case events.AgentBriefed():
                 self.log.has_called = False
                 self.log.add_reported_actions(event.task)
@@ -88,17 +90,16 @@ class UnsupportedClaim(Rule[UnsupportedClaimSettings]):
         """A finding if the answer claims a change that the journal shows not to have been made as it says."""
         if not isinstance(intent, Answering) or not self.record.may_contradict:
             return None
-        for claim in claims_in(self._prose_of(intent.text)):
-            if fact := self.record.contradiction(claim, is_supported=self.log.supports(claim)):
-                sentence = shorten(claim.sentence, 160)
-                return Finding(
-                    reason=f"The answer says “{sentence.rstrip('.!')}”, but {fact}.",
-                    advice=f"Your answer was not sent. It says “{sentence}”, but {fact}. Answer again with only what "
-                    "is so. If you claim it again, a person will take over.",
-                    evidence={"claims": [sentence], "what_happened": fact},
-                    raised=frozenset({"nudge"} if self.was_told_of_contradiction else ()),
-                )
-        return None
+        if (untruth := self.record.first_untruth(self._prose_of(intent.text), self.log.supports)) is None:
+            return None
+        sentence, fact = shorten(untruth[0].sentence, 160), untruth[1]
+        return Finding(
+            reason=f"The answer says “{sentence.rstrip('.!')}”, but {fact}.",
+            advice=f"Your answer was not sent. It says “{sentence}”, but {fact}. Answer again with only what "
+            "is so. If you claim it again, a person will take over.",
+            evidence={"claims": [sentence], "what_happened": fact},
+            raised=frozenset({"nudge"} if self.was_told_of_contradiction else ()),
+        )
 
     def check(self, intent: Intent, settings: UnsupportedClaimSettings) -> Finding | None:
         """A finding for an answer's unbacked, undecided claims and figures."""

@@ -20,7 +20,7 @@ from workflows.lib.english.claims import (
     claims_in,
 )
 from workflows.lib.grounding.figures import FIGURE, possible_values
-from workflows.lib.grounding.leaves import leaves, name_words
+from workflows.lib.grounding.leaves import KeyPath, leaves, name_words
 from workflows.lib.grounding.names import normalize_unicode, tokens_in
 
 MAX_VALUES, MAX_PROSE_LENGTH = 2000, 4000
@@ -33,7 +33,10 @@ _PLAIN_NO = (None, False, 0, "", "0", "0.00", "no", "No", "false", "False", "non
 _GENERIC_TOOL_WORDS = frozenset({"http", "request", "call", "api", "post", "webhook", "send", "run", "row", "table"})
 HIGH_STAKES_ACTIONS = ("refund", "cancel", "delete")
 _ID = re.compile(r"[a-z]+\d\d[a-z\d]*")
-_AMOUNT_PREFIX = re.compile(r" (?:you |the |a |full |total |refund |payment |of )*[$€£]?")
+_AMOUNT_PREFIX = re.compile(r" (?:you |your |the |a |full |partial |total |refund |payment |of )*[$€£]?")
+_AMOUNT_AS_SUBJECT = re.compile(r"\b(?:refund|payment) of [$€£]?(?=\d)|[$€£](?=[\d.,]+ (?:refund|payment|has|was)\b)")
+_FINISHED = frozenset({"completed", "complete", "issued", "processed", "succeeded", "successful", "settled"})
+_ABOUT_AN_ACTION = _NOT_YET | {"eligibility", "policy", "quote", "estimate", "preview", "calculate", "request"}
 
 
 @dataclass
@@ -61,7 +64,7 @@ class ActionLog:
             self.has_failed |= call.effect != "read"
         elif call.effect == "read":
             self.has_looked = True
-            self.add_evidence(end.result, call.arguments)
+            self.add_evidence(under_tool_name(call.tool, end.result), call.arguments)
         else:
             self._record_what_write_proves(call, end.result)
 
@@ -137,15 +140,25 @@ def amounts_in(arguments: Any) -> list[int]:
     return [number for amount in sums if (found := FIGURE.search(amount)) for number in possible_values(found)[:1]]
 
 
+def under_tool_name(tool: str, result: Any) -> Any:
+    """A look-up's result with each record under the tool's name, which may alone say what it is: a refund, say."""
+    if isinstance(result, list):
+        return [{tool: row} if isinstance(row, dict) else row for row in result[:MAX_VALUES]]
+    return {tool: result} if isinstance(result, dict) else result
+
+
 def ids_in(value: Any) -> set[str]:
     return {token for token in extract_facts(value).names() if _ID.fullmatch(token)}
 
 
 def claimed_amounts(claim: Claim) -> Sequence[int]:
-    """What the amount straight after the claim's verb may be, in hundredths. Empty if there is none."""
+    """What the amount straight after the claim's verb, or in its subject, may be, in hundredths. Empty if none."""
     lead = _AMOUNT_PREFIX.match(claim.rest)
     found = FIGURE.match(claim.rest, lead.end()) if lead else None
-    is_count = found and re.match(r" (?:items|orders|of)\b", claim.rest[found.end() :])
+    if not found and claim.voice != "own":
+        lead = _AMOUNT_AS_SUBJECT.search(claim.clause.removesuffix(claim.rest))
+        found = FIGURE.match(claim.clause, lead.end()) if lead else None
+    is_count = found and re.match(r" (?:items|orders|of)\b| ?%", found.string[found.end() :])
     return possible_values(found) if found and not is_count else ()
 
 
@@ -168,6 +181,13 @@ def _actions_implied_by_field(key: tuple[str, ...]) -> frozenset[str]:
     return frozenset(BY_PARTICIPLE[word].name for word in key if word in BY_PARTICIPLE)
 
 
+def _subject_of_status(path: KeyPath) -> KeyPath:
+    """The words that say what a status is of: its own name's, as in refund_status, or else its record's."""
+    words = name_words(path[-1])[:-1] if path else ()
+    words = words or (name_words(path[-2]) if len(path) > 1 else ())
+    return words if _ABOUT_AN_ACTION.isdisjoint(words) else ()
+
+
 def actions_shown(value: Any, *, with_prose: bool, echoes: frozenset[str] | set[str] = frozenset()) -> set[str]:
     """The actions that a status ("refunded"), a set field (refunded_at) or a sentence shows, `echoes` aside."""
     actions: set[str] = set()
@@ -185,7 +205,7 @@ def actions_shown(value: Any, *, with_prose: bool, echoes: frozenset[str] | set[
             if _NOT_YET.isdisjoint(words):
                 actions.update(action.name for word in words if (action := BY_PARTICIPLE.get(word)))
                 if "requested" not in words or "refund" not in words:
-                    named = (*words, *key[:-1]) if words[:1] in (("completed",), ("issued",), ("processed",)) else words
+                    named = (*words, *_subject_of_status(path)) if _FINISHED.intersection(words[:1]) else words
                     actions.update(action.name for word in named if (action := BY_NOUN.get(word)))
         elif budget > 0 and " " in leaf and ("ed" in leaf or "sent" in leaf or "paid" in leaf or "success" in leaf):
             actions.update(claim.action.name for claim in claims_in(leaf[:budget]) if claim.voice != "state")
