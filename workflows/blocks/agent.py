@@ -11,7 +11,7 @@ from workflows.blocks.prompted import look_at_setting, media_for, model_problems
 from workflows.engine.active import ActiveRun
 from workflows.engine.call import Call
 from workflows.engine.events import AgentBriefed, Choice, RunEnded
-from workflows.engine.recall import count_recalled
+from workflows.engine.recall import Reader, count_recalled
 from workflows.engine.tool import Tool
 from workflows.graph.file import MAX_ACTIONS, Block, WorkflowFile
 from workflows.graph.problems import Problem
@@ -83,7 +83,7 @@ class Agent(Fallible, SkillSettings):
                 active.hand_off("errors", missing_values_text(missing, active.file), self.choices(None))
             history, guidance = active.state.started.history, self.system_prompt()
             tools = [tool.definition() for tool in agent.tools.values() if not tool.skill]
-            media, recalled = media_for(self.look_at, active), 0 if history else self._count_recalled(active)
+            media, recalled = media_for(self.look_at, active), 0 if history else self._count_recalled(active, tools)
             active.add(AgentBriefed(instructions.text, task.text, history, guidance, tools or None, media, recalled))
         return BlockResult({"answer": run_agent(agent)})
 
@@ -123,11 +123,11 @@ class Agent(Fallible, SkillSettings):
         for kind in self.switched_on():
             yield from kind.problems(self, AgentDraft(file, self.tools, built_in, self.instructions))
 
-    def _count_recalled(self, active: ActiveRun) -> int:
+    def _count_recalled(self, active: ActiveRun, tools: list[Json]) -> int:
         """How many messages of earlier turns the agent is shown. They may take half of its token budget."""
-        room = self.context_tokens // 2
+        room, reader = self.context_tokens // 2, Reader.of(active.visit.block, tools)
         # Context management cuts a long result down to its opening, and lets the agent read on.
-        return count_recalled(active.state.earlier, self.tools, room, room // 2 if self.context_management else room)
+        return count_recalled(active.state.earlier, reader, room, room // 2 if self.context_management else room)
 
     def _running_agent(self, active: ActiveRun) -> RunningAgent:
         """This agent in the run, with its tools and a new instance of each skill that is switched on."""

@@ -82,7 +82,8 @@ class ActiveRun:
     @cached_property
     def other_writes(self) -> list[turns.OtherWrite]:
         """The writes of other runs that count with this one's. They are read only once a write needs them."""
-        return turns.other_writes(self.run)
+        stored = map(turns.OtherWrite.from_json, self.state.started.earlier_writes or ())
+        return [*stored, *turns.other_writes(self.run)]
 
     @property
     def writes(self) -> list[Call]:

@@ -33,6 +33,7 @@ class Call:
     stands_in_for: "Call | None" = field(default=None, repr=False, compare=False)  # if it is a fallback
     has_note: bool = False  # a person let it go on, with edits or words that the agent has still to read
     is_of_other_item: bool = False  # made for an item of a For each other than the run that now reads it
+    is_after_restore: bool = False  # its run came from a backup, and may have made it since
     _signature: str = field(default="", repr=False, compare=False)
 
     @property
@@ -64,6 +65,17 @@ class Call:
     def is_in_doubt(self) -> bool:
         """Whether the call may have made a change whose outcome nobody knows."""
         return self.end.outcome == "unknown" if self.end else self.started or self.child_may_have_acted
+
+    @property
+    def may_have_been_made_unseen(self) -> bool:
+        """Whether a person was asked about it after a restore and had it neither made nor answered."""
+        was_dropped = self.end is not None and self.end.outcome in ("skipped", "rejected")
+        return self.is_after_restore and bool(self.held_as) and was_dropped
+
+    @property
+    def values(self) -> set[str]:
+        """Each of its inputs with its value, as signatures: what it has in common with another call of its tool."""
+        return {_signature_of(self.plan.tool, {name: value}) for name, value in self.plan.arguments.items()}
 
     def with_original(self) -> list["Call"]:
         """This call and, if it is a fallback, the one whose work it does."""

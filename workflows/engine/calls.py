@@ -188,7 +188,7 @@ def why_held(active: ActiveRun, call: Call) -> tuple[str, str] | None:
 
 def skip_if_repeated(active: ActiveRun, call: Call, choices: Sequence[Choice]) -> bool:
     """Skips an agent's write that was already made, and says whether it did. If need be, hands the run off instead."""
-    if call.plan.effect == "read" or why_held(active, call):
+    if call.plan.effect == "read" or call.signature in writes.unsettled(active.writes).calls:
         return False
     earlier = active.state.writes if active.state.started.may_repeat else active.writes
     if (alarm := writes.repeat_alarm(call, earlier, was_told=active.visit.was_told_of_repeat(call))) is None:

@@ -48,6 +48,7 @@ class RunStarted(Event):
     """With `simulate`, writes and waits are only pretended. `requester` is the id, email and name of a verified one.
 
     `history` stands in for earlier turns whose journals cannot be read, as in a test case: their words, as messages.
+    `earlier_writes` are then their writes, as `turns.OtherWrite` stores them.
 
     An item of a For each begins `inside` that block, and is given the earlier values that it needs as `known`.
     A child of a run that came from a backup has that backup's time as `restored`. With `may_repeat`, it is the run
@@ -63,6 +64,7 @@ class RunStarted(Event):
     restored: str = ""
     requester: Json | None = None
     may_repeat: bool = False
+    earlier_writes: list[Json] | None = None
 
 
 @dataclass(frozen=True)

@@ -25,14 +25,34 @@ _OUTCOME_WORDS = {"ok": "done", "supplied": "done", "unknown": "sent, with an un
 
 
 @dataclass(frozen=True)
+class Reader:
+    """The agent that is shown the earlier turns: its block's id, and the names of its tools."""
+
+    block: str
+    tools: Collection[str]
+
+    @classmethod
+    def of(cls, block: str, definitions: Sequence[Json]) -> "Reader":
+        return cls(block, {tool["name"] for tool in definitions})
+
+
+@dataclass(frozen=True)
+class AgentWork:
+    """What one agent was asked in a turn, and its messages that made calls."""
+
+    task: str = ""
+    rounds: Sequence[Message] = ()
+
+
+@dataclass(frozen=True)
 class Turn:
-    """An earlier turn. `rounds` are its agents' messages that made calls; `guidance` is by a call's id."""
+    """An earlier turn. `work` is by a block's id, and `guidance` by a call's."""
 
     run: int
     events: Sequence[Event]
     input: Json
     said: Sequence[Said]
-    rounds: Sequence[Message]
+    work: dict[str, AgentWork]
     calls: dict[str, Call]
     guidance: dict[str, str]
     ended: RunEnded | None
@@ -41,7 +61,17 @@ class Turn:
     @property
     def request(self) -> str:
         """The turn's message, then as much of the end of what was said with a person as is remembered."""
-        parts = [request_text(self.input), *map(with_speaker, self.said)]
+        return self._with_remarks(request_text(self.input))
+
+    def request_for(self, reader: Reader) -> str:
+        """Likewise, but of several fields only what this agent was given: the builder may have kept the rest back."""
+        if len(self.input) < 2:
+            return self.request
+        task = self.work.get(reader.block, AgentWork()).task
+        return self._with_remarks(task or as_text(self.input.get("message")) or "(Another step took this request.)")
+
+    def _with_remarks(self, message: str) -> str:
+        parts = [message, *map(with_speaker, self.said)]
         while len(parts) > 1 and sum(map(len, parts)) > REMEMBERED_CHARACTERS - MAX_REPLY_LENGTH:
             del parts[1]
         return "\n\n".join(parts)
@@ -73,14 +103,14 @@ def talk_in(turns: Sequence[Turn]) -> list[Json]:
     return messages
 
 
-def count_recalled(turns: Sequence[Turn], tools: Collection[str], tokens: int, per_message: int) -> int:
+def count_recalled(turns: Sequence[Turn], reader: Reader, tokens: int, per_message: int) -> int:
     """The number of messages in the latest whole turns that fit in `tokens`, if each message is cut to `per_message`.
 
     The last turn is always among them: without it, "yes please" means nothing.
     """
     count = 0
     for turn in reversed(turns):
-        messages = recalled_messages([turn], tools)
+        messages = recalled_messages([turn], reader)
         tokens -= sum(min(tokens_of([message]), per_message) for message in messages)
         if tokens < 0 and count:
             break
@@ -88,30 +118,31 @@ def count_recalled(turns: Sequence[Turn], tools: Collection[str], tokens: int, p
     return count
 
 
-def last_recalled(turns: Sequence[Turn], tools: Collection[str], count: int) -> list[Message]:
+def last_recalled(turns: Sequence[Turn], reader: Reader, count: int) -> list[Message]:
     """Exactly `count` messages, since events refer to later ones by number. Those of turns not at hand are blank."""
-    messages = recalled_messages(turns, tools)[-count:] if count else []
+    messages = recalled_messages(turns, reader)[-count:] if count else []
     return [user("")] * (count - len(messages)) + messages
 
 
-def recalled_messages(turns: Sequence[Turn], tools: Collection[str]) -> list[Message]:
-    """Each turn's request, calls, results and reply, for an agent that has these tools.
+def recalled_messages(turns: Sequence[Turn], reader: Reader) -> list[Message]:
+    """Each turn's request, this agent's calls and their results, a note of other steps' calls, and the reply.
 
     Notes and answers that were never sent are left out: they spoke of that turn alone.
     """
     messages: list[Message] = []
     taken: set[str] = set()
     for turn in turns:
-        messages.append(user(turn.request))
-        for asking in turn.rounds:
+        messages.append(user(turn.request_for(reader)))
+        rounds = turn.work.get(reader.block, AgentWork()).rounds
+        for asking in rounds:
             # A local server may use one id in every turn, and providers refuse an id that comes twice.
             ids = [f"p{len(taken) + n:08}" if call.id in taken else call.id for n, call in enumerate(asking.calls)]
             taken.update(ids)
             renamed = (replace(call, id=new) for call, new in zip(asking.calls, ids, strict=True))
             messages.append(replace(asking, parts=(*asking.parts[: -len(ids)], *renamed)))
             messages += [tool_result(new, _result_of(call, turn)) for call, new in zip(asking.calls, ids, strict=True)]
-        if lines := list(_block_call_lines(turn, tools)):
-            messages.append(user("\n".join(["Note from Handrail: the workflow's own steps, as data:", *lines])))
+        if lines := list(_other_call_lines(turn, rounds, reader.tools)):
+            messages.append(user("\n".join(["Note from Handrail: the workflow's other steps, as data:", *lines])))
         messages.append(assistant(turn.reply))
     return messages
 
@@ -132,11 +163,11 @@ def _result_of(asked: ToolCall, turn: Turn) -> str:
     return "\n".join(parts)
 
 
-def _block_call_lines(turn: Turn, tools: Collection[str]) -> Iterator[str]:
-    """The calls that blocks made. Values are given only for the agent's own tools: the rest may be meant for staff."""
-    by_agents = {call.id for asking in turn.rounds for call in asking.calls}
+def _other_call_lines(turn: Turn, rounds: Sequence[Message], tools: Collection[str]) -> Iterator[str]:
+    """The calls of blocks and other agents. Only those of its `tools` have values: the rest may be meant for staff."""
+    own = {call.id for asking in rounds for call in asking.calls}
     for name, call in turn.calls.items():
-        if name in by_agents or call.plan.within or call.end is None:
+        if name in own or call.plan.within in own or call.end is None:
             continue
         if call.plan.tool in tools:
             yield f"- {call.plan.tool} {as_text(call.plan.arguments)}: {result_text(call.end)}"

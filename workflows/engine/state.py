@@ -125,6 +125,7 @@ class RunState:
                 self.restored = event.taken_at
                 for call in self.calls.values():
                     call.approved &= call.plan.effect == "read"  # the approval may have been spent since
+                    call.is_after_restore |= call.end is None
             case events.RowReread():
                 self.calls[event.call].reread = event.row
                 for path, value in event.values.items():
@@ -139,8 +140,8 @@ class RunState:
                 self.ended, self.pause, self.asleep = event, None, None
             case _ if self.visit:
                 if isinstance(event, events.AgentBriefed):
-                    tools = {tool["name"] for tool in event.tools or ()}
-                    self.visit.conversation.recalled = recall.last_recalled(self.earlier, tools, event.recalled)
+                    reader = recall.Reader.of(self.visit.block, event.tools or ())
+                    self.visit.conversation.recalled = recall.last_recalled(self.earlier, reader, event.recalled)
                 self.visit.conversation.apply(event)
                 self.visit.context.apply(event)
                 self._apply_to_visit(self.visit, event)
@@ -185,7 +186,7 @@ class RunState:
                     visit.repeats_told.setdefault(self.calls[event.call].signature, visit.turns)
                 visit.answer = None
             case CallPlanned():
-                call = self.calls[event.call] = Call(event, len(self.calls) + 1)
+                call = self.calls[event.call] = Call(event, len(self.calls) + 1, is_after_restore=bool(self.restored))
                 visit.calls.append(call)
                 if event.effect != "read":
                     self.writes.append(call)

@@ -15,11 +15,14 @@ from workflows.engine import events, journal, queue
 from workflows.engine.call import Call
 from workflows.engine.events import Event
 from workflows.engine.journal import JournalLine
-from workflows.engine.recall import Turn, talk_in
+from workflows.engine.recall import AgentWork, Turn, talk_in
+from workflows.lib.values import Json
 from workflows.models import ENDED, Entry, Receipt, Run, Status
 
 # All that is needed to fold a run's calls.
 CALL_EVENTS = (
+    events.RunStarted,
+    events.RunRestored,
     events.BlockStarted,
     events.CallPlanned,
     events.WriteStarted,
@@ -29,6 +32,7 @@ CALL_EVENTS = (
     events.Paused,
     events.Decided,
 )
+_STORED_OF_A_CALL = ("number", "was_approved", "proposed", "started", "has_child", "is_of_other_item")
 _PLANS_A_WRITE = Q(type=events.CallPlanned.type) & (
     Q(data__contains='"effect":"write"') | Q(data__contains='"effect":"high_stakes"')
 )
@@ -41,6 +45,31 @@ class OtherWrite:
     call: Call
     key: str
     refused_as: str  # the trigger that held it, if a person then refused it
+
+    def as_json(self) -> Json:
+        """All that bears on a later write, for a test case, which outlives the journals of its earlier turns."""
+        return {"key": self.key, "refused_as": self.refused_as, "call": _call_as_json(self.call)}
+
+    @classmethod
+    def from_json(cls, stored: Json) -> "OtherWrite":
+        return cls(_call_from_json(stored["call"]), stored["key"], stored["refused_as"])
+
+
+def _call_as_json(call: Call) -> Json:
+    return {name: getattr(call, name) for name in _STORED_OF_A_CALL} | {
+        "plan": call.plan.as_json(),
+        "end": call.end and call.end.as_json(),
+        "stands_in_for": call.stands_in_for and _call_as_json(call.stands_in_for),
+    }
+
+
+def _call_from_json(stored: Json) -> Call:
+    return Call(
+        events.CallPlanned(**stored["plan"]),
+        end=stored["end"] and events.CallFinished(**stored["end"]),
+        stands_in_for=stored["stands_in_for"] and _call_from_json(stored["stands_in_for"]),
+        **{name: stored[name] for name in _STORED_OF_A_CALL},
+    )
 
 
 def earlier_runs(run: Run) -> QuerySet[Run]:
@@ -91,15 +120,20 @@ def _turn_from(run_id: int, lines: list[JournalLine]) -> Turn:
             note = event.guidance
         elif isinstance(event, events.Decided) and event.guidance:
             guidance[held] = event.guidance
-    rounds = [message for visit in state.visits for message in visit.conversation.messages if message.calls]
-    return Turn(run_id, happened, state.input, state.said, rounds, state.calls, guidance, state.ended, note)
+    work = {
+        visit.block: AgentWork(visit.task, [message for message in visit.conversation.messages if message.calls])
+        for visit in state.visits
+        if visit.task
+    }
+    return Turn(run_id, happened, state.input, state.said, work, state.calls, guidance, state.ended, note)
 
 
 def other_writes(run: Run) -> list[OtherWrite]:
     """The writes of this workflow's other runs in the conversation, in the order in which they were planned.
 
     Those are the earlier turns and the workflows that were run as tools. The items of this turn's For each are left
-    out, since each counts by itself; those of earlier turns are marked as `is_of_other_item`.
+    out, since each counts by itself; those of earlier turns are marked as `is_of_other_item`, unless they are the same
+    item as this one.
     """
     if run.turn < 2 and (run.is_item or not run.parent_id):
         return []
@@ -115,6 +149,9 @@ def other_writes(run: Run) -> list[OtherWrite]:
         of_earlier &= Q(is_item=False) | Q(request=top.request) | ~Q(status=Status.SUCCEEDED) | Q(was_cut_off)
     runs = with_writes(Run.objects.filter(Q(pk__in=together) | of_earlier, workflow=run.workflow_id).exclude(pk=run.pk))
     keys, found = dict(runs.values_list("pk", "key")), []
+    if top.is_item:
+        same_item = Run.objects.filter(root__in=earlier, is_item=True, step=top.step, request=top.request)
+        together |= _with_tool_runs(list(same_item.values_list("pk", flat=True)))
     for run_id, lines in read_journals(runs, CALL_EVENTS):
         state = journal.fold(lines)
         planned = {line.event.call: line.at for line in lines if isinstance(line.event, events.CallPlanned)}

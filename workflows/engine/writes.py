@@ -19,17 +19,21 @@ MAX_QUOTED_RESULT_LENGTH = 500
 class Doubts:
     """Writes with an unknown outcome that no person has settled.
 
-    `calls` has each by its signature. Any use of one of the `tools` could do the same thing in other words.
+    `calls` has each by its signature. Any use of one of the `tools` could do the same thing in other words. Once
+    a person has let one through, only a call that shares one of the `values` is held: an order, say, that was in doubt
+    and that no call which a person has seen since was about.
     """
 
     calls: dict[str, Call] = field(default_factory=dict)
     tools: set[str] = field(default_factory=set)
+    values: set[str] = field(default_factory=set)
 
     def __bool__(self) -> bool:
         return bool(self.calls)
 
     def cover(self, call: Call) -> bool:
-        return call.plan.tool in self.tools or call.signature in self.calls
+        is_alike = bool(self.values) and not self.values.isdisjoint(call.values)
+        return call.plan.tool in self.tools or call.signature in self.calls or is_alike
 
 
 def unsettled(writes: Iterable[Call]) -> Doubts:
@@ -39,13 +43,15 @@ def unsettled(writes: Iterable[Call]) -> Doubts:
         outcome = call.end.outcome if call.end else ""
         if outcome == "supplied" or (call.was_approved and (call.started or call.has_child)):
             doubts.tools.discard(call.plan.tool)
+            doubts.values -= call.values
             if settled := doubts.calls.get(call.signature):
                 doubts.calls = {key: other for key, other in doubts.calls.items() if other is not settled}
-        if outcome == "unknown":
+        if outcome == "unknown" or call.may_have_been_made_unseen:
             for alias in call.with_original():
                 doubts.calls[alias.signature] = call
                 if not call.is_of_other_item:
                     doubts.tools.add(alias.plan.tool)
+                    doubts.values |= alias.values
     return doubts
 
 

@@ -25,5 +25,6 @@ class Migration(migrations.Migration):
             model_name="run", name="turn", field=models.PositiveSmallIntegerField(db_default=0, default=0)
         ),
         migrations.AddField(model_name="savedcase", name="verified", field=workflows.fields.JsonText(null=True)),
+        migrations.AddField(model_name="savedcase", name="earlier_writes", field=workflows.fields.JsonText(null=True)),
         migrations.RunPython(number_turns, migrations.RunPython.noop),
     ]

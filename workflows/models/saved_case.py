@@ -28,6 +28,7 @@ class SavedCase(models.Model):
     verified = JsonText(null=True)  # that requester's id, email and name, if someone vouched for them
     input = JsonText()
     history = JsonText(null=True)
+    earlier_writes = JsonText(null=True)  # of those turns, so that a repeat, a doubt or a sum is one in a re-run too
     decisions = JsonText(default=list)
 
     expected = JsonText()  # a trials.outcome.Outcome

@@ -118,8 +118,8 @@ def _outcomes(member: _Member) -> Iterator[tuple[Visit, Call, ChangeStatus]]:
 
 
 def _status_of_unsent(visit: Visit, call: Call) -> ChangeStatus:
-    """Not done, unless it was held because an earlier turn made the same change, or may have."""
-    if call.held_as == "unknown_outcome":
+    """Not done, unless it was held because the same change was made before, or may have been."""
+    if call.held_as == "unknown_outcome" or call.may_have_been_made_unseen:
         return "unknown"
     return "done_earlier" if call.signature in visit.repeats_told else "not_done"
 

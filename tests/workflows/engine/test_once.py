@@ -1,15 +1,21 @@
 """No write is made twice, and no limit is passed in parts, over a whole conversation."""
 
 import pytest
+from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.desk import LIMIT, Conversation, desk, paid, refund, refund_action
 from tests.support.files import action, agent_file, block, chain
 from tests.support.mock import Http, at_once, call, say
+from tests.support.waiting import eventually
+from workflows.builder.trials import cases, reruns
+from workflows.builder.trials.results import case_results
 from workflows.engine.call import Call
 from workflows.engine.events import CallFinished, CallPlanned
 from workflows.engine.writes import repeat_alarm, unsettled
+from workflows.models import Run
+from workflows.runner.recovery import mark_unfinished_runs
 
 DONE = say("All settled.")
 in_one_mode = pytest.mark.one_mode
@@ -255,3 +261,72 @@ def test_with_no_person_nothing_that_may_have_been_made_is_sent_again(attempts):
         write.started, write.end = not is_held, CallFinished(str(number), "skipped" if is_held else outcome)
         writes.append(write)
         may_be_made += [(tool, amount)] if not is_held and outcome != "error" else []
+
+
+@in_one_mode
+def test_approving_another_order_does_not_settle_the_one_in_doubt(site, mock):
+    mock.tools["refund"] = lambda sent: Http(504) if sent["order"] == "A17" else {}
+    conversation = Conversation(site, site.publish(desk(mock)))
+    mock.script(refund(90))
+    conversation.send().decide("cancel")
+    mock.script(refund(5, "B2"), refund(6, "B3"), refund(89))
+    second = conversation.send()
+    second.decide("approve")
+    second.case("unknown_outcome")
+    assert paid(mock) == [90, 5, 6]
+
+
+@in_one_mode
+def test_a_call_that_was_refused_and_later_made_counts_as_made(site, mock):
+    conversation = Conversation(site, site.publish(desk(mock, approve_over=LIMIT)))
+    for action_taken in ("reject", "approve"):
+        mock.script(refund(250), DONE)
+        (run := conversation.send()).decide(action_taken)
+        run.output()
+    mock.script(refund(250), DONE)
+    (run := conversation.send("Yes please")).output()
+    assert (paid(mock), run.state()["receipt"][0]["status"]) == ([250], "done_earlier")
+
+
+@in_one_mode
+def test_an_item_keeps_its_doubt_in_a_later_turn(site, mock):
+    mock.tools["refund"] = lambda sent: Http(504) if sent["amount"] == 90 else {}
+    conversation = Conversation(site, site.publish(for_each_item(mock)))
+    mock.script(refund(90))
+    (first := conversation.send({"items": ["A17"]})).child(1).decide("cancel")
+    first.output()
+    mock.script(refund(5, "B2"), DONE, refund(89), DONE)
+    conversation.send({"items": ["B2", "A17"]}).child(2).case("unknown_outcome")
+    assert paid(mock) == [90, 5]
+
+
+@in_one_mode
+def test_a_write_that_may_have_been_made_after_a_backup_stays_in_doubt(site, mock):
+    mock.script(call("ask_person", question="May I?"), refund(40))
+    conversation = Conversation(site, site.publish(desk(mock)))
+    (first := conversation.send()).case("asked")
+    mark_unfinished_runs(timezone.now())
+    first.decide("resume")
+    first.case("unknown_outcome")
+    first.decide("cancel")
+    mock.script(refund(40), DONE)
+    conversation.send("Did that go through?").case("unknown_outcome")
+    assert paid(mock) == []
+
+
+@in_one_mode
+@pytest.mark.parametrize(("amount", "status"), [(60, "succeeded"), (50, "waiting")])
+def test_a_case_saved_from_a_later_turn_meets_the_same_repeat_or_sum(site, mock, amount, status):
+    conversation = Conversation(site, site.publish(desk(mock, approve_over=LIMIT)))
+    mock.model = once_each(refund(60))
+    conversation.send().output()
+    mock.model = once_each(refund(amount))
+    second = conversation.send()
+    assert second.rest()["status"] == status
+    run = Run.objects.get(pk=second.id)
+    case = cases.save_case(run, by=run.started_by)
+    reruns.run_cases(run.workflow_id, by=run.started_by)
+    eventually(lambda: run.workflow.cases.filter(outcome__isnull=False).exists(), "the end of the re-run")
+    case.refresh_from_db()
+    assert not case.rerun.entries.filter(type="call_finished", data__contains='"simulated":true').exists()
+    assert [result.status for result in case_results(run.workflow)] == ["passed"]

@@ -215,3 +215,21 @@ def test_the_operator_sees_earlier_calls_and_cannot_write_where_nobody_reads(sit
         page = browser.get(reverse("case", args=[case["id"]])).text
     assert "get order (id: A17) → status: delivered" in page
     assert "not yet worked on" in page and "Send to them" not in page
+
+
+@in_one_mode
+def test_an_agent_recalls_nothing_that_the_builder_kept_from_it(site, mock):
+    mock.tools |= {"screen": lambda _: {"risk": "suspected fraud"}, "get_order": lambda _: {"status": "packed"}}
+    file = chain(
+        block("check", "agent", task="{{start.card}}", tools=["screen", "get_order"]),
+        block("agent", task="{{start.message}}", tools=["get_order"]),
+        block("end", output="{{agent.answer}}"),
+        actions=[action(mock, "screen"), action(mock, "get_order")],
+    )
+    conversation = Conversation(site, site.publish(file))
+    mock.script(call("screen"), call("get_order", id="A17"), DONE)
+    conversation.send({"message": "Where is it?", "card": "4242"}).output()
+    conversation.send({"message": "And now?", "card": "4242"}).output()
+    checker, agent = (json.dumps(request["messages"]) for request in mock.requests[-2:])
+    assert "fraud" in checker and "Where is it?" in agent and "packed" in agent
+    assert "fraud" not in agent and "4242" not in agent

@@ -10,7 +10,7 @@ from workflows.builder.trials.outcome import decisions_in, outcome_of
 from workflows.builder.trials.results import has_phrase, required_phrases
 from workflows.builder.trials.varying import varying_figures_in_last_try
 from workflows.engine import recall, turns
-from workflows.lib.values import shorten
+from workflows.lib.values import Json, shorten
 from workflows.models import Run, SavedCase
 
 MAX_CASES = 50
@@ -51,11 +51,17 @@ def save_case(run: Run, *, by: User) -> SavedCase:
         verified=started.requester,
         input=started.input,
         history=started.history or recall.talk_in(turns.earlier_turns(run)) or None,
+        earlier_writes=started.earlier_writes or _earlier_writes(run) or None,
         decisions=[played.model_dump() for member in family for played in decisions_in(member)],
         expected=outcome.model_dump(),
     )
     audit.record(by, "test_case.saved", case.as_audited, id=case.pk, workflow=workflow.pk, run=run.pk)
     return case
+
+
+def _earlier_writes(run: Run) -> list[Json]:
+    """The writes of the turns before this one. A workflow that was run as a tool has no turns of its own."""
+    return [] if run.parent_id else [write.as_json() for write in turns.other_writes(run)]
 
 
 @transaction.atomic

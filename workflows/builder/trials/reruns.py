@@ -33,7 +33,9 @@ def run_cases(workflow_id: int, *, by: User, only: list[int] | None = None, revi
         _mark_from_source(case)
         case.tried_on, case.rerun, case.outcome, case.refusal = version, None, None, ""
         try:
-            started = RunStarted(case.input, case.history, simulate=True, requester=case.verified)
+            started = RunStarted(
+                case.input, case.history, simulate=True, requester=case.verified, earlier_writes=case.earlier_writes
+            )
             case.rerun = runs.create_run(version, started, is_test=True)
         except Refused as refusal:
             case.refusal = f"{refusal} The fields of Start have changed since this case was saved."
