@@ -6,17 +6,28 @@ import re
 import sqlite3
 import time
 from collections.abc import Mapping, Sequence
-from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
 from workflows.tools.sql import limits
 from workflows.tools.sql.columns import quote_name
+from workflows.tools.sql.decimals import (
+    add_decimal_functions,
+    add_decimal_sums,
+    drop_float_noise,
+    may_have_empty_window,
+)
+from workflows.tools.sql.rewriting import UnclearArithmetic, as_written, with_decimal_arithmetic
 
 ONLY_READS = "This tool only reads, so nothing was changed. Send one SELECT statement."
 OUT_OF_MEMORY = (
     f"The query needs more than {limits.MEMORY_MB} MB of memory. Name only the columns that you need, "
     "give each join a condition, and filter before you sort or group."
 )
+UNCLEAR_ARITHMETIC = (
+    "Its arithmetic cannot be done in exact decimals. Put column names in double quotes and conditions in "
+    "parentheses, and split a very long sum."
+)
+BINARY_SUMS = "This window makes the sums binary, so ROUND them before you compare them."
 _TOKEN = re.compile(r"""'[^']*'|--[^\n]*|/\*.*?(?:\*/|$)|`[^`]*`|\[[^\]]*\]|"((?:[^"]|"")*)"|\w+""", re.S)
 _INTERNAL_TABLE = re.compile(r"sqlite_|pragma_|dbstat$", re.I)
 _FORBIDDEN_FUNCTIONS = ("load_extension", "fts3_tokenizer", "zeroblob", "randomblob")
@@ -33,18 +44,22 @@ class Query:
         self._refusal = ""
 
     def run(self, database: sqlite3.Connection) -> tuple[list[dict[str, Any]], str]:
-        """Run the query, and return its rows with a note if some were left out. Raises BadQuery."""
+        """Run the query, and return its rows with a note if they are not the whole truth. Raises BadQuery."""
         words = [found[0].lower() for found in _TOKEN.finditer(self.text) if found[0][0] not in "-/"]
         if not words or words[0] not in ("select", "with", "values"):
             raise BadQuery(ONLY_READS)
-        use_decimals(database, has_windows="over" in words)
+        add_decimal_functions(database)
+        if not (has_binary_sums := may_have_empty_window(words)):
+            add_decimal_sums(database)
         self._make_read_only_and_set_limits(database)
         try:
             # SQLite takes a mistyped "name" for the text 'name', but not so a `name`.
             database.execute(f"EXPLAIN {_TOKEN.sub(_double_quotes_to_backticks, self.text)}")
-            return _fetch_rows_within_limits(database.execute(self.text))
+            rows, note = _fetch_rows_within_limits(database.execute(_in_decimals(database, self.text)))
         except sqlite3.Error as error:
             raise BadQuery(self._refusal or self._explain_error(str(error))) from None
+        is_inexact = has_binary_sums and not {"sum", "avg", "total"}.isdisjoint(words)
+        return rows, f"{note} {BINARY_SUMS}".strip() if is_inexact else note
 
     def _make_read_only_and_set_limits(self, database: sqlite3.Connection) -> None:
         database.execute("PRAGMA query_only = ON")
@@ -82,7 +97,7 @@ class Query:
         if "too big" in error:
             return "The query makes a value of more than 1 MB. Ask for less, such as a count or a part of the text."
         if error.startswith("user-defined"):
-            return "SUM, AVG or ROUND met a value that is not a number, or is too large. Leave out such rows, or CAST."
+            return "A sum or ROUND met a value that is not a number, or is too large. Leave out such rows, or CAST."
         name = error.partition(": ")[2][:120]
         if error.startswith("no such table: "):
             return f"There is no table {name} here. {self._tables_hint()}"
@@ -102,6 +117,16 @@ class Query:
         return f"This tool reads only {whole if len(whole) <= 1000 else ', '.join(map(quote_name, self.tables))}."
 
 
+def _in_decimals(database: sqlite3.Connection, query: str) -> str:
+    """The query with decimal arithmetic. Raises BadQuery rather than let it compare in binary."""
+    try:
+        rewritten = with_decimal_arithmetic(query)
+        database.execute(f"EXPLAIN {rewritten}")
+    except (UnclearArithmetic, RecursionError, sqlite3.OperationalError):
+        raise BadQuery(UNCLEAR_ARITHMETIC) from None
+    return rewritten
+
+
 def _double_quotes_to_backticks(token: re.Match[str]) -> str:
     return token[0] if token[1] is None else " `" + token[1].replace('""', '"').replace("`", "``") + "` "
 
@@ -111,7 +136,7 @@ def _fetch_rows_within_limits(cursor: sqlite3.Cursor) -> tuple[list[dict[str, An
     if len(cursor.description) > limits.MAX_COLUMNS:
         raise BadQuery(f"A result has at most {limits.MAX_COLUMNS} columns. Name those that you need.")
     names: list[str] = []
-    for name, *_ in cursor.description:
+    for name in (as_written(column[0]) for column in cursor.description):
         candidates = (name, *(f"{name} {n}" for n in range(2, len(names) + 2)))
         names.append(next(candidate for candidate in candidates if candidate not in names))
     rows: list[dict[str, Any]] = []
@@ -133,54 +158,3 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, bytes) or (isinstance(value, float) and not math.isfinite(value)):
         raise BadQuery("A result can hold only text and finite numbers. CAST the value, or leave it out.")
     return drop_float_noise(value) if isinstance(value, float) else value
-
-
-_HIGH_PRECISION = Context(prec=400, rounding=ROUND_HALF_UP)
-
-
-def drop_float_noise(number: float) -> int | float:
-    """Round away the binary noise in a float's last digits. A whole number becomes an int."""
-    number = float(f"{number:.15g}")
-    number = round(number, 9) if abs(number) >= 0.001 else number
-    return int(number) if number.is_integer() and abs(number) < 1e15 else number
-
-
-def use_decimals(database: sqlite3.Connection, *, has_windows: bool) -> None:
-    """Make ROUND, SUM and AVG decimal, for money: in binary, ten times 0.1 is not 1 and 2.675 rounds down."""
-    for count in (1, 2):
-        database.create_function("round", count, _round_half_up, deterministic=True)
-    # A query with OVER keeps SQLite's own sums: Python crashes on a window function whose first frame is empty.
-    sums: dict[str, Any] = {} if has_windows else {"sum": _DecimalSumAggregate, "avg": _DecimalAverageAggregate}
-    for name, kind in sums.items():
-        database.create_aggregate(name, 1, kind)
-
-
-def _to_decimal(value: Any) -> Decimal:
-    """Convert a value to Decimal. Raises on text that is no number, which SQLite's own sum would silently take as 0."""
-    return Decimal(f"{value:.15g}" if isinstance(value, float) else value)
-
-
-def _round_half_up(value: Any, places: int = 0) -> float | None:
-    if value is None:
-        return None
-    number = _to_decimal(drop_float_noise(value) if isinstance(value, float) and math.isfinite(value) else value)
-    return float(_HIGH_PRECISION.quantize(number, Decimal(1).scaleb(-min(int(places), 30))))
-
-
-class _DecimalSumAggregate:
-    def __init__(self) -> None:
-        self.total, self.count, self.is_whole = Decimal(0), 0, True
-
-    def step(self, value: Any) -> None:
-        if value is not None:
-            self.total += _to_decimal(value)
-            self.count += 1
-            self.is_whole &= isinstance(value, int)
-
-    def finalize(self) -> float | None:
-        return None if not self.count else int(self.total) if self.is_whole else float(self.total)
-
-
-class _DecimalAverageAggregate(_DecimalSumAggregate):
-    def finalize(self) -> float | None:
-        return float(self.total / self.count) if self.count else None

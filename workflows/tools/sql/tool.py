@@ -64,7 +64,7 @@ def _examples(cells: list[str]) -> str:
 _INSTRUCTIONS = (
     f"Give one SQLite SELECT. It only reads, and gives at most {limits.MAX_ROWS} rows, so filter, count and add up "
     "in the query. Empty cells are NULL, dates are ISO text, and INTEGER / INTEGER drops the remainder. "
-    "ROUND a worked-out decimal before you compare it. The tables:"
+    "Decimals are exact. The tables:"
 )
 _PARAMETERS = {
     "type": "object",
