@@ -29,10 +29,16 @@ _YES, _NO = ("true", "1", "yes"), ("false", "0", "no")
 _ERROR_CODES = frozenset({"errorcode", "errcode", "errno"})
 _ERROR_TEXTS = frozenset({"errormessage", "errormessages", "errormsg", "errmsg", "errordescription", "errortext"})
 _ERRORS = _ERROR_CODES | _ERROR_TEXTS | {"error", "errors", "err", "iserror", "haserror", "haserrors", "fault"}
+_ERROR_LISTS = ("usererrors", "inserterrors", "writeerrors")  # how the names of GraphQL's and databases' lists end
 _FAILED_PARTS = frozenset({"failed", "failure", "failures"})  # of a batch; in a look-up they are statistics
-_STATUSES = frozenset({"status", "statuscode", "result", "outcome", "ack"})
+_STATUSES = frozenset({"status", "statuscode", "result", "resultcode", "outcome", "ack"})
 _PAYLOADS = frozenset({"data", "result", "results", "items", "records", "response", "responses", "body", "payload"})
-_PARTS_DONE = frozenset({"created", "updated", "deleted", "processed", "applied", "completed", "sent"})
+_PARTS_DONE = re.compile(
+    r"(num|total|rows|records|items)?(created|updated|deleted|processed|applied|completed|sent|added|inserted|imported"
+    r"|accepted|saved|modified|affected|succeeded|successful|success)(count|rows|records|items)?"
+)
+_RECORD_ID = re.compile(r"\w*(?<!pa)(?<!val)(?<!vo)id|\w*reference")
+_PLACES_IN_BATCH = frozenset({"index", "row"})
 # What explains an error or traces the request, and so shows nothing of a record.
 _ABOUT_THE_REPLY = re.compile(
     r"error\w*|(status|response)?(code|message|messages|msg|text|metadata)|details?|description|reason|cause|hint"
@@ -41,7 +47,8 @@ _ABOUT_THE_REPLY = re.compile(
     r"|(doc|docs|documentation|help)(url)?|moreinfo|retry\w*|meta|extensions|warnings?|needed|provided|stack(trace)?"
     r"|clientmutationid"
 )
-_NO_ERROR = re.compile(r"0*|none|null|nil|false|no|n/a|ok|success(ful)?|no[ _]?errors?|200", re.IGNORECASE)
+_NO_ERROR = re.compile(r"0*|-|none|null|nil|false|no|n/a|ok|success(ful)?|no[ _]?errors?|200", re.IGNORECASE)
+_ZERO_CODE = re.compile(r"0+|ok|success|no[ _]?error")
 _REQUEST_FAILED = frozenset({"error", "err", "fail", "failure", "nok", "ko", "notok", "unsuccessful"})
 # These may be the state of a record instead, such as of a payment that was looked up.
 _BAD_STATES = {
@@ -177,15 +184,27 @@ def _write_verdict(whole: Json, call: _Call, depth: int) -> Verdict:
     data = [name for name in data if inner.get(name) != "refused"]
     if _has_false_flag(fields) or _has_failed_status(fields):
         explains = fields.get("status") == "fail"  # JSend's, whose data says what was wrong
-        done = [name for name in data if name in _PARTS_DONE or (name in _PAYLOADS and _holds_data(fields[name]))]
-        return "mixed" if (done and not explains) or _has_true_flag(fields) else "refused"
+        is_record = "id" in data and any(not call.gave(name, fields[name]) for name in data)
+        has_done = is_record or any(_shows_work(name, fields[name], call) for name in data)
+        return "mixed" if (has_done and not explains) or _has_true_flag(fields) else "refused"
     if any(_PARTLY.fullmatch(_fold(status)) for status in _status_texts(fields)):
         return "mixed"
     has_failed_parts = any(not _is_empty(fields.get(name)) for name in _FAILED_PARTS)
     if _errors_in(fields) or has_failed_parts or _has_bad_state(fields, call) or set(inner.values()) - {"ok"}:
         is_more = any(not call.gave(name, fields[name]) for name in set(data) - _FAILED_PARTS)
-        return "mixed" if is_more or _has_true_flag(fields) or _failed_after_resolving(fields) else "refused"
+        is_accepted = _has_true_flag(fields) or _has_success_code(fields)
+        return "mixed" if is_more or is_accepted or _failed_only_in_part(fields) else "refused"
     return "ok"
+
+
+def _shows_work(name: str, value: Any, call: _Call) -> bool:
+    """Whether data beside a refusal shows that something was done: a payload, a count, or an id that is new."""
+    if name in _PAYLOADS:
+        return _holds_data(value)
+    if isinstance(value, dict) and not _is_empty(value.get("id")):
+        return not call.gave_value(as_text(value["id"]))
+    is_id = _RECORD_ID.fullmatch(name) and not isinstance(value, bool)
+    return bool(_PARTS_DONE.fullmatch(name) or (is_id and not call.gave_value(as_text(value))))
 
 
 def _payload_verdict(name: str, payload: Any, call: _Call, depth: int) -> Verdict:
@@ -209,15 +228,23 @@ def _may_signal(name: str) -> bool:
 
 
 def _is_error(name: str) -> bool:
-    return name in _ERRORS or name.endswith("usererrors")
+    return name in _ERRORS or name.endswith(_ERROR_LISTS)
 
 
 def _has_false_flag(fields: Json) -> bool:
-    return any(_comparable(fields[name]) in _NO for name in _SUCCESS_FLAGS.intersection(fields))
+    """A batch that has only been queued counts 0 that have succeeded, which is no flag."""
+    is_batch = any(type(fields.get(name)) is int for name in ("total", "pending", "failed"))
+    counts = {name for name in ("succeeded", "successful") if is_batch and type(fields.get(name)) is int}
+    return any(_comparable(fields[name]) in _NO for name in _SUCCESS_FLAGS.intersection(fields) - counts)
 
 
 def _has_true_flag(fields: Json) -> bool:
     return any(_comparable(fields[name]) in _YES for name in _SUCCESS_FLAGS.intersection(fields))
+
+
+def _has_success_code(fields: Json) -> bool:
+    codes = (_comparable(fields.get(name)) for name in ("status", "statuscode", "code", *_ERROR_CODES))
+    return any(code in ("200", "201", "202") for code in codes)
 
 
 def _status_texts(fields: Json) -> list[str]:
@@ -259,7 +286,7 @@ def _has_bad_state(fields: Json, call: _Call) -> bool:
 
 def _errors_in(fields: Json) -> list[Any]:
     """The error fields that report something. A text beside an error code of 0 only describes the success."""
-    has_zero_code = any(_comparable(fields[name]) == "0" for name in _ERROR_CODES.intersection(fields))
+    has_zero_code = any(_ZERO_CODE.fullmatch(_comparable(fields[name])) for name in _ERROR_CODES.intersection(fields))
     names = (name for name in fields if _is_error(name) and not (has_zero_code and name in _ERROR_TEXTS))
     return [fields[name] for name in names if _reports_error(fields[name])]
 
@@ -272,11 +299,12 @@ def _reports_error(value: Any) -> bool:
     return not (_is_empty(value) or _NO_ERROR.fullmatch(_comparable(value)))
 
 
-def _failed_after_resolving(fields: Json) -> bool:
-    """Whether a GraphQL error lies below a mutation's own field, which shows that the mutation ran."""
-    errors = fields.get("errors")
-    paths = [error.get("path") for error in errors if isinstance(error, dict)] if isinstance(errors, list) else []
-    return "data" in fields and any(isinstance(path, list) and len(path) > 1 for path in paths)
+def _failed_only_in_part(fields: Json) -> bool:
+    """Whether an error names one row of a batch, or lies below a GraphQL mutation's own field, so that it ran."""
+    listed = fields.get("errors")
+    errors = [error for error in listed if isinstance(error, dict)] if isinstance(listed, list) else []
+    is_below = any(isinstance(path := error.get("path"), list) and len(path) > 1 for error in errors)
+    return (is_below and "data" in fields) or any(_PLACES_IN_BATCH.intersection(error) for error in errors)
 
 
 def _is_data(name: str, value: Any) -> bool:

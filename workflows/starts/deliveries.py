@@ -40,16 +40,20 @@ def delivery_id(headers: Mapping[str, str], body: Json) -> str:
 def _id_in_headers(headers: Mapping[str, str], body: Json) -> list[Any]:
     for name, scopes in _ID_HEADERS.items():
         if headers.get(name):
-            # One action in a shop may change many records.
-            record = body.get("id") if name == "x-shopify-event-id" else None
+            # One action in a shop may change many records, and a stock level has no id.
+            record = (body.get("id") or _without_counters(body)) if name == "x-shopify-event-id" else None
             return [name, headers[name], record, *(headers.get(scope) for scope in scopes)]
     for name in _SHARED_ID_HEADERS:
         if headers.get(name):
-            return [name, headers[name], {key: part for key, part in body.items() if not _RETRY_COUNTER.fullmatch(key)}]
+            return [name, headers[name], _without_counters(body)]
     match body:
         case {"MessageSid": str(message), "SmsStatus": str(status)} if message:
             return ["twilio", message, status]  # each status of a message is an event
     return []
+
+
+def _without_counters(body: Json) -> Json:
+    return {key: part for key, part in body.items() if not _RETRY_COUNTER.fullmatch(key)}
 
 
 def _id_in_body(body: Json, headers: Mapping[str, str]) -> list[Any]:

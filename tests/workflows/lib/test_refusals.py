@@ -20,6 +20,7 @@ def outcome(reply, **more):
         {"success": False, "message": "No funds", "balance": 10},
         {"Success": "false"},
         {"success": 0},
+        {"successful": 0, "message": "No funds"},
         {"success": False, "errors": [{"code": 1003, "message": "Bad zone"}], "messages": [], "result": None},
         {"error": "card_declined"},
         {"error": True, "message": "No"},
@@ -51,6 +52,9 @@ def test_a_plain_refusal_fails_a_write_and_a_read(reply):
         {"ok": True, "warning": "missing_charset"},
         {"errcode": 0, "errmsg": "request accepted"},
         {"error": {"code": 0, "message": "Done"}},
+        *({"errorCode": code, "errorMessage": "Message queued"} for code in ("000", "OK")),
+        {"error": "-", "message": "-", "request_id": "1"},
+        {"job_id": "b1", "status": "queued", "total": 20, "succeeded": 0, "failed": 0},
         {"sid": "SM1", "status": "queued", "error_code": None, "error_message": None},
         {"took": 3, "errors": False, "items": [{"index": {"status": 201}}]},
         {"data": {"refundCreate": {"refund": {"id": "1"}, "userErrors": []}}},
@@ -87,6 +91,13 @@ def test_a_reply_that_reports_no_error_is_the_result(reply):
         [{"id": "1", "success": True}, {"success": False, "errors": ["Locked"]}],
         {"sent": 3, "failed": 1},
         {"status": "partial_failure"},
+        {"id": 7, "name": "Nightly", "status": "error"},
+        {"id": 7, "from": "/old", "status_code": 410},
+        {"id": 123, "pending": True, "success": False, "amount_cents": 100},
+        {"status": "error", "refund": {"id": "re_1"}, "message": "The email could not be sent"},
+        {"success": False, "succeeded": 3, "failed": 1},
+        {"pspReference": "88", "resultCode": "Refused"},
+        {"kind": "bigquery#tableDataInsertAllResponse", "insertErrors": [{"index": 1, "errors": ["invalid"]}]},
     ],
     ids=str,
 )
@@ -124,6 +135,27 @@ def test_what_refuses_a_write_may_be_what_a_read_found(reply):
 )
 def test_a_service_that_broke_may_have_acted(reply):
     assert (outcome(reply), outcome(reply, is_write=False)) == ("unknown", "error")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"ok": False, "refund_id": "re_1", "error": "The email could not be sent"},
+        {"success": False, "imported": 8, "errors": ["Row 9 has no name"]},
+        {"status": 201, "errors": ["Row 9 was skipped"]},
+        {"errors": [{"index": 3, "message": "No name"}]},
+    ],
+    ids=str,
+)
+def test_a_refusal_that_shows_work_done_leaves_a_write_in_doubt(reply):
+    assert outcome(reply) == "unknown"
+
+
+def test_an_id_that_the_call_gave_shows_no_work_unless_its_record_comes_back():
+    given = {"order": "A17", "id": 7}
+    for more in ({"order_id": "A17"}, {"id": 7}, {"order": {"id": "A17"}}, {"paid": 30}, {"request_id": "r1"}):
+        assert outcome({"ok": False, "error": "Closed"} | more, arguments=given) == "error", more
+    assert outcome({"id": 7, "name": "Nightly", "status": "error"}, arguments=given) == "unknown"
 
 
 def test_what_the_call_asked_for_is_no_refusal():

@@ -117,6 +117,7 @@ def test_events_that_only_share_an_id_are_told_apart():
     deliveries = [
         (shopify, {"id": 1}),
         (shopify, {"id": 2}),
+        *((shopify, {"inventory_item_id": item, "location_id": 1, "available": 5}) for item in (1, 2)),
         (shopify | {"X-Shopify-Topic": "orders/paid"}, {"id": 1}),
         *(({"X-Gitlab-Event-UUID": "e"}, {"object_kind": kind}) for kind in ("push", "note")),
         *(({"X-WC-Webhook-Delivery-ID": "e"}, {"id": order}) for order in (1, 2)),
