@@ -213,12 +213,13 @@ def _file_finding(upload: Upload, why: str = "", excerpt: str = "") -> Finding:
 
 
 def _is_their_recording(recorded: RecordedRun, text: str, person: Person) -> bool:
-    """Whether it has their ID, or has their address and its requester gave no other. It has no other tie to anyone."""
-    held = [term for term in person.identifiers if term.exact.search(text)]
-    if not held or not all(is_address(term.text) for term in held):
-        return bool(held)
+    """Whether it has their ID or address, and its requester gave no other address. It has no other tie to anyone."""
+    if not (held := [term for term in person.identifiers if term.exact.search(text)]):
+        return False
     turns = recorded.recording.messages
     given = addresses_in([turn.text for turn in turns if turn.role == "user"])
+    if not all(is_address(term.text) for term in held):
+        return not (given and person.addresses and given.isdisjoint(person.addresses))
     return (given or addresses_in([turn.text for turn in turns if turn.role == "tool"])) <= person.addresses
 
 

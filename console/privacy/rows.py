@@ -11,6 +11,7 @@ from django.urls import reverse
 from accounts.models import User
 from console.privacy.findings import Finding
 from console.privacy.subjects import Person
+from console.privacy.terms import addresses_in
 from workflows.engine import journal
 from workflows.engine.events import WriteStarted
 from workflows.graph.block_kinds import REGISTERED
@@ -103,8 +104,11 @@ def _rows_of(table: Table, writes: list[_Write], person: Person) -> Iterator[Fin
     sure = {pk for values, rows in alike.items() if len(rows) <= added[values] for pk in rows}
     doubled = {pk for rows in alike.values() for pk in rows} - sure
     since_changed = {only[value] for values in added.keys() - alike.keys() for value in values if value in only}
+    own_addresses = person.addresses | addresses_in(list(written))
     for pk, row in sorted(Row.objects.in_bulk(sure | doubled | set(only.values())).items()):
-        names_them = person.is_identified_in("\n".join(row.cells.values()))
+        text = "\n".join(row.cells.values())
+        # With an address that is neither theirs nor of their writing, it may be someone else's row that names them.
+        names_them = person.is_identified_in(text) and addresses_in(text) <= own_addresses
         if pk in sure or (names_them and pk in doubled | since_changed):
             yield row_finding(row, table, "Their run added it.", is_theirs=True)
         else:

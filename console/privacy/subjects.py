@@ -102,12 +102,15 @@ def identify(subject: DataSubject, scope: Scope) -> Person:
     addresses = vouched or (given if len(given) == 1 else set())
     if subject.address and (subject.is_search or not (addresses or find_claims(subject.address))):
         addresses.add(subject.address)
+    has_own_address = bool(addresses)
     names = {name.strip() for name in names if 0 < len(name.strip()) <= 100}
-    identifiers = addresses | {known.lower() for known in ids if len(known) >= MIN_SEARCHABLE_LENGTH}
+    addresses |= {known.lower() for known in ids if is_address(known)}
+    other_ids = [known for known in sorted(ids) if len(known) >= MIN_SEARCHABLE_LENGTH and not is_address(known)]
     hints = [name for name in sorted(names) if len(name) >= MIN_SEARCHABLE_LENGTH or not name.isascii()]
-    hints += sorted((given if addresses else written) - identifiers)
-    searched = [Term.typed(subject.words)] if subject.words and subject.address not in identifiers else []
-    return Person([*map(Term.whole, sorted(identifiers))], [*searched, *map(Term.whole, hints[:MAX_HINTS])], names)
+    hints += sorted((given if has_own_address else written) - addresses)
+    searched = [Term.typed(subject.words)] if subject.words and subject.address not in addresses else []
+    identifiers = [*map(Term.whole, sorted(addresses)), *map(Term.of_id, other_ids)]
+    return Person(identifiers, [*searched, *map(Term.whole, hints[:MAX_HINTS])], names)
 
 
 def find_claims(address: str) -> list[Finding]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,6 +15,9 @@ _LETTER = r"[^\W_\u0e00-\u0eff\u2e80-\ud7ff\uf900-\uffef]"
 _LOCAL = rf"(?:{_LETTER}|[_+-])"
 _LABEL = rf"(?:{_LETTER}|-)+"
 _ADDRESS = re.compile(rf"(?<!{_LOCAL}){_LOCAL}(?:{_LOCAL}|[.'](?={_LOCAL})){{0,63}}@{_LABEL}(?:\.{_LABEL})+")
+_ID_LABEL = (
+    r"(?i:(?:customer|client|requester|user|account|member|contact)(?:[ _-]?(?:id|no|number))?(?: is)?)[\s\"':=#.]{1,6}"
+)
 _ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}|\\[nrt]")
 _LINE_BREAKS = {"n": "\n", "r": "\r", "t": "\t"}
 
@@ -33,6 +36,13 @@ class Term:
         loose = rf"(?<!{_LETTER})(?<!{_LETTER}[.+']){_pattern(text)}(?!{_LETTER})"
         exact = rf"(?<![_@+-]){loose}(?![_@+-]|\.{_LETTER})"
         return cls(text, re.compile(loose, re.IGNORECASE), re.compile(exact, re.IGNORECASE))
+
+    @classmethod
+    def of_id(cls, text: str) -> "Term":
+        """A requester's ID. Another's may differ only in case, and a bare number or word may be an order or a sum."""
+        term = cls.whole(text)
+        label = _ID_LABEL if text.isdecimal() or text.isalpha() else ""
+        return replace(term, exact=re.compile(label + term.exact.pattern))
 
     @classmethod
     def typed(cls, text: str) -> "Term":

@@ -46,6 +46,11 @@ def listed(subject):
     return {finding.key: finding.is_theirs for finding in review_erasure(subject).findings}
 
 
+def recorded(name, said):
+    line = json.dumps({"id": name, "messages": [{"role": "user", "content": said}]})
+    return RecordedRun(digest=name, name=name, packed_line=zlib.compress(line.encode()))
+
+
 def writing(do, **values):
     cells = [{"column": column, "value": value} for column, value in values.items()]
     parts = {"match": cells[:1], "change": cells[1:]} if do == "update" else {"change": cells}
@@ -74,16 +79,37 @@ def test_erasing_someone_who_mentions_her_leaves_what_is_hers(admin, desk):
 
 
 def test_a_visitor_who_is_picked_by_the_address_they_wrote_takes_its_history_along(admin, desk):
-    def recorded(name, said):
-        line = json.dumps({"id": name, "messages": [{"role": "user", "content": said}]})
-        return RecordedRun(digest=name, name=name, packed_line=zlib.compress(line.encode()))
-
     sent(desk, "browser ann", message=f"I am {EMAIL}")
     add_history(desk, "Quillfeather.jsonl", [recorded("hers", f"It is {EMAIL.upper()}")], by=admin)
     add_history(desk, "all.jsonl", [recorded("bos", f"I am bo@x.com, a friend of {EMAIL}")], by=admin)
     assert erase_subject(DataSubject("browser ann", words=EMAIL), by=admin)["recordings"] == 1
     assert (RecordedRun.objects.get().name, HistoryFile.objects.get().name) == ("bos", "all.jsonl")
     assert holding("Quillfeather") == {}
+
+
+@pytest.mark.parametrize(
+    ("known", "hers", "another"),
+    [
+        ("100234", "My customer number is 100234", "Where is order 100234?"),
+        ("100234", '{"customerId": "100234"}', "I paid 100234"),
+        ("003xx04TmiQ", "I am 003xx04TmiQ", "I am 003xx04Tmiq"),
+        ("C-7001", f"I am C-7001, {EMAIL}", "I am bo@x.com, and C-7001 referred me"),
+    ],
+)
+def test_history_that_only_seems_to_have_their_id_is_listed_and_stays(admin, desk, known, hers, another):
+    sent(desk, f"id {known}", email=EMAIL)
+    add_history(desk, "all.jsonl", [recorded("hers", hers), recorded("another", another)], by=admin)
+    assert sorted(listed(DataSubject(f"id {known}")).values()) == [False, True]
+    erase_subject(DataSubject(f"id {known}"), by=admin)
+    assert RecordedRun.objects.get().name == "another"
+
+
+def test_someone_elses_row_that_names_her_stays_once_her_own_is_gone(admin):
+    create_table("Notes", ["who", "what"], by=admin, rows=[["bo@x.com", EMAIL]])
+    sent(writing("add", who="{{start.email}}", what="{{start.message}}"), "browser ann", email=EMAIL)
+    bos, hers = Row.objects.order_by("pk")
+    hers.delete()
+    assert listed(ANN)[f"row-{bos.pk}"] is False
 
 
 def test_one_turn_is_erased_with_its_conversation_and_the_review_says_so(admin, desk, signed_in):
