@@ -51,16 +51,7 @@ class ExpectationsForm(forms.ModelForm):  # type: ignore[type-arg]
 
     class Meta:
         model = SavedCase
-        fields = [
-            "name",
-            "same_path",
-            "same_ending",
-            "changes",
-            "result",
-            "phrases",
-            "varying_figures",
-            "varying_fields",
-        ]
+        fields = cases.SETTINGS
         labels = {"same_path": "It takes the same path", "same_ending": "It ends the same way"}
 
     def __init__(self, data: QueryDict | None, case: SavedCase) -> None:

@@ -14,17 +14,8 @@ from workflows.lib.values import Json, shorten
 from workflows.models import Run, SavedCase
 
 MAX_CASES = 50
-EXPECTATIONS = [
-    "name",
-    "expected",
-    "same_path",
-    "same_ending",
-    "changes",
-    "result",
-    "phrases",
-    "varying_figures",
-    "varying_fields",
-]
+SETTINGS = ["name", "same_path", "same_ending", "changes", "result", "phrases", "varying_figures", "varying_fields"]
+EXPECTATIONS = [*SETTINGS, "expected"]
 
 
 @transaction.atomic
