@@ -58,6 +58,7 @@ class ForEach(BlockSettings):
                 for number, item in enumerate(items, 1)
             ]
             children.start(active, active.run.version, starts, at_once=self.at_once)
+        children.record_unmade_writes(active)
         endings = children.child_results(active.run, visit.block)
         if not self._is_requesters_own(active.file):
             endings = [replace(ending, request=f"Number {number}") for number, ending in enumerate(endings, 1)]

@@ -164,6 +164,7 @@ def _record_child_result(active: ActiveRun, call: Call, ending: children.ChildRe
         outcome: Outcome = "unknown" if may_have_acted and not active.state.started.simulate else "error"
         words = children.cancellation_notes([ending.run]).get(ending.run, "")  # the agent may repeat them
         active.add(CallFinished(call.plan.call, outcome, f"Run {ending.run} did not finish. {words}".strip()))
+    children.record_unmade_writes(active, call)
 
 
 def _hand_off_if_in_doubt_or_refused(active: ActiveRun, call: Call, choices: Sequence[Choice]) -> None:

@@ -2,14 +2,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
+from django.db.models import Q
 from django.utils import timezone
 
-from workflows.engine import ledger, priority
+from workflows.engine import journal, ledger, priority
 from workflows.engine.active import ActiveRun
 from workflows.engine.call import Call
-from workflows.engine.events import ChildrenStarted, RunStarted
+from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
+from workflows.engine.events import Alarm, ChildrenFellShort, ChildrenStarted, RunStarted
+from workflows.engine.turns import CALL_EVENTS, read_journals, with_writes
 from workflows.lib.values import Json, gist
 from workflows.models import Entry, Run, Version
+
+MAX_WRITES_RECORDED = 20  # of those made, and of the others
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,30 @@ def child_results(parent: Run, block: str, call: Call | None = None) -> list[Chi
     reasons = {run: data.get("reason", "") for run, data in stopped.values_list("run", "data")}
     found = runs.order_by("place").values_list("pk", "request", "status", "output")
     return [ChildResult(pk, request, status, output, reasons.get(pk, "")) for pk, request, status, output in found]
+
+
+def record_unmade_writes(active: ActiveRun, call: Call | None = None) -> None:
+    """Journals the writes below this block or call if any was not made, so that no later answer can claim it."""
+    levels = [active.run.children.filter(step=step_key(active.visit.block, call))]
+    for _ in range(MAX_CHILD_DEPTH - 1):
+        levels.append(Run.objects.filter(parent__in=levels[-1].values("pk")))
+    below = with_writes(Run.objects.filter(Q(*(("pk__in", level.values("pk")) for level in levels), _connector=Q.OR)))
+    states = (journal.fold(lines) for _, lines in read_journals(below, (*CALL_EVENTS, Alarm)))
+    writes = [
+        write
+        for state in states
+        for write in state.writes
+        # A repeat that was skipped had been made before.
+        if not write.has_child and (write.took_effect or not state.was_a_repeat(write))
+    ]
+    made = [write for write in writes if write.took_effect][-MAX_WRITES_RECORDED:]
+    if unmade := [write for write in writes if not write.took_effect][-MAX_WRITES_RECORDED:]:
+        listed = [
+            {"tool": write.plan.tool, "arguments": write.plan.arguments, "outcome": write.end.outcome}
+            for write in (*unmade, *made)
+            if write.end
+        ]
+        active.add(ChildrenFellShort(listed, call.plan.call if call else ""))
 
 
 def cancellation_notes(run_ids: Collection[int]) -> dict[int, str]:

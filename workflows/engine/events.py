@@ -321,6 +321,18 @@ class ChildrenStarted(Event):
 
 
 @dataclass(frozen=True)
+class ChildrenFellShort(Event):
+    """Not every write of the runs just ended was made. `writes` are the latest, with `tool`, `arguments` and `outcome`.
+
+    With a `call`, they are what became of that call of a workflow, whatever its own result says.
+    """
+
+    type = "children_fell_short"
+    writes: list[Json]
+    call: str = ""
+
+
+@dataclass(frozen=True)
 class Woke(Event):
     type = "woke"
 

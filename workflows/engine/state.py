@@ -86,6 +86,10 @@ class RunState:
         """The calls of the earlier turns, then this run's own."""
         return [*(call for turn in self.earlier for call in turn.calls.values()), *self.calls.values()]
 
+    def was_a_repeat(self, call: Call) -> bool:
+        """Whether an agent was told that this write had been made already."""
+        return any(call.signature in visit.repeats_told for visit in self.visits)
+
     def apply(self, event: Event) -> None:
         match event:
             case events.RunStarted():

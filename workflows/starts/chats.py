@@ -18,7 +18,7 @@ from workflows.engine.recall import request_text
 from workflows.engine.turns import queue_next_turn_after_commit
 from workflows.graph.fields import InputField
 from workflows.lib.values import Json, clean_text, shorten
-from workflows.models import Chat, Entry, Receipt, Run, Via, Workflow
+from workflows.models import Chat, Entry, Receipt, Run, Via, WaitsFor, Workflow
 from workflows.models.starts import PauseRequest, new_key
 from workflows.runner import remarks
 from workflows.runner.runs import ask_to_pause, check_idempotency_key, named_requester, start_run, startable_version
@@ -52,7 +52,7 @@ def send_message(
     if _was_sent(chat, turns, key):
         return chat
     if turns and not turns[-1].run.has_ended:
-        if not _has_had_a_person(turns[-1].run):
+        if turns[-1].run.waits_for == WaitsFor.TIME or not _has_had_a_person(turns[-1].run):
             raise Conflict("Your last message is still being worked on. Send this one when its reply has come.")
         rates.count_or_refuse(rates.PER_CHAT, str(chat.pk))
         # Even if the person has just decided: the run hears it, or else it has ended and this is the next turn.
@@ -122,11 +122,11 @@ def continue_conversation(
 
 
 def _can_join(run: Run, given: Json) -> bool:
-    """Whether this input is only a message, and a person has or had the unfinished run, so they should read it."""
+    """Whether this input is only a message, and a person has the run or a part of it, so they should read it."""
     field = message_field(start_of(run.version.file))
     is_message = field is not None and given.keys() == {field.key} and isinstance(given[field.key], str)
     fits = 0 < len(request_text(given).strip()) <= remarks.MAX_REMARK_LENGTH
-    return is_message and fits and not run.has_ended and _has_had_a_person(run)
+    return is_message and fits and bool(remarks.runs_awaiting_person(run.pk))
 
 
 def turns_of(chat: Chat) -> list[Receipt]:

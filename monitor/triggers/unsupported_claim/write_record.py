@@ -98,10 +98,15 @@ class WriteRecord:
         self._calls.track(event)
         match event:
             case CallFinished() if call and call.effect != "read":
-                write = Write(call, event.outcome, event.result, self._count)
-                (self._made if event.outcome in ("ok", "supplied") else self._unmade).append(write)
+                self._add(Write(call, event.outcome, event.result, self._count))
             case CallFinished(outcome="ok" | "supplied") if call:
                 self._evidence.append((self._count, under_tool_name(call.tool, event.result)))
+            case events.ChildrenFellShort():
+                if self._made and self._made[-1].call.call == event.call != "":
+                    self._made.pop()  # the workflow succeeded, which says nothing of its writes
+                for below in event.writes:
+                    plan = CallPlanned("", below["tool"], below["arguments"], "write")
+                    self._add(Write(plan, below["outcome"], None, self._count))
             case events.Said() if event.by:
                 self._hear_operator(event.text)
             case events.Paused():
@@ -131,6 +136,9 @@ class WriteRecord:
                 if fact := self._failure_of(claim, owns_up=False):
                     return claim, fact
         return None
+
+    def _add(self, write: Write) -> None:
+        (self._made if write.outcome in ("ok", "supplied") else self._unmade).append(write)
 
     def _hear_operator(self, words: str) -> None:
         self._evidence.append((self._count, words))

@@ -233,3 +233,40 @@ def test_an_agent_recalls_nothing_that_the_builder_kept_from_it(site, mock):
     checker, agent = (json.dumps(request["messages"]) for request in mock.requests[-2:])
     assert "fraud" in checker and "Where is it?" in agent and "packed" in agent
     assert "fraud" not in agent and "4242" not in agent
+
+
+@in_one_mode
+@pytest.mark.parametrize("is_declined", [True, False])
+def test_an_answer_cannot_claim_a_write_that_a_workflow_used_as_a_tool_did_not_make(site, mock, is_declined):
+    mock.tools["refund"] = lambda _: Http(402, "Declined") if is_declined else {}
+    inner = site.api("POST", f"/workflows/{site.api('POST', '/workflows', desk(mock))['id']}/publish")["key"]
+    outer = agent_file(mock, [{"name": "refund_desk", "kind": "workflow", "workflow": inner}], "Front desk")
+    mock.script(call("refund_desk", message="Refund 40"), refund(40), DONE, say("I have refunded 40."))
+    run = site.start(site.publish(outer))
+    if is_declined:
+        assert "“refund” failed" in run.case("unsupported_claim")["trigger"]["reason"]
+    else:
+        assert run.output() == "I have refunded 40."
+
+
+@in_one_mode
+def test_an_answer_cannot_claim_a_write_that_an_item_did_not_make(site, mock):
+    mock.tools["refund"] = lambda sent: Http(402, "Declined") if sent["order"] == "B22" else {}
+    file = chain(
+        block("each", "for_each", items="{{start.orders}}", at_once=1),
+        block("item", "agent", task="{{each.item}}", tools=["refund"]),
+        block("item_end", "end", output="Seen"),
+        links=[("each", "done", "agent"), ("agent", "next", "end")],
+        beside=[block("agent", task="Sum up {{each.results}}"), block("end", output="{{agent.answer}}")],
+        actions=[refund_action(mock)],
+    )
+    mock.script(refund(5), DONE, refund(5, "B22"), DONE, say("I have refunded B22."), say("I have refunded A17."))
+    assert site.start(site.publish(file), {"orders": ["A17", "B22"]}).output() == "I have refunded A17."
+
+
+@in_one_mode
+def test_a_message_during_a_wait_after_an_approval_gets_a_turn_of_its_own(site):
+    file = chain(block("ask", question="Go on?", answer="text"), block("wait"), block("end", output="Done"))
+    conversation = Conversation(site, site.publish(file))
+    (first := conversation.send()).decide("finish", output="Yes")
+    assert conversation.send("And another thing").id != first.id
