@@ -1,6 +1,6 @@
 """How many turns a second the workers do against a model and a tool that answer at once.
 
-scripts/with-services python -m benchmarks.throughput [--workers 1] [--against CHECKOUT [--at-least 1.5]]
+scripts/with-services python -m benchmarks.throughput [--workers 1] [--places 10] [--against CHECKOUT [--at-least 1.5]]
 
 CHECKOUT is a folder with another version of Handrail, which runs in this Python environment. Both then stand side by
 side and take turns, and the ratio is the median of those within each round. Under `--at-least`, it exits 1.
@@ -20,7 +20,7 @@ from tests.support.files import agent_file
 from tests.support.mock import Mock
 from tests.support.site import CHECKOUT, IS_PRODUCTION, Site
 
-PLACES, WARM_UP_RUNS = 10, 12
+WARM_UP_RUNS = 12
 
 
 def turns_a_second(site: Site, mock: Mock, workflow: str, runs: int) -> float:
@@ -41,12 +41,12 @@ def turns_a_second(site: Site, mock: Mock, workflow: str, runs: int) -> float:
     return (len(timed) - 1) / (timed[-1] - timed[0])
 
 
-def measure(checkouts: list[Path], workers: int, rounds: int, runs: int) -> list[list[float]]:
+def measure(checkouts: list[Path], workers: int, places: int, rounds: int, runs: int) -> list[list[float]]:
     """Each checkout's rate in each round. Who goes first changes from round to round."""
     with ExitStack() as stack:
         players = []
         for checkout in checkouts:
-            site, mock = stack.enter_context(standing(workers, checkout, HANDRAIL_CONCURRENCY=str(PLACES)))
+            site, mock = stack.enter_context(standing(workers, checkout, HANDRAIL_CONCURRENCY=str(places)))
             players.append((site, mock, site.publish(agent_file(mock))))
             turns_a_second(*players[-1], WARM_UP_RUNS * workers)
         rates: list[list[float]] = [[] for _ in players]
@@ -62,7 +62,7 @@ def spread(figures: list[float], digits: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name, default in (("workers", 1), ("rounds", 5), ("runs", 50)):
+    for name, default in (("workers", 1), ("places", 10), ("rounds", 5), ("runs", 50)):
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--against", type=Path, metavar="CHECKOUT")
     parser.add_argument("--at-least", type=float, default=0, metavar="RATIO")
@@ -72,7 +72,7 @@ def main() -> None:
     if given.against and not (given.against / "manage.py").exists():
         parser.error(f"{given.against} is no checkout of Handrail")
     checkouts = [CHECKOUT, *([given.against.resolve()] if given.against else [])]
-    ours, *others = measure(checkouts, given.workers, given.rounds, given.runs)
+    ours, *others = measure(checkouts, given.workers, given.places, given.rounds, given.runs)
     print(f"Workers: {given.workers}. Turns a second: {spread(ours, 0)}")
     for theirs in others:
         ratios = [one / other for one, other in zip(ours, theirs, strict=True)]
