@@ -37,6 +37,7 @@ class InProcessSite(SiteClient):
         self._application = WSGIHandler()
         self._tokens, self._cookies, self._tasks = {}, {}, []
         self._server, self._stopping, self._lock = None, threading.Event(), threading.Lock()
+        self.chores = threading.Lock()  # hold it to keep the sweep off the database, as while migrating
         super().__init__()
 
         self._log_handler = logging.FileHandler(self.log)
@@ -116,8 +117,9 @@ class InProcessSite(SiteClient):
     def _keep_leases_and_timers(self):
         try:
             while not self._stopping.wait(TICK_SECONDS):
-                lease.renew_all()
-                recovery.sweep()
-                self._dispatcher.dispatch()
+                with self.chores:
+                    lease.renew_all()
+                    recovery.sweep()
+                    self._dispatcher.dispatch()
         finally:
             connection.close()

@@ -26,6 +26,7 @@ def test_a_released_case_fails_on_another_figure_whether_or_not_its_run_is_kept(
     usual |= {"expected": OUTCOME, "outcome": OUTCOME, "tried_on_id": Version.objects.get().pk}
     executor = MigrationExecutor(connection)
     latest = executor.loader.graph.leaf_nodes()
+    site.chores.acquire()
     try:
         cases = executor.migrate([RELEASED]).apps.get_model("workflows", "SavedCase").objects
         cases.create(name="Kept", source_id=run.id, **usual)
@@ -33,6 +34,7 @@ def test_a_released_case_fails_on_another_figure_whether_or_not_its_run_is_kept(
         cases.create(name="Chosen", **usual | {"expected": OUTCOME | {"result": {"total": 1}}})
     finally:
         MigrationExecutor(connection).migrate(latest)
+        site.chores.release()
     stored = SavedCase.objects.order_by("pk").values_list("result", "tried_on")
     assert list(stored) == [("values", None), ("values", None), ("any", None)]
 
