@@ -71,7 +71,8 @@ def no_decision_is_lost(record: Record) -> Iterator[str]:
         yield f"Case {case_id} was decided and is gone."
     for case in record.cases.values():
         if case.id in record.decided or case.status == "decided":
-            after = [event for event in record.runs[case.run].events if event["seq"] > case.seq]
+            # What the requester wrote while the case was open is journaled just before its decision.
+            after = [one for one in record.runs[case.run].events if one["seq"] > case.seq and one["type"] != "said"]
             action = after[0]["action"] if after and after[0]["type"] == "decided" else None
             if case.status != "decided" or action is None or action != record.decided.get(case.id, action):
                 yield f"The decision on case {case.id} is not what run {case.run} went on with."

@@ -63,6 +63,14 @@ def test_a_sound_record_breaches_nothing():
     assert breached(with_second_run(status="queued", first=held)) == []
 
 
+def test_only_what_the_requester_wrote_may_come_between_a_pause_and_its_decision():
+    def between(kind):
+        return record({"call_planned": JOURNAL["call_planned"], "paused": JOURNAL["paused"], kind: {}} | JOURNAL)
+
+    assert breached(between("said")) == []
+    assert breached(between("block_started")) == [promises.no_decision_is_lost]
+
+
 @pytest.mark.parametrize(
     ("promise", "broken"),
     [
