@@ -39,7 +39,9 @@ def test_a_stranger_chats_over_several_turns_and_sees_only_replies(site, mock, v
     box.press("Enter")
     expect(page.get_by_text("A person has this")).to_be_visible()
     expect(box).to_have_value("")
-    assert [message["content"] for message in mock.requests[-1]["messages"][1:]] == [
+    asked, looked_up, found, *talk = mock.requests[-1]["messages"][1:]
+    assert looked_up["tool_calls"][0]["function"]["name"] == "get_order" and "INNER" in found["content"]
+    assert [message["content"] for message in (asked, *talk)] == [
         "Where is order A17?",
         "It <b>ships</b> today.",
         "Refund it, please",

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import takewhile
 
 from playwright.sync_api import expect
 
@@ -68,7 +69,9 @@ def clerk(order_column):
 
 
 def tool_results(request):
-    return [json.loads(message["content"]) for message in request["messages"] if message["role"] == "tool"]
+    """Those of this turn. The request also has the calls of earlier ones."""
+    this_turn = takewhile(lambda message: message["role"] != "user", reversed(request["messages"]))
+    return [json.loads(message["content"]) for message in this_turn if message["role"] == "tool"][::-1]
 
 
 def ask(chat, words):
