@@ -31,6 +31,13 @@ class Pulse:
             self.heartbeat.beat()
 
 
+@pytest.fixture
+def whole_pool(transactional_db):
+    """A new pool, because threads of earlier tests may still hold connections of the old one."""
+    connection.close()
+    connection.close_pool()
+
+
 def abandoned():
     run = started(END)
     with lease.claim(run.pk):
@@ -72,8 +79,7 @@ def test_after_a_gap_of_its_own_a_sweep_gives_other_workers_time_to_renew(db, ga
 
 
 @pytest.mark.production_only
-@pytest.mark.django_db(transaction=True)
-def test_leases_are_renewed_while_every_pooled_connection_is_in_use():
+def test_leases_are_renewed_while_every_pooled_connection_is_in_use(whole_pool):
     def beat():
         heartbeat.jump_the_queues()
         try:
@@ -106,8 +112,7 @@ def test_a_lease_whose_row_the_heartbeat_found_locked_is_renewed_by_the_next_com
 
 
 @pytest.mark.production_only
-@pytest.mark.django_db(transaction=True)
-def test_a_run_with_an_unsaved_result_outwaits_the_pool(monkeypatch):
+def test_a_run_with_an_unsaved_result_outwaits_the_pool(whole_pool, monkeypatch):
     run = started(END)
     with lease.claim(run.pk) as held, ExitStack() as borrowed:
         active = ActiveRun(Run.objects.get(), held)
