@@ -29,3 +29,4 @@ from workflows.models.starts import Webhook as Webhook
 from workflows.models.workflow import InstalledSample as InstalledSample
 from workflows.models.workflow import Version as Version
 from workflows.models.workflow import Workflow as Workflow
+from workflows.models.workspace import Workspace as Workspace

@@ -6,12 +6,12 @@
 import re
 from datetime import date
 from decimal import Decimal
-from typing import Literal
 
 from workflows.lib.documents.errors import AmbiguousValue, BadInput
+from workflows.lib.region import DateOrder as DateOrder
+from workflows.lib.region import DecimalMark as DecimalMark
 from workflows.lib.values import shorten
 
-DateOrder = Literal["dmy", "mdy"]
 DATE_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy")
 MAX_DATE_LENGTH = 60
 _MONTH_NAMES = (
@@ -81,7 +81,6 @@ def _iso_date_or_empty(year: str, month: int, day: int) -> str:
         return ""
 
 
-DecimalMark = Literal[".", ","]
 DECIMAL_MARKS: tuple[DecimalMark, ...] = (".", ",")
 MAX_NUMBER_LENGTH = 60
 # Named one by one, because any three letters would make a number of the id "INV 1001".
