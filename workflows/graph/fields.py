@@ -7,13 +7,15 @@ from typing import Any, Literal
 
 from accounts.refusal import Refused
 from workflows.graph.settings import Settings, setting
+from workflows.lib.money import Money
 from workflows.lib.values import Json, key_of
 
-Kind = Literal["text", "long_text", "number", "yes_no", "date", "email", "choice", "files"]
+Kind = Literal["text", "long_text", "number", "money", "yes_no", "date", "email", "choice", "files"]
 KINDS = {
     "text": "A line of text",
     "long_text": "Longer text",
     "number": "A number",
+    "money": "An amount of money",
     "yes_no": "Yes or no",
     "date": "A date",
     "email": "An email address",
@@ -33,6 +35,15 @@ class InputField(Settings):
     name: str = setting("", "Name", widget="line", placeholder="Order number", max_length=80)
     kind: Kind = setting("text", "Kind", labels=KINDS)
     options: list[str] = setting([], "Choices", when={"kind": ["choice"]}, max_length=100)
+    currency: str = setting(
+        "",
+        "Currency",
+        "For amounts that name none, such as 12.50.",
+        widget="line",
+        placeholder="EUR",
+        when={"kind": ["money"]},
+        max_length=3,
+    )
     required: bool = setting(True, "Must be given")
 
     @property
@@ -48,6 +59,7 @@ class InputField(Settings):
         """The valid values in words, to complete "It should be …"."""
         exact = {
             "yes_no": "true or false",
+            "money": f"an amount of money such as 1234.50 {self.currency or 'EUR'}",
             "date": "a date such as 2030-12-31",
             "choice": f"one of: {', '.join(self.choices)}",
             "files": "a list of uploaded files",
@@ -59,6 +71,8 @@ class InputField(Settings):
         match self.kind:
             case "number":
                 return type(value) in (int, float)
+            case "money":
+                return Money.from_json(value) is not None
             case "yes_no":
                 return isinstance(value, bool)
             case "files":

@@ -20,6 +20,10 @@ class AmbiguousValue(BadInput):
         self.value = value
 
 
+class UnclearCurrency(BadInput):
+    """An amount names no currency, or has a sign that several use."""
+
+
 @contextmanager
 def report_as_damaged(name: str) -> Iterator[None]:
     """Turn a parser's failure into "the file is damaged". It may be any exception at all, or a panic in Rust."""

@@ -1,13 +1,17 @@
-"""Dates and numbers as people write them.
+"""Dates, numbers and money as people write them.
 
-2030-12-31, 31/12/2030, 12/31/30, 31.12.2030, 31 Dec 2030, December 31st, 2030; 1.234,50, 1 234,50, €12, (12.00).
+2030-12-31, 31/12/2030, 12/31/30, 31. Dezember 2030, December 31st, 2030; 1.234,50, 1 234,50, €12, (12.00), 50,-.
 """
 
 import re
 from datetime import date
 from decimal import Decimal
 
-from workflows.lib.documents.errors import AmbiguousValue, BadInput
+from workflows.lib.documents.calendar_words import is_weekday, month_named
+from workflows.lib.documents.currency_signs import currencies_meant
+from workflows.lib.documents.errors import AmbiguousValue, BadInput, UnclearCurrency
+from workflows.lib.money import Money
+from workflows.lib.region import NO_REGION, Region
 from workflows.lib.region import DateOrder as DateOrder
 from workflows.lib.region import DecimalMark as DecimalMark
 from workflows.lib.values import shorten
@@ -18,20 +22,27 @@ _MONTH_NAMES = (
     "january", "february", "march", "april", "may", "june",
     "july", "august", "september", "october", "november", "december",
 )  # fmt: skip
-_MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES, 1) for length in (3, 4, 9)}
 _TIME = re.compile(r"(?:,? +|T)(\d\d?):([0-5]\d)(:[0-5]\d(?:\.\d+)?)? ?([ap]m)?(Z|[+-]\d\d:?\d\d)?$", re.I | re.A)
-_YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)", re.A)
+_YEAR_FIRST = re.compile(r"(\d{4})([-/.]) ?(\d\d?)\2 ?(\d\d?)\.?|(\d{4})([年년]) ?(\d\d?)[月월] ?(\d\d?)[日일]", re.A)
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?([12]\d{3}|9999|\d\d)", re.A)
-_DAY, _MONTH, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<month>[a-z]{3,9})\.?", r"(?P<year>\d{4}|\d\d)"
+_WORD = r"[^\s\d,./-]{3,14}"
+_DAY, _MONTH = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th|er|\.?[º°]|\.)?", rf"(?P<month>{_WORD})\.?"
+_WEEKDAY = rf"(?:(?P<weekday>{_WORD}(?:-feira)?)\.?,? (?:den |the |le )?)?"
+_YEAR = r",?(?: de |[ /-])(?P<year>[0-9]{4}|[0-9]{2})(?:\.| ?[rгр]\.)?"
 _IN_WORDS = [
-    re.compile(rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{first}[ /-]{second},?[ /-]{_YEAR}", re.I | re.A)
-    for first, second in ((_DAY, _MONTH), (_MONTH, _DAY))
+    re.compile(pattern, re.I)
+    for pattern in (
+        rf"{_WEEKDAY}{_DAY}(?: de | of |[ /-]|(?<=\.)){_MONTH}{_YEAR}",
+        rf"{_WEEKDAY}{_MONTH}[ /-]{_DAY}{_YEAR}",
+        rf"(?P<weekday>)(?P<year>[0-9]{{4}})\.? {_MONTH} {_DAY}",
+    )
 ]
 
 
-def read_date(text: str, order: DateOrder | None = None) -> date:
-    """Parse a date. `order` settles only what could be read both ways."""
-    found = {candidate: date.fromisoformat(reading[:10]) for candidate, reading in date_readings(text).items()}
+def read_date(text: str, settled_by: Region | DateOrder | None = None) -> date:
+    """Parse a date. An order, or a region's, settles only what could be read both ways."""
+    region, order = (settled_by, settled_by.date_order) if isinstance(settled_by, Region) else (NO_REGION, settled_by)
+    found = {candidate: date.fromisoformat(day[:10]) for candidate, day in date_readings(text, region).items()}
     if not found:
         raise BadInput(f"“{shorten(text, 60)}” is not a date. Write it like 2030-12-31.")
     if order in found:
@@ -50,8 +61,11 @@ def date_in_words(day: date) -> str:
     return f"{day.day} {_MONTH_NAMES[day.month - 1].capitalize()} {day.year}"
 
 
-def date_readings(text: str) -> dict[DateOrder, str]:
-    """The date in its plain form, with its time if it has one, under each order in which it is a date."""
+def date_readings(text: str, region: Region = NO_REGION) -> dict[DateOrder, str]:
+    """The date in its plain form, with its time if it has one, under each order in which it is a date.
+
+    `region` only adds its language's names of months to those of the main European languages.
+    """
     if len(text) > MAX_DATE_LENGTH:
         return {}
     text, time = " ".join(text.split()), ""
@@ -64,9 +78,12 @@ def date_readings(text: str) -> dict[DateOrder, str]:
         first, second = int(found[1]), int(found[3])
         days = _iso_date_or_empty(found[4], second, first), _iso_date_or_empty(found[4], first, second)
     elif found := _YEAR_FIRST.fullmatch(text):
-        days = (_iso_date_or_empty(found[1], int(found[3]), int(found[4])),) * 2
-    elif found := _IN_WORDS[0].fullmatch(text) or _IN_WORDS[1].fullmatch(text):
-        days = (_iso_date_or_empty(found["year"], _MONTHS.get(found["month"].lower(), 0), int(found["day"])),) * 2
+        year, _, month, day = filter(None, found.groups())
+        days = (_iso_date_or_empty(year, int(month), int(day)),) * 2
+    elif found := next(filter(None, (pattern.fullmatch(text) for pattern in _IN_WORDS)), None):
+        if found["weekday"] and not is_weekday(found["weekday"], region):
+            return {}
+        days = (_iso_date_or_empty(found["year"], month_named(found["month"], region), int(found["day"])),) * 2
     else:
         return {}
     return {order: day + time for order, day in zip(DATE_ORDERS, days, strict=True) if day}
@@ -89,7 +106,9 @@ CURRENCY = re.compile(rf"(?:US|CA|AU|NZ|HK|[ACRS])?\$|[€£¥₹₩₽₺₪]|{
 _AMOUNT = re.compile(r"([+-]?) ?([0-9.,' ]*[0-9])(-?)")
 # Only with every digit written: Excel saves a long id as 1.23457E+11, and the rest of it is gone.
 _EXPONENT = re.compile(r"-?[0-9]([.,])([0-9]+)[eE]([+-][0-9]{1,2})")
-_TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009’−–", "   '--")
+_TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009’−–—", "   '---", "\u200e\u200f\u061c")
+_NO_CENTS = re.compile(r"(?<=[0-9])([.,:])--?(?= ?\)?$)")  # 50,- is fifty, not minus fifty
+_CURRENCY_SIGN = re.compile(r"[^\s\d.,:'()+-]+(?:\.(?![0-9])|(?<=[^\W\d]{2})\.)?")
 
 
 def _number_pattern(decimal_mark: str, group_mark: str) -> re.Pattern[str]:
@@ -101,8 +120,9 @@ def _number_pattern(decimal_mark: str, group_mark: str) -> re.Pattern[str]:
 _PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 
 
-def read_number(text: str, decimal_mark: DecimalMark | None = None) -> Decimal:
-    """Parse a number. `decimal_mark` settles only what could be read both ways."""
+def read_number(text: str, settled_by: Region | DecimalMark | None = None) -> Decimal:
+    """Parse a number. A decimal mark, or a region's, settles only what could be read both ways."""
+    decimal_mark = settled_by.decimal_mark if isinstance(settled_by, Region) else settled_by
     found = number_readings(text)
     if not found:
         raise BadInput(f"“{shorten(text, 60)}” is not a number. Write it like 1234.50.")
@@ -111,6 +131,41 @@ def read_number(text: str, decimal_mark: DecimalMark | None = None) -> Decimal:
     if len(set(found.values())) > 1:
         raise AmbiguousValue(ambiguous_number_text(text), "decimal_mark", text)
     return Decimal(next(iter(found.values())))
+
+
+def read_money(text: str, region: Region, currency: str = "", decimal_mark: DecimalMark | None = None) -> Money:
+    """Parse an amount. Raises BadInput, which may be an AmbiguousValue or an UnclearCurrency.
+
+    `currency` is that of an amount which names none. It, and then the region, say which dollar or krone a sign means.
+    `decimal_mark`, or else the region's, settles only what could be read both ways.
+    """
+    sign, figure = split_currency(text)
+    meant = currencies_meant(sign, region, currency) if sign else (currency,) if currency else ()
+    if (sign and not meant) or CURRENCY.search(figure) or not (readings := number_readings(figure)):
+        raise BadInput(f"“{shorten(text, 60)}” is not an amount of money. Write it like 1234.50 EUR.")
+    if len(meant) != 1:
+        doubt = f"could be in {', '.join(meant[:-1])} or {meant[-1]}" if meant else "names no currency"
+        example = f"{figure} {meant[0] if meant else region.currency or 'EUR'}"
+        raise UnclearCurrency(f"“{text.strip()}” {doubt}. Write it like {example}.")
+    mark = decimal_mark or region.decimal_mark
+    if mark not in readings and len(set(readings.values())) > 1:
+        if Money(Decimal(0), meant[0]).places:
+            raise AmbiguousValue(ambiguous_number_text(figure).replace(figure, text.strip(), 1), "decimal_mark", figure)
+        mark = next(mark for mark, reading in readings.items() if "." not in reading)  # yen have no decimals
+    return Money(read_number(figure, mark), meant[0])
+
+
+def split_currency(text: str) -> tuple[str, str]:
+    """What stands where an amount has its currency, such as "€" or "CHF", and the rest. Neither is checked."""
+    plain = text.translate(_TYPOGRAPHY) if len(text) <= MAX_NUMBER_LENGTH else ""
+    signs = list(_CURRENCY_SIGN.finditer(plain))
+    if len(signs) == 2 and signs[0][0] in "$£¥" and signs[1][0].isupper():  # $12.00 CAD
+        return signs[1][0], _CURRENCY_SIGN.sub("", plain).strip()
+    if len(signs) != 1:
+        return "", text.strip()
+    before, after = plain[: signs[0].start()], plain[signs[0].end() :]
+    is_inside = re.search("[0-9]", before) and re.search("[0-9]", after)
+    return ("", text.strip()) if is_inside else (signs[0][0], (before + after).strip())
 
 
 def ambiguous_number_text(text: str) -> str:
@@ -128,6 +183,10 @@ def number_readings(text: str) -> dict[DecimalMark, str]:
     if (power := _EXPONENT.fullmatch(text.strip())) and int(power[3]) <= len(power[2]):
         return {"." if power[1] == "." else ",": f"{Decimal(power[0].replace(',', '.')):f}"}
     bare = CURRENCY.sub("", text.translate(_TYPOGRAPHY), count=1).strip()
+    if no_cents := _NO_CENTS.search(bare):
+        readings = number_readings(bare[: no_cents.start()] + bare[no_cents.end() :])
+        whole = {mark: reading for mark, reading in readings.items() if "." not in reading}
+        return {mark: reading for mark, reading in whole.items() if mark == no_cents[1] or no_cents[1] not in whole}
     if in_brackets := bare.startswith("(") and bare.endswith(")"):
         bare = bare[1:-1].strip()
     amount = _AMOUNT.fullmatch(bare)
