@@ -20,9 +20,10 @@ from django.db.models.functions import Cast
 from console.backups.file import APPS
 from console.privacy.terms import Term, find_excerpt, searchable_text
 from monitor.models import RecordedRun
+from workflows.lib.documents.decoding import decode
 from workflows.lib.documents.errors import BadInput
-from workflows.lib.documents.formats import decode
 from workflows.lib.values import parse_json
+from workflows.models.workspace import current_region
 from workflows.resources.uploads import MAX_UPLOAD_BYTES
 
 M = TypeVar("M", bound=Model)
@@ -89,10 +90,14 @@ def _text_of_file(content: bytes) -> str:
     """The text in a file's bytes, or in the XML of a Word or spreadsheet file. PDFs and pictures are not rendered."""
     if content.startswith(b"PK\x03\x04"):
         content = _unpacked_xml(content) or content
+    region = current_region()
     try:
-        return decode("", content)
+        decoded = decode("", content, region)
     except BadInput:  # it is not text, but may have some in it
         return content.replace(b"\0", b"").decode(errors="replace")
+    # Nobody is there to correct a wrong guess, which would hide a name from an erasure.
+    is_doubtful = decoded.guessed_encoding not in ("", region.latin_code_page)
+    return f"{decoded.text}\n{content.decode(region.latin_code_page, 'replace')}" if is_doubtful else decoded.text
 
 
 def _unpacked_xml(content: bytes) -> bytes:

@@ -50,8 +50,9 @@ def test_both_databases_find_any_letter_case_in_cells_and_files(db):
         packed.writestr("word/document.xml", "<w:p><w:t>cy@</w:t><w:t>x.com</w:t></w:p><w:p>Next</w:p>")
     create_table("People", ["who"], by=None, rows=[["JOSÉ@X.COM"], ["ЖАННА"], ["a_b%c"]])
     files = ["di@x.com".encode("utf-16"), "Zoë@x.com".encode("cp1252"), word_file.getvalue(), b"PK\x03\x04\0\1\2"]
-    for content in files:
+    for content in [*files, "Name,Town\nAnn,Leeds\nPeña,York\n".encode("cp1252")]:
         store_upload("file", content)
+    assert is_stored(Term.typed("Peña"))  # though the file's encoding is guessed wrong
     for wanted in ("josé@x.com", "жанна", "A_B%C", "Di@x.com", "ZOË@x.com", "cy@x.com"):
         assert is_stored(Term.typed(wanted)), wanted
     for wanted in ("osé@x.com", "a_b_c", "y@x.com"):

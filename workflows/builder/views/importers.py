@@ -14,6 +14,7 @@ from accounts.models import Role
 from accounts.refusal import Refused
 from workflows.lib.address import origin_of
 from workflows.lib.values import Json
+from workflows.models.workspace import current_region
 from workflows.resources.connections.changes import add_connection
 from workflows.resources.request_body import read_body
 from workflows.tools.importers.curl import tool_from_curl
@@ -68,7 +69,7 @@ def import_openapi(request: HttpRequest) -> HttpResponse:
             content = base64.b64decode(File.model_validate_json(request.read()).base64)
         except (ValidationError, ValueError):
             raise Refused("The file did not arrive whole. Choose it again.") from None
-        service = tools_from_openapi(content)
+        service = tools_from_openapi(content, current_region())
         return {"address": service.address, "offers": [offer.as_json() for offer in service.offers]}
 
     return _json_or_refusal(read)

@@ -28,6 +28,8 @@ class Grid:
     unit: str = "row"  # what the lines' numbers count in the file
     separator: str = ""
     starts_with_headings: bool = False
+    guessed_encoding: str = ""
+    notes: Sequence[str] = ()  # about the whole file
 
 
 MAX_HEADING_LENGTH = 110

@@ -1,6 +1,6 @@
 """A file as the items that a workflow goes through: a document is one, and so is each row of a spreadsheet."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from workflows.lib.documents.errors import BadInput
 from workflows.lib.documents.formats import detect_format
@@ -11,26 +11,33 @@ from workflows.lib.values import Json, key_of
 _TABULAR = (".csv", ".tsv", ".xls", ".jsonl", ".ndjson", ".json")
 
 
-def read_items(name: str, content: bytes, options: ReadOptions) -> Iterator[Json]:
-    """Yield items with `name` and `text`. A row has `fields` too, and a partly scanned PDF has `scanned_pages`."""
+def read_items(
+    name: str, content: bytes, options: ReadOptions, report: Callable[[str], None] = lambda _: None
+) -> Iterator[Json]:
+    """Yield items with `name` and `text`. A row has `fields` too, and a partly scanned PDF has `scanned_pages`.
+
+    `report` is given a sentence for each thing that was guessed, left out or rewritten.
+    """
     kind = detect_format(name, content)
     if kind == "workbook" or (kind == "text" and name.lower().endswith(_TABULAR)):
-        yield from _row_items(name, content, options)
+        yield from _row_items(name, content, options, report)
         return
     pages = read_text(name, content)
     scans = [page.number for page in pages if page.is_scan]
     yield {"name": name, "text": "\n\n".join(page.text for page in pages)} | ({"scanned_pages": scans} if scans else {})
 
 
-def _row_items(name: str, content: bytes, options: ReadOptions) -> Iterator[Json]:
+def _row_items(name: str, content: bytes, options: ReadOptions, report: Callable[[str], None]) -> Iterator[Json]:
     """An item for each row of every sheet. Raises BadInput if there is none, or a column can be read two ways."""
-    grids = [grid for grid in read_grids(name, content) if next(non_blank_lines(grid), None)]
+    grids = [grid for grid in read_grids(name, content, options) if next(non_blank_lines(grid), None)]
     count = 0
     for grid in grids:
         place = f"{name}, {grid.name}" if len(grids) > 1 else name
         sheet = read_sheet(place, grid, options)
         if sheet.doubts:
             raise sheet.doubts[0]
+        for note in sheet.notes:
+            report(f"“{place}”: {note}")
         keys = _unique_field_keys(sheet.columns)
         count += sheet.count
         for number, cells in sheet.rows():

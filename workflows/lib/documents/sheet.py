@@ -6,14 +6,16 @@ Whether a column holds numbers or dates in a local form is decided by all of it,
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import islice
 from typing import Any
 
+from workflows.lib.documents.columns import ColumnKind
+from workflows.lib.documents.decoding import decode
 from workflows.lib.documents.delimited import delimited_grid
 from workflows.lib.documents.errors import AmbiguousValue, BadInput, Question, over_limit
-from workflows.lib.documents.formats import decode, detect_format
+from workflows.lib.documents.formats import detect_format
 from workflows.lib.documents.grid import Grid, Line, TypedCell, column_names, find_headings
 from workflows.lib.documents.limits import MAX_CELL_LENGTH, MAX_CELLS, MAX_COLUMNS, MAX_SHEET_ROWS
 from workflows.lib.documents.notation import (
@@ -27,7 +29,8 @@ from workflows.lib.documents.notation import (
 )
 from workflows.lib.documents.records import looks_like_json, records_grid
 from workflows.lib.documents.workbook import workbook_grids
-from workflows.lib.values import in_words, shorten
+from workflows.lib.region import NO_REGION, Region
+from workflows.lib.values import Json, in_words, shorten
 
 _DIGIT = re.compile("[0-9]")
 _WHOLE = re.compile(r"-?(?:0|[1-9][0-9]*)")
@@ -52,7 +55,7 @@ def _readings_unless_version(text: str) -> Mapping[Any, str]:
 
 
 @dataclass(frozen=True)
-class ColumnKind:
+class Notation:
     """Numbers or dates. `readings` gives a value's plain form under each answer to `question`, unless `is_plain`."""
 
     question: Question
@@ -68,8 +71,8 @@ class ColumnKind:
         return found.get(answer) or next(iter(found.values()))
 
 
-NUMBERS = ColumnKind("decimal_mark", "numbers", _WHOLE.fullmatch, _readings_unless_code, ambiguous_number_text)
-DATES = ColumnKind("date_order", "dates", _ISO.fullmatch, _readings_unless_version, ambiguous_date_text)
+NUMBERS = Notation("decimal_mark", "numbers", _WHOLE.fullmatch, _readings_unless_code, ambiguous_number_text)
+DATES = Notation("date_order", "dates", _ISO.fullmatch, _readings_unless_version, ambiguous_date_text)
 
 
 @dataclass
@@ -78,7 +81,7 @@ class ColumnSurvey:
 
     is_text: bool
     is_used: bool = False
-    kind: ColumnKind | None = None
+    kind: Notation | None = None
     proven: set[str] = field(default_factory=set)
     doubtful: tuple[int, str] | None = None
     local: str = ""
@@ -141,6 +144,15 @@ class ReadOptions:
     decimal_mark: DecimalMark | None = None
     date_order: DateOrder | None = None
     as_written: bool = False
+    encoding: str = ""
+    region: Region = NO_REGION
+
+    def as_json(self) -> Json:
+        """What the person said, to be stored. The region is the workspace's, and so is left out."""
+        return {name: value for name, value in asdict(self).items() if name != "region"}
+
+
+NO_OPTIONS = ReadOptions()
 
 
 @dataclass(frozen=True)
@@ -152,18 +164,21 @@ class Sheet:
     rows: Callable[[], Iterator[Line]]
     notes: list[str]
     doubts: list[AmbiguousValue]
+    kinds: list[ColumnKind]
+    guessed_encoding: str
 
 
-def read_grids(name: str, content: bytes) -> list[Grid]:
+def read_grids(name: str, content: bytes, options: ReadOptions = NO_OPTIONS) -> list[Grid]:
     """The raw sheets of a workbook, or the one of JSON or delimited text. Any other file raises BadInput."""
     kind = detect_format(name, content)
     if kind == "workbook":
         return workbook_grids(name, content)
     if kind == "text":
-        text = decode(name, content)
-        text = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
+        decoded = decode(name, content, options.region, options.encoding)
+        text = fenced[1] if (fenced := _FENCED.fullmatch(decoded.text)) else decoded.text
+        with_guess = partial(replace, guessed_encoding=decoded.guessed_encoding, notes=decoded.notes)
         if looks_like_json(name, text):
-            return [records_grid(name, text)]
+            return [with_guess(records_grid(name, text))]
         if not text[:200].lstrip().lower().startswith(("<?xml", "<!doctype", "<html", "<table")):
             grid = delimited_grid(name, text)
             # Counting is far quicker than checking, so a file that is too long is refused at once.
@@ -171,7 +186,7 @@ def read_grids(name: str, content: bytes) -> list[Grid]:
                 filled = (None for _, cells in grid.lines() if any(cells))
                 if list(islice(filled, MAX_SHEET_ROWS + 100, MAX_SHEET_ROWS + 101)):
                     raise over_limit(name, MAX_SHEET_ROWS, "rows")
-            return [grid]
+            return [with_guess(grid)]
     raise BadInput(f"“{name}” is a document or a web page, not a spreadsheet. Save its rows as XLSX or CSV.")
 
 
@@ -209,7 +224,7 @@ def read_sheet(name: str, grid: Grid, options: ReadOptions, progress: Callable[[
     if len(kept) > MAX_COLUMNS:
         raise BadInput(f"“{name}” has {len(kept):,} columns, and the most is {MAX_COLUMNS}. Leave some out.")
     columns = column_names([headings[at] if at < len(headings) else "" for at in kept])
-    notes, doubts = [], []
+    notes, doubts, kinds = list(grid.notes), [], [ColumnKind()] * len(kept)
     if start[0][0] < top:
         title = shorten(" ".join(start[0][1]), 60)
         notes.append(f"The headings are in {grid.unit} {top}. What is above them (“{title}”) is left out.")
@@ -224,7 +239,9 @@ def read_sheet(name: str, grid: Grid, options: ReadOptions, progress: Callable[[
         if doubtful and not answer:
             where = f"In “{name}”, {grid.unit} {number:,}, column “{columns[place]}”"
             doubts.append(AmbiguousValue(f"{where}: {kind.ambiguity_message(doubtful)}", kind.question, doubtful))
-        elif example := next((text for text in (doubtful, survey.local) if kind.rewrite(text, answer) != text), ""):
+            continue
+        kinds[place] = ColumnKind("number" if kind is NUMBERS else "date")
+        if example := next((text for text in (doubtful, survey.local) if kind.rewrite(text, answer) != text), ""):
             rewrites.append((place, partial(kind.rewrite, answer=answer)))
             notes.append(f"“{columns[place]}” holds {kind.plural}: {example} becomes {kind.rewrite(example, answer)}.")
 
@@ -236,7 +253,7 @@ def read_sheet(name: str, grid: Grid, options: ReadOptions, progress: Callable[[
                     row[place] = rewrite(row[place])
             yield number, row
 
-    return Sheet(columns, count, rows, notes, doubts)
+    return Sheet(columns, count, rows, notes, doubts, kinds, grid.guessed_encoding)
 
 
 def _heading_line(name: str, grid: Grid, start: list[Line], wanted: int | None) -> Line:

@@ -1,7 +1,8 @@
 from collections.abc import Iterator
 
+from workflows.lib.documents.decoding import decode
 from workflows.lib.documents.errors import BadInput, over_limit, report_as_damaged
-from workflows.lib.documents.formats import decode, detect_format
+from workflows.lib.documents.formats import detect_format
 from workflows.lib.documents.limits import MAX_DOCUMENT_LENGTH
 from workflows.lib.documents.page import Page
 from workflows.lib.documents.pdf import read_pdf
@@ -38,7 +39,7 @@ def _read_workbook(name: str, content: bytes) -> Iterator[Page]:
 
 
 def _read_plain_text(name: str, content: bytes) -> Iterator[Page]:
-    yield Page(None, decode(name, content))
+    yield Page(None, decode(name, content).text)
 
 
 _READERS = {"pdf": read_pdf, "word": read_word, "workbook": _read_workbook, "text": _read_plain_text}

@@ -9,7 +9,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import timedelta
 from itertools import count, islice
 from pathlib import PurePath
@@ -193,7 +193,7 @@ def begin_import(filename: str, content: bytes, into: Table | None, *, by: User)
 
 
 def queue_new_preview(job: TableImport, reading: ReadOptions) -> None:
-    _requeue_if_ready_or_failed(job, Stage.CHECKING, reading=asdict(reading))
+    _requeue_if_ready_or_failed(job, Stage.CHECKING, reading=reading.as_json())
 
 
 def confirm_import(job: TableImport, reading: ReadOptions, mode: Mode, name: str) -> None:
@@ -202,7 +202,7 @@ def confirm_import(job: TableImport, reading: ReadOptions, mode: Mode, name: str
         fit = match_columns(job.table, job.preview["columns"])
         refuse_if_file_does_not_fit(job.table, fit, mode, job.preview["count"])
     name = "" if job.table else validate_table_name(name)
-    _requeue_if_ready_or_failed(job, Stage.IMPORTING, reading=asdict(reading), mode=mode, name=name)
+    _requeue_if_ready_or_failed(job, Stage.IMPORTING, reading=reading.as_json(), mode=mode, name=name)
 
 
 def cancel_import(job: TableImport) -> None:

@@ -6,6 +6,9 @@ from typing import Any
 import yaml
 
 from accounts.refusal import Refused
+from workflows.lib.documents.decoding import decode
+from workflows.lib.documents.errors import BadInput
+from workflows.lib.region import NO_REGION, Region
 from workflows.lib.values import MAX_JSON_DEPTH, BadJson, clean_text, parse_json
 
 MAX_OPENAPI_BYTES = 5_000_000
@@ -14,14 +17,14 @@ _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]{1,18})?")
 
 
-def parse_json_or_yaml(content: bytes) -> Any:
+def parse_json_or_yaml(content: bytes, region: Region = NO_REGION) -> Any:
     """Parse a file, less any code fence. Raises Refused if it is empty, invalid, too large or nested too deeply."""
     if len(content) > MAX_OPENAPI_BYTES:
         raise Refused(f"This file is too large. It may have at most {MAX_OPENAPI_BYTES:,} bytes.")
     try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", "replace")
+        text = decode("", content, region).text
+    except BadInput:
+        raise Refused("This file is neither JSON nor valid YAML: it is not text, or is damaged.") from None
     # What copying from a web page or a chat leaves behind.
     text = re.sub(r"\A\s*```\w*|```\s*\Z", "", text.replace("\xa0", " "))
     if not text.strip():

@@ -9,6 +9,7 @@ from accounts.refusal import Refused
 from workflows.graph.file import MAX_ACTION_HEADERS, Header, HttpAction, Method
 from workflows.lib.address import RESERVED_HEADERS, is_secret_name, without_secrets
 from workflows.lib.cpu_budget import CpuBudget
+from workflows.lib.region import NO_REGION, Region
 from workflows.lib.values import Json, as_text, shorten
 from workflows.tools.http import headers_fault
 from workflows.tools.importers.document import parse_json_or_yaml
@@ -26,8 +27,8 @@ class OpenApiImport:
     offers: list[Offer]
 
 
-def tools_from_openapi(content: bytes) -> OpenApiImport:
-    document = as_dict(parse_json_or_yaml(content))
+def tools_from_openapi(content: bytes, region: Region = NO_REGION) -> OpenApiImport:
+    document = as_dict(parse_json_or_yaml(content, region))
     version = document.get("openapi") or document.get("swagger")
     if not isinstance(version, str | int | float) or not str(version).startswith(("2", "3")):
         raise Refused("This is not an OpenAPI 3 or Swagger 2 file. Ask the service's makers for one.")

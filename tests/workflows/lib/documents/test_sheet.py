@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from tests.support.documents import pdf, saved, xlsx
+from workflows.lib.documents.decoding import ENCODINGS, decode
 from workflows.lib.documents.errors import BadInput
 from workflows.lib.documents.limits import MAX_SHEET_ROWS
 from workflows.lib.documents.sheet import ReadOptions, choose_grid, read_grids, read_sheet
+from workflows.lib.region import Region
 
 pytestmark = pytest.mark.one_mode
 CLEAN = "Zip,Name,Country,Total,Due\n00123,Zoë Müller,NA,1234.50,2030-12-31\n10115,José,DE,-2.00,2030-01-02\n"
@@ -23,7 +25,8 @@ AMERICAN = CLEAN.replace("1234.50,2030-12-31", '"$1,234.50",12/31/2030').replace
 
 def sheet_of(content, name="file.csv", **said):
     content = content.encode() if isinstance(content, str) else content
-    return read_sheet(name, choose_grid(name, read_grids(name, content), said.get("sheet", "")), ReadOptions(**said))
+    options = ReadOptions(**said)
+    return read_sheet(name, choose_grid(name, read_grids(name, content, options), options.sheet), options)
 
 
 def read(content, name="file.csv", **said):
@@ -78,11 +81,35 @@ def test_a_file_as_people_save_it_gives_the_rows_of_a_clean_one(how):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "names"),
-    [("cp1251", "Иван Петров из Москвы"), ("cp1250", "Michał Wałęsa"), ("cp1252", "Søren Ångström")],
-)
-def test_windows_encodings_are_told_apart(encoding, names):
-    assert read(f"Id;Name\n1;{names}\n2;{names}\n".encode(encoding))[1] == ["1", names]
+    ("encoding", "region", "names"),
+    [
+        ("cp1251", "", "Иван Петров из Москвы"), ("cp1252", "", "Søren Ångström"), ("cp1252", "", "£5 for a café"),
+        ("cp1253", "", "Γιώργος Παπαδόπουλος"), ("cp932", "", "山田太郎 東京都"),
+        ("cp1250", "pl_PL", "Michał Wałęsa"), ("cp1250", "cs_CZ", "Jiří Dvořák"), ("cp1254", "tr_TR", "Ayşe Yıldız"),
+        ("cp949", "de_DE", "김철수 서울특별시"), ("cp874", "th_TH", "สมชาย กรุงเทพมหานคร"),
+    ],
+)  # fmt: skip
+def test_windows_encodings_are_told_apart_and_the_guess_is_named(encoding, region, names):
+    sheet = sheet_of(f"Id;Name\n1;{names}\n2;{names}\n".encode(encoding), region=Region(region))
+    assert next(sheet.rows())[1] == ["1", names]
+    assert sheet.guessed_encoding == encoding
+    assert ENCODINGS[encoding] in sheet.notes[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_unicode_is_no_guess_however_late_its_first_accent(encoding):
+    decoded = decode("a.txt", ("plain\n" * 40_000 + "Zoë").encode(encoding))
+    assert (decoded.text[-3:], decoded.guessed_encoding, decoded.notes) == ("Zoë", "", [])
+
+
+def test_a_guessed_encoding_can_be_changed():
+    content = "Name;Town\nJiří;Plzeň\n".encode("cp1250")
+    assert read(content, encoding="cp1250")[1] == ["Jiří", "Plzeň"]
+    assert sheet_of(content, encoding="cp1250").notes == []
+    with pytest.raises(BadInput, match=r"on line 2.*another encoding"):
+        read(content, encoding="utf-8")
+    with pytest.raises(BadInput, match="“rot13” is not an encoding"):
+        read(content, encoding="rot13")
 
 
 @pytest.mark.parametrize(
@@ -158,7 +185,7 @@ FAULTS = {
     "line 2 has a cell of 10,001": "a,b\n1," + "x" * 10_001,
     "101 columns": ",".join(f"c{number}" for number in range(101)),
     "more than 200,000 rows": "a,b\n" + "1,2\n" * (MAX_SHEET_ROWS + 200),
-    "on line 2. Save it again": "a,éééé\n".encode() + b"1,\xe9\n",
+    "on line 2. Save it again": "a,éééé\n1,é".encode()[:-1],
     "not valid JSON at line 1": '[{"a": 1},',
     "nested more than": '[{"a":' + "[" * 100 + "]" * 100 + "}]",
     "not a spreadsheet": pdf("Hello"),
