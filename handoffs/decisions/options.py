@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 
 from handoffs.cases.case import Case, stopping_alarm
+from handoffs.decisions.audience import requester_warning
 from workflows.agent.ask_person import is_question
 from workflows.blocks import settings_of
 from workflows.blocks.block import ERROR_PORT
 from workflows.engine.events import OUTDATED_VALUE, Choice
 from workflows.lib.values import in_words, shorten
 
-NOTE_PROMPT = "Note (optional)"
+NOTE_PROMPT, REASON_PROMPT = "Note (optional)", "Reason (optional)"
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Option:
     """A decision on offer. `prompt` labels the one text that the operator may write; `effect` says what it will do.
 
     An option that `teaches` gives that text to an agent as guidance, so it can be saved as a lesson.
+    `warning` says that what is written can reach the requester.
     """
 
     action: Choice
@@ -27,6 +29,7 @@ class Option:
     prompt: str = ""
     needs_text: bool = False
     teaches: bool = False
+    warning: str = ""
 
 
 _APPROVE = Option("approve", "Approve", "check", "", "Approve and make it")
@@ -64,7 +67,13 @@ def options_for(case: Case) -> list[Option]:
     if case.block_kind.is_agent:
         teaching = ("resume", "supply") if _agent_asked(case) else ("resume", "reject")
         options = [replace(option, teaches=option.action in teaching) for option in options]
-    return [option for option in (*options, _cancel_option(case)) if option.action in case.pause.choices]
+    offered = (option for option in (*options, _cancel_option(case)) if option.action in case.pause.choices)
+    return [_with_warning(case, option) for option in offered]
+
+
+def _with_warning(case: Case, option: Option) -> Option:
+    has_box = option.prompt or (option.action == "finish" and case.pause.form)
+    return replace(option, warning=requester_warning(case, option.action)) if has_box else option
 
 
 def _takeover_options(case: Case) -> list[Option]:
@@ -226,7 +235,7 @@ def _supply_option(case: Case) -> Option:
 def _cancel_option(case: Case) -> Option:
     if case.state.started.inside:
         effect = "This item ends here, and is listed as not finished. The other items go on."
-        return replace(_CANCEL, label="Skip this item", effect=effect, button="Skip this item")
+        return replace(_CANCEL, label="Skip this item", effect=effect, button="Skip this item", prompt=REASON_PROMPT)
     left = f", and {_held_name(case)} {_not_called(case)}" if case.held and not _agent_asked(case) else ""
     return replace(_CANCEL, effect=f"The run ends here{left}. What is already done is not undone.")
 

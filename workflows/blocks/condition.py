@@ -54,6 +54,7 @@ class Condition(BlockSettings):
     icon = "split"
     group = "Flow"
     palette_order = 130
+    passes_on_words = False
     approve_and_reject = (("Go to Yes", YES), ("Go to No", NO))
     initial = {"rules": [{"value": "", "test": "is", "against": ""}]}
 

@@ -4,7 +4,7 @@ They are declared here, below `workflows.blocks`, so that every layer can ask. T
 Django starts. What a block does in a run is in `workflows.blocks.block`.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, ClassVar, Literal
 
 from workflows.graph.file import Action, Block, WorkflowFile
@@ -31,6 +31,9 @@ class BlockKind(Settings):
     waits_for_time: ClassVar[bool] = False  # a test run skips the wait, and so can a person
     shows_output: ClassVar[bool] = False  # the run's page shows what it gave, since no other step there does
     gives_requesters_data: ClassVar[bool] = False  # its outputs came from the requester, who may be shown them
+    restates_its_input: ClassVar[bool] = False  # its outputs are the requester's data if all that it reads is
+    passes_on_words: ClassVar[bool] = True  # its outputs may hold what was inserted in its settings
+    left_out_outputs: ClassVar[Mapping[str, str]] = {}  # by list: the output that names what is missing from it
     free_text_outputs: ClassVar[tuple[str, ...]] = ()  # prose, in which no plain number or date can be counted on
     item_port: ClassVar[str] = ""  # the port by which each of its `items` leaves, as a child run
 
