@@ -1,12 +1,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from workflows.blocks.block import BlockResult, BlockSettings, Outlet, missing_values_text
 from workflows.engine import children
 from workflows.engine.active import ActiveRun
 from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
 from workflows.engine.events import RunStarted
+from workflows.engine.lineage import lineage_of
 from workflows.engine.state import Visit
 from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import WorkflowFile
@@ -14,9 +15,9 @@ from workflows.graph.paths import reachable_blocks
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.references import REFERENCE, fill, only_paths, references_in
-from workflows.lib.values import Json, as_text, shorten
+from workflows.lib.values import UNFINISHED, Json, as_text, is_unfinished_row, shorten
 
-_VERBS = {"failed": "failed", "cancelled": "was cancelled"}
+_ENDINGS = {"failed": ("Failed", "failed"), "cancelled": ("Skipped", "was cancelled")}
 MAX_LOOP_ITEMS = 2000
 MAX_COPIED_LENGTH = 100_000_000
 EACH, DONE = Outlet("each", "For each item"), Outlet("done", "When all are done")
@@ -45,6 +46,20 @@ class ForEach(BlockSettings):
         max_length=200,
     )
     at_once: int = setting(5, "Items at a time", between=(1, 50))
+    list_results: Literal["whole", "rows"] = setting(
+        "whole", "An item that gives a list", labels={"whole": "Has one row", "rows": "Has a row for each entry"}
+    )
+    name_column: str = setting(
+        "Item", "Name an unfinished item under", "A column of the results.", widget="line", max_length=80
+    )
+    outcome_column: str = setting(
+        "",
+        "Mark an unfinished item under",
+        f"A column that then says “Skipped”, “Failed” or “Not read”. The reason is under “{UNFINISHED}”.",
+        widget="line",
+        placeholder="Optional",
+        max_length=80,
+    )
 
     def run(self, active: ActiveRun) -> BlockResult:
         """Starts a child run for each item and sleeps. Once woken, returns a row of results for each."""
@@ -60,12 +75,14 @@ class ForEach(BlockSettings):
             children.start(active, active.run.version, starts, at_once=self.at_once)
         children.record_unmade_writes(active)
         endings = children.child_results(active.run, visit.block)
-        if not self._is_requesters_own(active.file):
+        if not all(_is_requesters_own(path, active.file) for path in self.references()):
             endings = [replace(ending, request=f"Number {number}") for number, ending in enumerate(endings, 1)]
-        failed = [ending.run for ending in endings if ending.status != "succeeded"]
-        words = children.cancellation_notes(failed)
-        rows = [_result_row(ending, words.get(ending.run, "")) for ending in endings]
-        return BlockResult({"results": rows, "count": len(rows), "failed": len(failed)}, DONE.name)
+        words = children.cancellation_notes([ending.run for ending in endings if ending.status != "succeeded"])
+        rows = [row for ending in endings for row in self._rows_of(ending, words.get(ending.run, ""))]
+        left_out = self._left_out(active)
+        rows += [self._unfinished_row(item["name"], "Not read", item["reason"]) for item in left_out]
+        count, failed = len(endings) + len(left_out), sum(map(is_unfinished_row, rows))
+        return BlockResult({"results": self._aligned(rows), "count": count, "failed": failed}, DONE.name)
 
     def rework(self, visit: Visit, outputs: Mapping[str, Any], file: WorkflowFile) -> BlockResult | None:
         """For one of its items, that item of the list."""
@@ -102,11 +119,40 @@ class ForEach(BlockSettings):
     def problems(self, file: WorkflowFile) -> Iterator[Problem]:
         if not REFERENCE.fullmatch(self.items):
             yield Problem("Choose the list to go through.", setting="items")
+        columns = [self.name_column.strip(), self.outcome_column.strip(), UNFINISHED]
+        if not columns[0] or len(set(columns)) < len(columns):
+            yield Problem("An unfinished item's name and its outcome each need a column.", setting="name_column")
 
-    def _is_requesters_own(self, file: WorkflowFile) -> bool:
-        """Whether the list came from the requester. Any other may hold values that no End would give out."""
-        source = file.block.get(self.items.strip("{} ").partition(".")[0])
-        return source is not None and kind_of(source).gives_requesters_data
+    def _rows_of(self, ending: children.ChildResult, words: str) -> list[Json]:
+        """An item's rows of the results. Each item has at least one, so that none can go missing from a download."""
+        if ending.status != "succeeded":
+            outcome, verb = _ENDINGS[ending.status]
+            return [self._unfinished_row(ending.request, outcome, f"Run {ending.run} {verb}. {words}".strip())]
+        column, is_spread = self.name_column.strip(), self.list_results == "rows" and isinstance(ending.output, list)
+        rows = [
+            it if isinstance(it, dict) else {"Result": it} for it in (ending.output if is_spread else [ending.output])
+        ]
+        for at, row in enumerate(rows):
+            if is_spread and is_unfinished_row(row):  # of an inner For each, which knows only its own item
+                rows[at] = row | {column: ": ".join(filter(None, (ending.request, as_text(row.get(column)))))}
+        return rows or [{column: ending.request, self.outcome_column.strip() or "Result": "Nothing"}]
+
+    def _unfinished_row(self, name: str, outcome: str, reason: str) -> Json:
+        marked = {column: outcome} if (column := self.outcome_column.strip()) else {}
+        return {self.name_column.strip(): name, **marked, UNFINISHED: reason}
+
+    def _aligned(self, rows: list[Json]) -> list[Json]:
+        """If unfinished rows share columns with the others, they get all of those, so that they make one table."""
+        blank = dict.fromkeys(next((row for row in rows if not is_unfinished_row(row)), ()), "")
+        is_shared = self.name_column.strip() in blank
+        return [blank | row if is_shared and is_unfinished_row(row) else row for row in rows]
+
+    def _left_out(self, active: ActiveRun) -> list[Json]:
+        """What never became an item of the list, such as a file that could not be read."""
+        source, _, output = self.items.strip("{} ").partition(".")
+        block = active.file.block.get(source)
+        name = kind_of(block).left_out_outputs.get(output) if block else None
+        return list(lineage_of(active.run, active.state).outputs.get(source, {}).get(name) or ()) if name else []
 
     def _items_or_hand_off(self, active: ActiveRun) -> list[Any]:
         filled = active.fill(self.items)
@@ -138,8 +184,13 @@ def _references_inside(block: str, file: WorkflowFile) -> list[str]:
     return [path for inner in blocks_inside(block, file) for path in references_in(as_text(file.block[inner].settings))]
 
 
-def _result_row(ending: children.ChildResult, words: str) -> Json:
-    """An item's row of the results. One that failed has a row too, so that it cannot go missing from a download."""
-    if ending.status != "succeeded":
-        return {"Item": ending.request, "Did not finish": f"Run {ending.run} {_VERBS[ending.status]}. {words}".strip()}
-    return ending.output if isinstance(ending.output, dict) else {"Result": ending.output}
+def _is_requesters_own(path: str, file: WorkflowFile) -> bool:
+    """Whether this value came from the requester. Any other may hold what no End would give out."""
+    source, output = path.split(".")[:2]
+    if (block := file.block.get(source)) is None:
+        return False
+    kind = kind_of(block)
+    if kind.restates_its_input or (kind.item_port and output == "item"):
+        read = kind.model_validate(block.settings).references()
+        return bool(read) and all(_is_requesters_own(inner, file) for inner in read)
+    return kind.gives_requesters_data

@@ -10,6 +10,7 @@ Json = dict[str, Any]
 MAX_JSON_DEPTH = 40
 # How much of one value a page shows.
 MAX_SHOWN_ITEMS, MAX_SHOWN_COLUMNS, MAX_SHOWN_CHARACTERS = 50, 8, 20_000
+UNFINISHED = "Did not finish"  # the column that marks the row of a For each's item which has no result
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 _as_sorted_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
@@ -92,6 +93,10 @@ def gist(value: Any) -> str:
     if isinstance(value, list):
         return shorten(" · ".join(text for part in value[:20] if (text := gist(part))), 200)
     return shorten(as_text(value), 200)
+
+
+def is_unfinished_row(row: Any) -> bool:
+    return isinstance(row, dict) and bool(row.get(UNFINISHED))
 
 
 def key_of(name: str) -> str:

@@ -13,7 +13,7 @@ from workflows.lib.formulas import coercion
 from workflows.lib.formulas.coercion import BadValue, ValueKind, describe_value
 from workflows.lib.formulas.exact import MAX_DIGITS, FormulaError, check_length, check_number_size, round_half_up
 from workflows.lib.timezones import time_zones
-from workflows.lib.values import key_of
+from workflows.lib.values import is_unfinished_row, key_of
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,12 @@ def _round(number: Fraction, places: int = 0) -> Fraction:
 
 
 def _collect_numbers(values: Sequence[Any]) -> list[Fraction]:
-    """The numbers in single values and lists, or in one column of a list of rows."""
+    """The numbers in single values and lists, or in one column of a list of rows. An unfinished item has none."""
     if len(values) == 2 and isinstance(rows := values[0], list) and isinstance(column := values[1], str):
         is_column = any(isinstance(row, dict) for row in rows) or not (rows or any(map(str.isdigit, column)))
         if is_column:
-            return [_number_in_column(row, column, place) for place, row in enumerate(rows, 1)]
+            finished = ((place, row) for place, row in enumerate(rows, 1) if not is_unfinished_row(row))
+            return [_number_in_column(row, column, place) for place, row in finished]
     items = [item for value in values for item in (value if isinstance(value, list) else [value])]
     if any(isinstance(item, dict) for item in items):
         raise FormulaError('The list has rows, so name the column to use, as in SUM(list, "Amount").')
