@@ -121,6 +121,7 @@ elif _ADDRESS.hostname in (None, "127.0.0.1", "localhost", "::1"):
     # http: address they are real, and stand.
     SILENCED_SYSTEM_CHECKS = ["security.W004", "security.W008", "security.W012", "security.W016"]
 DATA_UPLOAD_MAX_MEMORY_SIZE = 2_000_000
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # a case's form has a field for each value of an extracted list
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
 
 USE_TZ = True

@@ -20,7 +20,7 @@ function addItem(button: HTMLElement): void {
   const key = Number(blank.dataset.next);
   blank.dataset.next = String(key + 1);
   blank.insertAdjacentHTML("beforebegin", blank.innerHTML.replaceAll(blank.dataset.key!, String(key)));
-  blank.previousElementSibling?.querySelector<HTMLElement>("[data-was]")?.focus();
+  blank.previousElementSibling?.querySelector<HTMLElement>(".field :is(input, select, textarea)")?.focus();
 }
 
 export function watchEdits(): void {

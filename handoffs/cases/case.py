@@ -6,7 +6,7 @@ from typing import Any
 
 from handoffs.models import Handoff
 from workflows.blocks import BLOCKS, settings_of
-from workflows.blocks.block import BlockSettings
+from workflows.blocks.block import BlockSettings, PartialAnswer
 from workflows.engine import journal
 from workflows.engine.call import Call
 from workflows.engine.events import (
@@ -75,10 +75,10 @@ class Case:
         return cause[1].evidence.get("text") if cause else None
 
     @property
-    def partly_read(self) -> Json:
+    def partly_read(self) -> PartialAnswer:
         """The field values that the block could read from the model's answer, to prefill the decision's form."""
         block, visit = settings_of(self.block), self.state.visits[-1]
-        return block.partial_answers(visit.answer, visit.task) if visit.answer else {}
+        return block.partial_answer(visit) if visit.answer else PartialAnswer()
 
 
 def load_case(handoff: Handoff) -> Case:

@@ -12,7 +12,7 @@ from workflows.engine.call import Call
 from workflows.engine.events import Confirmation
 from workflows.engine.state import RunState
 from workflows.engine.tool import Tool
-from workflows.graph.fields import InputField
+from workflows.graph.fields import ListField, stored_fields
 from workflows.graph.file import WorkflowFile
 from workflows.lib.formulas.coercion import BadValue, parse_number
 from workflows.lib.references import fill
@@ -49,9 +49,12 @@ def check_approval(file: WorkflowFile, state: RunState, edits: Json | None, conf
 
 def check_answers(form: Sequence[Json], answers: Any) -> None:
     """Raises Refused if a required field of the case's form is answered with spaces alone."""
-    for field in (InputField.model_validate(field) for field in form if isinstance(answers, dict)):
-        if field.required and isinstance(text := answers.get(field.key), str) and text.isspace():
+    for field in stored_fields(form) if isinstance(answers, dict) else ():
+        answer = answers.get(field.key)
+        if field.required and isinstance(answer, str) and answer.isspace():
             raise Refused(f"“{field.name}” must be filled in.")
+        for item in answer if isinstance(field, ListField) and isinstance(answer, list) else ():
+            check_answers([part.model_dump() for part in field.fields], item)
 
 
 def _blank_required(shape: SchemaNode, value: Any, trail: tuple[str, ...]) -> Iterator[str]:

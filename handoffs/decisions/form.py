@@ -1,12 +1,13 @@
 """The decision as the page sends it: one form for each option."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.http import HttpRequest, QueryDict
 
 from accounts.refusal import Refused
 from handoffs.cases.case import Case
+from handoffs.decisions.answers import AnswerForm
 from handoffs.decisions.call_form.edits import build_form, validated_arguments
 from handoffs.decisions.call_form.field import CallField
 from handoffs.decisions.checks import Unconfirmed
@@ -16,9 +17,8 @@ from handoffs.decisions.options import Option, options_for, row_changed_under
 from handoffs.decisions.outcome import held_tool_schema
 from workflows.agent.ask_person import best_guess_of
 from workflows.engine.events import Confirmation
-from workflows.graph.fields import InputField
+from workflows.graph.fields import stored_fields
 from workflows.lib.values import BadJson, Json, as_text, canonical, clean_text, key_of, parse_json
-from workflows.resources.forms import FieldsForm
 
 _TEXT_FIELD_BY_ACTION = {"supply": "result", "finish": "output"}
 _CONFIRMATIONS: dict[Confirmation, str] = {
@@ -36,16 +36,15 @@ class DecisionForm:
     sent: QueryDict
     options: list[Option]
     call: CallField | None
-    answers: FieldsForm
+    answers: AnswerForm
 
     @classmethod
     def from_request(cls, request: HttpRequest, case: Case) -> "DecisionForm":
         sent, held = request.POST, case.held
-        fields = [InputField.model_validate(field) for field in case.pause.form or ()]
-        answers = FieldsForm.of(request, fields, is_sent=sent.get("action") == "finish")
-        kept = {answer.name: sent[answer.html_name] for answer in answers if answer.html_name in sent}
         held_values = case.held_text if isinstance(case.held_text, dict) else {}
-        answers.initial = case.partly_read | {key_of(name): as_text(text) for name, text in held_values.items()} | kept
+        known = case.partly_read
+        known = replace(known, values=known.values | {key_of(name): as_text(it) for name, it in held_values.items()})
+        answers = AnswerForm.of(request, stored_fields(case.pause.form), known, is_sent=sent.get("action") == "finish")
         call = build_form(held_tool_schema(case), held.plan.arguments, sent) if held and not held.started else None
         return cls(case, sent, options_for(case), call, answers)
 
@@ -78,7 +77,7 @@ class DecisionForm:
     def typed(self) -> list[tuple[str, Any]]:
         """All that the operator wrote, for when there is no form left to show it in."""
         texts = [(option.label, text) for option, text in self.forms]
-        answers = [(str(field.label), self.sent.get(field.html_name, "")) for field in self.answers]
+        answers = [(label, self.sent.get(field.html_name, "")) for label, field in self.answers.labelled_fields()]
         wrong = [(field.label, field.text) for field in self.call.walk() if field.error] if self.call else []
         return [(label, text) for label, text in (*texts, *answers, *wrong) if text]
 
@@ -98,10 +97,8 @@ class DecisionForm:
             fields = {"result": self._lookup_result()}
         elif option.needs_text and not text:
             raise Refused(f"Fill in “{option.prompt}” first.")
-        if option.action == "finish" and self.answers.fields:
-            if not self.answers.is_valid():
-                raise Refused("Correct the marked fields first.")
-            fields["output"] = self.answers.answers()
+        if option.action == "finish" and self.answers:
+            fields["output"] = self.answers.validated()
         if option.action == "approve" and self.call:
             arguments = validated_arguments(self.call)
             fields["arguments"] = None if canonical(arguments) == canonical(self.call.was) else arguments

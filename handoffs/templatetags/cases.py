@@ -22,12 +22,18 @@ from handoffs.models import Handoff
 from handoffs.models.briefing import Briefing, BriefingSettings
 from handoffs.models.deadline import Clock, Outcome
 from handoffs.models.handoff import Situation
+from handoffs.summary.sources import SourcedValue, sourced_values
 from handoffs.talk.conversation import chat_turn_of, may_read_turn, takes_messages, talk_context
 from workflows.engine.events import LessonGiven
 from workflows.lib.values import Json
 from workflows.llm.servers import default_label
 
 register = template.Library()
+
+
+@register.simple_tag
+def case_sources(handoff: Handoff) -> list[SourcedValue]:
+    return sourced_values(handoff.run, handoff.seq)
 
 
 @register.simple_tag(takes_context=True)

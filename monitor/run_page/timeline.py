@@ -168,10 +168,11 @@ class Timeline:
                 block = self.file.block[event.block]
                 ways = {port.name: port.label for port in settings_of(block).ports()}
                 shown = event.output if BLOCKS[block.type].shows_output else ""
-                if len(ways) > 1 and event.port in ways:
-                    return step("way", "corner-down-right", f"Went the “{ways[event.port]}” way", shown=shown)
-                if shown:
-                    return step("way", "corner-down-right", "It gave", shown=shown)
+                is_fork = len(ways) > 1 and event.port in ways
+                if is_fork or shown:
+                    title = f"Went the “{ways[event.port]}” way" if is_fork else "It gave"
+                    sources = {"Where each stands": event.sources} if event.sources else {}
+                    return step("way", "corner-down-right", title, shown=shown, evidence=sources)
             case events.BlockFailed() if not self._is_failure_shown:
                 return step("failure", "circle-x", "The block failed", tone="bad", shown=event.reason)
             case events.ModelCorrected():

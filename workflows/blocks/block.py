@@ -1,5 +1,6 @@
 """The base class of blocks. Each declares its settings once; the form, the checks and the engine all read that."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
@@ -34,10 +35,19 @@ class Outlet:
 
 @dataclass(frozen=True)
 class BlockResult:
-    """A finished block's output. With no `port`, the run leaves by the block's first."""
+    """A finished block's output. With no `port`, the run leaves by the block's first. `sources`: see BlockFinished."""
 
     output: Json
     port: str = ""
+    sources: Json | None = None
+
+
+@dataclass(frozen=True)
+class PartialAnswer:
+    """Values for a block's `answer_form`, and in the same shape where each stands in the text."""
+
+    values: Json = dataclasses.field(default_factory=dict)
+    sources: Json = dataclasses.field(default_factory=dict)
 
 
 NEXT = Outlet("next", "Next")
@@ -133,9 +143,9 @@ class BlockSettings(BlockKind):
         """If approving the held call means going on without something, the sentence that tells a person so."""
         return ""
 
-    def partial_answers(self, answer: str, text: str) -> Json:
+    def partial_answer(self, visit: Visit) -> PartialAnswer:
         """The values of `answer_form` that a model's failed answer did give, so that a person need not type them."""
-        return {}
+        return PartialAnswer()
 
     def shape(self) -> Json | None:
         """The JSON schema of its model's answer, unless that is free text."""

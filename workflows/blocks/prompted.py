@@ -10,6 +10,7 @@ from workflows.blocks.block import BlockResult, Fallible, missing_values_text
 from workflows.engine.active import ActiveRun, BlockFailure
 from workflows.engine.events import AgentBriefed, CallFinished, ModelCorrected
 from workflows.engine.guard import Answering
+from workflows.engine.state import Visit
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
@@ -55,6 +56,10 @@ class Prompted(Fallible):
         """Parses the model's answer. Raises BadAnswer to correct it, or BlockFailure if that would invite a guess."""
         raise NotImplementedError
 
+    def read_answer(self, visit: Visit) -> BlockResult:
+        """`parse_answer` for the visit's answer. A block that needs to know more of the visit overrides this."""
+        return self.parse_answer(visit.answer or "", visit.task)
+
     def on_unusable_answer(self, misfit: BadAnswer) -> BlockResult:
         raise BlockFailure(f"The model's answer could not be used, even after it was corrected. {misfit}")
 
@@ -65,7 +70,7 @@ class Prompted(Fallible):
             instructions, media = self.build_instructions(active), self.media(active)
             active.add(AgentBriefed(instructions, self._text_or_fail(active, may_be_empty=bool(media)), media=media))
         elif visit.answer is not None and visit.is_answer_approved:
-            return self.parse_answer(visit.answer, visit.task)
+            return self.read_answer(visit)
         elif visit.conversation.messages[-1].role == "assistant":
             # An answer is committed with what followed from it, so this one has already led to a failure.
             active.add(ModelCorrected("Read the text once more, and answer again. Do not make anything up."))
@@ -78,7 +83,7 @@ class Prompted(Fallible):
                     record_reply(active, reply, {})
                 continue
             try:
-                done = self.parse_answer(visit.answer, visit.task)
+                done = self.read_answer(visit)
             except BadAnswer as misfit:
                 if visit.corrections >= MAX_CORRECTIONS:
                     return self.on_unusable_answer(misfit)

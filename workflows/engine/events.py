@@ -347,10 +347,13 @@ class BlockFailed(Event):
 
 @dataclass(frozen=True)
 class BlockFinished(Event):
+    """`sources` has the shape of `output`, and says where in a text each value stands, quoting it."""
+
     type = "block_finished"
     block: str
     output: Json
     port: str = ""
+    sources: Json | None = None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from workflows.graph.settings import Settings, setting
 from workflows.lib.money import Money
 from workflows.lib.values import Json, key_of
 
+MAX_LIST_ITEMS = 200
 Kind = Literal["text", "long_text", "number", "money", "yes_no", "date", "email", "choice", "files"]
 KINDS = {
     "text": "A line of text",
@@ -86,6 +87,26 @@ class InputField(Settings):
         return self.kind != "choice" or value in self.choices
 
 
+class ListField(InputField):
+    """A list whose items each have these fields. Only the form of a block that finds a list has one."""
+
+    kind: Literal["list"] = "list"  # type: ignore[assignment]
+    fields: list[InputField] = setting([], "Values of each item")
+
+    @property
+    def expected(self) -> str:
+        return f"a list of at most {MAX_LIST_ITEMS} objects with: {', '.join(field.key for field in self.fields)}"
+
+    def accepts(self, value: Any) -> bool:
+        """Whether it is a list of the right length. `validate_answers` checks its items."""
+        return isinstance(value, list) and len(value) <= MAX_LIST_ITEMS
+
+
+def stored_fields(form: Sequence[Json] | None) -> list[InputField]:
+    """The fields of a pause's form."""
+    return [(ListField if field.get("kind") == "list" else InputField).model_validate(field) for field in form or ()]
+
+
 MESSAGE = InputField(name="Message", kind="long_text")
 
 
@@ -99,7 +120,14 @@ def validate_answers(fields: Sequence[InputField], given: Any, what: str) -> Jso
                 raise Refused(f"{what} needs “{field.key}”.")
         elif not field.accepts(given[field.key]):
             raise Refused(f"“{field.key}” in {what.lower()} should be {field.expected}.")
-    return {field.key: "" if given.get(field.key) is None else given[field.key] for field in fields}
+    answers = {field.key: "" if given.get(field.key) is None else given[field.key] for field in fields}
+    for field in fields:
+        if isinstance(field, ListField):
+            items = enumerate(answers[field.key], 1)
+            answers[field.key] = [
+                validate_answers(field.fields, item, f"Item {at} of {field.key}") for at, item in items
+            ]
+    return answers
 
 
 def _is_iso_date(text: str) -> bool:

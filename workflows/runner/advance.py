@@ -76,7 +76,7 @@ def _run_current_block(active: ActiveRun) -> None:
     if isinstance(done, RunEnded):
         active.add(done)
     else:
-        active.add(BlockFinished(block.id, done.output, done.port))
+        active.add(BlockFinished(block.id, done.output, done.port, done.sources or None))
 
 
 def _is_unseen(active: ActiveRun) -> bool:

@@ -14,7 +14,7 @@ from workflows.engine.events import CallFinished, Decided, Outcome, RunEnded
 from workflows.engine.journal import Journal, locked
 from workflows.engine.state import RunState
 from workflows.engine.tool import Tool
-from workflows.graph.fields import InputField, validate_answers
+from workflows.graph.fields import stored_fields, validate_answers
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import canonical
 from workflows.models import ENDED, Entry, Run, Status, WaitsFor
@@ -33,7 +33,7 @@ def apply_decision(journal: Journal, decision: Decided, result: Any = None) -> N
     if decision.action == "approve":
         decision = _with_checked_arguments(decision, held, held_tool(journal.run.version.file, state))
     if decision.action == "finish" and state.pause.form:
-        fields = [InputField.model_validate(field) for field in state.pause.form]
+        fields = stored_fields(state.pause.form)
         decision = replace(decision, output=validate_answers(fields, decision.output, "The output"))
 
     is_takeover = bool(state.pause.asked_by or state.asleep)  # it sleeps if its parts ran out of budget

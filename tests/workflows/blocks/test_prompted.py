@@ -85,7 +85,7 @@ def test_an_empty_text_is_never_sent(site, mock):
 def test_the_monitor_watches_these_blocks_as_it_does_an_agent(site, mock):
     mock.script(say("What?"), FOUND)
     file = chain(block("extract", text=TEXT, fields=FIELDS), block("end", output="{{extract.total}}"))
-    run = site.start(site.publish(file, budget={"turns": 1}))
+    run = site.start(site.publish(file, budget={"turns": 1}), "Invoice 00123, total 19.99")
     run.case("budget")
     run.decide("resume")
     assert run.output() == 19.99
@@ -128,11 +128,11 @@ def test_a_refund_needs_approval_only_above_its_limit(site, mock):
 
 def test_the_practice_model_plays_only_its_script_and_work_survives_a_crash(new_site, mock):
     site = new_site()
-    scene = {"block": "extract", "request": "Invoice 7", "answer": json.dumps({"invoice_number": "7", "total": "3"})}
+    scene = {"block": "extract", "request": "No. 7: 3", "answer": json.dumps({"invoice_number": "7", "total": "3"})}
     file = chain(block("extract", text=TEXT, fields=FIELDS), block("end", output="{{extract.total}}"))
     workflow = site.publish(file | {"practice": [scene]})
-    assert site.start(workflow, "invoice  7\n").output() == 3
-    run = site.start(workflow, "Invoice 8")
+    assert site.start(workflow, "no.  7: 3\n").output() == 3
+    run = site.start(workflow, "Invoice 00123, total 19.99")
     assert "add a real model" in run.case("errors")["summary"]
 
     site.down()
