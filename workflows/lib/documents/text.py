@@ -1,12 +1,12 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 from workflows.lib.documents.decoding import decode
-from workflows.lib.documents.errors import BadInput, over_limit, report_as_damaged
+from workflows.lib.documents.errors import BadInput, report_as_damaged
 from workflows.lib.documents.formats import detect_format
-from workflows.lib.documents.limits import MAX_DOCUMENT_LENGTH
-from workflows.lib.documents.page import Page
-from workflows.lib.documents.pdf import read_pdf
-from workflows.lib.documents.word import read_word
+from workflows.lib.documents.page import Page, load_pages, within_length_limit
+from workflows.lib.documents.reader_process import run_reader
 from workflows.lib.documents.workbook import workbook_grids
 from workflows.lib.values import clean_text
 
@@ -15,13 +15,11 @@ __all__ = ["Page", "read_text"]
 
 def read_text(name: str, content: bytes) -> list[Page]:
     """The pages of any kind of file, at least one of which has text. Raises BadInput."""
-    pages, length = [], 0
+    pages = []
     with report_as_damaged(name):
-        for page in _READERS[detect_format(name, content)](name, content):
-            if (length := length + len(page.text)) > MAX_DOCUMENT_LENGTH:
-                raise over_limit(name, MAX_DOCUMENT_LENGTH, "characters")
+        for page in within_length_limit(name, _READERS[detect_format(name, content)](name, content)):
             if text := clean_text(page.text).strip():
-                pages.append(Page(page.number, text, page.is_scan))
+                pages.append(replace(page, text=text))
     if not pages:
         raise BadInput(f"“{name}” has no text. If it is a scan or a picture, use the original document instead.")
     if all(page.is_scan for page in pages):
@@ -42,4 +40,13 @@ def _read_plain_text(name: str, content: bytes) -> Iterator[Page]:
     yield Page(None, decode(name, content).text)
 
 
-_READERS = {"pdf": read_pdf, "word": read_word, "workbook": _read_workbook, "text": _read_plain_text}
+def _read_in_subprocess(module: str, name: str, content: bytes) -> Iterator[Page]:
+    return load_pages(run_reader(module, name, content))
+
+
+_READERS: dict[str, Callable[[str, bytes], Iterator[Page]]] = {
+    "pdf": partial(_read_in_subprocess, "workflows.lib.documents.pdf"),
+    "word": partial(_read_in_subprocess, "workflows.lib.documents.word"),
+    "workbook": _read_workbook,
+    "text": _read_plain_text,
+}

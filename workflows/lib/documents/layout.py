@@ -1,0 +1,282 @@
+"""Words with their places on a page, as text in the order in which a person reads them.
+
+What stands apart on a line is separated by " | ", with an empty cell where a table has a gap. Columns of running text
+are read one after the other. Distances are in points, and thresholds in multiples of the size of the text.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+
+_SPACE = 0.12
+_CELL_GAP = 0.8
+_FIGURE_GAP = 0.4  # two figures are kept apart sooner, or "1" and "250" would read as one
+_MAX_STRETCHED_SPACE = 2.0
+_PARAGRAPH_STEP = 1.75
+_MIN_PROSE_LINES = 3
+_MAX_COLUMNS = 40
+_MAX_PROSE_COLUMNS = 6
+_TICKS = ("☐", "☒")
+_LIST_MARK = re.compile(r"[•◦▪■●○·*–\ue000-\uf8ff]|\d{1,2}(\.\d{1,2})*\.|\(?\w{1,3}\)")
+_RULE = re.compile(r"_{3,}|\.{5,}|…{2,}")
+_WIDE = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")  # scripts without spaces
+
+
+@dataclass
+class Word:
+    """Characters that touch. `baseline` grows down the page. One that `is_entered` was filled into a form."""
+
+    text: str
+    left: float
+    right: float
+    baseline: float
+    size: float
+    has_space_after: bool = False
+    is_entered: bool = False
+    ends_here: bool = False  # a gap follows, though no space was typed
+    last_left: float = 0.0  # where its last character starts
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    left: float
+    right: float
+
+
+@dataclass(frozen=True)
+class Line:
+    cells: list[Cell]
+    baseline: float
+    size: float
+
+
+Span = tuple[float, float]
+
+
+def lay_out(words: list[Word]) -> str:
+    letters = Counter(is_right_to_left(letter) for word in words for letter in word.text if letter.isalpha())
+    if is_mirrored := letters[True] > letters[False]:
+        words = [replace(word, left=-word.right, right=-word.left) for word in words]
+    lines = [line for row in _rows(words) if (line := _line(row, is_mirrored)).cells]
+    return "\n\n".join(text for region in _regions(lines, _MAX_PROSE_COLUMNS) for text in _written_blocks(region))
+
+
+def is_right_to_left(character: str) -> bool:
+    return character >= "\u0590" and unicodedata.bidirectional(character) in ("R", "AL")
+
+
+def _rows(words: list[Word]) -> Iterator[list[Word]]:
+    row: list[Word] = []
+    for word in sorted(words, key=lambda word: word.baseline):
+        if row:
+            smaller, larger = sorted((word.size, row[0].size))
+            if word.baseline - row[0].baseline > min(larger * 0.5, smaller * 0.75):
+                yield row
+                row = []
+        row.append(word)
+    if row:
+        yield row
+
+
+def _line(row: list[Word], is_mirrored: bool) -> Line:
+    words: list[Word] = []
+    for word in sorted(row, key=lambda word: word.left):
+        # Bold is sometimes made by printing a word twice.
+        is_copy = words and word.text == words[-1].text and word.left - words[-1].left < (word.right - word.left) / 3
+        if not is_copy and not _RULE.fullmatch(word.text):
+            words.append(word)
+    gaps = [(after.left - before.right) / min(before.size, after.size) for before, after in pairwise(words)]
+    groups = [words[:1]] if words else []
+    for at, (before, word) in enumerate(pairwise(words)):
+        if _stand_apart(before, word, gaps[at], gaps[max(at - 1, 0) : at] + gaps[at + 1 : at + 2]):
+            groups.append([])
+        groups[-1].append(word)
+    cells: list[Cell] = []
+    for group in groups:
+        cell = Cell(_joined(group, is_mirrored), group[0].left, max(word.right for word in group))
+        is_item = len(cells) == 1 and _LIST_MARK.fullmatch(cells[0].text) and cell.text[0].isalpha()
+        is_amount = cells and _is_currency_sign(cells[-1].text) and cell.text.lstrip("-(")[:1].isdigit()
+        if is_item or is_amount:
+            mark = cells.pop()
+            cell = Cell(f"{mark.text} {cell.text}", mark.left, cell.right)
+        cells.append(cell)
+    longest = max(row, key=lambda word: len(word.text))
+    return Line(cells, longest.baseline, longest.size)
+
+
+def _is_currency_sign(text: str) -> bool:
+    return len(text) == 1 and unicodedata.category(text) == "Sc"
+
+
+def _stand_apart(before: Word, after: Word, gap: float, gaps_beside: list[float]) -> bool:
+    if before.text in _TICKS or after.text in _TICKS:
+        return gap > _MAX_STRETCHED_SPACE
+    if before.is_entered or after.is_entered:
+        return True
+    if before.text[-1].isdigit() and after.text[0].isdigit():
+        is_typed_space = before.has_space_after and gap <= _CELL_GAP
+        return gap < -_FIGURE_GAP or (gap > _FIGURE_GAP and not is_typed_space)
+    # A justified line stretches all its spaces alike.
+    is_stretched = gap < _MAX_STRETCHED_SPACE and any(abs(gap - other) < 0.04 for other in gaps_beside)
+    is_figure = before.text[-1].isdigit() or after.text[0].isdigit()
+    return gap > _CELL_GAP and not (is_stretched and (before.has_space_after or not is_figure))
+
+
+def _joined(words: list[Word], is_mirrored: bool) -> str:
+    """A cell's text. A stretch that is written against the page's direction is turned round."""
+    pieces = [words[0].text]
+    for before, word in pairwise(words):
+        pieces += [_separator(before, word), word.text]
+    if is_mirrored or any(is_right_to_left(word.text[0]) for word in words):
+        pieces = _in_reading_order(pieces, is_mirrored)
+    return "".join(pieces)
+
+
+def _separator(before: Word, after: Word) -> str:
+    size = max(before.size, after.size)
+    gap, rise = (after.left - before.right) / size, (before.baseline - after.baseline) / size
+    if abs(gap) <= _SPACE * 2 and rise > 0.15 and after.size < before.size * 0.9 and after.text[0].isdigit():
+        return "^"
+    are_figures = before.text[-1].isdigit() and after.text[0].isdigit()
+    if before.is_entered or after.is_entered or (are_figures and (abs(rise) > 0.15 or gap < -_SPACE)):
+        return " "
+    if _WIDE.match(before.text[-1]) and _WIDE.match(after.text[0]) and not before.has_space_after:
+        return ""
+    return " " if gap > _SPACE or gap < -0.5 or (before.has_space_after and gap > _SPACE / 3) else ""
+
+
+def _in_reading_order(pieces: list[str], is_mirrored: bool) -> list[str]:
+    """Reverse each stretch that starts and ends with a word of the other direction, and has none of the page's."""
+
+    def is_native(piece: str) -> bool:
+        return any(letter.isalpha() and is_right_to_left(letter) == is_mirrored for letter in piece)
+
+    ordered: list[str] = []
+    for _, group in groupby(pieces, is_native):
+        stretch = list(group)
+        foreign = [at for at, piece in enumerate(stretch) if any(map(str.isalpha, piece)) and not is_native(piece)]
+        if foreign:
+            stretch[foreign[0] : foreign[-1] + 1] = reversed(stretch[foreign[0] : foreign[-1] + 1])
+        ordered += stretch
+    return ordered
+
+
+def _regions(lines: list[Line], depth: int) -> Iterator[list[Line]]:
+    """Split lines where running text stands in columns, and give the parts in reading order."""
+    starts = Counter(round(cell.left) for line in lines for cell in line.cells if _is_prose(cell))
+    for start in sorted(starts) if depth else ():
+        if starts[start] + starts[start + 1] < _MIN_PROSE_LINES:
+            continue
+        gutter, at = start - 2.0, 0
+        for is_crossed, group in groupby(lines, lambda line, x=gutter: any(c.left < x < c.right for c in line.cells)):
+            run = list(group)
+            first, last = (0, 0) if is_crossed else _extent_of_prose(run, gutter)
+            left, right = _split(run[first:last], gutter)
+            if _flows([line.cells[-1] for line in left]) and _flows([line.cells[0] for line in right]):
+                yield from _regions(lines[: at + first], depth - 1)
+                yield from _regions(left, depth - 1)
+                yield from _regions(right, depth - 1)
+                yield from _regions(lines[at + last :], depth - 1)
+                return
+            at += len(run)
+    yield lines
+
+
+def _extent_of_prose(lines: list[Line], gutter: float) -> tuple[int, int]:
+    """Where columns start and end among lines, which leaves out a table or a page's footer that only lines up."""
+    found, at = [], 0
+    for block in _blocks(lines):
+        beside = [cell for line in block for cell in line.cells]
+        if sum(map(_is_prose, beside)) * 2 > len(beside) and (len(block) > 1 or beside[0].left > gutter):
+            found += [at, at + len(block)]
+        at += len(block)
+    return (found[0], found[-1]) if found else (0, 0)
+
+
+def _split(lines: list[Line], gutter: float) -> tuple[list[Line], list[Line]]:
+    left = [replace(line, cells=[cell for cell in line.cells if cell.left < gutter]) for line in lines]
+    right = [replace(line, cells=[cell for cell in line.cells if cell.left >= gutter]) for line in lines]
+    return [line for line in left if line.cells], [line for line in right if line.cells]
+
+
+def _is_prose(cell: Cell) -> bool:
+    words = cell.text.count(" ") + 1 + len(_WIDE.findall(cell.text)) / 3
+    return words >= 4 and sum(map(str.isalpha, cell.text)) > len(cell.text) / 2
+
+
+def _flows(cells: list[Cell]) -> bool:
+    """Whether cells, one below the other, are lines of running text: full lines whose sentences go on in the next."""
+    widths = sorted(cell.right - cell.left for cell in cells if _is_prose(cell))
+    if len(widths) < max(_MIN_PROSE_LINES, len(cells) / 2):
+        return False
+    full = widths[len(widths) * 3 // 4] * 0.75
+    continued = sum(
+        cell.right - cell.left >= full and cell.text[-1] not in ".!?。" and _may_continue(after.text[0])
+        for cell, after in pairwise(cells)
+    )
+    return continued >= max(_MIN_PROSE_LINES - 1, len(cells) / 4)
+
+
+def _may_continue(character: str) -> bool:
+    return character.isalpha() and not character.isupper()
+
+
+def _blocks(lines: list[Line]) -> Iterator[list[Line]]:
+    """Split lines at the wider gaps between them. In a double-spaced text, those are wider still."""
+    steps = [(after.baseline - line.baseline) / min(line.size, after.size) for line, after in pairwise(lines)]
+    usual = sorted(steps)[len(steps) // 4] if len(steps) > 3 else 0
+    start = 0
+    for at, step in enumerate(steps, 1):
+        if step > max(_PARAGRAPH_STEP, min(usual, 2.5) * 1.2):
+            yield lines[start:at]
+            start = at
+    if lines:
+        yield lines[start:]
+
+
+def _written_blocks(lines: list[Line]) -> Iterator[str]:
+    """Each block as text. One that lines up with the table above it takes that table's columns."""
+    above: list[Span] = []
+    for block in _blocks(lines):
+        rows = [line.cells for line in block if len(line.cells) > 1]
+        if rows and not all(_fits(cells, above) for cells in rows):
+            above = _columns(rows)
+        yield "\n".join(_written_line(line.cells, above if rows else []) for line in block)
+
+
+def _overlapped(cell: Cell, columns: list[Span]) -> list[int]:
+    return [at for at, (left, right) in enumerate(columns) if cell.left < right and left < cell.right]
+
+
+def _fits(cells: list[Cell], columns: list[Span]) -> bool:
+    places = [_overlapped(cell, columns) for cell in cells]
+    return all(len(place) == 1 for place in places) and len({place[0] for place in places}) == len(cells)
+
+
+def _columns(rows: list[list[Cell]]) -> list[Span]:
+    """The columns of a table. Its fullest rows decide, because a cell of another may span several."""
+    columns: list[Span] = []
+    for cells in sorted(rows, key=len, reverse=True):
+        for cell in cells:
+            match _overlapped(cell, columns):
+                case []:
+                    columns.append((cell.left, cell.right))
+                case [at]:
+                    columns[at] = min(columns[at][0], cell.left), max(columns[at][1], cell.right)
+            if len(columns) > _MAX_COLUMNS:
+                return []
+    return sorted(columns)
+
+
+def _written_line(cells: list[Cell], columns: list[Span]) -> str:
+    texts: list[str] = []
+    for cell in cells:
+        places = _overlapped(cell, columns)
+        if places and (len(cells) > 1 or len(places) == 1):
+            texts += [""] * (places[0] - len(texts))
+        texts.append(cell.text)
+    return " | ".join(texts).replace("|  ", "| ").strip()
