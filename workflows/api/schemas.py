@@ -56,7 +56,8 @@ class Table(BaseModel):
 
 class ImportedTable(Table):
     rows: int
-    notes: list[str] = Field(description="What was noticed while reading the file.")
+    notes: list[str] = Field(description="What was left out, guessed or rewritten while reading the file.")
+    guessed_encoding: str | None = Field(description="Null unless it was a guess. The option `encoding` changes it.")
 
 
 class File(BaseModel):

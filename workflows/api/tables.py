@@ -11,6 +11,7 @@ from accounts.refusal import Refused
 from workflows.api import schemas
 from workflows.api.conventions import Listed, Page, TokenOf
 from workflows.api.files import ABOUT_FILENAME, read_file_body
+from workflows.lib.documents.decoding import ENCODINGS
 from workflows.lib.documents.errors import AmbiguousValue
 from workflows.lib.documents.sheet import ReadOptions
 from workflows.lib.values import Json
@@ -36,7 +37,8 @@ class Options(Schema):
         None, description="Settles numbers that can be read in two ways."
     )
     date_order: Literal["dmy", "mdy"] | None = Field(None, description="Settles dates that can be read in two ways.")
-    as_written: bool = Field(False, description="Keeps numbers and dates as the file writes them.")
+    as_written: bool = Field(False, description="Keeps numbers, dates and rows of totals as the file writes them.")
+    encoding: str = Field("", max_length=40, description=f"Of a text file, in place of a guess: {', '.join(ENCODINGS)}.")
 
 
 def _table_json(table: Table) -> Json:
@@ -57,14 +59,15 @@ def list_tables(request: HttpRequest, page: Query[Page]) -> Json:
 )
 def import_table(request: HttpRequest, options: Query[Options]) -> Status[Json]:
     mark = DECIMAL_MARK_CHOICES[options.decimal_mark or "automatic"]
-    reading = ReadOptions(options.sheet, options.headings_row, mark, options.date_order, options.as_written)
+    reading = ReadOptions(options.sheet, options.headings_row, mark, options.date_order, options.as_written, options.encoding)
     try:
         table, sheet = import_now(
             options.filename, read_file_body(request, options.filename), reading, by=current_user(request)
         )
     except AmbiguousValue as doubt:
         raise Refused(f"{doubt} Add {_HOW_TO_ANSWER[doubt.question]} to the address.") from None
-    return Status(201, _table_json(table) | {"rows": sheet.count, "notes": sheet.notes})
+    noticed = {"notes": sheet.notes, "guessed_encoding": sheet.guessed_encoding or None}
+    return Status(201, _table_json(table) | {"rows": sheet.count} | noticed)
 
 
 @router.get("/tables/{int:table_id}/rows", summary="List a table's rows, keyed by column name", response=Listed[Json])

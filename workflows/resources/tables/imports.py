@@ -9,7 +9,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import count, islice
 from pathlib import PurePath
@@ -29,6 +29,7 @@ from workflows.lib.documents.sheet import ReadOptions, Sheet, choose_grid, read_
 from workflows.lib.values import Json, key_of, shorten
 from workflows.models import Row, Table, TableImport
 from workflows.models.usage import describe_uses, workflows_using
+from workflows.models.workspace import current_region
 from workflows.resources.tables.changes import lock_table, new_column, save_with_unique_name, validate_table_name
 from workflows.resources.uploads import clean_filename, refuse_if_too_large
 
@@ -153,14 +154,14 @@ logger = logging.getLogger(__name__)
 
 def import_now(filename: str, content: bytes, reading: ReadOptions, *, by: User) -> tuple[Table, Sheet]:
     """Import a file at once as a new table, named after the file. Raises on an ambiguous number or date."""
-    filename = clean_filename(filename)
-    grids = read_grids(filename, content)
+    filename, reading = clean_filename(filename), replace(reading, region=current_region())
+    grids = read_grids(filename, content, reading)
     grid = choose_grid(filename, grids, reading.sheet)
     sheet = read_sheet(filename, grid, reading)
     if sheet.doubts:
         raise sheet.doubts[0]
     if len(grids) > 1:
-        sheet.notes.insert(0, f"Of the file's {len(grids)} sheets, “{grid.name}” was read.")
+        sheet.notes.insert(0, f"Of the file's {len(grids)} sheets, “{grid.name}” was read. The rest are left out.")
     fit = match_columns(None, sheet.columns)
     staged = stage_rows(fit, (cells for _, cells in sheet.rows()))
     for _ in range(5):
@@ -250,9 +251,11 @@ def sweep_imports() -> None:
 
 def _preview_or_import(job: TableImport, report: Callable[..., None]) -> None:
     """Read the job's file and import it, or only preview it if it is being checked or has an ambiguous value."""
-    reading, grids = ReadOptions(**job.reading), read_grids(job.filename, bytes(job.content))
+    reading = ReadOptions(**job.reading, region=current_region())
+    grids = read_grids(job.filename, bytes(job.content), reading)
     grid = choose_grid(job.filename, grids, reading.sheet)
     about = {"sheets": [other.name for other in grids], "sheet": grid.name, "unit": grid.unit}
+    about["guessed_encoding"] = grid.guessed_encoding
     if job.stage == Stage.CHECKING:
         report(preview=about)  # so that another sheet can be chosen if this one has a fault
     sheet = read_sheet(job.filename, grid, reading, lambda rows: report(rows_checked=rows))

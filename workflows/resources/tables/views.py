@@ -17,6 +17,7 @@ from django_htmx.http import HttpResponseClientRefresh
 from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Refused
+from workflows.lib.documents.decoding import ENCODINGS
 from workflows.lib.documents.limits import MAX_SHEET_ROWS
 from workflows.lib.documents.notation import DATE_ORDERS, DECIMAL_MARKS, date_in_words, read_date, read_number
 from workflows.lib.documents.sheet import ReadOptions
@@ -49,6 +50,7 @@ class ReadOptionsForm(forms.Form):
         max_value=100,
         widget=forms.NumberInput({"placeholder": "Work it out"}),
     )
+    encoding = forms.ChoiceField(choices={"": "Work it out", **ENCODINGS}, required=False)
     as_written = forms.BooleanField(label="Keep numbers, dates and a row of totals as they are written", required=False)
 
 
