@@ -25,7 +25,7 @@ _ACTIONS_BY_KIND = {
     AuditKind.RULES: "policy history score route due_times briefings",
     AuditKind.PEOPLE: "person team token link",
     AuditKind.WORKFLOWS: "workflow lesson test_case test_cases schedule webhook link.shared link.stopped",
-    AuditKind.DATA: "table collection document memory backup retention requester",
+    AuditKind.DATA: "table collection document memory backup retention requester region",
     AuditKind.CONNECTIONS: "connection model secret_key notices",
 }
 _KIND_BY_ACTION = {name: kind for kind, names in _ACTIONS_BY_KIND.items() for name in names.split()}

@@ -3,6 +3,7 @@ from django.urls import path
 from console.audit import views as audit
 from console.dashboard import views as dashboard
 from console.privacy import views as privacy
+from console.region.views import region_page
 
 urlpatterns = [
     path("audit/", audit.audit_log_page, name="audit"),
@@ -13,4 +14,5 @@ urlpatterns = [
     path("dashboard/<slug:sheet>.csv", dashboard.export_sheet, name="dashboard_export"),
     path("privacy/", privacy.privacy_page, name="privacy"),
     path("privacy/erase/", privacy.erasure_page, name="erasure"),
+    path("region/", region_page, name="region"),
 ]

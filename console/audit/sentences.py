@@ -76,6 +76,7 @@ PHRASES = {
     "memory.erased": "erased memories in “{}”",
     "memory.erased_by_requester": "erased memories in “{}” at their requester’s wish",
     "backup.restored": "restored {}",
+    "region.set": "changed {}",
     "retention.set": "changed how long runs are kept",
     "retention.applied": "removed runs that ended over {days} days ago",
     "requester.erased": "erased the data of {}",

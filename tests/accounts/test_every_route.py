@@ -42,7 +42,7 @@ PAGES = {
     **rule(ADMINS, "model_prices backtest workflow_backtest policy_history workflow_policy_history policy_version"),
     **rule(ADMINS, "learning learning_outcome learning_progress learning_fit history_upload history_file recorded_run"),
     **rule(EVERYONE, "receipt_rating"),
-    **rule(ADMINS, "privacy erasure"),
+    **rule(ADMINS, "privacy erasure region"),
     **rule(SIGNED_IN, "run_live outage"),
     **rule(SIGNED_IN, "dashboard dashboard_runs dashboard_compare dashboard_export"),
     **rule(set(), "metrics"),  # it has a token of its own

@@ -19,12 +19,14 @@ from workflows.engine.state import Visit
 from workflows.graph.fields import InputField
 from workflows.lib import event_loop
 from workflows.lib.references import Filled, fill
+from workflows.lib.region import Region
 from workflows.lib.result import Throttled
 from workflows.llm.failures import ModelError
 from workflows.llm.prices import Billed
 from workflows.llm.servers import Server
 from workflows.models import Run
 from workflows.models.starts import PauseRequest
+from workflows.models.workspace import current_region
 
 T = TypeVar("T")
 MAX_CALL_SECONDS = 3600
@@ -84,6 +86,10 @@ class ActiveRun:
         """The writes of other runs that count with this one's. They are read only once a write needs them."""
         stored = map(turns.OtherWrite.from_json, self.state.started.earlier_writes or ())
         return [*stored, *turns.other_writes(self.run)]
+
+    @cached_property
+    def region(self) -> Region:
+        return current_region()
 
     @property
     def writes(self) -> list[Call]:

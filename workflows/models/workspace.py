@@ -3,6 +3,7 @@ from functools import cache
 from django.db import models
 
 from workflows.lib.region import Region
+from workflows.models.plain_sql import fetch_rows
 
 
 class Workspace(models.Model):
@@ -16,7 +17,8 @@ class Workspace(models.Model):
 
 def current_region() -> Region:
     """The workspace's region, by one query. Read it once for a page, a file or a run, and pass it on."""
-    return _region_named(Workspace.objects.values_list("region", flat=True).first() or "")
+    rows = fetch_rows("SELECT region FROM workflows_workspace")
+    return _region_named(rows[0][0] if rows else "")
 
 
 _region_named = cache(Region)

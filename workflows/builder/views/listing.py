@@ -14,7 +14,7 @@ from workflows.builder import drafts
 from workflows.builder.checks import problems_in
 from workflows.graph.file import WorkflowFile, read_workflow
 from workflows.llm.servers import default_label
-from workflows.models import InstalledSample, Run, Workflow
+from workflows.models import InstalledSample, Run, Workflow, Workspace
 from workflows.resources.uploads import takes_files
 
 
@@ -38,6 +38,7 @@ def workflows(request: HttpRequest) -> HttpResponse:
         "samples": samples,
         "first_try": listed.filter(pk__in=samples).first() if is_new and not (search or archived) else None,
         "has_model": default_label() is not None,
+        "offers_region": current_user(request).is_admin and not Workspace.objects.exists(),
     }
     return render(request, "workflows/builder/list.html", context)
 
