@@ -69,6 +69,7 @@ PHRASES = {
     "model.made_default": "made “{}” the default model",
     "table.column_added": "added the column “{column}” to the table “{}”",
     "table.column_renamed": "renamed a column of the table “{}”",
+    "table.column_kind_changed": "changed what the column “{column}” of the table “{}” holds",
     "table.column_deleted": "deleted the column “{column}” of the table “{}”",
     "table.row_added": "added a row to the table “{}”",
     "table.row_deleted": "deleted a row of the table “{}”",

@@ -16,9 +16,10 @@ from workflows.engine import journal
 from workflows.engine.events import WriteStarted
 from workflows.graph.block_kinds import REGISTERED
 from workflows.graph.file import WorkflowFile
-from workflows.lib.values import as_text, shorten
+from workflows.lib.values import shorten
 from workflows.models import Entry, Row, Run, Table
 from workflows.resources.tables.changes import delete_row
+from workflows.resources.tables.kinds import CellKind, cell_text
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,13 @@ def _tables_used(file: WorkflowFile, block_id: str, tool: str) -> list[str]:
 
 def _filled(values: Iterable[object]) -> tuple[str, ...]:
     """The values that are not empty, sorted, since columns may have been renamed or added."""
-    return tuple(sorted(filter(None, map(as_text, values))))
+    return tuple(sorted(filter(None, map(_bare, values))))
+
+
+def _bare(value: object) -> str:
+    """An amount without its currency, which a journal has and a cell may leave to its column. Else the value's text."""
+    text = cell_text(value)
+    return money.digits if (money := CellKind("money").money_in(text)) else text
 
 
 def _rows_of(table: Table, writes: list[_Write], person: Person) -> Iterator[Finding]:

@@ -94,7 +94,7 @@ def test_a_person_says_what_an_ambiguous_date_means(site):
 
 
 @pytest.mark.one_mode
-def test_a_download_has_each_key_as_a_column_in_the_order_first_seen():
+def test_a_download_has_each_key_as_a_column_in_the_order_first_seen(db):
     response = output_download_response([{"b": 1}, {"a": "x", "b": 2}], 'Q4/"all"\n', "xlsx")
     assert list(load_workbook(io.BytesIO(response.content)).active.values) == [("b", "a"), (1, None), (2, "x")]
     assert response["Content-Disposition"].startswith('attachment; filename="Q4 ')

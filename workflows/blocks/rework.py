@@ -71,7 +71,7 @@ class Rework:
         """Whether the column's new value follows from the changed cell, or is a fixed text that it already holds."""
         name = self._argument_of[column]
         if not references_in(self._templates.get(name, "")):
-            return now[column] == self._history.change.values[column]
+            return bool(now[column] == self._history.change.new_value(column, ""))
         if any(column in reading.written and column in reading.changed(now) for reading in self._history.readings):
             return False  # the row holds the run's own change too, which would count twice
         outputs = self._outputs_with(now, {column})

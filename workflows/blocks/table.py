@@ -1,6 +1,8 @@
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal
 
@@ -14,14 +16,18 @@ from workflows.graph.fields import InputField
 from workflows.graph.file import Block, TableAction, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
+from workflows.lib.documents.errors import BadInput
 from workflows.lib.formulas.coercion import BadValue, parse_number
+from workflows.lib.money import Money
 from workflows.lib.references import references_in
 from workflows.lib.result import Result
-from workflows.lib.values import as_text, in_words, key_of
+from workflows.lib.values import Json, as_text, in_words, key_of
 from workflows.models import Table
+from workflows.models.workspace import current_region
+from workflows.resources.tables.kinds import TEXT, CellKind, cell_text, kinds_by_name
 from workflows.resources.tables.search import rows_matching
-from workflows.tools.table import NOT_FOUND, cells_by_name, table_of, table_settings_fault, table_tool
-from workflows.tools.table_change import change_arguments
+from workflows.tools.table import NOT_FOUND, cells_by_name, table_settings_fault, table_tool
+from workflows.tools.table_change import change_arguments, describe_misfit, table_of
 
 MAX_FOUND_CHARACTERS = 5_000_000
 FOUND, NONE_FOUND = Outlet("found", "Found"), Outlet("not_found", "Not found")
@@ -54,7 +60,8 @@ class TableBlock(Calling):
     match: list[Cell] = setting(
         [],
         "Look for",
-        "Capital letters and outer spaces make no difference. With nothing listed, every row is found.",
+        "Capital letters and outer spaces make no difference, and nor does how a number or a date is written. "
+        "With nothing listed, every row is found.",
         when={"do": ["find", "update"]},
         max_length=20,
     )
@@ -80,10 +87,11 @@ class TableBlock(Calling):
 
     def arguments(self) -> dict[str, str]:
         """A template for each column to match or change. Cells that this operation does not use are left out."""
-        action = self._as_action()
-        names = change_arguments(action)
-        wanted = {cell.column: cell.value for cell in self.match if cell.column in action.match}
-        return wanted | {names[cell.column]: cell.value for cell in self.change if cell.column and cell.column in names}
+        return {name: cell.value for name, cell in self._cells_by_argument().items()}
+
+    def shape_arguments(self, values: Json, tool: Tool) -> tuple[Json, str]:
+        """The values in a form that the tool cannot take in two ways."""
+        return {name: self._argument(cell, values[name]) for name, cell in self._cells_by_argument().items()}, ""
 
     def result_from_call(self, result: Any) -> BlockResult:
         """The row added or updated, or the rows found and their port. A row typed by a person counts as found."""
@@ -111,8 +119,12 @@ class TableBlock(Calling):
 
     def answer_form(self) -> Sequence[InputField]:
         """A field for each column, for a person to give the row. Left empty, it means that there is no such row."""
-        labels = (name if key == key_of(name) else f"{name} ({_hash(name)})" for name, key in self.keys.items())
-        return [InputField(name=label, required=False) for label in labels if len(label) <= 80]
+        labels = {name: name if key == key_of(name) else f"{name} ({_hash(name)})" for name, key in self.keys.items()}
+        return [
+            InputField.model_validate({"name": label, "required": False} | self.kinds[name].as_json())
+            for name, label in labels.items()
+            if len(label) <= 80
+        ]
 
     def choices(self, held: Call | None) -> Sequence[Choice]:
         """What a person may decide. Free text cannot stand in for a row that was to be found, but the form can."""
@@ -143,12 +155,7 @@ class TableBlock(Calling):
             if cell.column and not cell.value.strip():
                 message = f"With no value to look for, only rows whose “{cell.column}” is empty are found."
                 yield Problem(message, setting="match", blocking=False)
-        for changed in self.change:
-            if changed.column in action.how and not references_in(changed.value):
-                try:
-                    parse_number(changed.value)
-                except BadValue as error:
-                    yield Problem(f"“{changed.column}” needs an amount, and {error}.", setting="change")
+        yield from self._problems_with_typed_values(action)
         for block in file.blocks if table else ():
             is_this = block.type == self.type_name and block.settings == self.model_dump(exclude_unset=True)
             for key in sorted(_columns_read(block.id, file) - set(self.keys.values())) if is_this else ():
@@ -156,17 +163,56 @@ class TableBlock(Calling):
                 yield Problem(f"{message} Insert another value there.", setting="table")
 
     @cached_property
+    def kinds(self) -> dict[str, CellKind]:
+        return kinds_by_name(table_of(self._as_action()) if self.table else None)
+
+    @cached_property
     def keys(self) -> dict[str, str]:
         """Each column's key in references, by its name. Names that would share a key all get a hash of their own."""
-        table = table_of(self._as_action()) if self.table else None
-        plain = {column["name"]: key_of(column["name"]) for column in (table.columns if table else ())}
+        plain = {name: key_of(name) for name in self.kinds}
         uses = Counter(plain.values())
         return {name: key if key and uses[key] == 1 else key_of(f"{name} {_hash(name)}") for name, key in plain.items()}
 
-    def _row(self, given: Any) -> dict[str, str]:
+    def _row(self, given: Any) -> Json:
         """A row's cells by key. Every column is there, whatever a person supplied."""
         cells = given if isinstance(given, dict) else {}
-        return {key: as_text(cells.get(name, cells.get(key))) for name, key in self.keys.items()}
+        return {key: _as_value(self.kinds[name], cells.get(name, cells.get(key))) for name, key in self.keys.items()}
+
+    def _cells_by_argument(self) -> dict[str, Cell | ChangedCell]:
+        action = self._as_action()
+        names = change_arguments(action)
+        wanted = {cell.column: cell for cell in self.match if cell.column in action.match}
+        return {**wanted, **{names[cell.column]: cell for cell in self.change if cell.column and cell.column in names}}
+
+    def _argument(self, cell: Cell | ChangedCell, value: Any) -> Any:
+        """What a builder typed is read by the region. A value that cannot be read is left for the tool to refuse."""
+        kind = self.kinds.get(cell.column, TEXT)
+        if money := Money.from_json(value):
+            return _beyond_doubt(money.digits) + f" {money.currency}" if kind.name == "money" else cell_text(value)
+        if kind.name == "text" or not isinstance(value, str):
+            return value
+        if not references_in(cell.value):
+            with suppress(BadInput):
+                return _beyond_doubt(_read_typed(kind, value))
+        # Earlier blocks give a number with a point. An amount that is only text, with three decimals, stays in doubt.
+        return _beyond_doubt(value) if kind.name == "number" else value
+
+    def _problems_with_typed_values(self, action: TableAction) -> Iterator[Problem]:
+        for cell in self._cells_by_argument().values():
+            kind, is_written = self.kinds.get(cell.column, TEXT), isinstance(cell, ChangedCell)
+            is_amount = is_written and cell.column in action.how
+            if references_in(cell.value):
+                continue
+            try:
+                if kind.name != "text" and cell.value.strip():
+                    _read_typed(kind, cell.value)
+                elif is_amount:
+                    parse_number(cell.value)
+            except BadValue as error:
+                yield Problem(f"“{cell.column}” needs an amount, and {error}.", setting="change")
+            except BadInput as error:
+                message = f"“{cell.column}” holds {kind.plural}. {describe_misfit(error)}"
+                yield Problem(message, setting="change" if is_written else "match", blocking=is_written)
 
     def _as_action(self, name: str = "table") -> TableAction:
         return TableAction.model_construct(
@@ -178,6 +224,20 @@ class TableBlock(Calling):
             change=[cell.column for cell in self.change if self.do != "find"],
             how={cell.column: cell.how for cell in self.change if self.do == "update" and cell.how != "set"},
         )
+
+
+def _as_value(kind: CellKind, cell: Any) -> Any:
+    return cell if Money.from_json(cell) else kind.value_of(cell_text(cell))
+
+
+def _read_typed(kind: CellKind, text: str) -> str:
+    region = current_region()
+    return kind.read(text, kind.answer_in(region), region)
+
+
+def _beyond_doubt(plain: str) -> str:
+    """Write 1.300 as 1.3000, which nobody reads as thirteen hundred."""
+    return re.sub(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}(?=$| [A-Z]{3}$)", r"\g<0>0", plain)
 
 
 def _columns_read(block: str, file: WorkflowFile) -> set[str]:

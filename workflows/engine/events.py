@@ -221,7 +221,7 @@ class CallFinished(Event):
     result: Any = None
     seconds: float = 0
     simulated: bool = False  # not really made: a write in a test run, or a block that only pretends
-    current: dict[str, str] | None = None  # the row as it had become, if that is why an update was not made
+    current: Json | None = None  # the row as it had become, if that is why an update was not made
 
 
 @dataclass(frozen=True)
@@ -230,7 +230,7 @@ class RowReread(Event):
 
     type = "row_reread"
     call: str
-    row: dict[str, str]
+    row: Json
     values: Json
 
 

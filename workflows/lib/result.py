@@ -17,7 +17,7 @@ class Result:
     outcome: Literal["ok", "error", "unknown", "skipped"]
     value: Any
     retry_after: float | None = None  # the seconds for which a service that failed asked to be left alone
-    current: dict[str, str] | None = None
+    current: dict[str, Any] | None = None
     is_rate_limit: bool = False
 
 

@@ -17,7 +17,10 @@ class _VisibleTableManager(models.Manager["Table"]):
 
 
 class Table(models.Model):
-    """`columns` is a list of {"key", "name"}. Cells are stored by key, so a rename touches no row."""
+    """`columns` is a list of {"key", "name"}. Cells are stored by key, so a rename touches no row.
+
+    A column may also have a "kind" and a "currency", and "identifies" if an import knew the rows by it.
+    """
 
     name = models.CharField(max_length=120)
     columns = JsonText(default=list)

@@ -1,5 +1,5 @@
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -17,6 +17,7 @@ from workflows.lib.formulas.coercion import BadValue
 from workflows.lib.result import Result
 from workflows.lib.values import Json
 from workflows.models import Table
+from workflows.resources.tables.kinds import TEXT, CellKind, kinds_by_name
 from workflows.resources.tables.search import index_if_large, rows_matching
 from workflows.tools.kind import ToolKind
 from workflows.tools.table_change import (
@@ -26,6 +27,7 @@ from workflows.tools.table_change import (
     arithmetic_of,
     change_arguments,
     match_columns,
+    table_of,
 )
 from workflows.tools.table_reads import RowHistory
 
@@ -52,11 +54,12 @@ def table_tool(action: TableAction, find: Finder = find_first_rows) -> Tool:
         history = RowHistory(active.file, [*earlier, *lineage_of(active.run, active.state).visits], action, call)
         return checked_send(action, partial(_refuse_to_overwrite, history))
 
-    inputs = {name: f"The {name} to look for" for name in match_columns(action)}
+    kinds = kinds_by_name(table_of(action))
+    inputs = {name: f"The {name} to look for{_format_hint(kinds.get(name, TEXT))}" for name in match_columns(action)}
     arithmetic, arguments = arithmetic_of(action), change_arguments(action)
     for name, argument in arguments.items():
         what = f"The amount to {ARITHMETIC_WORDS[arithmetic[name]]}" if name in arithmetic else "The new value of"
-        inputs[argument] = f"{what} “{name}”"
+        inputs[argument] = f"{what} “{name}”{_format_hint(kinds.get(name, TEXT))}"
     parameters = {
         "type": "object",
         "properties": {
@@ -81,6 +84,12 @@ def table_tool(action: TableAction, find: Finder = find_first_rows) -> Tool:
     )
 
 
+def _format_hint(kind: CellKind) -> str:
+    if kind.name == "money":
+        return f", as a number of {kind.currency}" if kind.currency else ", with its currency, such as 12.50 EUR"
+    return {"number": ", as a number", "date": ", as YYYY-MM-DD"}.get(kind.name, "")
+
+
 def checked_send(action: TableAction, check: Check, find: Finder = find_first_rows) -> Send:
     """The action's `send`. An update is put to `check` under the table's lock, with the row as it then is."""
 
@@ -94,7 +103,7 @@ def current_row(action: TableAction, arguments: Json) -> Cells | None:
     """The row that an update with these arguments would change, if there is exactly one."""
     if (table := table_of(action)) is None or table_settings_fault(action, table):
         return None
-    found = rows_matching(table, _by_key(table, RowChange.from_call(action, arguments).wanted), 2)
+    found = rows_matching(table, _by_key(table, RowChange.from_call(action, arguments, table).wanted), 2)
     return cells_by_name(table, found[0].cells) if len(found) == 1 else None
 
 
@@ -122,15 +131,12 @@ def table_settings_fault(action: TableAction, table: Table | None, *, may_find_a
     return ""
 
 
-def table_of(action: TableAction) -> Table | None:
-    return Table.objects.filter(name__iexact=action.table).first()
+def cells_by_name(table: Table, cells: dict[str, str]) -> Cells:
+    """A stored row as a run gets it."""
+    return {column["name"]: CellKind.of(column).value_of(cells.get(column["key"], "")) for column in table.columns}
 
 
-def cells_by_name(table: Table, cells: dict[str, str]) -> dict[str, str]:
-    return {column["name"]: cells.get(column["key"], "") for column in table.columns}
-
-
-def _by_key(table: Table, cells: Cells) -> dict[str, str]:
+def _by_key(table: Table, cells: Mapping[str, str]) -> dict[str, str]:
     return {column["key"]: cells[column["name"]] for column in table.columns if column["name"] in cells}
 
 
@@ -140,7 +146,11 @@ def _find_add_or_update(action: TableAction, arguments: Json, find: Finder, chec
         table = table_of(action)
         if (fault := table_settings_fault(action, table, may_find_all=True)) or table is None:
             return Result("error", f"This tool {fault}.")
-        change = RowChange.from_call(action, arguments)
+        change = RowChange.from_call(action, arguments, table)
+        if change.fault:
+            return Result(
+                "error", change.fault if action.kind == "table_find" else f"{change.fault} Nothing was changed."
+            )
         if any(len(text) > MAX_CELL_LENGTH for text in change.values.values()):
             return Result("error", f"A cell holds at most {MAX_CELL_LENGTH:,} characters. Nothing was changed.")
         index_if_large(table, wanted := _by_key(table, change.wanted))
@@ -175,7 +185,7 @@ def _update_match(table: Table, change: RowChange, check: Check) -> Result:
     if refusal := check(now):
         return refusal
     try:
-        row.cells |= _by_key(table, change.applied_to(now))
+        row.cells |= _by_key(table, {name: change.new_cell(name, now[name]) for name in change.values})
     except BadValue as error:
         return Result("error", f"{error} Nothing was changed.")
     row.save(update_fields=["cells"])
@@ -187,7 +197,9 @@ def _simulate_write(action: TableAction, arguments: Json) -> Json | str:
     done, table = "added" if action.kind == "table_add" else "updated", table_of(action)
     if table is None or table_settings_fault(action, table):
         return {done: {}}
-    change = RowChange.from_call(action, arguments)
+    change = RowChange.from_call(action, arguments, table)
+    if change.fault:
+        return f"A real run would fail here: {change.fault}"
     wanted = _by_key(table, change.wanted)
     found = rows_matching(table, wanted, 1) if wanted else []
     try:

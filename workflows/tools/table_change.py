@@ -5,50 +5,103 @@ from dataclasses import dataclass
 from typing import Any
 
 from workflows.graph.file import Arithmetic, TableAction
-from workflows.lib.formulas.coercion import BadValue
-from workflows.lib.values import Json, as_text
+from workflows.lib.documents.errors import AmbiguousValue, BadInput, UnclearCurrency
+from workflows.lib.documents.notation import date_in_words, read_date, read_number
+from workflows.lib.formulas.coercion import BadValue, describe_value
+from workflows.lib.money import Money
+from workflows.lib.values import Json
+from workflows.models import Table
 from workflows.resources.tables.arithmetic import add_to, take_from
-from workflows.resources.tables.search import cells_match
+from workflows.resources.tables.kinds import TEXT, CellKind, cell_text, kinds_by_name
 
-Cells = dict[str, str]
+Cells = Json  # a row as a run has it, by the columns' names: money as money, and all else as text
 ARITHMETIC_WORDS: dict[Arithmetic, str] = {"add": "add to", "take": "take from"}
 
 
 @dataclass(frozen=True)
 class RowChange:
-    """Each of the `values` replaces its cell, unless `how` says that it is added to it or taken from it."""
+    """Each of the `values` replaces its cell, unless `how` says that it is added to it or taken from it.
 
-    wanted: Cells
-    values: Cells
+    `wanted` and `values` are in their columns' plain forms. `fault` says why one could not be put so, if that matters.
+    """
+
+    wanted: dict[str, str]
+    values: dict[str, str]
     how: Mapping[str, Arithmetic]
+    kinds: Mapping[str, CellKind]
+    fault: str = ""
 
     @classmethod
-    def from_call(cls, action: TableAction, arguments: Json) -> "RowChange":
-        wanted = {name: cell_text(arguments.get(name)) for name in match_columns(action)}
-        values = {name: cell_text(arguments.get(given)) for name, given in change_arguments(action).items()}
-        return cls(wanted, values, arithmetic_of(action))
+    def from_call(cls, action: TableAction, arguments: Json, table: Table | None) -> "RowChange":
+        kinds, faults = kinds_by_name(table), []
+
+        def plain(column: str, value: Any, *, is_written: bool) -> str:
+            kind = kinds.get(column, TEXT)
+            try:
+                return _plain_form(kind, value)
+            except BadInput as error:
+                # Other text may be looked for: a cell that does not fit its column can hold it.
+                if is_written or isinstance(error, AmbiguousValue | UnclearCurrency):
+                    faults.append(f"“{column}” holds {kind.plural}. {describe_misfit(error)}")
+                return cell_text(value)
+
+        wanted = {name: plain(name, arguments.get(name), is_written=False) for name in match_columns(action)}
+        given = change_arguments(action)
+        values = {name: plain(name, arguments.get(given[name]), is_written=True) for name in given}
+        return cls(wanted, values, arithmetic_of(action), kinds, " ".join(faults[:3]))
 
     @property
     def replaced(self) -> set[str]:
         """The columns whose old value is lost."""
         return self.values.keys() - self.how.keys()
 
-    def new_cell(self, column: str, old: str) -> str:
+    def new_cell(self, column: str, old: Any) -> str:
         """What one of the changed columns will hold. Raises BadValue, with a whole sentence."""
         if (how := self.how.get(column)) is None:
             return self.values[column]
         try:
-            return (add_to if how == "add" else take_from)(old, self.values[column])
+            return (add_to if how == "add" else take_from)(cell_text(old), self.values[column], self._kind(column))
         except BadValue as error:
             raise BadValue(f"It cannot {ARITHMETIC_WORDS[how]} “{column}”: {error}.") from None
 
+    def new_value(self, column: str, old: Any) -> Any:
+        """The same, as a run's value."""
+        return self._kind(column).value_of(self.new_cell(column, old))
+
     def applied_to(self, row: Cells) -> Cells:
-        return row | {column: self.new_cell(column, row.get(column, "")) for column in self.values}
+        return row | {column: self.new_value(column, row.get(column, "")) for column in self.values}
+
+    def holds(self, row: Json, wanted: Mapping[str, str]) -> bool:
+        """Whether a row from a call's result has these cells, and so is one that an update would find by them."""
+        return all(
+            column in row and (key := self._kind(column).match_key)(cell_text(row[column])) == key(text)
+            for column, text in wanted.items()
+        )
+
+    def _kind(self, column: str) -> CellKind:
+        return self.kinds.get(column, TEXT)
 
 
-def holds(row: Json, wanted: Cells) -> bool:
-    """Whether a row from a call's result has these cells, and so is one that an update would find by them."""
-    return all(column in row and cells_match(cell_text(row[column]), text) for column, text in wanted.items())
+def describe_misfit(error: BadInput) -> str:
+    """Why a value does not fit, for someone who cannot be asked a question and must write it another way."""
+    if not isinstance(error, AmbiguousValue):
+        return str(error)
+    if error.question == "date_order":
+        first, second = read_date(error.value, "dmy"), read_date(error.value, "mdy")
+        both = f"{date_in_words(first)} or {date_in_words(second)}"
+        return f"{describe_value(error.value)} could be {both}. Write {first} or {second}."
+    small, large = sorted((read_number(error.value, "."), read_number(error.value, ",")), key=abs)
+    return f"{describe_value(error.value)} could be {large} or a decimal number. Write {large} or {small}0."
+
+
+def _plain_form(kind: CellKind, value: Any) -> str:
+    """An argument as its column stores it. Text may be anybody's, so no region settles it. Raises BadInput."""
+    is_exact = isinstance(value, int | float) or Money.from_json(value)
+    return kind.read(cell_text(value), "." if is_exact else None)
+
+
+def table_of(action: TableAction) -> Table | None:
+    return Table.objects.filter(name__iexact=action.table).first()
 
 
 def match_columns(action: TableAction) -> list[str]:
@@ -69,8 +122,3 @@ def change_arguments(action: TableAction) -> dict[str, str]:
             name = f"new {name}"
         arguments[column] = name
     return arguments
-
-
-def cell_text(value: Any) -> str:
-    """Turn an argument into a cell's text. 123.0 becomes "123", since JSON does not tell the two apart."""
-    return as_text(int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e15 else value)

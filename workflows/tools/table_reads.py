@@ -15,9 +15,11 @@ from workflows.engine.state import Visit
 from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import Action, SqlAction, TableAction, WorkflowFile
 from workflows.lib.formulas.coercion import PLAIN_NUMBER, BadValue, describe_value
+from workflows.lib.money import Money
 from workflows.lib.values import Json, as_text
+from workflows.resources.tables.kinds import cell_text
 from workflows.tools.sql.tool import SQL
-from workflows.tools.table_change import Cells, RowChange, cell_text, holds
+from workflows.tools.table_change import Cells, RowChange, table_of
 
 MAX_CHANGES_NAMED = 4
 
@@ -61,7 +63,8 @@ class RowHistory:
     """The readings of the row that `call` is to update, oldest first. `visits` end with the one that makes it."""
 
     def __init__(self, file: WorkflowFile, visits: Sequence[Visit], action: TableAction, call: Call) -> None:
-        self.change = RowChange.from_call(action, call.plan.arguments)
+        self._stored = table_of(action)
+        self.change = RowChange.from_call(action, call.plan.arguments, self._stored)
         self.readings: list[Reading] = []
         self._file, self._visit, self._table, self._call = file, visits[-1], action.table.casefold(), call
         refusals: list[_Refusal] = []
@@ -88,7 +91,7 @@ class RowHistory:
         """Say what others have changed in the row, those cells first that the update would replace."""
         was = {name: reading.cells[name] for reading in self.readings for name in reading.changed(now)}
         names = sorted(was, key=lambda name: name not in self.change.replaced)[:MAX_CHANGES_NAMED]
-        parts = (f"“{name}” was {describe_value(was[name])} and is now {describe_value(now[name])}" for name in names)
+        parts = (f"“{name}” was {_quoted(was[name])} and is now {_quoted(now[name])}" for name in names)
         return f"The row has changed since this run read it: {'; '.join(parts)}."
 
     def _last_read(self) -> dict[str, Reading]:
@@ -103,7 +106,7 @@ class RowHistory:
             for name in write.change.values.keys() & reading.cells.keys():
                 reading.written.add(name)
                 with suppress(BadValue):
-                    reading.cells[name] = write.change.new_cell(name, cell_text(reading.cells[name]))
+                    reading.cells[name] = write.change.new_value(name, reading.cells[name])
 
     def _catch_up(self, row: Cells, *, is_reworked: bool) -> None:
         for reading in self.readings:
@@ -129,10 +132,10 @@ class RowHistory:
                         wanted = step.change.wanted or wanted
             loaded = (act.loaded for acts in visit.acts.values() for act in acts if act.loaded)
             for title, rows in (part for parts in loaded for part in parts.items()):
-                if f"“{self._table}”" in title.casefold() and (row := _first_holding(rows, wanted)):
+                if f"“{self._table}”" in title.casefold() and (row := self._first_holding(rows, wanted)):
                     yield Reading(visit, None, row, dict(row))
 
-    def _steps_of(self, visit: Visit, call: Call, action: Action, wanted: Cells) -> Iterator[_Step]:
+    def _steps_of(self, visit: Visit, call: Call, action: Action, wanted: dict[str, str]) -> Iterator[_Step]:
         """What one finished call read of the row, and before that what it wrote to it."""
         assert call.end
         result = call.end.result if isinstance(call.end.result, dict) else {}
@@ -143,19 +146,23 @@ class RowHistory:
             return
         if not isinstance(action, TableAction) or action.table.casefold() != self._table:
             return
-        change = RowChange.from_call(action, call.plan.arguments)
+        change = RowChange.from_call(action, call.plan.arguments, self._stored)
         if action.kind == "table_find":
-            if is_seen and (row := _first_holding(result.get("rows"), wanted)):
+            if is_seen and (row := self._first_holding(result.get("rows"), wanted)):
                 yield Reading(visit, call, row, dict(row), searched_by=frozenset(change.wanted))
         elif call.end.current is not None:
-            if is_seen and holds(call.end.current, wanted):
+            if is_seen and change.holds(call.end.current, wanted):
                 yield _Refusal(visit, call, change, call.end.current)
         elif call.changed_something:
-            reply = _first_holding([result.get("updated"), result.get("added")], wanted)
+            reply = self._first_holding([result.get("updated"), result.get("added")], wanted)
             if reply and is_seen:
                 yield Reading(visit, call, reply, dict(reply), is_look_up=False)
-            if reply or holds(change.wanted | change.values, wanted):  # a person who gave the result gave no row
+            if reply or change.holds(change.wanted | change.values, wanted):  # a person who gave the result gave no row
                 yield _Write(change)
+
+    def _first_holding(self, rows: Any, wanted: dict[str, str]) -> Json | None:
+        listed = rows if isinstance(rows, list) else ()
+        return next((row for row in listed if isinstance(row, dict) and self.change.holds(row, wanted)), None)
 
     def _was_seen_in_time(self, visit: Visit, call: Call) -> bool:
         """Whether the result was there when the update was planned. A model may ask for both in one reply."""
@@ -164,12 +171,14 @@ class RowHistory:
             return True
         return conversation.results.get(within or call.plan.call, conversation.last_reply) < conversation.last_reply
 
-    def _sql_reading(self, visit: Visit, call: Call, action: SqlAction, rows: Any, wanted: Cells) -> Reading | None:
+    def _sql_reading(
+        self, visit: Visit, call: Call, action: SqlAction, rows: Any, wanted: dict[str, str]
+    ) -> Reading | None:
         """The row in the result of a query on this table alone: it has the cells that name it, or was asked by them."""
         query = as_text(call.plan.arguments.get("query"))
         if [name.casefold() for name in SQL.sources(action, call.plan.arguments)] != [self._table]:
             return None
-        if (row := _first_holding(rows, wanted)) is None:
+        if (row := self._first_holding(rows, wanted)) is None:
             is_asked_for = all(_is_asked_for(column, text, query) for column, text in wanted.items())
             if not (is_asked_for and isinstance(rows, list) and len(rows) == 1 and isinstance(row := rows[0], dict)):
                 return None
@@ -185,17 +194,19 @@ def action_behind(call: Call, visit: Visit, file: WorkflowFile) -> Action | None
     return kind_of(block).model_validate(block.settings).own_action() if block else None
 
 
-def _first_holding(rows: Any, wanted: Cells) -> Json | None:
-    listed = rows if isinstance(rows, list) else ()
-    return next((row for row in listed if isinstance(row, dict) and holds(row, wanted)), None)
-
-
-def _is_same(seen: Any, cell: str) -> bool:
-    """Whether a cell is as it was read. SQL gives 19.90 as 19.9, and an empty cell as NULL."""
-    cell = cell.strip()
+def _is_same(seen: Any, now: Any) -> bool:
+    """Whether a cell is as it was read. SQL gives 19.90 as 19.9, money as its amount, and an empty cell as NULL."""
+    before, after = Money.from_json(seen), Money.from_json(now)
+    if before and after:
+        return before == after
+    cell = after.digits if after else as_text(now).strip()
     if isinstance(seen, int | float):
         return bool(PLAIN_NUMBER.fullmatch(cell)) and f"{float(cell):.15g}" == f"{seen:.15g}"
-    return as_text(seen).strip() == cell
+    return cell_text(seen).strip() in (cell, cell_text(now))
+
+
+def _quoted(value: Any) -> str:
+    return describe_value(cell_text(value))
 
 
 def _is_asked_for(column: str, text: str, query: str) -> bool:

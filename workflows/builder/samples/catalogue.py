@@ -18,6 +18,7 @@ from workflows.models import InstalledSample, Run, Table, Workflow
 from workflows.resources.knowledge.changes import add_document, create_collection
 from workflows.resources.knowledge.search import collection_named
 from workflows.resources.tables.changes import create_table
+from workflows.resources.tables.kinds import CellKind
 from workflows.resources.uploads import store_upload
 from workflows.runner.runs import start_run
 
@@ -65,7 +66,8 @@ def install_with_data(sample: Json, folder: Traversable, *, by: User | None) -> 
     file = sample["workflow"]
     for table in sample.get("tables", ()):
         name = _claim_name(file, "table", table["name"], lambda new: Table.objects.filter(name__iexact=new).exists())
-        create_table(name, table["columns"], by=by, rows=table["rows"])
+        kinds = {column: CellKind.of(kind) for column, kind in table.get("kinds", {}).items()}
+        create_table(name, table["columns"], by=by, rows=table["rows"], kinds=kinds)
     for documents in sample.get("collections", ()):
         collection = create_collection(_claim_name(file, "collection", documents["name"], collection_named), by=by)
         for name in documents["files"]:

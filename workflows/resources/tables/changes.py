@@ -1,7 +1,7 @@
 """Changes to tables. Each takes the table's lock first, so that it sees the columns as they are now."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -14,9 +14,11 @@ from accounts.models import User
 from accounts.names import clean_name
 from accounts.refusal import Conflict, Refused
 from workflows.lib.documents.limits import MAX_CELL_LENGTH, MAX_COLUMNS
-from workflows.lib.values import clean_text, normalize_newlines
+from workflows.lib.values import Json, clean_text, normalize_newlines
 from workflows.models import Row, Table
 from workflows.models.usage import describe_uses, workflows_using
+from workflows.models.workspace import current_region
+from workflows.resources.tables.kinds import CellKind
 
 MAX_NAME_LENGTH = 120
 
@@ -30,12 +32,20 @@ class CellChanged(Refused):
 
 
 @transaction.atomic
-def create_table(name: str, columns: list[str], *, by: User | None, rows: Iterable[Sequence[str]] = ()) -> Table:
+def create_table(
+    name: str,
+    columns: list[str],
+    *,
+    by: User | None,
+    rows: Iterable[Sequence[str]] = (),
+    kinds: Mapping[str, CellKind] | None = None,
+) -> Table:
+    """Make a table. `kinds` go by the columns' names, and the cells of `rows` are in their plain forms."""
     if not columns:
         raise Refused("A table needs at least one column.")
     table = Table(columns=[])
     for column in columns:
-        _append_column(table, column)
+        _append_column(table, column, (kinds or {}).get(column))
     save_with_unique_name(table, name)
     Row.objects.bulk_create((Row(table=table, cells=_cells_by_key(table, values)) for values in rows), batch_size=500)
     audit.record(by, "table.created", table)
@@ -67,7 +77,7 @@ def add_column(table: Table, name: str, *, by: User) -> None:
 
 def rename_column(table: Table, key: str, name: str, *, by: User) -> None:
     with lock_table(table):
-        column = _column_by_key(table, key)
+        column = column_by_key(table, key)
         others = [other for other in table.columns if other != column]
         before, after = column["name"], _validate_column_name(name, others)
         if after != before:
@@ -79,7 +89,7 @@ def rename_column(table: Table, key: str, name: str, *, by: User) -> None:
 
 def delete_column(table: Table, key: str, *, by: User) -> None:
     with lock_table(table):
-        column = _column_by_key(table, key)
+        column = column_by_key(table, key)
         if len(table.columns) == 1:
             raise Refused("A table needs at least one column. Add another first, or delete the table.")
         _refuse_if_used(table, column["name"], "deleted")
@@ -102,15 +112,23 @@ def delete_row(table: Table, row: int, *, by: User) -> None:
             audit.record(by, "table.row_deleted", table, row=row)
 
 
-def set_cell(table: Table, row: int, key: str, text: str, *, was: str, by: User) -> str:
-    """Changes one cell, if it still holds what the person saw. Returns the text as stored."""
+def set_cell(table: Table, row: int, key: str, text: str, *, was: str, by: User, answer: str | None = None) -> str:
+    """Changes one cell to what a person typed, if it still holds `was`. Returns the text as stored.
+
+    The text is read by the workspace's region. Where that cannot settle it, `answer` must, or it raises AmbiguousValue.
+    """
     with lock_table(table):
-        column = _column_by_key(table, key)
+        column = column_by_key(table, key)
         text = _clean_cell(text)
         found = table.rows.select_for_update().filter(pk=row).first()
         if found is None:
             raise Refused("This row has been deleted. Reload the page to see the table as it is now.")
-        now = found.cells.get(key, "")
+        now, kind, region = found.cells.get(key, ""), CellKind.of(column), current_region()
+        if kind.name != "text":
+            is_untouched = answer is None and text == normalize_newlines(kind.shown(now, region))
+            text = (
+                normalize_newlines(now) if is_untouched else kind.read(text, answer or kind.answer_in(region), region)
+            )
         if normalize_newlines(now) != text:
             if normalize_newlines(now) != normalize_newlines(was):
                 raise CellChanged(now)
@@ -148,30 +166,30 @@ def validate_table_name(typed: str, table: Table | None = None) -> str:
     return name
 
 
-def new_column(name: str) -> dict[str, str]:
+def new_column(name: str, kind: CellKind | None = None) -> Json:
     """Make a column with a random key, so that a page opened before a deletion cannot write into the next one made."""
-    return {"key": f"c{secrets.token_hex(5)}", "name": name}
+    return {"key": f"c{secrets.token_hex(5)}", "name": name} | (kind.as_json() if kind else {})
 
 
 def _name_taken_error(name: str) -> Conflict:
     return Conflict(f"There is already a table called “{name}”. Choose another name.")
 
 
-def _append_column(table: Table, typed: str) -> None:
+def _append_column(table: Table, typed: str, kind: CellKind | None = None) -> None:
     if len(table.columns) >= MAX_COLUMNS:
         raise Refused(f"A table can have at most {MAX_COLUMNS} columns.")
-    table.columns.append(new_column(_validate_column_name(typed, table.columns)))
+    table.columns.append(new_column(_validate_column_name(typed, table.columns), kind))
 
 
-def _validate_column_name(typed: str, others: list[dict[str, str]]) -> str:
+def _validate_column_name(typed: str, others: list[Json]) -> str:
     name = clean_name(typed, "A column's name", MAX_NAME_LENGTH)
     if any(other["name"].casefold() == name.casefold() for other in others):
         raise Refused(f"Two columns cannot both be called “{name}”. Choose another name.")
     return name
 
 
-def _column_by_key(table: Table, key: str) -> dict[str, str]:
-    columns: list[dict[str, str]] = table.columns
+def column_by_key(table: Table, key: str) -> Json:
+    columns: list[Json] = table.columns
     for column in columns:
         if column["key"] == key:
             return column

@@ -1,4 +1,4 @@
-"""Finding rows, in any letter case: by whole cells without their outer spaces, or by words in any cell.
+"""Finding rows, in any letter case: by whole cells (numbers, money and dates by value), or by words in any cell.
 
 For whole cells, the database narrows the rows down and Python has the last word, so both databases find the same ones.
 A large table gets an index on that narrowing the first time it is searched by those columns. The database keeps it up
@@ -9,6 +9,7 @@ import hashlib
 import logging
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from itertools import islice, product
 
 from django.db import DatabaseError, connection, transaction
@@ -16,10 +17,12 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Cast
 
+from workflows.lib.documents.errors import BadInput
+from workflows.lib.region import NO_REGION, Region
 from workflows.models import Row, Table
+from workflows.resources.tables.kinds import SPACES, CellKind
 
 MIN_ROWS_TO_INDEX = 2000  # rows
-_SPACES = " \t\r\n\u00a0"
 _KEY_LENGTH = 100  # characters; with _MAX_INDEX_COLUMNS it keeps an entry within the size that PostgreSQL can index
 _MAX_INDEX_COLUMNS = 4
 _MAX_SPELLINGS = 32
@@ -28,10 +31,11 @@ log = logging.getLogger(__name__)
 
 
 def rows_matching(table: Table, wanted: Mapping[str, str], limit: int) -> list[Row]:
-    """The first rows, in order, that hold the `wanted` text under each column's key."""
+    """The first rows, in order, that hold the `wanted` cell, in its plain form, under each column's key."""
     if not wanted:
         return list(table.rows.order_by("pk")[:limit])
-    conditions = [_prefilter_sql(key, wanted[key]) for key in _keys_to_index(wanted)]
+    kinds = {column["key"]: CellKind.of(column) for column in table.columns}
+    conditions = [_prefilter_sql(key, wanted[key], kinds[key]) for key in _keys_to_index(wanted)]
     where = " AND ".join([f"table_id = {table.pk:d}", *(sql for sql, _ in conditions)])
     parameters = [value for _, values in conditions for value in values]
     with connection.cursor() as cursor:
@@ -40,15 +44,9 @@ def rows_matching(table: Table, wanted: Mapping[str, str], limit: int) -> list[R
         candidates = sorted(pk for (pk,) in cursor.fetchall())
     batches = (candidates[at : at + 500] for at in range(0, len(candidates), 500))
     rows = (row for batch in batches for row in Row.objects.filter(pk__in=batch).order_by("pk"))
-    return list(islice((row for row in rows if _row_matches(row, wanted)), limit))
-
-
-def _row_matches(row: Row, wanted: Mapping[str, str]) -> bool:
-    return all(cells_match(row.cells.get(key, ""), text) for key, text in wanted.items())
-
-
-def cells_match(cell: str, wanted: str) -> bool:
-    return cell.strip(_SPACES).casefold() == wanted.strip(_SPACES).casefold()
+    tests = [(key, kinds[key].match_key, kinds[key].match_key(text)) for key, text in wanted.items()]
+    matching = (row for row in rows if all(fold(row.cells.get(key, "")) == value for key, fold, value in tests))
+    return list(islice(matching, limit))
 
 
 def index_if_large(table: Table, keys: Iterable[str]) -> None:
@@ -93,12 +91,14 @@ def _cell_sql(key: str) -> str:
     text = (
         f"json_extract(cells, '$.\"{key}\"')" if connection.vendor == "sqlite" else f"(cells ->> '{key}') COLLATE \"C\""
     )
-    return f"lower(substr(trim(coalesce({text}, ''), '{_SPACES}'), 1, {_KEY_LENGTH}))"
+    return f"lower(substr(trim(coalesce({text}, ''), '{SPACES}'), 1, {_KEY_LENGTH}))"
 
 
-def _prefilter_sql(key: str, text: str) -> tuple[str, list[str]]:
+def _prefilter_sql(key: str, text: str, kind: CellKind) -> tuple[str, list[str]]:
     """Return a condition for cells that may equal `text`. Databases fold only A to Z, so other cases are listed."""
-    start, count = text.strip(_SPACES)[:_KEY_LENGTH], 1
+    if bounds := kind.stored_between(text):
+        return f"{_cell_sql(key)} BETWEEN %s AND %s", list(bounds)
+    start, count = text.strip(SPACES)[:_KEY_LENGTH], 1
     letters: list[list[str]] = []
     for cases in map(_case_variants, start):
         if (count := count * len(cases)) > _MAX_SPELLINGS:
@@ -118,8 +118,8 @@ def _case_variants(letter: str) -> list[str]:
     return sorted(case for case in cases if len(case) == 1)
 
 
-def rows_containing(table: Table, words: str) -> QuerySet[Row]:
-    """The rows, in order, in which some cell holds `words`, in any case."""
+def rows_containing(table: Table, words: str, region: Region = NO_REGION) -> QuerySet[Row]:
+    """The rows, in order, in which some cell holds `words`, in any case, or the value that they are in the region."""
     rows = table.rows.order_by("pk")
     if not words:
         return rows
@@ -129,7 +129,13 @@ def rows_containing(table: Table, words: str) -> QuerySet[Row]:
         f"cell{at}": Cast(KeyTextTransform(column["key"], "cells"), TextField())
         for at, column in enumerate(table.columns)
     }
-    return rows.alias(**cells).filter(Q(*((f"{cell}__{lookup}", wanted) for cell in cells), _connector=Q.OR))
+    tests = [(f"{cell}__{lookup}", wanted) for cell in cells]
+    for cell, kind in zip(cells, map(CellKind.of, table.columns), strict=True):
+        with suppress(BadInput):
+            if bounds := kind.stored_between(kind.read(words, kind.answer_in(region), region)):
+                zeros = "0*" if "." in bounds[0] else r"(\.0+)?"
+                tests.append((f"{cell}__regex", f"^{re.escape(bounds[0])}{zeros}($|[ T])"))
+    return rows.alias(**cells).filter(Q(*tests, _connector=Q.OR))
 
 
 def _any_case_regex(letter: str) -> str:

@@ -11,12 +11,13 @@ SAMPLE_ROWS = 200  # the rows from which a table is described
 _NUMBER = re.compile(r"-?(?=[0-9]{1,15}$|(?=.*\.)[0-9.]{1,16}$)(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
 _LONG_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,11})\.[0-9]+")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9:.+Z-]+)?")
+_FIGURE = re.compile(r"-?[0-9.]{16,}|-?[0-9.]+ [A-Z]{3}")
 _DIGIT = re.compile("[0-9]")
 
 
 @dataclass(frozen=True)
 class ColumnType:
-    """A column's inferred type. `odd` are the cells that are not numbers, in a column where most are."""
+    """A column's type. `odd` are the cells that do not fit a column of numbers or dates."""
 
     kind: SqlType
     odd: frozenset[str] = frozenset()
@@ -31,16 +32,34 @@ class ColumnType:
 
     def with_nulls(self, cells: Sequence[str]) -> list[str | None]:
         """Turn missing cells into None. As text, "n/a" would be more than any number and count as 0 in an average."""
-        missing = {"", *self.odd} if self.is_number else {""}
+        missing = {"", *self.odd} if self.kind != "TEXT" else {""}
         return [None if cell in missing else cell for cell in cells]
 
     def non_number_warning(self, column: str) -> str:
         if not self.odd:
             return ""
-        such = f"cells that are not plain numbers, such as “{min(self.odd)[:40]}”"
-        if self.is_number:
+        such = (
+            f"cells that are not {'dates' if self.kind == 'DATE' else 'plain numbers'}, such as “{min(self.odd)[:40]}”"
+        )
+        if self.kind != "TEXT":
             return f"In {quote_name(column)}, {such}, count as NULL."
         return f"{quote_name(column)} is compared and sorted as text, because it has {such}."
+
+
+def column_type(kind: str | None, cells: Sequence[str]) -> ColumnType:
+    """The type of a column of this kind. One that was never given a kind is judged by its cells."""
+    if kind is None:
+        return infer_column_type(cells)
+    if kind == "text":
+        return ColumnType("TEXT")
+    filled = {*cells} - {""}
+    if kind == "date":
+        return ColumnType("DATE", frozenset(cell for cell in filled if not _DATE.fullmatch(cell)))
+    odd = frozenset(cell for cell in filled if not (_NUMBER.fullmatch(cell) or _LONG_DECIMAL.fullmatch(cell)))
+    # Such as amounts that each name a currency, or numbers that SQLite would round. As NULL they would be left out.
+    if any(map(_FIGURE.fullmatch, odd)):
+        return ColumnType("TEXT", odd)
+    return ColumnType("REAL" if kind == "money" or any("." in cell for cell in filled - odd) else "INTEGER", odd)
 
 
 def infer_column_type(cells: Sequence[str]) -> ColumnType:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from workflows.tools.sql import limits
-from workflows.tools.sql.columns import SAMPLE_ROWS, ColumnType, infer_column_type, quote_name
+from workflows.tools.sql.columns import SAMPLE_ROWS, ColumnType, column_type, infer_column_type, quote_name
 from workflows.tools.sql.query import OUT_OF_MEMORY, BadQuery, Query
 
 TIMEOUT_EXIT_CODE = 3
@@ -38,7 +38,7 @@ def _load_tables_and_run_query(lines: Iterator[Any]) -> dict[str, Any]:
     caveats: dict[tuple[str, str], str] = {}
     for table in job["tables"]:
         cells = _read_columns(table["keys"], lines) if table["is_named"] else {}
-        caveats |= _create_table(database, table["name"], table["columns"], cells)
+        caveats |= _create_table(database, table["name"], table["columns"], table["kinds"], cells)
     query = Query(job["query"], {table["name"]: table["columns"] for table in job["tables"]}, job["seconds"])
     rows, left_out = query.run(database)
     notes = [left_out, *[caveat for column, caveat in caveats.items() if caveat and column in query.columns_read][:5]]
@@ -59,24 +59,24 @@ def _read_columns(keys: dict[str, str], lines: Iterator[Any]) -> dict[str, list[
 
 
 def _create_table(
-    database: sqlite3.Connection, table: str, columns: list[str], cells: dict[str, list[str]]
+    database: sqlite3.Connection, table: str, columns: list[str], kinds: dict[str, str], cells: dict[str, list[str]]
 ) -> dict[tuple[str, str], str]:
     """Create and fill a table in the copy. Returns a warning, or "", for each (table, column)."""
-    types = {name: _checked_column_type(cells.get(name, [])) for name in columns}
-    declared = ", ".join(f"{quote_name(name)} {column_type.declaration}" for name, column_type in types.items())
+    types = {name: _checked_column_type(kinds.get(name), cells.get(name, [])) for name in columns}
+    declared = ", ".join(f"{quote_name(name)} {sql_type.declaration}" for name, sql_type in types.items())
     database.execute(f"CREATE TABLE {quote_name(table)} ({declared})")
     if cells:
         names, marks = ", ".join(map(quote_name, cells)), ", ".join("?" * len(cells))
         rows = zip(*(types[name].with_nulls(column) for name, column in cells.items()), strict=True)
         database.executemany(f"INSERT INTO {quote_name(table)} ({names}) VALUES ({marks})", rows)
         database.commit()
-    return {(table, name): column_type.non_number_warning(name) for name, column_type in types.items()}
+    return {(table, name): sql_type.non_number_warning(name) for name, sql_type in types.items()}
 
 
-def _checked_column_type(cells: list[str]) -> ColumnType:
-    """Infer a column's type. The model was told of the first rows only, so it must hear if the rest differ."""
-    whole = infer_column_type(cells)
-    if not whole.is_number and not whole.odd and infer_column_type(cells[:SAMPLE_ROWS]).is_number:
+def _checked_column_type(kind: str | None, cells: list[str]) -> ColumnType:
+    """A column's type. The model was told of the first rows only, so it must hear if the rest differ."""
+    whole = column_type(kind, cells)
+    if not whole.is_number and not whole.odd and column_type(kind, cells[:SAMPLE_ROWS]).is_number:
         odd = next(cell for cell in cells if cell and not infer_column_type([cell]).is_number)
         return ColumnType("TEXT", frozenset([odd]))
     return whole
