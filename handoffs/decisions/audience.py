@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from handoffs.cases.case import Case
 from workflows.blocks import label_of, settings_of
 from workflows.blocks.block import ERROR_PORT
-from workflows.blocks.for_each import DONE, blocks_inside
+from workflows.blocks.for_each import DONE, ForEach, blocks_inside
 from workflows.engine.events import Choice
 from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.paths import reachable_blocks
@@ -18,7 +18,8 @@ def requester_warning(case: Case, action: Choice) -> str:
     file, block, kind = case.file, case.block, case.block_kind
     if action == "cancel" or (action == "finish" and (case.is_takeover or block.is_end)):
         if loop := case.state.started.inside:
-            return _warning(_exit_of_results(file, loop))
+            is_given = action == "finish" or ForEach.model_validate(file.block[loop].settings).gives_notes
+            return _warning(_exit_of_results(file, loop)) if is_given else ""
         return "" if action == "cancel" else "The requester will read this."  # a cancel's label says so itself
     if kind.is_agent and action != "finish":
         return AGENT_MAY_REPEAT

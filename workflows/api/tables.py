@@ -38,7 +38,9 @@ class Options(Schema):
     )
     date_order: Literal["dmy", "mdy"] | None = Field(None, description="Settles dates that can be read in two ways.")
     as_written: bool = Field(False, description="Keeps numbers, dates and rows of totals as the file writes them.")
-    encoding: str = Field("", max_length=40, description=f"Of a text file, in place of a guess: {', '.join(ENCODINGS)}.")
+    encoding: str = Field(
+        "", max_length=40, description=f"Of a text file, in place of a guess: {', '.join(ENCODINGS)}."
+    )
 
 
 def _table_json(table: Table) -> Json:
@@ -59,7 +61,9 @@ def list_tables(request: HttpRequest, page: Query[Page]) -> Json:
 )
 def import_table(request: HttpRequest, options: Query[Options]) -> Status[Json]:
     mark = DECIMAL_MARK_CHOICES[options.decimal_mark or "automatic"]
-    reading = ReadOptions(options.sheet, options.headings_row, mark, options.date_order, options.as_written, options.encoding)
+    reading = ReadOptions(
+        options.sheet, options.headings_row, mark, options.date_order, options.as_written, options.encoding
+    )
     try:
         table, sheet = import_now(
             options.filename, read_file_body(request, options.filename), reading, by=current_user(request)

@@ -60,24 +60,30 @@ class ForEach(BlockSettings):
         placeholder="Optional",
         max_length=80,
     )
+    gives_notes: bool = setting(True, "Give the operator's reason for skipping an item")
+    lists_omissions: bool = setting(
+        False, "Also list rows and sheets that were left out", "A whole file that was left out is always listed."
+    )
 
     def run(self, active: ActiveRun) -> BlockResult:
         """Starts a child run for each item and sleeps. Once woken, returns a row of results for each."""
         visit = active.visit
         if not visit.has_slept and (items := self._items_or_hand_off(active)):
-            known = only_paths(active.state.outputs, _references_inside(visit.block, active.file))
+            used = _references_inside(visit.block, active.file)
+            known = only_paths(active.state.outputs, used)
             if len(as_text(known)) * len(items) > MAX_COPIED_LENGTH:
                 active.hand_off("errors", _TOO_MUCH, ())
-            starts = [
-                RunStarted({"item": item, "number": number}, inside=visit.block, known=known)
-                for number, item in enumerate(items, 1)
-            ]
+            inputs: list[Json] = [{"item": item, "number": number} for number, item in enumerate(items, 1)]
+            for given in inputs if f"{visit.block}.id" in used else ():
+                given["id"] = f"{active.run.pk}-{given['number']}"
+            starts = [RunStarted(given, inside=visit.block, known=known) for given in inputs]
             children.start(active, active.run.version, starts, at_once=self.at_once)
         children.record_unmade_writes(active)
         endings = children.child_results(active.run, visit.block)
         if not all(_is_requesters_own(path, active.file) for path in self.references()):
             endings = [replace(ending, request=f"Number {number}") for number, ending in enumerate(endings, 1)]
-        words = children.cancellation_notes([ending.run for ending in endings if ending.status != "succeeded"])
+        unfinished = [ending.run for ending in endings if ending.status != "succeeded"]
+        words = children.cancellation_notes(unfinished) if self.gives_notes else {}
         rows = [row for ending in endings for row in self._rows_of(ending, words.get(ending.run, ""))]
         left_out = self._left_out(active)
         rows += [self._unfinished_row(item["name"], "Not read", item["reason"]) for item in left_out]
@@ -89,7 +95,7 @@ class ForEach(BlockSettings):
         number, items = outputs[visit.block].get("number"), fill(self.items, outputs).value
         if number is None or not isinstance(items, list) or number > len(items):
             return None
-        return BlockResult({"item": items[number - 1], "number": number}, EACH.name)
+        return BlockResult(outputs[visit.block] | {"item": items[number - 1]}, EACH.name)
 
     def ports(self) -> Sequence[Outlet]:
         return (EACH, DONE)
@@ -99,6 +105,7 @@ class ForEach(BlockSettings):
         return (
             Outlet("item", "Item", ports=inside),
             Outlet("number", "Item number", ports=inside),
+            Outlet("id", "Item ID, unlike any in other runs", ports=inside),
             Outlet("results", "Results", (), after),
             Outlet("count", "Number of items", ports=after),
             Outlet("failed", "Number that did not finish", ports=after),
@@ -152,7 +159,12 @@ class ForEach(BlockSettings):
         source, _, output = self.items.strip("{} ").partition(".")
         block = active.file.block.get(source)
         name = kind_of(block).left_out_outputs.get(output) if block else None
-        return list(lineage_of(active.run, active.state).outputs.get(source, {}).get(name) or ()) if name else []
+        if not name:
+            return []
+        given = lineage_of(active.run, active.state).outputs.get(source, {})
+        passed_on = {item["name"] for item in given.get(output, ()) if item.get("problem")}
+        omissions = (omission for omission in given.get(name, ()) if omission["name"] not in passed_on)
+        return [omission for omission in omissions if omission["is_whole_file"] or self.lists_omissions]
 
     def _items_or_hand_off(self, active: ActiveRun) -> list[Any]:
         filled = active.fill(self.items)

@@ -69,6 +69,22 @@ def test_items_that_wait_or_fail_hold_up_no_other_and_keep_their_rows(site, mock
     ]
 
 
+@pytest.mark.one_mode
+def test_a_skipped_item_is_left_out_of_a_sum_and_is_counted(site):
+    rows = [{"name": name, "formula": f'{name}({{{{each.results}}}}, "Paid")'} for name in ("Sum", "Average")]
+    file = each_file(
+        block("ask", question="Pay?"),
+        block("end", gives="fields", fields=[{"name": "Paid", "value": "{{each.item}}"}]),
+        after=block("calculate", rows=rows),
+        beside=[block("all", "end", output="{{calculate.sum}} {{calculate.average}} {{each.failed}}/{{each.count}}")],
+        links=[("ask", "rejected", "end"), ("calculate", "next", "all")],
+    )
+    run = site.start(site.publish(file), {"items": [10, 500, 30]})
+    for place, action in enumerate(("approve", "cancel", "approve"), 1):
+        run.child(place).decide(action)
+    assert run.output() == "40 20 1/3"
+
+
 @pytest.mark.real_processes
 def test_cancelling_a_run_cancels_its_items_and_closes_their_cases(site, mock):
     mock.tools["shop"] = lambda given: mock.hang(given) if given["item"] else Http(404)

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from workflows.lib.formulas import coercion
 from workflows.lib.formulas.coercion import BadValue, ValueKind, describe_value
 from workflows.lib.formulas.exact import MAX_DIGITS, FormulaError, check_length, check_number_size, round_half_up
+from workflows.lib.money import Money
 from workflows.lib.timezones import time_zones
 from workflows.lib.values import is_unfinished_row, key_of
 
@@ -60,13 +61,18 @@ def _collect_numbers(values: Sequence[Any]) -> list[Fraction]:
     return [coercion.to_fraction(item) for item in items]
 
 
-def _number_in_column(row: Any, column: str, place: int) -> Fraction:
+def _cell_in_column(row: Any, column: str, place: int) -> Any:
     cells = row if isinstance(row, dict) else {}
     names = [column] if column in cells else [name for name in cells if key_of(name) == key_of(column)]
     if len(names) != 1:
         raise FormulaError(f"Row {place} of the list has no single column called {describe_value(column)}.")
+    return cells[names[0]]
+
+
+def _number_in_column(row: Any, column: str, place: int) -> Fraction:
+    cell = _cell_in_column(row, column, place)
     try:
-        return coercion.to_fraction(cells[names[0]])
+        return coercion.to_fraction(cell)
     except BadValue as error:
         raise BadValue(f"{error} (row {place}, column {describe_value(column)})") from None
 
@@ -93,6 +99,19 @@ def _list_length(items: Any) -> Fraction:
     if not isinstance(items, list):
         raise BadValue(f"{describe_value(coercion.to_text(items))} is not a list")
     return Fraction(len(items))
+
+
+def _first(items: Any, column: str = "") -> Any:
+    """A list's first item, or one of its cells. An empty list gives an empty value, as a look-up that found nothing."""
+    if not _list_length(items):
+        return ""
+    return _cell_in_column(items[0], column, 1) if column else items[0]
+
+
+def _currency(value: Any) -> str:
+    """The code of an amount's currency. Anything that is not money has none."""
+    money = value if isinstance(value, Money) else Money.from_json(value)
+    return money.currency if money else ""
 
 
 def _join(items: Any, between: str = ", ") -> str:
@@ -164,12 +183,14 @@ OPERATORS = {
 _NAMED_FUNCTIONS = (
     Function("ROUND(number, places)", ("number", "whole"), "number", _round, optional=1),
     Function("ABS(number)", ("number",), "number", abs),
+    Function("CURRENCY(money)", ("any",), "text", _currency),
     _arithmetic_operator(lambda left, right: left % nonzero_divisor(right), "MOD(number, divisor)"),
     _aggregate_function("MIN", lambda *values: min(_collect_numbers_or_fail(values))),
     _aggregate_function("MAX", lambda *values: max(_collect_numbers_or_fail(values))),
     _aggregate_function("SUM", lambda *values: _sum(_collect_numbers(values))),
     _aggregate_function("AVERAGE", _average),
     Function("COUNT(list)", ("any",), "number", _list_length),
+    Function('FIRST(list, "Column")', ("any", "text"), "any", _first, optional=1),
     Function(
         "IF(test, then, otherwise)",
         ("yes_no", "any", "any"),

@@ -52,6 +52,8 @@ def result(formula, places=None, values=VALUES):
         ("1 / 10000000", "0.0000001"),
         ("round(2.675; 2) & ROUND(-2.5) & ROUND(1250, -2)", "2.68-31300"),
         ("ABS(-2) + MOD(7, 4) + MIN(3, <<list>>) + MAX(<<list>>)", 7.6),
+        ('FIRST(<<rows>>, "Unit price") > 0', True),
+        ('FIRST(<<none>>, "Amount") & CURRENCY(12)', ""),
         ('SUM(<<rows>>, "Unit price") + COUNT(<<rows>>) + SUM(<<none>>, "Amount") + AVERAGE(1, 2)', 23.5),
         ("IF(IS_EMPTY(<<blank>>), 0, <<blank>> * 2)", 0),
         ('AND(<<id>> <> 123, " A" = "a", <<price>> = 1234.5, NOT(<<blank>> = 0), OR(FALSE, 2 >= 2))', True),
