@@ -1,11 +1,10 @@
 """A model field that stores JSON as text."""
 
-import json
 from typing import Any
 
 from django.db import models
 
-to_stored_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+from workflows.lib.numerals import compact_json, load_with_digits
 
 
 class JsonText(models.Field[Any, Any]):
@@ -15,7 +14,7 @@ class JsonText(models.Field[Any, Any]):
         return "TextField"
 
     def from_db_value(self, value: str | None, *_: object) -> Any:
-        return None if value is None else json.loads(value)
+        return None if value is None else load_with_digits(value)
 
     def get_prep_value(self, value: Any) -> str | None:
-        return None if value is None else to_stored_json(value)
+        return None if value is None else compact_json(value)

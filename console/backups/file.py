@@ -18,6 +18,7 @@ from django.db.models import Field, Model
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from accounts.refusal import Refused
+from workflows.lib.numerals import NumeralEncoder, parse_decimal
 
 FORMAT = 1
 APPS = ("accounts", "workflows", "monitor", "handoffs")  # Django's own tables hold only who is signed in
@@ -53,7 +54,7 @@ def fields_by_column(model: type[Model]) -> "dict[str, Field[Any, Any]]":
 
 
 def json_line(value: object) -> bytes:
-    return json.dumps(value, default=_as_text, separators=(",", ":")).encode() + b"\n"
+    return json.dumps(value, cls=NumeralEncoder, default=_as_text, separators=(",", ":")).encode() + b"\n"
 
 
 def _as_text(value: object) -> str:
@@ -90,7 +91,7 @@ def read_body(path: Path) -> Iterator[tuple[Any, int]]:
         with gzip.open(path) as packed:
             packed.readline()
             for line in packed:
-                value = json.loads(line)
+                value = json.loads(line, parse_float=parse_decimal)
                 if isinstance(value, dict) and "rows" in value:
                     expected_rows = value["rows"]
                 else:

@@ -15,6 +15,7 @@ from workflows.graph.file import Action, WorkflowFile
 from workflows.lib import event_loop
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, shorten
+from workflows.resources.uploads import store_reply_files
 from workflows.tools.kinds import build_tool, tool_kind_of
 
 TIMEOUT_SECONDS = 20
@@ -44,7 +45,9 @@ def call_read_tool(handoff: Handoff, name: str, arguments: Json, by: User) -> Re
     audit.record(by, "handoff.looked_up", handoff, tool=name, arguments=shorten(as_text(arguments), 1000))
     if connection.vendor != "sqlite" and not connection.in_atomic_block:
         connection.close()  # back to the pool while another system is waited for
-    return event_loop.submit(_send_with_timeout(tool, arguments)).result()
+    result = event_loop.submit(_send_with_timeout(tool, arguments)).result()
+    store_reply_files(handoff.run, result)
+    return result
 
 
 async def _send_with_timeout(tool: Tool, arguments: Json) -> Result:

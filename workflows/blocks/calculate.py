@@ -165,6 +165,6 @@ def _rows_used(node: Node) -> Iterator[str]:
 
 def _round_if_number(value: Any, places: int | None) -> Any:
     try:
-        return as_json(to_fraction(value), places) if type(value) in (int, float) else value
+        return as_json(to_fraction(value), places) if isinstance(value, float) or type(value) is int else value
     except FormulaError:
         return value

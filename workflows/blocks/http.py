@@ -1,4 +1,3 @@
-import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
 
@@ -11,7 +10,7 @@ from workflows.graph.settings import Settings, setting
 from workflows.lib.address import GAP, address_problem, secret_in_url_warning
 from workflows.lib.references import REFERENCE, references_in
 from workflows.lib.refusals import MAX_SUCCESS_VALUES, Success
-from workflows.lib.values import Json, in_words
+from workflows.lib.values import Json, in_words, reference_names
 from workflows.resources.connections.credential import connection_fault
 from workflows.tools.http import SUCCESS_LABELS, headers_fault, http_tool
 
@@ -57,6 +56,11 @@ class Http(Connecting):
     fields: list[Sent] = setting([], "Values to send", max_length=100)
     effect: Effect = setting("write", "What it does there", "A change is never sent twice unasked.", labels=_EFFECTS)
     keep: list[str] = setting([], "Parts of the reply to use later", "By their names in the reply.", max_length=50)
+    as_file: bool = setting(
+        False,
+        "Keep the reply as a file",
+        "For a CSV or other text that Read document should read. A PDF, a picture or a workbook is always kept as one.",
+    )
     success_when: Literal["usual", "equals", "filled", "always"] = setting(
         "usual", "It worked when", "Change this only for a system that reports in its own way.", labels=SUCCESS_LABELS
     )
@@ -101,6 +105,7 @@ class Http(Connecting):
             method=self.method,
             connection=self.connection,
             headers=self._headers(),
+            as_file=self.as_file,
             success=self._success(),
             url=REFERENCE.sub(lambda found: f"{{{names[found[1]]}}}", self.url.strip()),
             parameters={"type": "object", "properties": {name: {} for name in self.arguments()}},
@@ -108,7 +113,19 @@ class Http(Connecting):
         return http_tool(action)
 
     def success_outputs(self) -> Sequence[Outlet]:
-        parts = [Outlet(f"result.{name}", in_words(name.replace(".", " ")).capitalize()) for name in self.keep if name]
+        paths = {name: [part.strip() for part in name.split(".")] for name in self.keep if name.strip()}
+        names: dict[tuple[str, ...], set[str]] = {}  # the keys that are kept of each object in the reply
+        for path in paths.values():
+            for depth, key in enumerate(path):
+                names.setdefault(tuple(path[:depth]), set()).add(key)
+        picked = {above: reference_names(keys) for above, keys in names.items()}
+        parts = [
+            Outlet(
+                ".".join(["result", *(picked[tuple(path[:depth])][key] for depth, key in enumerate(path))]),
+                in_words(name.replace(".", " ")).capitalize(),
+            )
+            for name, path in paths.items()
+        ]
         return (Outlet("result", "Reply"), *parts)
 
     def summary(self) -> str:
@@ -130,8 +147,8 @@ class Http(Connecting):
         names = [field.name.strip() for field in self.fields]
         if "" in names or len(set(names)) < len(names):
             yield Problem("Give each value to send a name of its own.", setting="fields")
-        if any(not re.fullmatch(r"[\w-]+(\.[\w-]+)*", name) for name in self.keep):
-            yield Problem("Name each part of the reply without spaces: status, or order.total.", setting="keep")
+        if any(not part.strip() for name in self.keep for part in name.split(".")):
+            yield Problem("Name each part of the reply as it does: Ticket Number, or order.total.", setting="keep")
 
     def _success(self) -> Success | None:
         if self.success_when == "usual":

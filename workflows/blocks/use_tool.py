@@ -1,4 +1,3 @@
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Literal
@@ -10,7 +9,7 @@ from workflows.graph.file import MAX_ACTIONS, Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.formulas.coercion import BadValue, parse_number
-from workflows.lib.values import Json, as_text, in_words, key_of
+from workflows.lib.values import Json, as_text, exact_name, in_words, reference_names
 from workflows.tools.kinds import build_tool, settings_or_approval_fault
 
 MAX_INPUTS = 100
@@ -96,16 +95,13 @@ class UseTool(Calling):
 
 
 def with_referable_keys(value: Any) -> Any:
-    """The value with keys that a reference can name: "Order total" becomes order_total, if that is free."""
+    """The value with keys that a reference can name: "Order total" becomes order_total, if no other key would."""
     if isinstance(value, list):
         return [with_referable_keys(item) for item in value]
     if not isinstance(value, dict):
         return value
-    renamed: Json = {}
-    for name, part in value.items():
-        key = name if re.fullmatch(r"[\w-]+", name) else key_of(name)
-        renamed[key if key and key not in value and key not in renamed else name] = with_referable_keys(part)
-    return renamed
+    names = reference_names(value).items()
+    return {key if name == exact_name(key) else name: with_referable_keys(value[key]) for key, name in names}
 
 
 def _input_path(name: str, tool: Tool) -> list[str]:

@@ -1,6 +1,5 @@
 """The JSON that the canvas in the browser is given about kinds of block, a workflow and its recent values."""
 
-import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -17,7 +16,7 @@ from workflows.engine.events import BlockFinished, RunStarted
 from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import WorkflowFile
 from workflows.lib.references import MISSING, REFERENCE, look_up, references_in
-from workflows.lib.values import Json, as_text, gist, in_words, shorten
+from workflows.lib.values import Json, as_text, exact_name, gist, in_words, reference_names, shorten
 from workflows.llm.servers import default_label
 from workflows.models import Entry, ModelServer, Run
 
@@ -97,7 +96,6 @@ ITEM_RUNS_READ = 6
 MAX_VALUES_PER_BLOCK = 60
 MAX_DEPTH = 4
 MAX_LENGTH = 80
-_FITS_A_REFERENCE = re.compile(r"[\w-]{1,80}")
 
 
 def recent_values(workflow_id: int, file: WorkflowFile) -> dict[str, list[Json]]:
@@ -143,11 +141,14 @@ def _flatten_output(output: Json) -> Iterator[Json]:
     queue: deque[tuple[tuple[str, ...], Json]] = deque([((), output)])
     while queue:
         above, holder = queue.popleft()
-        for key, value in holder.items():
-            if _FITS_A_REFERENCE.fullmatch(key):
-                yield {"name": ".".join((*above, key)), "text": _preview(value), "is_list": isinstance(value, list)}
-                if isinstance(value, dict) and len(above) + 1 < MAX_DEPTH:
-                    queue.append(((*above, key), value))
+        for key, name in reference_names(holder).items():
+            if len(name) <= MAX_LENGTH:
+                value, path = holder[key], (*above, name)
+                # Only the key itself tells "Price ($)" from "Price (€)".
+                spelling = f"{shorten(key, 40)}: " if name == exact_name(key) else ""
+                yield {"name": ".".join(path), "text": spelling + _preview(value), "is_list": isinstance(value, list)}
+                if isinstance(value, dict) and len(path) < MAX_DEPTH:
+                    queue.append((path, value))
 
 
 def _preview(value: Any) -> str:

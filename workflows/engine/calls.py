@@ -23,6 +23,7 @@ from workflows.lib.result import Result, Throttled
 from workflows.lib.values import Json, as_text, shorten
 from workflows.llm.pace import MAX_UNSERVED_SECONDS
 from workflows.models.workflow import find_published_version
+from workflows.resources.uploads import store_reply_files
 
 MAX_INNER_RESULT_LENGTH = 2000
 _OUTCOME_LABELS = {
@@ -107,6 +108,7 @@ def make_call(
         return
 
     seconds = round(time.monotonic() - began, 3)
+    keep_files(active, result)
     if not is_write:
         result = improve(call, result)
     if was_in_doubt and result.outcome in ("error", "skipped"):
@@ -120,6 +122,13 @@ def make_call(
         _hand_off_unknown_outcome(active, call, choices)
     else:
         active.add(CallFinished(call.plan.call, "error", result.value, seconds))
+
+
+def keep_files(active: ActiveRun, result: Result) -> None:
+    """Stores the files of a reply, before anything in the journal names them."""
+    if result.files:
+        active.get_ready()
+        store_reply_files(active.run, result)
 
 
 def _read_within_rate_limit(active: ActiveRun, tool: Tool, send: Callable[[], Result]) -> Result:

@@ -31,7 +31,10 @@ def with_speaker(said: events.Said) -> str:
 
 def result_text(end: events.CallFinished) -> str:
     """How a call ended, as the model is told."""
-    return (_RESULT_PREFIXES[end.outcome] + as_text(end.result)).strip() or "(The reply was empty.)"
+    text = as_text(end.result)
+    if isinstance(end.result, dict) and end.result.keys() == {"file", "name", "size"}:
+        text = f"The reply is a file, which has been kept. You cannot see what is in it. Its size is in bytes: {text}"
+    return (_RESULT_PREFIXES[end.outcome] + text).strip() or "(The reply was empty.)"
 
 
 def text_of(message: Message) -> str:

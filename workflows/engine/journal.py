@@ -16,7 +16,7 @@ from workflows.engine.lease import LeaseLost
 from workflows.engine.recall import Turn
 from workflows.engine.spending import NOTHING, PartsSpent, SpendingTracker
 from workflows.engine.state import RunState
-from workflows.fields import to_stored_json
+from workflows.lib.numerals import compact_json
 from workflows.models import Entry, Run, Status, WaitsFor
 from workflows.models.starts import PauseRequest, Remark
 
@@ -237,7 +237,7 @@ def _append_entries(run: Run, events: Sequence[tuple[datetime, Event]], updates:
     """Stores events, or raises LeaseLost. Row `updates` need a transaction. Plain SQL, since every step does it."""
     last_seq, stored_time = run.last_seq + len(events), connection.ops.adapt_datetimefield_value
     rows = [
-        (seq, stored_time(at), event.type, to_stored_json(event.as_json()))
+        (seq, stored_time(at), event.type, compact_json(event.as_json()))
         for seq, (at, event) in enumerate(events, run.last_seq + 1)
     ]
     if not _claim_and_insert(run, last_seq, rows):

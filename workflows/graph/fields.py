@@ -71,7 +71,7 @@ class InputField(Settings):
         """Whether the value is valid for this field's kind as it stands. Nothing is converted: "3" is no number."""
         match self.kind:
             case "number":
-                return type(value) in (int, float)
+                return isinstance(value, int | float) and not isinstance(value, bool)
             case "money":
                 return Money.from_json(value) is not None
             case "yes_no":

@@ -86,6 +86,7 @@ class HttpAction(_Action):
     headers: list[Header] = Field([], max_length=MAX_ACTION_HEADERS, exclude_if=operator.not_)
     query: list[Name] = Field([], max_length=200, exclude_if=operator.not_)
     body: Literal["json", "form", "value"] = Field("json", exclude_if=lambda body: body == "json")
+    as_file: bool = Field(False, exclude_if=operator.not_)  # a reply that is text, such as a CSV, is a file too
     success: Success | None = Field(None, exclude_if=operator.not_)
 
 

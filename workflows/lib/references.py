@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from workflows.lib.values import as_text
+from workflows.lib.values import as_text, exact_name, reference_names
 
 REFERENCE = re.compile(r"\{\{ *([A-Za-z][\w-]*(?:\.[\w-]+)+) *\}\}")
 MISSING: Any = object()
+MAX_PARTS_OF_KEY = 8
 MAX_INSERTED = 20_000_000  # characters; a short template can name a long value thousands of times
 
 
@@ -36,21 +38,47 @@ def references_in(template: str) -> list[str]:
 def look_up(path: str, values: Mapping[str, Any]) -> Any:
     """The value at a dotted path, in which a number indexes a list, or MISSING."""
     found: Any = values
-    for part in path.split("."):
-        if isinstance(found, Mapping) and part in found:
-            found = found[part]
-        elif isinstance(found, list) and part.isdecimal() and len(part) < 10 and int(part) < len(found):
-            found = found[int(part)]
-        else:
+    while path:
+        key, path = _first_step(path, found)
+        if key is None:
             return MISSING
-    return found
+        found = found[key]
+    return MISSING if found is values else found
+
+
+def _first_step(path: str, holder: Any) -> tuple[Any, str]:
+    """The key or index that the path's start names in `holder`, or None, and the rest of the path."""
+    part, _, rest = path.partition(".")
+    if isinstance(holder, list):
+        return int(part) if part.isdecimal() and len(part) < 10 and int(part) < len(holder) else None, rest
+    if not isinstance(holder, Mapping):
+        return None, rest
+    if part in holder:
+        return part, rest
+    keys = _keys_by_name(tuple(holder))
+    if part in keys:
+        return keys[part], rest
+    # A key may have dots of its own, as "@odata.count" does.
+    parts = path.split(".")
+    for count in range(2, min(len(parts), MAX_PARTS_OF_KEY) + 1):
+        whole = ".".join(parts[:count])
+        if "." in (key := whole if whole in holder else keys.get("_".join(parts[:count]).lower(), "")):
+            return key, ".".join(parts[count:])
+    return None, rest
+
+
+@lru_cache(maxsize=8)  # a template may name many values of one large object
+def _keys_by_name(keys: tuple[str, ...]) -> dict[str, str]:
+    """The keys that cannot stand in a reference as they are, by each name that picks them."""
+    renamed = {name: key for key, name in reference_names(keys).items() if name != key}
+    return {exact_name(key): key for key in renamed.values()} | renamed
 
 
 def with_value(values: Any, path: str, value: Any) -> Any:
     """A copy of `values` with another value at a path that has one. What is not on that path is shared."""
-    part, _, rest = path.partition(".")
+    key, rest = _first_step(path, values)
+    key = path.partition(".")[0] if key is None else key
     copy = values.copy()
-    key = int(part) if isinstance(values, list) else part
     copy[key] = with_value(values[key], rest, value) if rest else value
     return copy
 
@@ -82,11 +110,15 @@ def only_paths(values: Mapping[str, Any], paths: Iterable[str]) -> dict[str, Any
     """As little of `values` as gives the same answer for each of these paths."""
     kept: dict[str, Any] = {}
     rests: dict[str, list[str]] = {}
+    unanswered = []
     for path in paths:
-        name, _, rest = path.partition(".")
-        rests.setdefault(name, []).append(rest)
-    for name, inner in rests.items():
-        if name in values:
-            is_whole = "" in inner or not isinstance(values[name], Mapping)
-            kept[name] = values[name] if is_whole else only_paths(values[name], inner)
-    return kept
+        key, rest = _first_step(path, values)
+        if key is None:
+            unanswered.append(path)
+        else:
+            rests.setdefault(key, []).append(rest)
+    for key, inner in rests.items():
+        is_whole = "" in inner or not isinstance(values[key], Mapping)
+        kept[key] = values[key] if is_whole else only_paths(values[key], inner)
+    # A name that two keys share picks neither, and must not pick one because the other was left out.
+    return dict(values) if any(_first_step(path, kept)[0] is not None for path in unanswered) else kept

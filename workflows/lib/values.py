@@ -3,16 +3,24 @@
 import json
 import math
 import re
-from collections.abc import Collection, Iterator
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from hashlib import blake2s
+from pathlib import PureWindowsPath
 from typing import Any, NoReturn
+
+from workflows.lib.numerals import NumeralEncoder, parse_decimal
 
 Json = dict[str, Any]
 MAX_JSON_DEPTH = 40
 # How much of one value a page shows.
 MAX_SHOWN_ITEMS, MAX_SHOWN_COLUMNS, MAX_SHOWN_CHARACTERS = 50, 8, 20_000
 UNFINISHED = "Did not finish"  # the column that marks the row of a For each's item which has no result
+MAX_FOLDED_KEY_LENGTH = 80
+_REFERABLE = re.compile(r"[\w-]+")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
+_as_json = NumeralEncoder(ensure_ascii=False).encode
 _as_sorted_json = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
 
 
@@ -30,10 +38,14 @@ def normalize_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def parse_json(source: str | bytes) -> Any:
-    """Parse JSON and clean its texts for storage. Raises BadJson, also for NaN, infinity and very deep nesting."""
+def parse_json(source: str | bytes, *, keeps_digits: bool = False) -> Any:
+    """Parse JSON and clean its texts for storage. Raises BadJson, also for NaN, infinity and very deep nesting.
+
+    With `keeps_digits`, a decimal is a `Numeral` wherever a float would be written differently.
+    """
+    parse_float = parse_decimal if keeps_digits else None
     try:
-        return _clean_json_value(json.loads(source, parse_constant=_reject_nan_or_infinity), 0)
+        return _clean_json_value(json.loads(source, parse_float=parse_float, parse_constant=_reject_nan_or_infinity), 0)
     except BadJson:
         raise
     except RecursionError:
@@ -79,6 +91,11 @@ def shorten(text: str, length: int) -> str:
     return line if len(line) <= length and len(text) <= length * 8 else line[: length - 1].rstrip() + "…"
 
 
+def clean_filename(name: str) -> str:
+    name = " ".join(clean_text(PureWindowsPath(name).name).split()) or "unnamed"
+    return name if len(name) <= 200 else shorten(name, 180) + name[-20:]
+
+
 def in_words(name: str) -> str:
     """A tool's or a field's name as people read it: get_order is "get order"."""
     return re.sub(r"(?<=[a-z])([A-Z])(?=[a-z])", lambda found: " " + found[1].lower(), name).replace("_", " ").strip()
@@ -102,6 +119,32 @@ def is_unfinished_row(row: Any) -> bool:
 def key_of(name: str) -> str:
     """A name that a person typed, as it stands in a reference: "Order number" is order_number."""
     return re.sub(r"\W+", "_", name.lower()).strip("_")
+
+
+def reference_names(keys: Iterable[str]) -> dict[str, str]:
+    """For each of an object's keys, the name by which a reference picks it: "Ticket Number" is ticket_number.
+
+    Keys that would share a name, such as "Price ($)" and "Price (€)", have only their `exact_name`, so that their order
+    never decides which is meant.
+    """
+    names = {key: key if _REFERABLE.fullmatch(key) else _folded(key) for key in keys}
+    uses = Counter(names.values())
+    return {
+        key: name
+        if name and (name == key or (uses[name] == 1 and len(name) <= MAX_FOLDED_KEY_LENGTH))
+        else exact_name(key)
+        for key, name in names.items()
+    }
+
+
+def exact_name(key: str) -> str:
+    """A name for this key and no other, whatever keys stand beside it: its words and a short hash."""
+    mark = blake2s(key.encode(errors="replace"), digest_size=3).hexdigest()
+    return f"{_folded(key)[:60] or 'key'}_{mark}"
+
+
+def _folded(key: str) -> str:
+    return key_of(unicodedata.normalize("NFC", key))
 
 
 def _reject_nan_or_infinity(name: str) -> NoReturn:

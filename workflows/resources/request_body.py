@@ -28,9 +28,9 @@ def clean_query(sent: QueryDict) -> QueryDict:
     return cleaned
 
 
-def json_body(request: HttpRequest) -> Any:
+def json_body(request: HttpRequest, *, keeps_digits: bool = False) -> Any:
     try:
-        return parse_json(request.body)
+        return parse_json(request.body, keeps_digits=keeps_digits)
     except RawPostDataException:
         raise Refused("The request's body is a form. Send JSON instead.") from None
     except BadJson as error:

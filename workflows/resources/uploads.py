@@ -2,15 +2,17 @@ import re
 import uuid
 from collections.abc import Callable
 from datetime import timedelta
-from pathlib import PureWindowsPath
 from typing import Any, TypeVar
 
+from django.db import transaction
 from django.utils import timezone
 
 from accounts.refusal import Refused
-from workflows.lib.values import Json, as_text, clean_text, shorten
+from workflows.lib.result import Result
+from workflows.lib.values import Json, as_text
+from workflows.lib.values import clean_filename as clean_filename
 from workflows.models import Entry, Run, Upload
-from workflows.models.run import GivenFile
+from workflows.models.run import GivenFile, LimitedFile
 
 V = TypeVar("V", bound=Callable[..., Any])
 MAX_UPLOAD_BYTES = 25_000_000
@@ -36,14 +38,18 @@ def refuse_if_too_large(name: str, size: int) -> None:
         raise Refused(f"“{clean_filename(name)}” is too large. A file may have at most {MAX_UPLOAD_BYTES // 10**6} MB.")
 
 
-def clean_filename(name: str) -> str:
-    name = " ".join(clean_text(PureWindowsPath(name).name).split()) or "unnamed"
-    return name if len(name) <= 200 else shorten(name, 180) + name[-20:]
-
-
 def store_upload(name: str, content: bytes, *, is_loose: bool = False) -> Upload:
     refuse_if_too_large(name, len(content))
     return Upload.objects.create(name=clean_filename(name), size=len(content), content=content, is_loose=is_loose)
+
+
+def store_reply_files(run: Run, result: Result) -> None:
+    """Store a reply's files as the run's own: removed and erased with it, and open only to those who may see it."""
+    for file in result.files:
+        with transaction.atomic():
+            upload = Upload.objects.create(key=file.key, name=file.name, size=len(file.content), content=file.content)
+            GivenFile.objects.create(upload=upload, run_id=run.family_id)
+            LimitedFile.objects.create(upload=upload, run=run)  # also now, as the run may be limited to a team later
 
 
 def get_upload(value: Json, *, with_content: bool = True) -> Upload:

@@ -110,7 +110,7 @@ def _read_form_or_json(request: HttpRequest) -> Json:
     )
     if is_form:
         return _form_values(request)
-    sent = json_body(request) if request.body.strip() else {}
+    sent = json_body(request, keeps_digits=True) if request.body.strip() else {}
     if not isinstance(sent, dict):
         raise Refused("The request's body should be one JSON object, with a key for each of Start's fields.")
     return sent

@@ -1,5 +1,7 @@
+import re
 import secrets
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
@@ -12,7 +14,10 @@ from accounts.secrets import digest
 from workflows.blocks.start import start_of
 from workflows.graph.fields import MESSAGE, InputField
 from workflows.lib.documents.errors import BadInput
-from workflows.lib.documents.notation import read_date, read_number
+from workflows.lib.documents.notation import read_date, read_money, read_number
+from workflows.lib.money import Money
+from workflows.lib.numerals import parse_decimal
+from workflows.lib.region import NO_REGION
 from workflows.lib.values import Json, as_text, clean_text, key_of, shorten
 from workflows.models import Receipt, Via, Webhook, Workflow
 from workflows.resources.forms import EXACT_DIGITS
@@ -78,8 +83,8 @@ def _input_without_fields(sent: Json) -> Json:
     """Return all that was sent, with a “message” for blocks to read: if none came, all of it. Refuse if empty."""
     if not sent:
         raise Refused("The request is empty. Send a “message”.")
-    message = next((value for name, value in sent.items() if name.lower() == MESSAGE.key), sent)
-    return {MESSAGE.key: message} | {name: value for name, value in sent.items() if name.lower() != MESSAGE.key}
+    key = MESSAGE.key if MESSAGE.key in sent else next((name for name in sent if name.lower() == MESSAGE.key), None)
+    return {MESSAGE.key: sent[key] if key else sent} | {name: value for name, value in sent.items() if name != key}
 
 
 _YES_NO = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
@@ -93,7 +98,8 @@ def match_fields(fields: Sequence[InputField], sent: Json) -> Json:
     keys, given = {field.key for field in fields}, {}
     for field in fields:
         similar = [name for name in by_name.get(_key_without_separators(field.key), []) if name not in keys]
-        names = [field.key] if field.key in sent else similar
+        exact = [name for name in (field.key, field.name) if name in sent and name not in keys - {field.key}]
+        names = exact[:1] or similar
         if any(sent[name] != sent[names[0]] for name in names):
             raise Refused(f"“{field.key}” was sent more than once, with different values. Send it once.")
         value = sent[names[0]] if names else None
@@ -116,11 +122,23 @@ def _coerce_value(field: InputField, value: Any) -> Any:
         raise Refused(f"“{field.key}” takes files, which a webhook cannot carry. Use the workflow's form.")
     if field.accepts(value):
         return value
+    if field.kind == "money":
+        return _read_money(field, value).as_json()
     read = None if isinstance(value, dict | list) else _parse_as_field_kind(field, as_text(value))
     if read is None or not field.accepts(read):
         example = " such as 1234.5" if field.kind == "number" else ""
         raise Refused(f"“{field.key}” should be {field.expected}{example}, not “{shorten(as_text(value), 40)}”.")
     return read
+
+
+def _read_money(field: InputField, value: Any) -> Money:
+    """Read a number, or text such as "12.50 EUR". A lone point in bare digits is a decimal point."""
+    text = f"{Decimal(str(value)):f}" if isinstance(value, float) else as_text(value)
+    is_plain = re.fullmatch(r"-?[0-9]+\.[0-9]+", text)
+    try:
+        return read_money(text, NO_REGION, field.currency.upper(), "." if is_plain else None)
+    except BadInput:
+        raise Refused(f"“{field.key}” should be {field.expected}, not “{shorten(text, 40)}”.") from None
 
 
 def _parse_as_field_kind(field: InputField, text: str) -> Any:
@@ -146,7 +164,7 @@ def _parse_number(text: str) -> int | float | None:
         return None
     if len(number.as_tuple().digits) > EXACT_DIGITS:
         return None
-    return int(number) if number == number.to_integral_value() else float(number)
+    return int(number) if number == number.to_integral_value() else parse_decimal(f"{number:f}")
 
 
 def _iso_date_or_none(text: str) -> str | None:

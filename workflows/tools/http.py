@@ -20,10 +20,11 @@ from workflows.lib.address import (
     secret_in_url_warning,
 )
 from workflows.lib.exchange import send_request
+from workflows.lib.numerals import compact_json
 from workflows.lib.refusals import judge_reply
 from workflows.lib.result import Result
 from workflows.lib.schema import schema_problem
-from workflows.lib.values import Json
+from workflows.lib.values import Json, clean_text
 from workflows.resources.connections import oauth
 from workflows.resources.connections.credential import connection_fault, load_credential
 from workflows.resources.connections.signing import sign_request
@@ -61,7 +62,13 @@ def judge_result(action: HttpAction | McpAction, arguments: Json, result: Result
     if result.outcome != "ok":
         return result
     is_write = action.effect != "read"
-    return judge_reply(result.value, is_write=is_write, tool=action.name, arguments=arguments, success=action.success)
+    judge = partial(judge_reply, is_write=is_write, tool=action.name, arguments=arguments, success=action.success)
+    if isinstance(action, HttpAction) and action.as_file and result.files:
+        # A service that was to send a text file may have sent "Error: …" instead.
+        verdict = judge(clean_text(result.files[0].content[:1000].decode(errors="replace")))
+    else:
+        verdict = judge(result.value)
+    return result if verdict.outcome == "ok" else verdict
 
 
 async def _send_http_call(action: HttpAction, arguments: Json, key: str) -> Result:
@@ -75,15 +82,16 @@ async def _exchange(action: HttpAction, arguments: Json, key: str) -> Result:
         request = _build_request(action, arguments, key)
     except (BadAddress, httpx2.InvalidURL, UnicodeError) as error:
         return Result("error", f"The address could not be made: {error}")
+    send = partial(send_request, request, is_write=is_write, files="always" if action.as_file else "binary")
     if not action.connection:
-        return (await send_request(request, is_write=is_write)).result
+        return (await send()).result
     try:
         credential = await load_credential(action.connection, url=action.url)
-        answer = await send_request(request, is_write=is_write, hide=await sign_request(request, credential))
+        answer = await send(hide=await sign_request(request, credential))
         if answer.status == 401 and credential.kind == "oauth":
             oauth.forget_token(credential)
             if not is_write:  # only the engine sends a write again, through its journal
-                answer = await send_request(request, is_write=False, hide=await sign_request(request, credential))
+                answer = await send(hide=await sign_request(request, credential))
     except Refused as refusal:
         return Result("error", str(refusal))
     return answer.result
@@ -104,7 +112,10 @@ def _build_request(action: HttpAction, arguments: Json, key: str) -> httpx2.Requ
     if action.body == "form":
         headers.setdefault("Content-Type", "application/x-www-form-urlencoded")
         return build(content=encode_query(body))
-    return build(json=next(iter(body.values()), None) if action.body == "value" else body)
+    if (content := next(iter(body.values()), None) if action.body == "value" else body) is None:
+        return build()
+    headers.setdefault("Content-Type", "application/json")
+    return build(content=compact_json(content))
 
 
 def headers_fault(headers: Iterable[Header]) -> str:

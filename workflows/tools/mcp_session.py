@@ -1,17 +1,21 @@
 """One session with an MCP server, through the official SDK. Only `tools.mcp` imports this, and late."""
 
+import base64
 import json
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+from urllib.parse import unquote
 
 from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 
 from accounts.refusal import Refused
 from workflows.lib import outbound
-from workflows.lib.result import Result, read_result
-from workflows.lib.values import Json, clean_text, parse_json, shorten
+from workflows.lib.reply_body import name_for
+from workflows.lib.result import ReplyFile, Result, read_result
+from workflows.lib.values import Json, clean_filename, clean_text, parse_json, shorten
 from workflows.tools.mcp_transport import McpTransport
 
 MAX_TOOL_PAGES = 20
@@ -62,18 +66,44 @@ async def _open_session(transport: McpTransport) -> AsyncIterator[Client]:
 
 
 def _reply_as_result(reply: types.CallToolResult, transport: McpTransport, name: str, is_write: bool) -> Result:
-    text = transport.hide("\n".join(map(_content_as_text, reply.content)))
+    parts = [_content_as_file(part, transport) or _content_as_text(part) for part in reply.content]
+    text = transport.hide("\n".join(part for part in parts if isinstance(part, str)))
     if reply.is_error:
         why = shorten(clean_text(text), 1000)
         if is_write and not _never_ran(text, name):
             # Servers report any exception this way, also one that came after the change was made.
             return Result("unknown", f"The tool failed after it had received the call{f': {why}' if why else '.'}")
         return Result("error", why or "The tool failed, and did not say why.")
-    data = reply.structured_content
-    # Servers wrap a plain value as {"result": …}, and then the text is the value itself.
-    if data and not (isinstance(data, dict) and list(data) == ["result"] and text):
-        text = transport.hide(json.dumps(data, ensure_ascii=False))
-    return Result("ok", read_result(text))
+    data, value = reply.structured_content, read_result(text)
+    # Servers wrap a plain value as {"result": …}, and then the text is the value itself. Where both say the same,
+    # only the text still has a decimal's own digits.
+    if data and data != value and not (isinstance(data, dict) and list(data) == ["result"] and text):
+        value = read_result(transport.hide(json.dumps(data, ensure_ascii=False)))
+    files = tuple(part for part in parts if isinstance(part, ReplyFile))
+    return Result("ok", _with_files(value, [file.as_value for file in files]), files=files)
+
+
+def _with_files(value: Any, files: list[Json]) -> Any:
+    """The result's one file if it has nothing else, or its value with the list `files`."""
+    if not files:
+        return value
+    if value == "" and len(files) == 1:
+        return files[0]
+    return (value if isinstance(value, dict) and "files" not in value else {"result": value}) | {"files": files}
+
+
+def _content_as_file(part: types.ContentBlock, transport: McpTransport) -> ReplyFile | None:
+    match part:
+        case types.ImageContent() | types.AudioContent():
+            name, encoded = name_for(part.mime_type), part.data
+        case types.EmbeddedResource(resource=types.BlobResourceContents() as resource):
+            last = unquote(transport.hide(str(resource.uri)).partition("?")[0].rpartition("/")[2])
+            name, encoded = last if "." in last else name_for(resource.mime_type or ""), resource.blob
+        case _:
+            return None
+    with suppress(ValueError):
+        return ReplyFile(clean_filename(name), base64.b64decode(encoded))
+    return None
 
 
 def _never_ran(error: str, name: str) -> bool:
@@ -92,7 +122,7 @@ def _content_as_text(part: types.ContentBlock) -> str:
             return text
         case types.ResourceLink():
             return f"{part.name}: {part.uri}"
-    return f"({part.type} left out: only text is passed on)"
+    return f"({part.type} left out: it could not be read)"
 
 
 def _first_leaf_exception(error: BaseException) -> BaseException:

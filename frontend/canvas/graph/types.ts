@@ -30,6 +30,7 @@ export type Action = {
   headers?: { name: string; value: string }[];
   query?: string[];
   body?: string;
+  as_file?: boolean;
   tool?: string;
   collection?: string;
   workflow?: string;

@@ -102,6 +102,9 @@ export function HttpExtras({ form, set }: FormPart) {
           )}
         </Field>
       )}
+      <label className="tick" title="For a CSV or other text. A PDF, a picture or a workbook is always kept as one.">
+        <input type="checkbox" checked={form.as_file} onChange={({ target }) => set({ as_file: target.checked })} /> Keep the reply as a file
+      </label>
     </details>
   );
 }

@@ -35,7 +35,7 @@ type Kind = {
 
 /** The fields of every kind, before any is filled in. */
 export const BLANK = {
-  ...{ description: "", method: "GET", url: "", connection: "", headers: [], query: [], body: "json", tool: "" },
+  ...{ description: "", method: "GET", url: "", connection: "", headers: [], query: [], body: "json", as_file: false, tool: "" },
   ...{ table: "", tables: [], match: [], change: [], how: {}, collection: "", workflow: "", reply: "", polling: false, can_be_undone: false, safe_to_repeat: false, receipt: "", no_receipt: false, parameters: { type: "object" } },
 };
 
@@ -93,7 +93,7 @@ export const KINDS: Record<Way, Kind> = {
     icon: Globe, label: "Call another system", about: "Sends a request to a web address.", hasOwnInputs: true, checks: successChecks,
     Extras: (part) => <><HttpExtras {...part} /><SuccessFields {...part} /></>,
     Details: ({ form, set }) => <><HttpFields {...{ form, set }} /><ConnectionField value={form.connection} onChange={(connection) => set({ connection })} /></>,
-    saved: ({ method, url, inputs, parameters, connection, headers, query, body, success }) => ({ method, url: url.trim(), parameters: toParameters(inputs, parameters), connection, headers, query, body, success: toSuccess(success) }),
+    saved: ({ method, url, inputs, parameters, connection, headers, query, body, as_file, success }) => ({ method, url: url.trim(), parameters: toParameters(inputs, parameters), connection, headers, query, body, as_file: as_file || undefined, success: toSuccess(success) }),
   },
   workflow: {
     icon: Workflow, label: "Run a workflow", about: "Hands a job to a published one.", hasUnknownInputs: true,

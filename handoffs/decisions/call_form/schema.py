@@ -3,13 +3,22 @@
 from dataclasses import dataclass
 from typing import Any, Final, TypeVar
 
+from workflows.lib.numerals import Numeral
 from workflows.lib.values import Json, in_words
 
 ABSENT: Final[Any] = object()  # a value that was left out, which is not the same as null
 T = TypeVar("T")
 MAX_DEPTH = 8
 MAX_BRANCHES = 200
-_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
+_TYPES = {
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    Numeral: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+}
 
 
 def json_type_of(value: Any) -> str:

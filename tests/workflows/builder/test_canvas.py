@@ -6,6 +6,7 @@ from django.utils import timezone
 from tests.support.files import block, chain
 from workflows.builder import canvas, drafts
 from workflows.graph.file import read_workflow
+from workflows.lib.values import exact_name
 from workflows.models import Entry, Run, Version
 
 pytestmark = pytest.mark.django_db
@@ -27,11 +28,13 @@ def test_a_test_run_gives_the_sample_and_other_runs_fill_its_gaps():
     assert found == {"reply": "from the test", "status": "200"}
 
 
-def test_samples_are_bounded_and_only_of_parts_that_a_reference_can_name():
+def test_samples_are_bounded_and_named_as_a_reference_names_them():
     workflow = drafts.create_workflow(FILE, by=None)
     ran(workflow, {"reply": {"a b": 1, "a.b": 1} | {f"f{n}": "x" * 5000 for n in range(200)}, "status": 200})
     found = canvas.recent_values(workflow.pk, FILE)["http"]
-    assert [one["name"] for one in found[:3]] == ["reply", "status", "reply.f0"]
+    alike = [f"reply.{exact_name(key)}" for key in ("a b", "a.b")]
+    assert [one["name"] for one in found[:5]] == ["reply", "status", *alike, "reply.f0"]
+    assert [one["text"] for one in found[2:4]] == ["a b: 1", "a.b: 1"]
     assert (len(found), max(len(one["text"]) for one in found)) == (60, 80)
 
 

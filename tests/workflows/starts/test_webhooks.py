@@ -12,6 +12,8 @@ from accounts.models import Tally
 from accounts.refusal import Refused
 from tests.support.files import block, chain
 from workflows.graph.fields import KINDS, InputField, validate_answers
+from workflows.lib.numerals import Numeral
+from workflows.lib.references import fill
 from workflows.models import Entry, Run, Webhook, Workflow
 from workflows.starts.deliveries import delivery_id
 from workflows.starts.webhooks import match_fields
@@ -194,7 +196,7 @@ def test_wrong_secrets_do_not_use_up_the_senders_requests(hook):
 @pytest.mark.parametrize(
     ("kind", "sent", "read"),
     [
-        ("number", "1.234,50", 1234.5),
+        ("number", "1.234,50", Numeral("1234.50")),
         ("number", "1.234", 1.234),
         ("number", "1" * 16, None),
         ("number", True, None),
@@ -228,3 +230,22 @@ def test_whatever_is_let_through_fits_start(kind, value):
     with suppress(Refused):
         read = match_fields(fields, {"A": value})
     assert read is None or validate_answers(fields, read, "It") == read
+
+
+def test_any_key_can_be_picked_and_a_decimal_keeps_its_digits(hook):
+    hook()('{"Order Total": 249.90, "Message": "a", "message": "b"}')
+    (sent,) = inputs()
+    assert fill("{{start.order_total}} {{start.message}} {{start.Message}}", {"start": sent}).text == "249.90 b a"
+
+
+def test_a_field_takes_the_key_of_its_very_name_among_several_alike():
+    assert match_fields([InputField(name="Price (€)")], {"Price ($)": "1", "Price (€)": "2"}) == {"price": "2"}
+
+
+def test_money_is_read_from_a_number_or_text_and_never_guessed():
+    fields = [InputField(name="Total", kind="money", currency="EUR")]
+    read = [match_fields(fields, {"total": sent})["total"] for sent in (12.5, "12,50", "£12.50")]
+    assert read == [{"amount": "12.50", "currency": currency} for currency in ("EUR", "EUR", "GBP")]
+    for sent in ("€1.500", {"amount": 1250, "currency": "EUR"}, True):
+        with pytest.raises(Refused, match="should be an amount of money"):
+            match_fields(fields, {"total": sent})

@@ -6,8 +6,10 @@ from tests.support.files import agent_file
 from tests.support.mock import Http, Mock, call, say
 from workflows.graph.file import McpAction
 from workflows.lib import event_loop
+from workflows.lib.values import as_text
 from workflows.tools.importers.mcp import fetch_mcp_offers
 from workflows.tools.mcp import mcp_tool
+from workflows.tools.mcp_transport import McpTransport
 
 pytestmark = pytest.mark.one_mode
 TOKEN = "mcp-7c1d90ab44"
@@ -90,3 +92,19 @@ def test_an_address_that_is_no_mcp_server_is_named_as_such(mock, listed, answer)
     mock.tools["other"] = lambda _: answer
     with pytest.raises(Refused, match="did not answer as an MCP server does"):
         fetch_mcp_offers(f"{mock.url}/tools/other", "")
+
+
+def test_a_file_in_a_result_is_kept_and_decimals_keep_their_digits():
+    from mcp import types
+
+    from workflows.tools.mcp_session import _reply_as_result
+
+    def result(*content, **more):
+        reply = types.CallToolResult(content=list(content), **more)
+        return _reply_as_result(reply, McpTransport("https://shop.example/mcp", None, {}), "label", False)
+
+    pdf = types.EmbeddedResource(resource=types.BlobResourceContents(uri="file:///a/label.pdf", blob="JVBERg=="))
+    alone = result(pdf)
+    assert (alone.value["name"], alone.files[0].content) == ("label.pdf", b"%PDF")
+    both = result(types.TextContent(text='{"fee": 4.90}'), pdf, structured_content={"fee": 4.9})
+    assert (as_text(both.value["fee"]), both.value["files"]) == ("4.90", [both.files[0].as_value])

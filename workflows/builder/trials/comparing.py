@@ -134,7 +134,7 @@ def flatten_to_text(value: Any) -> str:
 
 
 def _are_equal(expected: Any, got: Any) -> bool:
-    are_numbers = {type(expected), type(got)} <= {int, float}
+    are_numbers = all(isinstance(value, int | float) and not isinstance(value, bool) for value in (expected, got))
     return bool(expected == got) if are_numbers else as_text(expected) == as_text(got)
 
 

@@ -11,6 +11,7 @@ from accounts.secrets import UnreadableSecret
 from workflows.agent.ask_person import decision_choices
 from workflows.agent.skills.base import RunningAgent, Skill
 from workflows.engine.active import ActiveRun, CallTimeout, TryAgain
+from workflows.engine.calls import keep_files
 from workflows.engine.events import CallPlanned
 from workflows.engine.pacing import Target
 from workflows.engine.spending import ModelConsulted
@@ -80,6 +81,7 @@ def read_aside(agent: RunningAgent, tool: Tool, arguments: Json) -> Result:
     except CallTimeout as overdue:
         _pause_if_handoff(active, overdue)
         return Result("error", _timeout_message(overdue))
+    keep_files(active, result)
     return replace(result, outcome="error") if result.outcome == "unknown" else result
 
 
