@@ -3,6 +3,7 @@ from typing import Any
 from django.urls import path, re_path
 
 from handoffs.case_page import views as case_page
+from handoffs.case_page.documents import case_document
 from handoffs.case_page.live import CaseConsumer
 from handoffs.due_times.views import due_times_page
 from handoffs.inbox import views as inbox
@@ -26,6 +27,7 @@ urlpatterns = [
     path("inbox/<int:handoff_id>/news/", case_page.poll_case_updates, name="case_news"),
     path("inbox/<int:handoff_id>/notes/", case_page.post_note, name="case_note"),
     path("inbox/<int:handoff_id>/look-up/", case_page.case_lookup, name="case_lookup"),
+    path("inbox/<int:handoff_id>/document/", case_document, name="case_document"),
     path("inbox/<int:handoff_id>/triage/", inbox.case_triage, name="case_triage"),
     path("inbox/<int:handoff_id>/group/", group_page, name="case_group"),
     path("inbox/<int:handoff_id>/lesson/", save_lesson, name="case_lesson"),

@@ -1,4 +1,5 @@
 /** The case page: the decision's keys and drafts, and what happens to the case while it is open. */
+import { watchDocument } from "./document";
 import { watchEdits } from "./edits";
 import { watchMentions } from "./mentions";
 
@@ -76,6 +77,7 @@ function watchStanding(): void {
 }
 
 export function watchCase(): void {
+  watchDocument();
   watchEdits();
   watchMentions();
   watchStanding();

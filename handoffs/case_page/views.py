@@ -11,6 +11,7 @@ from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Conflict, Refused
 from accounts.sockets import poll_response
+from handoffs.case_page.documents import documents_of
 from handoffs.case_page.live import case_fingerprint, render_closed_notice, render_live_fragments
 from handoffs.case_page.lookups import call_read_tool, last_arguments, read_actions
 from handoffs.case_page.notes import add_note, notes_of, users_who_can_read
@@ -70,6 +71,7 @@ def case_page(request: HttpRequest, handoff_id: int) -> HttpResponse:
         return render(request, "handoffs/case_page/in_test_panel.html", context, status=status)
     context |= {
         "outcome": None if handoff.is_open else decision_outcome(handoff, case),
+        "documents": documents_of(handoff, case, user),
         "steps": build_steps(case.lines, case.file, case.state.earlier),
         "plan": plan_of(case.state),
         "read_tools": [(name, in_words(name)) for name in read_actions(case.file)],

@@ -36,6 +36,12 @@ _APPROVE = Option("approve", "Approve", "check", "", "Approve and make it")
 _AGAIN = Option("approve", "Try it again", "rotate-cw", "", "Try it again")
 _REJECT = Option("reject", "Reject", "ban", "", "Reject the call", "Why not?", needs_text=True)
 _SUPPLY = Option("supply", "Give the result", "clipboard-pen", "", "Give it and carry on", "The result", True)
+_TYPE_IT_IN = replace(
+    _SUPPLY,
+    label="Type it in",
+    effect="What you type is used in place of what could not be read. All that could be read is kept.",
+    prompt="What it says",
+)
 _FINISH = Option("finish", "Answer myself", "pen-line", "", "Send my answer", "Your answer", needs_text=True)
 _GO_ON = Option("resume", "Carry on", "message-square", "", "Send and carry on", "Guidance (optional)")
 _GUIDE = replace(_GO_ON, label="Guide it", prompt="What should the agent know or do?", needs_text=True)
@@ -68,7 +74,8 @@ def options_for(case: Case) -> list[Option]:
         teaching = ("resume", "supply") if _agent_asked(case) else ("resume", "reject")
         options = [replace(option, teaches=option.action in teaching) for option in options]
     offered = (option for option in (*options, _cancel_option(case)) if option.action in case.pause.choices)
-    return [_with_warning(case, option) for option in offered]
+    remedy = settings_of(case.block).remedy_for(case.pause.reason)
+    return [_with_warning(case, option) for option in sorted(offered, key=lambda option: option.action != remedy)]
 
 
 def _with_warning(case: Case, option: Option) -> Option:
@@ -141,7 +148,10 @@ def _agent_options(case: Case) -> list[Option]:
             return [replace(go_on, label="Send it back", icon="undo-2", button="Send it back"), finish, approve]
         if case.pause.kind in ("data_quality", "tool_misuse", "risk"):
             go_on = replace(go_on, label=_GUIDE.label)
-        return [finish, approve, go_on] if _has_evidence(case, "topics") else [approve, go_on, finish]
+        visit = case.state.visits[-1]
+        could_not_begin = visit.failed_tries and not visit.conversation.messages  # as over a page that it cannot see
+        is_for_person = could_not_begin or _has_evidence(case, "topics")
+        return [finish, approve, go_on] if is_for_person else [approve, go_on, finish]
     if _agent_asked(case):
         reply = replace(_SUPPLY, label="Reply", effect="The agent reads your reply and goes on.", prompt="Your reply")
         back = "The agent goes on without a reply. It reads any guidance, and anything you said to the requester."
@@ -173,7 +183,9 @@ def _non_agent_options(case: Case) -> list[Option]:
         stop = replace(_REJECT, effect=f"{_held_name(case)} {_not_called(case)}. {then}")
         if effect := settings_of(case.block).effect_of_skipping(case.held):
             skip = Option("approve", "Go on without it", "check", effect, "Go on without it")
-            return [skip, _supply_option(case), stop]
+            return [skip, _TYPE_IT_IN, stop]
+        if settings_of(case.block).remedy_for(case.pause.reason):
+            return [_TYPE_IT_IN, _approve_option(case), stop]
         return [_approve_option(case), _supply_option(case), stop]
     if case.block_kind.waits_for_time:
         return [Option("approve", "Go on now", "play", f"There is no wait. {_next_step_text(case)}", "Go on now")]

@@ -48,7 +48,7 @@ PAGES = {
     **rule(set(), "metrics"),  # it has a token of its own
     **rule(ADMINS, "teams team remove_team remove_rule audit audit_export deadlines briefings"),
     **rule(ADMINS, "notice_channels set_notice_mailer test_notice_webhook remove_notice_webhook retry_notices"),
-    **rule(SIGNED_IN, "case case_of_run case_lookup case_bundle case_briefing"),  # builders: test runs only
+    **rule(SIGNED_IN, "case case_of_run case_lookup case_document case_bundle case_briefing"),  # builders: test runs
     **rule(BUILDERS, "workflows workflow_new builder workflow_choices workflow_draft workflow_publish run_new"),
     **rule(BUILDERS, "workflow_import workflow_export workflow_duplicate workflow_archive workflow_unarchive"),
     **rule(BUILDERS, "workflow_test workflow_test_run workflow_versions version_restore run_save_case"),
@@ -90,7 +90,7 @@ API = {
 # Their address is not enough: they open only in the browser that sent the chat's message.
 OF_ONE_REQUESTER = {"receipt", "receipt_rating", "receipt_download"}
 # A builder gets past the role's check, since the cases of test runs are theirs, but finds no other.
-OF_TEST_RUNS_FOR_BUILDERS = {"case", "case_lookup", "case_bundle", "case_briefing", "take_over"}
+OF_TEST_RUNS_FOR_BUILDERS = {"case", "case_lookup", "case_document", "case_bundle", "case_briefing", "take_over"}
 OUTSIDERS = ("stranger", "another requester", "deactivated admin")
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 

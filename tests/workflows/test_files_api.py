@@ -11,6 +11,7 @@ from tests.support.files import block, chain
 from workflows.blocks import BLOCKS
 from workflows.builder import drafts
 from workflows.graph.file import read_workflow
+from workflows.lib.documents import recognition
 from workflows.models import Upload
 from workflows.resources.downloads import has_downloadable_rows, output_download_response
 from workflows.resources.uploads import forget_loose_uploads, store_upload
@@ -62,7 +63,7 @@ def test_only_those_who_are_known_may_send_a_large_body(site):
 def test_each_document_and_each_row_is_an_item_and_the_list_can_be_downloaded(site):
     sheet = xlsx([["Invoices"], ["Invoice no", "Total"], ["007", "1.234,50"]])
     run = run_with(site, reader(), a_pdf=pdf("Invoice 1"), b_docx=docx("=2+2"), c_xlsx=sheet)
-    assert run.output() == [
+    assert [{key: item[key] for key in ("name", "text", "fields") if key in item} for item in run.output()] == [
         {"name": "a.pdf", "text": "Invoice 1"},
         {"name": "b.docx", "text": "=2+2"},
         {
@@ -74,10 +75,12 @@ def test_each_document_and_each_row_is_an_item_and_the_list_can_be_downloaded(si
     assert "Invoice 1" not in str(run.events("call_finished"))
     cookies = "; ".join(f"{name}={value}" for name, value in site.cookies("operator").items())
     download = site.http.get(f"/runs/{run.id}/results.csv", headers={"Cookie": cookies})
-    assert download.text.lstrip("\ufeff").startswith("name,text,fields\r\na.pdf,Invoice 1,\r\nb.docx,'=2+2,\r\n")
+    rows = [line.split(",")[:2] for line in download.text.lstrip("\ufeff").splitlines()[:3]]
+    assert rows == [["name", "text"], ["a.pdf", "Invoice 1"], ["b.docx", "'=2+2"]]
 
 
-def test_an_unreadable_file_is_named_and_a_person_can_go_on_without_it(site):
+def test_an_unreadable_file_is_named_and_a_person_can_go_on_without_it(site, monkeypatch):
+    monkeypatch.setattr(recognition, "is_installed", lambda: False)
     file = reader("{{read.count}}. {{read.left_out}}")
     run = run_with(site, file, good_txt=b"Fine", scan_pdf=scanned_pdf(), half_pdf=pdf("One", None))
     summary = run.case("errors")["summary"]

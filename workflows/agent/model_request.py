@@ -3,6 +3,7 @@
 import time
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -14,10 +15,13 @@ from workflows.engine.events import CallPlanned, Choice, ModelFailed, ModelRepli
 from workflows.engine.guard import Thinking
 from workflows.engine.pacing import Target
 from workflows.engine.tool import Tool
+from workflows.lib.documents import recognition
+from workflows.lib.documents.scan_marks import marks_in
 from workflows.lib.values import Json
 from workflows.llm import client
-from workflows.llm.failures import MAX_WAIT_SECONDS, ModelError, TooLong, Unavailable
-from workflows.llm.messages import ToolCall
+from workflows.llm.abilities import abilities_of
+from workflows.llm.failures import MAX_WAIT_SECONDS, CannotSee, ModelError, TooLong, Unavailable
+from workflows.llm.messages import Message, ToolCall
 from workflows.llm.reply import Reply
 from workflows.llm.servers import Server, server_named
 from workflows.tools.approval import why_approval_is_needed
@@ -120,11 +124,29 @@ def _send(active: ActiveRun, server: Server | None, shape: Json | None) -> Reply
     visit = active.visit
     if server is None:
         return practice.scripted_reply(active.file, visit)
+    messages = visit.context.messages(visit.conversation)
+    if any(part.has_text for message in messages for part in message.media):
+        with suppress(CannotSee):
+            return _ask(active, server, messages, shape)
+        active.get_ready()
+        messages = media.without_recognised_pages(messages)
     try:
-        messages = media.with_file_contents(visit.context.messages(visit.conversation))
+        return _ask(active, server, messages, shape)
+    except CannotSee as error:
+        if not recognition.is_installed() and any(marks_in(message.text) for message in messages):
+            error.args = (f"{error} The text has scans, and {recognition.NOT_INSTALLED}.",)
+        raise
+
+
+def _ask(active: ActiveRun, server: Server, messages: Sequence[Message], shape: Json | None) -> Reply:
+    has_pictures = any(part.is_picture for message in messages for part in message.media)
+    if has_pictures and abilities_of(server)["pictures"] is False:
+        raise CannotSee  # its server may drop the pictures and answer all the same
+    try:
+        loaded = media.with_file_contents(messages)
     except Refused as refusal:
         raise ModelError(str(refusal)) from None
-    work = client.ask(server, messages, visit.context.tools, shape)
+    work = client.ask(server, loaded, active.visit.context.tools, shape)
     return active.wait(work, None, can_nudge=True)
 
 

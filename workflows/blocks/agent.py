@@ -7,7 +7,7 @@ from workflows.agent.loop import run_agent
 from workflows.agent.skills.base import AgentDraft, RunningAgent, Section
 from workflows.agent.skills.catalogue import SKILLS, SkillSettings
 from workflows.blocks.block import BlockResult, Fallible, Outlet, missing_values_text
-from workflows.blocks.prompted import look_at_setting, media_for, model_problems, vision_problems
+from workflows.blocks.prompted import brief, look_at_setting, media_for, model_problems, vision_problems
 from workflows.engine.active import ActiveRun
 from workflows.engine.call import Call
 from workflows.engine.events import AgentBriefed, Choice, RunEnded
@@ -83,8 +83,10 @@ class Agent(Fallible, SkillSettings):
                 active.hand_off("errors", missing_values_text(missing, active.file), self.choices(None))
             history, guidance = active.state.started.history, self.system_prompt()
             tools = [tool.definition() for tool in agent.tools.values() if not tool.skill]
-            media, recalled = media_for(self.look_at, active), 0 if history else self._count_recalled(active, tools)
-            active.add(AgentBriefed(instructions.text, task.text, history, guidance, tools or None, media, recalled))
+            media = media_for(self.look_at, self.task, active)
+            recalled = 0 if history else self._count_recalled(active, tools)
+            briefing = AgentBriefed(instructions.text, task.text, history, guidance, tools or None, media, recalled)
+            brief(active, briefing, self.model, *self.picked("model"))
         return BlockResult({"answer": run_agent(agent)})
 
     def toolbox(self, block: Block, file: WorkflowFile) -> dict[str, Tool]:

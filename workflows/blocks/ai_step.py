@@ -2,12 +2,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from workflows.blocks.block import BlockResult, Outlet
-from workflows.blocks.prompted import TEXT_IS_DATA, Prompted, fill_or_fail, look_at_setting, media_for, vision_problems
+from workflows.blocks.prompted import TEXT_IS_DATA, Prompted, fill_or_fail
 from workflows.engine.active import ActiveRun
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
-from workflows.lib.values import Json
 
 
 class AiStep(Prompted):
@@ -27,16 +26,9 @@ class AiStep(Prompted):
         placeholder="Summarise it in two sentences…",
         max_length=50_000,
     )
-    look_at: str = look_at_setting()
 
     def build_instructions(self, active: ActiveRun) -> str:
         return f"{fill_or_fail(self.instructions, active)}\n\n{TEXT_IS_DATA} Reply with the result alone."
-
-    def media(self, active: ActiveRun) -> list[Json] | None:
-        return media_for(self.look_at, active)
-
-    def needs_text(self) -> bool:
-        return not self.look_at
 
     def parse_answer(self, answer: str, text: str) -> BlockResult:
         return self.result_from_person(answer.strip())
@@ -54,4 +46,3 @@ class AiStep(Prompted):
         if not self.instructions.strip():
             yield Problem("Write what it should do with the text.", setting="instructions")
         yield from super().problems(file)
-        yield from vision_problems(self.look_at, self.model)

@@ -143,6 +143,10 @@ class BlockSettings(BlockKind):
         """If approving the held call means going on without something, the sentence that tells a person so."""
         return ""
 
+    def remedy_for(self, reason: str) -> Literal["supply", "cancel"] | None:
+        """If trying its call again cannot mend the failure with this reason, the decision that can help."""
+        return None
+
     def partial_answer(self, visit: Visit) -> PartialAnswer:
         """The values of `answer_form` that a model's failed answer did give, so that a person need not type them."""
         return PartialAnswer()

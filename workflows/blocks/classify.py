@@ -82,7 +82,7 @@ class Classify(Prompted):
         return (Outlet("class", "Class"), Outlet("reason", "Reason"))
 
     def summary(self) -> str:
-        return self.text
+        return self.text or self.look_at
 
     def problems(self, file: WorkflowFile) -> Iterator[Problem]:
         keys = [key_of(option.name) for option in self.classes]

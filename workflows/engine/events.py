@@ -77,7 +77,7 @@ class BlockStarted(Event):
 class AgentBriefed(Event):
     """`guidance` is the standing guidance of its skills. `tools` are the definitions that the model is sent.
 
-    `media` are the pictures and files that go with the task, each with its `name`, `media_type` and `upload`.
+    `media` are the pictures and files that go with the task, each with the fields of a `Media` but its `data`.
     Before the task come the last `recalled` messages of the conversation's earlier turns, read from their journals.
     """
 

@@ -103,7 +103,7 @@ def in_words(name: str) -> str:
 
 def gist(value: Any) -> str:
     """What a run was asked, in one line for a list: its values joined by " · ", and of a file only the name."""
-    if isinstance(value, dict) and value.keys() == {"name", "text", "fields"} and isinstance(value["text"], str):
+    if isinstance(value, dict) and value.keys() >= {"name", "text", "fields"} and isinstance(value["text"], str):
         value = [value["name"], *value["text"].splitlines()]  # a spreadsheet's row, whose fields repeat its text
     if isinstance(value, dict):
         value = [value["name"]] if "file" in value and "name" in value else list(value.values())

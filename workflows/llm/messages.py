@@ -18,12 +18,17 @@ class Text:
 
 @dataclass(frozen=True)
 class Media:
-    """A picture or a PDF file. A conversation holds only the key of its `upload`; `data` is loaded to send it."""
+    """A picture or a PDF file. A conversation holds only the key of its `upload`; `data` is loaded to send it.
+
+    A picture is one `page` of its upload. One that `has_text` is a scan whose recognised text the model has too.
+    """
 
     name: str
     media_type: str
     upload: str = ""
     data: bytes = field(default=b"", repr=False)
+    page: int = 1
+    has_text: bool = False
 
     @property
     def is_picture(self) -> bool:

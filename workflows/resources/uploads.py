@@ -62,6 +62,11 @@ def get_upload(value: Json, *, with_content: bool = True) -> Upload:
         raise Refused(f"“{name}” was never uploaded, or has been removed. Upload it again.") from None
 
 
+def is_file_value(value: Json) -> bool:
+    """Whether an object stands for an upload, and does not merely have a part called "file"."""
+    return isinstance(key := value.get("file"), str) and bool(re.fullmatch("[0-9a-f]{32}", key))
+
+
 def file_keys_in(value: object) -> set[str]:
     return set(_FILE.findall(as_text(value)))
 

@@ -7,6 +7,7 @@ import uuid
 import pytest
 from PIL import Image
 
+from tests.support import documents
 from tests.support.files import action, agent_file, block, chain
 from tests.support.providers import Call, Turn
 from workflows.llm.presets import PRESETS
@@ -136,7 +137,7 @@ def start_with(site, workflow, **files):
 
 
 def test_an_agent_sees_a_photo_and_a_pdf_before_and_after_a_pause(site, mock, add_model):
-    provider, pdf = add_model("anthropic"), b"%PDF-1.4 a receipt"
+    provider, pdf = add_model("anthropic"), documents.pdf("A receipt")
     provider.script(REFUND, ANSWER)
     file = with_photos(mock, "agent", model=provider.label, task="Refund it if it is broken.", tools=["refund"])
     run = start_with(site, site.publish(file), **{"teapot.png": photo(), "receipt.pdf": pdf})

@@ -10,7 +10,9 @@ from workflows.lib.documents.errors import BadInput, password_protected_error, r
 from workflows.lib.documents.limits import MAX_UNPACKED_BYTES, MAX_UNPACKED_WORD_BYTES, MAX_WORD_TAGS
 
 FileFormat = Literal["pdf", "word", "workbook", "text"]
-_PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*|RIFF....WEBP|\x00...ftyp(hei|avif|mif)", re.S)
+_PICTURE = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*|RIFF....WEBP|\x00...ftyp(hei|avif|mif)|BM....\x00{4}", re.S
+)
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _MAX_ZIP_ENTRIES = 5000
 _CHUNK = re.compile(r".{1,500}(?=[\x00-\x7f\u3000-\u3002]|\Z)|.{1,500}", re.S)
@@ -30,8 +32,8 @@ def detect_format(name: str, content: bytes) -> FileFormat:
         if "WordDocument".encode("utf-16-le") in content:
             raise BadInput(f"“{name}” is in Word's old format. Save it as DOCX or PDF.")
         return "workbook"
-    if _PICTURE.match(content):
-        raise BadInput(f"“{name}” is a picture, and the text in pictures cannot be read. Use the original document.")
+    if is_picture(content):
+        raise BadInput(f"“{name}” is a picture, which cannot be used here. Use the original document.")
     if content.startswith(b"{\\rtf"):
         raise BadInput(f"“{name}” is in Rich Text Format. Save it as DOCX or PDF.")
     if content.startswith(b"\x1f\x8b"):
@@ -39,6 +41,10 @@ def detect_format(name: str, content: bytes) -> FileFormat:
     if name.lower().endswith((".pdf", ".docx")):
         raise BadInput(f"“{name}” is damaged, or is not what its name says. Open it, save a new copy and try that.")
     return "text"
+
+
+def is_picture(content: bytes) -> bool:
+    return bool(_PICTURE.match(content))
 
 
 def is_pdf(name: str, content: bytes) -> bool:

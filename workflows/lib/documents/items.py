@@ -3,28 +3,27 @@
 from collections.abc import Callable, Iterator
 
 from workflows.lib.documents.errors import BadInput
-from workflows.lib.documents.formats import detect_format
+from workflows.lib.documents.formats import detect_format, is_picture
+from workflows.lib.documents.scans import document_with_marks, read_with_scans
 from workflows.lib.documents.sheet import ReadOptions, non_blank_lines, read_grids, read_sheet
-from workflows.lib.documents.text import read_text
 from workflows.lib.values import Json, key_of
 
 _TABULAR = (".csv", ".tsv", ".xls", ".jsonl", ".ndjson", ".json")
 
 
 def read_items(
-    name: str, content: bytes, options: ReadOptions, report: Callable[[str], None] = lambda _: None
+    name: str, content: bytes, options: ReadOptions, report: Callable[[str], None] = lambda _: None, scan_ref: str = ""
 ) -> Iterator[Json]:
-    """Yield items with `name` and `text`. A row has `fields` too, and a partly scanned PDF has `scanned_pages`.
+    """Yield items with `name` and `text`. A row has `fields` too, and a document has `pages` and `is_scan`.
 
+    A scanned page is a ScanMark with `scan_ref` in the text.
     `report` is given a sentence for each thing that was guessed, left out or rewritten.
     """
-    kind = detect_format(name, content)
+    kind = "picture" if is_picture(content) else detect_format(name, content)
     if kind == "workbook" or (kind == "text" and name.lower().endswith(_TABULAR)):
         yield from _row_items(name, content, options, report)
         return
-    pages = read_text(name, content)
-    scans = [page.number for page in pages if page.is_scan]
-    yield {"name": name, "text": "\n\n".join(page.text for page in pages)} | ({"scanned_pages": scans} if scans else {})
+    yield document_with_marks(name, read_with_scans(name, content), scan_ref)
 
 
 def _row_items(name: str, content: bytes, options: ReadOptions, report: Callable[[str], None]) -> Iterator[Json]:

@@ -11,3 +11,6 @@ MAX_SHEET_TEXT = 100_000_000  # characters in one sheet; a workbook stores a tex
 READER_SECONDS = 60  # of the processor's time, for one PDF or Word file
 READER_MEMORY = 1_500_000_000  # bytes
 MAX_READERS = 2  # at once, for each process of Handrail
+MAX_PIXELS = 64_000_000  # of a picture, or a scanned page
+MAX_SCANNED_PAGES = 50  # in one file
+PAGE_DRAWING_SECONDS = 15  # of the processor's time

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import pypdfium2  # type: ignore[import-untyped]
+import pypdfium2
 from pypdfium2 import raw
 
 from workflows.lib.documents.errors import BadInput, over_limit, password_protected_error
@@ -19,6 +19,7 @@ from workflows.lib.documents.page import Page, dump_pages
 from workflows.lib.documents.reader_process import serve
 
 _MIN_PAGE_TEXT = 25  # a scanner adds a page number or its own name to a page, which does not make the page text
+_MAX_STAMP_TEXT = 200  # nor does the line that a fax, a mail room or a signing service puts on a scan
 _MIN_OUTLINES = 50  # a page with so many shapes and no text has had its letters turned into shapes
 _FIELD_TEXT_SIZE = 10.0
 _NO_LETTER = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
@@ -91,7 +92,8 @@ def _read_page(number: int, page: Any, characters: Any, form: Any) -> Page:
     text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     # A font need not say which letters its shapes are. Such a page can only be read by looking at it.
     is_garbled = len(printed) >= _MIN_PAGE_TEXT and len(_NO_LETTER.findall(printed)) > len(printed) / 3
-    if is_garbled or (len(printed) < _MIN_PAGE_TEXT and _is_picture(page, has_text=bool(printed))):
+    is_bare = len(printed) < _MIN_PAGE_TEXT and _is_picture(page, has_text=bool(printed))
+    if is_garbled or is_bare or (len(printed) < _MAX_STAMP_TEXT and _is_stamped_scan(page)):
         note = f"[Page {number} is a scan or a picture, and could not be read.]"
         return Page(number, note if is_garbled else f"{note} {text}", is_scan=True)
     return Page(number, text)
@@ -100,6 +102,15 @@ def _read_page(number: int, page: Any, characters: Any, form: Any) -> Page:
 def _is_picture(page: Any, *, has_text: bool) -> bool:
     kinds = Counter(part.type for part in page.get_objects())
     return bool(kinds[raw.FPDF_PAGEOBJ_IMAGE]) or (not has_text and kinds[raw.FPDF_PAGEOBJ_PATH] >= _MIN_OUTLINES)
+
+
+def _is_stamped_scan(page: Any) -> bool:
+    """Whether pictures cover most of the page, and no scanner has laid their text over them, unseen."""
+    texts = page.get_objects([raw.FPDF_PAGEOBJ_TEXT])
+    if any(raw.FPDFTextObj_GetTextRenderMode(text) == raw.FPDF_TEXTRENDERMODE_INVISIBLE for text in texts):
+        return False
+    boxes = (picture.get_bounds() for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    return bool(sum((right - left) * (top - low) for left, low, right, top in boxes) > 0.6 * math.prod(page.get_size()))
 
 
 def _is_written_downwards(words: list[Word]) -> bool:

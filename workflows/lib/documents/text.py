@@ -14,19 +14,14 @@ __all__ = ["Page", "read_text"]
 
 
 def read_text(name: str, content: bytes) -> list[Page]:
-    """The pages of any kind of file, at least one of which has text. Raises BadInput."""
+    """The pages of any kind of file, at least one of which has text or is a scan. Raises BadInput."""
     pages = []
     with report_as_damaged(name):
         for page in within_length_limit(name, _READERS[detect_format(name, content)](name, content)):
             if text := clean_text(page.text).strip():
                 pages.append(replace(page, text=text))
     if not pages:
-        raise BadInput(f"“{name}” has no text. If it is a scan or a picture, use the original document instead.")
-    if all(page.is_scan for page in pages):
-        raise BadInput(
-            f"“{name}” is a scan: it has pictures of pages and no text. "
-            "Ask for the original PDF, or run it through text recognition (OCR) first."
-        )
+        raise BadInput(f"“{name}” has no text. Check that it is the right file.")
     return pages
 
 

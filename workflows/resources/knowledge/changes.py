@@ -12,7 +12,7 @@ from accounts import audit
 from accounts.models import User
 from accounts.names import clean_name
 from accounts.refusal import Refused
-from workflows.lib.documents.text import read_text
+from workflows.lib.documents.scans import read_with_recognition
 from workflows.lib.terms import search_terms_in
 from workflows.models import Collection, Document, Passage
 from workflows.models.usage import describe_uses, workflows_using
@@ -89,7 +89,7 @@ def set_search_by_meaning(collection: Collection, is_on: bool, *, by: User) -> N
 
 def _read_passages(name: str, content: bytes) -> tuple[list[Passage], int]:
     """Return a file's unsaved passages, and how many of its pages are scans. No lock is held meanwhile."""
-    pages = read_text(name, content)
+    pages = read_with_recognition(name, content)
     readable = [replace(page, text=page.text.replace("\u00ad", "")) for page in pages if not page.is_scan]
     is_markdown = name.lower().endswith((".md", ".markdown"))
     chunks = list(islice(split_into_chunks(readable, is_markdown=is_markdown), MAX_PASSAGES + 1))

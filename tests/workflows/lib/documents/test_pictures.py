@@ -37,7 +37,6 @@ def test_a_picture_looks_the_same_however_it_was_saved(mode, colour, kind, grey)
         (lambda: b"", "is not a picture"),
         (lambda: saved(Image.effect_noise((99, 99), 50), "PNG")[:500], "damaged or incomplete"),
         (lambda: saved(Image.new("1", (9000, 8000)), "PNG"), "more than 64 megapixels"),
-        (lambda: saved(page := Image.new("1", (9, 9)), "TIFF", save_all=True, append_images=[page]), "several pages"),
     ],
 )
 def test_what_a_model_would_not_see_whole_is_refused_with_the_cause(make, cause):

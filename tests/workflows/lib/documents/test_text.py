@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from tests.support.documents import docx, pdf, scanned_pdf, xlsx
+from tests.support.documents import docx, pdf, xlsx
 from workflows.lib.documents.errors import BadInput
 from workflows.lib.documents.text import Page, read_text
 
@@ -35,7 +35,6 @@ def test_a_scanned_page_among_others_leaves_a_note():
 @pytest.mark.parametrize(
     ("cause", "make"),
     [
-        ("is a scan", scanned_pdf),
         ("has no text", lambda: pdf("")),
         ("password", lambda: pdf("Secret", password="open")),
         ("damaged", lambda: pdf("Cut off")[:300]),
