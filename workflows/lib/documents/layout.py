@@ -9,7 +9,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
+
+from workflows.lib.documents.layout_tables import MAX_COLUMNS, Cell, written_blocks
 
 _SPACE = 0.12
 _CELL_GAP = 0.8
@@ -17,7 +19,7 @@ _FIGURE_GAP = 0.4  # two figures are kept apart sooner, or "1" and "250" would r
 _MAX_STRETCHED_SPACE = 2.0
 _PARAGRAPH_STEP = 1.75
 _MIN_PROSE_LINES = 3
-_MAX_COLUMNS = 40
+_NEAR_ROWS = 3
 _MAX_PROSE_COLUMNS = 6
 _TICKS = ("☐", "☒")
 _LIST_MARK = re.compile(r"[•◦▪■●○·*–\ue000-\uf8ff]|\d{1,2}(\.\d{1,2})*\.|\(?\w{1,3}\)")
@@ -38,13 +40,8 @@ class Word:
     is_entered: bool = False
     ends_here: bool = False  # a gap follows, though no space was typed
     last_left: float = 0.0  # where its last character starts
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str
-    left: float
-    right: float
+    is_drawn_apart: bool = False  # by another command than the word before it
+    rise: float = 0.0  # how far above the baseline it really stands
 
 
 @dataclass(frozen=True)
@@ -54,19 +51,29 @@ class Line:
     size: float
 
 
-Span = tuple[float, float]
-
-
 def lay_out(words: list[Word]) -> str:
     letters = Counter(is_right_to_left(letter) for word in words for letter in word.text if letter.isalpha())
     if is_mirrored := letters[True] > letters[False]:
         words = [replace(word, left=-word.right, right=-word.left) for word in words]
-    lines = [line for row in _rows(words) if (line := _line(row, is_mirrored)).cells]
-    return "\n\n".join(text for region in _regions(lines, _MAX_PROSE_COLUMNS) for text in _written_blocks(region))
+    rows = [groups for row in _rows(_with_raised_words_in_line(words)) if (groups := _groups(row))]
+    lines = [_line(groups, is_mirrored) for groups in _split_by_neighbours(rows)]
+    regions = (
+        [[line.cells for line in block] for block in _blocks(part)] for part in _regions(lines, _MAX_PROSE_COLUMNS)
+    )
+    return "\n\n".join(text for blocks in regions for text in written_blocks(blocks))
 
 
 def is_right_to_left(character: str) -> bool:
     return character >= "\u0590" and unicodedata.bidirectional(character) in ("R", "AL")
+
+
+def _with_raised_words_in_line(words: list[Word]) -> Iterator[Word]:
+    """Give a note's number the baseline of the word that it follows, or it may fall into a row of its own."""
+    yield from words[:1]
+    for before, word in pairwise(words):
+        rise, gap = before.baseline - word.baseline, word.left - before.right
+        is_raised = word.size < before.size * 0.9 and 0 < rise < before.size * 0.6 and abs(gap) < before.size / 2
+        yield replace(word, baseline=before.baseline, rise=rise) if is_raised else word
 
 
 def _rows(words: list[Word]) -> Iterator[list[Word]]:
@@ -82,19 +89,63 @@ def _rows(words: list[Word]) -> Iterator[list[Word]]:
         yield row
 
 
-def _line(row: list[Word], is_mirrored: bool) -> Line:
+def _groups(row: list[Word]) -> list[list[Word]]:
+    """A row's words, in the groups that stand apart."""
     words: list[Word] = []
     for word in sorted(row, key=lambda word: word.left):
         # Bold is sometimes made by printing a word twice.
         is_copy = words and word.text == words[-1].text and word.left - words[-1].left < (word.right - word.left) / 3
         if not is_copy and not _RULE.fullmatch(word.text):
             words.append(word)
-    gaps = [(after.left - before.right) / min(before.size, after.size) for before, after in pairwise(words)]
+    reached = accumulate((word.right for word in words), max)
+    gaps = [
+        (after.left - right) / min(before.size, after.size)
+        for (before, after), right in zip(pairwise(words), reached, strict=False)
+    ]
     groups = [words[:1]] if words else []
     for at, (before, word) in enumerate(pairwise(words)):
         if _stand_apart(before, word, gaps[at], gaps[max(at - 1, 0) : at] + gaps[at + 1 : at + 2]):
             groups.append([])
         groups[-1].append(word)
+    return groups
+
+
+def _split_by_neighbours(rows: list[list[list[Word]]]) -> Iterator[list[list[Word]]]:
+    """In a tight table, cells are only a space apart. A fuller row nearby shows where one ends."""
+    split_rows = [groups for groups in rows if len(groups) > 1]
+    at = 0
+    for groups in rows:
+        if not 2 < len(groups) <= MAX_COLUMNS:
+            at += len(groups) > 1
+            yield groups
+            continue
+        near = split_rows[max(at - _NEAR_ROWS, 0) : at + _NEAR_ROWS + 1]
+        pairs = [pair for other in near if len(groups) < len(other) <= MAX_COLUMNS for pair in pairwise(other)]
+        parts: list[list[Word]] = []
+        for group in groups:
+            parts.append(group[:1])
+            for before, word in pairwise(group):
+                if _may_be_apart(before, word) and any(
+                    parts[-1][0].left < left[-1].right < word.left + word.size
+                    and left[0].left < before.right < right[0].left + word.size
+                    and right[0].left < group[-1].right
+                    and word.left < right[-1].right
+                    for left, right in pairs
+                ):
+                    parts.append([])
+                parts[-1].append(word)
+        at += 1
+        yield parts
+
+
+def _may_be_apart(before: Word, after: Word) -> bool:
+    is_figure = all(word.text[0].isdigit() or _is_currency_sign(word.text) for word in (before, after))
+    least = _FIGURE_GAP if before.has_space_after or is_figure else _SPACE
+    is_tick = before.text in _TICKS or after.text in _TICKS
+    return after.is_drawn_apart and not is_tick and after.left - before.right > least * after.size
+
+
+def _line(groups: list[list[Word]], is_mirrored: bool) -> Line:
     cells: list[Cell] = []
     for group in groups:
         cell = Cell(_joined(group, is_mirrored), group[0].left, max(word.right for word in group))
@@ -104,7 +155,7 @@ def _line(row: list[Word], is_mirrored: bool) -> Line:
             mark = cells.pop()
             cell = Cell(f"{mark.text} {cell.text}", mark.left, cell.right)
         cells.append(cell)
-    longest = max(row, key=lambda word: len(word.text))
+    longest = max((word for group in groups for word in group), key=lambda word: len(word.text))
     return Line(cells, longest.baseline, longest.size)
 
 
@@ -120,6 +171,8 @@ def _stand_apart(before: Word, after: Word, gap: float, gaps_beside: list[float]
     if before.text[-1].isdigit() and after.text[0].isdigit():
         is_typed_space = before.has_space_after and gap <= _CELL_GAP
         return gap < -_FIGURE_GAP or (gap > _FIGURE_GAP and not is_typed_space)
+    if before.text[-1] in ".!?" and after.text[0].isalpha() and not after.is_drawn_apart:  # a wide space may follow
+        return gap > _MAX_STRETCHED_SPACE
     # A justified line stretches all its spaces alike.
     is_stretched = gap < _MAX_STRETCHED_SPACE and any(abs(gap - other) < 0.04 for other in gaps_beside)
     is_figure = before.text[-1].isdigit() or after.text[0].isdigit()
@@ -138,7 +191,7 @@ def _joined(words: list[Word], is_mirrored: bool) -> str:
 
 def _separator(before: Word, after: Word) -> str:
     size = max(before.size, after.size)
-    gap, rise = (after.left - before.right) / size, (before.baseline - after.baseline) / size
+    gap, rise = (after.left - before.right) / size, (before.baseline - before.rise - after.baseline + after.rise) / size
     if abs(gap) <= _SPACE * 2 and rise > 0.15 and after.size < before.size * 0.9 and after.text[0].isdigit():
         return "^"
     are_figures = before.text[-1].isdigit() and after.text[0].isdigit()
@@ -236,47 +289,3 @@ def _blocks(lines: list[Line]) -> Iterator[list[Line]]:
             start = at
     if lines:
         yield lines[start:]
-
-
-def _written_blocks(lines: list[Line]) -> Iterator[str]:
-    """Each block as text. One that lines up with the table above it takes that table's columns."""
-    above: list[Span] = []
-    for block in _blocks(lines):
-        rows = [line.cells for line in block if len(line.cells) > 1]
-        if rows and not all(_fits(cells, above) for cells in rows):
-            above = _columns(rows)
-        yield "\n".join(_written_line(line.cells, above if rows else []) for line in block)
-
-
-def _overlapped(cell: Cell, columns: list[Span]) -> list[int]:
-    return [at for at, (left, right) in enumerate(columns) if cell.left < right and left < cell.right]
-
-
-def _fits(cells: list[Cell], columns: list[Span]) -> bool:
-    places = [_overlapped(cell, columns) for cell in cells]
-    return all(len(place) == 1 for place in places) and len({place[0] for place in places}) == len(cells)
-
-
-def _columns(rows: list[list[Cell]]) -> list[Span]:
-    """The columns of a table. Its fullest rows decide, because a cell of another may span several."""
-    columns: list[Span] = []
-    for cells in sorted(rows, key=len, reverse=True):
-        for cell in cells:
-            match _overlapped(cell, columns):
-                case []:
-                    columns.append((cell.left, cell.right))
-                case [at]:
-                    columns[at] = min(columns[at][0], cell.left), max(columns[at][1], cell.right)
-            if len(columns) > _MAX_COLUMNS:
-                return []
-    return sorted(columns)
-
-
-def _written_line(cells: list[Cell], columns: list[Span]) -> str:
-    texts: list[str] = []
-    for cell in cells:
-        places = _overlapped(cell, columns)
-        if places and (len(cells) > 1 or len(places) == 1):
-            texts += [""] * (places[0] - len(texts))
-        texts.append(cell.text)
-    return " | ".join(texts).replace("|  ", "| ").strip()

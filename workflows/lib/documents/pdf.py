@@ -26,6 +26,16 @@ _NO_LETTER = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 _LIGATURE = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")  # and Arabic letters in their joined shapes
 _IDEOGRAPH = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 _LINE_END_HYPHENS = {0x02: "-", 0xAD: "-", 0xFFFE: "-"}
+_WINGDINGS = {  # ticks and boxes, which that font has in the places of other characters
+    start + code: sign
+    for sign, codes in {"☐": b"\x6f\x71\xa8", "☒": b"\x78\xfd\xfe", "✗": b"\xfb", "✓": b"\xfc"}.items()
+    for code in codes
+    for start in (0, 0xF000)
+    if start or code > 0x7F
+}
+_WINGDINGS_NAME = re.compile(rb"wingdings(?![ _-]?[23])", re.IGNORECASE)
+_TICK_BOX_SIDES = (6, 16)
+_MAX_TICK_BOXES = 500
 
 Box = tuple[float, float, float, float]  # left, bottom, right, top
 
@@ -86,6 +96,8 @@ def _read_page(number: int, page: Any, characters: Any, form: Any) -> Page:
     printed = "".join(word.text for words in groups.values() for word in words)
     directions = sorted(groups, key=lambda way: -sum(len(word.text) for word in groups[way])) or [_UPRIGHT]
     is_vertical = _is_written_downwards(groups[directions[0]])
+    if directions[0] == _UPRIGHT:
+        groups[_UPRIGHT] += list(_drawn_tick_boxes(page, groups[_UPRIGHT]))
     groups[directions[0]] += list(_filled_in_words(page, form, directions[0], groups[directions[0]]))
     text = characters.get_text_bounded() if is_vertical else "\n\n".join(lay_out(groups[way]) for way in directions)
     text = _NO_LETTER.sub("", text).replace("\r\n", "\n").strip()
@@ -129,7 +141,7 @@ def _printed_words(characters: Any, visible: Box) -> Iterator[tuple[Direction, W
     """Join the characters that follow each other, both in the file and on the page, into words."""
     handle, box, x, y = characters.raw, raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
     word: Word | None = None
-    direction, was_right_to_left, is_after_space = _UPRIGHT, False, False
+    direction, was_right_to_left, is_after_space, last_index = _UPRIGHT, False, False, 0
     for index, character in _decoded(characters):
         if character.isspace():
             if raw.FPDFText_IsGenerated(handle, index) != 1:
@@ -154,6 +166,7 @@ def _printed_words(characters: Any, visible: Box) -> Iterator[tuple[Direction, W
             if is_level and is_alike and gap < word.size * 0.2:
                 word.text += character
                 word.left, word.right, word.last_left = min(word.left, left), max(word.right, right), left
+                last_index = index
                 continue
         if word:
             word.has_space_after = is_after_space
@@ -164,9 +177,15 @@ def _printed_words(characters: Any, visible: Box) -> Iterator[tuple[Direction, W
         if not size / 3 < bottom - top < size * 3:  # some fonts are drawn at a scale of their own
             size = max(size if bottom == top else bottom - top, 0.1)
         word = Word(character, left, max(left, right), baseline, size, last_left=left)
+        word.is_drawn_apart = _text_object(handle, index) != _text_object(handle, last_index)
+        last_index = index
         was_right_to_left, is_after_space = is_right_to_left(character), False
     if word:
         yield direction, word
+
+
+def _text_object(handle: Any, index: int) -> int | None:
+    return ctypes.cast(raw.FPDFText_GetTextObject(handle, index), ctypes.c_void_p).value
 
 
 def _decoded(characters: Any) -> Iterator[tuple[int, str]]:
@@ -180,7 +199,15 @@ def _decoded(characters: Any) -> Iterator[tuple[int, str]]:
         if 0xDC00 <= code < 0xE000:
             code = 0x10000 + ((first_half - 0xD800) << 10) + code - 0xDC00 if first_half else 0xFFFD
         first_half = 0
+        if code in _WINGDINGS and _WINGDINGS_NAME.search(_font_name(characters.raw, index)):
+            code = ord(_WINGDINGS[code])
         yield index, _LINE_END_HYPHENS.get(code) or chr(code if code < 0x110000 else 0xFFFD)
+
+
+def _font_name(handle: Any, index: int) -> bytes:
+    name = ctypes.create_string_buffer(200)
+    raw.FPDFText_GetFontInfo(handle, index, name, len(name), None)
+    return name.value
 
 
 def _direction_and_size(handle: Any, index: int) -> tuple[Direction, float]:
@@ -192,6 +219,37 @@ def _direction_and_size(handle: Any, index: int) -> tuple[Direction, float]:
     is_mirrored = matrix.a * matrix.d < matrix.b * matrix.c
     direction = Direction(round(math.cos(angle), 6), round(math.sin(angle), 6), is_mirrored)
     return direction, abs(size) * math.hypot(matrix.c, matrix.d)
+
+
+def _drawn_tick_boxes(page: Any, printed: list[Word]) -> Iterator[Word]:
+    """The boxes of a form that was printed to a PDF: small squares beside a word, with or without a mark inside."""
+    least, most = _TICK_BOX_SIDES
+    squares, marks = [], []
+    for part in page.get_objects([raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_IMAGE], max_depth=1):
+        left, top, right, bottom = box = _UPRIGHT.turn_box(part.get_bounds())
+        short, long = sorted((right - left, bottom - top))
+        if least / 2 < short and long < most * 1.5:
+            is_square = least < short and long < min(most, short * 1.1) and _is_rectangle_outline(part)
+            (squares if is_square else marks).append(box)
+    for left, top, right, bottom in set(squares) if len(squares) + len(marks) <= _MAX_TICK_BOXES else ():
+        side = right - left
+        level = [word for word in printed if top + side / 3 < word.baseline < bottom + side / 3]
+        beside = [word for word in level if word.left - 2 * side < right and left < word.right + 2 * side]
+        if beside and not any(word.left < left + side / 2 < word.right for word in beside):
+            is_ticked = any(left < (x + x2) / 2 < right and top < (y + y2) / 2 < bottom for x, y, x2, y2 in marks)
+            yield Word("☒" if is_ticked else "☐", left, right, beside[0].baseline, beside[0].size, is_entered=True)
+
+
+def _is_rectangle_outline(part: Any) -> bool:
+    fill, is_stroked, x, y = ctypes.c_int(), ctypes.c_int(), ctypes.c_float(), ctypes.c_float()
+    raw.FPDFPath_GetDrawMode(part, fill, is_stroked)
+    if fill.value or not is_stroked.value or raw.FPDFPath_CountSegments(part) != 5:
+        return False
+    corners = []
+    for index in range(5):
+        raw.FPDFPathSegment_GetPoint(raw.FPDFPath_GetPathSegment(part, index), x, y)
+        corners.append((x.value, y.value))
+    return all(one[0] == other[0] or one[1] == other[1] for one, other in pairwise(corners))
 
 
 def _filled_in_words(page: Any, form: Any, direction: Direction, printed: list[Word]) -> Iterator[Word]:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -134,35 +135,44 @@ class _Writer:
         return self._marks[key]
 
     def _table(self, table: Any) -> Iterator[Block]:
-        """A line for each row. A merged cell's text is in each row and column that it covers."""
         rows = [
             [cell for cell in row.children if isinstance(cell, documents.TableCell)]
             for row in table.children
             if isinstance(row, documents.TableRow)
         ]
-        if all(len(cells) <= 1 for cells in rows):  # it only frames its text
-            yield from (
-                block for cells in rows for cell in cells for block in self._blocks_without_notes(cell.children)
-            )
-            return
-        covered: dict[int, dict[int, str]] = {}
-        width, lines = max(sum(cell.colspan for cell in cells) for cells in rows), []
+        is_frame = all(len(cells) <= 1 for cells in rows)
+
+        def only_frames(cells: list[Any]) -> bool:
+            return is_frame or any(isinstance(part, documents.Table) for cell in cells for part in cell.children)
+
+        for are_frames, group in groupby(rows, only_frames):
+            if are_frames:
+                parts = (part for cells in group for cell in cells for part in cell.children)
+                yield from self._blocks_without_notes(parts)
+            elif text := "\n".join(self._lines(list(group))):
+                yield Block(text)
+
+    def _lines(self, rows: list[list[Any]]) -> Iterator[str]:
+        """A line for each row. A merged cell's text is in each row that it covers, and in a grid in each column."""
+        placed: list[dict[int, tuple[int, str]]] = [{} for _ in rows]  # each cell's end and text, by its start
         for number, cells in enumerate(rows):
-            texts, column = covered.pop(number, {}), 0
+            start = 0
             for cell in cells:
-                while column in texts:
-                    column += 1
+                while start in placed[number]:
+                    start = placed[number][start][0]
                 text = self._cell_text(cell)
-                repeated = "" if cell.colspan == width else text if len(text) <= _MAX_REPEATED_CELL else "←"
-                spanned = {column + at: repeated if at else text for at in range(cell.colspan)}
-                texts |= spanned
-                for below in range(number + 1, number + cell.rowspan):
-                    covered.setdefault(below, {}).update(spanned)
-            if any(texts.values()):
-                shown = 1 if cells and cells[0].colspan == width else max(texts) + 1
-                lines.append(" | ".join(texts.get(at, "") for at in range(shown)).replace("|  ", "| ").strip())
-        if lines:
-            yield Block("\n".join(lines))
+                placed[number][start] = start + cell.colspan, text
+                for below in placed[number + 1 : number + cell.rowspan]:
+                    below[start] = start + cell.colspan, text if len(text) <= _MAX_REPEATED_CELL else "↑"
+        starts = sorted({start for row in placed for start in row})
+        is_grid = any(len(row) == len(starts) for row in placed)  # a form's rows are each divided in their own way
+        for row in placed:
+            texts = []
+            for start, (end, text) in sorted(row.items()):
+                more = bisect_left(starts, end) - bisect_left(starts, start) - 1 if is_grid and len(row) > 1 else 0
+                texts += [text, *[text if len(text) <= _MAX_REPEATED_CELL else "←"] * more]
+            if any(texts):
+                yield " | ".join(texts).replace("|  ", "| ").strip()
 
     def _cell_text(self, cell: Any) -> str:
         """One line, in which figures from two lines do not run together."""
