@@ -13,14 +13,17 @@ from accounts import audit
 from accounts.models import User
 from accounts.names import clean_name
 from accounts.refusal import Conflict, Refused
+from workflows.lib.documents.errors import AmbiguousValue, BadInput
 from workflows.lib.documents.limits import MAX_CELL_LENGTH, MAX_COLUMNS
 from workflows.lib.values import Json, clean_text, normalize_newlines
 from workflows.models import Row, Table
 from workflows.models.usage import describe_uses, workflows_using
 from workflows.models.workspace import current_region
-from workflows.resources.tables.kinds import CellKind
+from workflows.resources.tables.kinds import DATE, NUMBER, CellKind
 
 MAX_NAME_LENGTH = 120
+SAMPLE_ROWS = 200
+AS_TYPED = "as_typed"  # the answer that a value in doubt is text, in a column with no kind
 
 
 class CellChanged(Refused):
@@ -68,9 +71,9 @@ def delete_table(table: Table, *, by: User) -> None:
         table.delete()
 
 
-def add_column(table: Table, name: str, *, by: User) -> None:
+def add_column(table: Table, name: str, *, by: User, kind: CellKind | None = None) -> None:
     with lock_table(table):
-        _append_column(table, name)
+        _append_column(table, name, kind)
         table.save(update_fields=["columns"])
         audit.record(by, "table.column_added", table, column=table.columns[-1]["name"])
 
@@ -124,11 +127,12 @@ def set_cell(table: Table, row: int, key: str, text: str, *, was: str, by: User,
         if found is None:
             raise Refused("This row has been deleted. Reload the page to see the table as it is now.")
         now, kind, region = found.cells.get(key, ""), CellKind.of(column), current_region()
-        if kind.name != "text":
-            is_untouched = answer is None and text == normalize_newlines(kind.shown(now, region))
-            text = (
-                normalize_newlines(now) if is_untouched else kind.read(text, answer or kind.answer_in(region), region)
-            )
+        if answer is None and text == normalize_newlines(kind.shown(now, region)):
+            return str(now)
+        if "kind" in column:
+            text = kind.read(text, answer or kind.answer_in(region), region)
+        elif answer != AS_TYPED:
+            text = _read_like_other_cells(table, key, text, answer)
         if normalize_newlines(now) != text:
             if normalize_newlines(now) != normalize_newlines(was):
                 raise CellChanged(now)
@@ -136,6 +140,25 @@ def set_cell(table: Table, row: int, key: str, text: str, *, was: str, by: User,
             found.save(update_fields=["cells"])
             audit.record(by, "table.cell_changed", table, row=row, column=column["name"])
         return text
+
+
+def _read_like_other_cells(table: Table, key: str, text: str, answer: str | None) -> str:
+    """Text for a column with no kind: in plain form if the cells are numbers or dates. Raises AmbiguousValue.
+
+    No region settles it, because such a column is not shown in the region's way.
+    """
+    first = table.rows.order_by("pk").values_list("cells", flat=True)[:SAMPLE_ROWS]
+    cells = [cell for row in first if (cell := row.get(key, "").strip())]
+    for kind in (NUMBER, DATE):
+        if 2 * sum(map(kind.fits, cells)) >= len(cells):
+            try:
+                plain = kind.read(text, answer)
+            except AmbiguousValue:
+                raise
+            except BadInput:
+                continue
+            return plain if cells or answer else text
+    return text
 
 
 @contextmanager

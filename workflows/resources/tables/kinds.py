@@ -2,7 +2,7 @@
 
 Every cell is stored as text, in its kind's plain form: 1234.50, or 2030-12-31 with perhaps a time. A money column has
 one currency, or else each cell names its own: 1234.50 EUR. A cell that was kept though it does not fit, such as "n/a",
-is text wherever it goes.
+is text wherever it goes. A column that was never given a kind holds text, and SQL and Excel go by what its cells show.
 """
 
 import re
@@ -62,6 +62,15 @@ class CellKind:
             raise Refused(f"“{shorten(currency, 40)}” is not a currency. Give its three letters, such as EUR.")
         return cls(found, currency)
 
+    @classmethod
+    def from_code(cls, code: str) -> "CellKind":
+        return cls.chosen(*code.split(":", 1))
+
+    @property
+    def code(self) -> str:
+        """The kind as one word, for a form or an address: date, or money:EUR."""
+        return f"{self.name}:{self.currency}".removesuffix(":")
+
     def as_json(self) -> Json:
         return {"kind": self.name, "currency": self.currency} if self.currency else {"kind": self.name}
 
@@ -73,6 +82,10 @@ class CellKind:
     def plural(self) -> str:
         """What a column of this kind holds, for a sentence."""
         return f"m{self.label[1:]}" if self.name == "money" else "text" if self.name == "text" else f"{self.name}s"
+
+    @property
+    def is_figure(self) -> bool:
+        return self.name in ("number", "money")
 
     @property
     def question(self) -> Question:
@@ -99,6 +112,10 @@ class CellKind:
     def value_of(self, cell: str) -> Any:
         """The cell as a run's value: money as money, and all else as its text."""
         return money.as_json() if (money := self.money_in(cell)) else cell
+
+    def in_full(self, cell: str) -> str:
+        """The cell as text that needs no column to be understood: an amount has its currency."""
+        return TEXT.cell_for(money) if (money := self.money_in(cell)) else cell
 
     def cell_for(self, money: Money) -> str:
         return money.digits if money.currency == self.currency else f"{money.digits} {money.currency}"
@@ -145,7 +162,7 @@ class CellKind:
         else:
             found = {mark: f"{Decimal(plain) or abs(Decimal(plain)):f}" for mark, plain in found.items() if not sign}
         if not found or not all(map(self.fits, found.values())):
-            raise BadInput(f"{quoted} is not a number. Write it like {CellKind('number').shown('1234.50', region)}.")
+            raise BadInput(f"{quoted} is not a number. Write it like {NUMBER.shown('1234.50', region)}.")
         return found
 
     def doubt_about(self, text: str) -> AmbiguousValue:
@@ -193,7 +210,7 @@ class CellKind:
         return shortest, f"{shortest}1" if "." in shortest else f"{shortest}.1"
 
 
-TEXT = CellKind()
+TEXT, NUMBER, DATE = CellKind(), CellKind("number"), CellKind("date")
 
 
 def kinds_by_name(table: Table | None) -> dict[str, CellKind]:

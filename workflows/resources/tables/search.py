@@ -8,7 +8,7 @@ to date, and only speed depends on it.
 import hashlib
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice, product
 
@@ -47,6 +47,13 @@ def rows_matching(table: Table, wanted: Mapping[str, str], limit: int) -> list[R
     tests = [(key, kinds[key].match_key, kinds[key].match_key(text)) for key, text in wanted.items()]
     matching = (row for row in rows if all(fold(row.cells.get(key, "")) == value for key, fold, value in tests))
     return list(islice(matching, limit))
+
+
+def cells_under(table: Table, keys: Sequence[str]) -> Iterator[tuple[int, tuple[str, ...]]]:
+    """Each row's id with its cells under these columns' keys, in order. The other cells are not loaded."""
+    cells = [Cast(KeyTextTransform(key, "cells"), TextField()) for key in keys]
+    for pk, *found in table.rows.order_by("pk").values_list("pk", *cells).iterator():
+        yield pk, tuple(cell or "" for cell in found)
 
 
 def index_if_large(table: Table, keys: Iterable[str]) -> None:

@@ -1,4 +1,5 @@
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,15 +19,24 @@ from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Refused
 from workflows.lib.documents.decoding import ENCODINGS
+from workflows.lib.documents.errors import AmbiguousValue
+from workflows.lib.documents.export import Text
 from workflows.lib.documents.limits import MAX_SHEET_ROWS
-from workflows.lib.documents.notation import DATE_ORDERS, DECIMAL_MARKS, date_in_words, read_date, read_number
+from workflows.lib.documents.notation import (
+    number_readings,
+)
 from workflows.lib.documents.sheet import ReadOptions
+from workflows.lib.region import Region
 from workflows.lib.values import Json
 from workflows.models import Row, Table, TableImport
 from workflows.models.usage import workflows_using
+from workflows.models.workspace import current_region
 from workflows.resources.downloads import spreadsheet_response
 from workflows.resources.tables import changes, imports
+from workflows.resources.tables.conversion import NeedsConsent, change_column_kind
 from workflows.resources.tables.imports import match_columns
+from workflows.resources.tables.kinds import CellKind
+from workflows.resources.tables.labels import answer_choices, kind_choices
 from workflows.resources.tables.search import rows_containing
 from workflows.resources.uploads import MAX_UPLOAD_BYTES, file_input_attrs, takes_files
 
@@ -128,17 +138,9 @@ def _confirm_posted_import(request: HttpRequest, job: TableImport) -> None:
 def _ambiguity_questions(job: TableImport, request: HttpRequest) -> list[Json]:
     return [
         {"name": name, "text": doubt["text"], "value": doubt["value"], "chosen": request.POST.get(name)}
-        | {"answers": _date_order_or_decimal_mark_choices(name, doubt["value"])}
+        | {"answers": answer_choices(name, doubt["value"])}
         for name, doubt in job.preview["doubts"].items()
     ]
-
-
-def _date_order_or_decimal_mark_choices(question: str, value: str) -> list[tuple[str, str]]:
-    if question == "date_order":
-        firsts = zip(DATE_ORDERS, ("day", "month"), strict=True)
-        return [(order, f"{date_in_words(read_date(value, order))} ({first} first)") for order, first in firsts]
-    marks = zip(DECIMAL_MARKS, ("point", "comma"), strict=True)
-    return [(mark, f"{read_number(value, mark)} (the decimal mark is a {word})") for mark, word in marks]
 
 
 def _import_progress_context(job: TableImport) -> Json:
@@ -157,7 +159,9 @@ MAX_CELLS_PER_PAGE = 1000  # each cell is a form, so a wide table shows fewer ro
 class Cell:
     key: str
     column: str
-    text: str
+    text: str  # as the region writes it
+    stored: str
+    kind: CellKind
 
     @property
     def is_long(self) -> bool:
@@ -170,11 +174,13 @@ def table_rows_page(request: HttpRequest, pk: int) -> HttpResponse:
     table = get_object_or_404(Table, pk=pk)
     words = request.GET.get("q", "").strip()[:MAX_SEARCH_LENGTH]
     per_page = min(ROWS_PER_PAGE, MAX_CELLS_PER_PAGE // len(table.columns))
-    page = Paginator(rows_containing(table, words), per_page).get_page(request.GET.get("page"))
+    region = current_region()
+    page = Paginator(rows_containing(table, words, region), per_page).get_page(request.GET.get("page"))
     context = {
         "table": table,
+        "columns": list(map(_column_context, table.columns)),
         "page": page,
-        "rows": [(row, _cells_of_row(table, row)) for row in page],
+        "rows": [(row, _cells_of_row(table, row, region)) for row in page],
         "words": words,
         "longest_search": MAX_SEARCH_LENGTH,
         "count": table.rows.count() if words else page.paginator.count,
@@ -193,7 +199,7 @@ def add_row(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "table": table,
         "row": row,
-        "cells": _cells_of_row(table, row),
+        "cells": _cells_of_row(table, row, current_region()),
         "count": table.rows.count(),
         "is_new": True,
     }
@@ -216,19 +222,38 @@ def delete_row(request: HttpRequest, pk: int, row: int) -> HttpResponse:
 def save_cell(request: HttpRequest, pk: int, row: int, key: str) -> HttpResponse:
     """Save a cell and reply with its note only. Its field is left alone, so nothing typed meanwhile is lost."""
     table = get_object_or_404(Table, pk=pk)
-    was = request.POST.get("was", "")
+    was, typed, answer = request.POST.get("was", ""), request.POST.get("text", ""), request.POST.get("answer")
+    context: Json = {"was": was}
     try:
-        text = changes.set_cell(table, row, key, request.POST.get("text", ""), was=was, by=current_user(request))
-        context: dict[str, object] = {"was": text, "saved": True}
+        text = changes.set_cell(table, row, key, typed, was=was, answer=answer, by=current_user(request))
+        shown = CellKind.of(changes.column_by_key(table, key)).shown(text, current_region())
+        context = {"was": text, "saved": True, "read_as": shown if shown.split() != typed.split() else ""}
+    except AmbiguousValue as doubt:
+        answers = answer_choices(doubt.question, doubt.value)
+        if "kind" not in changes.column_by_key(table, key):
+            answers.append((changes.AS_TYPED, "It is text"))
+        context["refusal"] = f"What does “{typed.strip()}” mean?"
+        context["answers"] = [(json.dumps({"answer": value}), label) for value, label in answers]
+    except changes.CellChanged as refusal:
+        now = CellKind.of(changes.column_by_key(table, key)).shown(refusal.now, current_region())
+        overwrite = {"was": refusal.now} | ({"answer": answer} if answer else {})
+        context |= {"refusal": refusal, "now": now, "overwrite": json.dumps(overwrite)}
     except Refused as refusal:
-        context = {"was": was, "refusal": refusal}
-        if isinstance(refusal, changes.CellChanged):
-            context |= {"now": refusal.now, "overwrite": json.dumps({"was": refusal.now})}
+        context["refusal"] = refusal
     return render(request, "workflows/resources/tables/cell_note.html", context)
 
 
-def _cells_of_row(table: Table, row: Row) -> list[Cell]:
-    return [Cell(column["key"], column["name"], row.cells.get(column["key"], "")) for column in table.columns]
+def _cells_of_row(table: Table, row: Row, region: Region) -> list[Cell]:
+    cells = []
+    for column in table.columns:
+        kind, stored = CellKind.of(column), row.cells.get(column["key"], "")
+        cells.append(Cell(column["key"], column["name"], kind.shown(stored, region), stored, kind))
+    return cells
+
+
+def _column_context(column: Json) -> Json:
+    kind = CellKind.of(column) if "kind" in column else None
+    return column | {"kind": kind, "is_figure": kind and kind.is_figure}
 
 
 class NewTableForm(forms.Form):
@@ -266,20 +291,27 @@ def new_table(request: HttpRequest) -> HttpResponse:
 
 @allow(Role.BUILDER)
 def table_settings(request: HttpRequest, pk: int) -> HttpResponse:
-    """Show a table's settings. A POST renames or deletes the table, or adds, renames or deletes a column."""
+    """Show a table's settings. A POST renames or deletes the table, or adds, changes or deletes a column."""
     table, user = get_object_or_404(Table, pk=pk), current_user(request)
-    action, key, name = (request.POST.get(field, "") for field in ("do", "key", "name"))
+    action, key, name, code = (request.POST.get(field, "") for field in ("do", "key", "name", "kind"))
+    answer, asked = request.POST.get("answer"), None
     try:
         match action:
             case "rename":
                 changes.rename_table(table, name, by=user)
                 messages.success(request, f"The table is now called “{table.name}”.")
             case "add_column":
-                changes.add_column(table, name, by=user)
+                changes.add_column(table, name, by=user, kind=CellKind.from_code(code) if code else None)
                 messages.success(request, "The column is added.")
             case "rename_column":
                 changes.rename_column(table, key, name, by=user)
                 messages.success(request, "The column is renamed.")
+            case "change_kind":
+                if not code:
+                    raise Refused("Choose what the column holds.")
+                kind = CellKind.from_code(code)
+                change_column_kind(table, key, kind, by=user, answer=answer, is_agreed="agreed" in request.POST)
+                messages.success(request, f"The column now holds {kind.plural}.")
             case "delete_column":
                 changes.delete_column(table, key, by=user)
                 messages.success(request, "The column is deleted.")
@@ -289,12 +321,20 @@ def table_settings(request: HttpRequest, pk: int) -> HttpResponse:
                 return redirect("tables")
         if action:
             return redirect("table_settings", pk)
+    except AmbiguousValue as doubt:
+        asked = {"value": doubt.value, "answers": answer_choices(doubt.question, doubt.value)}
+    except NeedsConsent as needed:
+        asked = {"effects": needed.effects, "answer": answer}
     except Refused as refusal:
         messages.error(request, str(refusal))
+    table = get_object_or_404(Table, pk=pk)
     context = {
-        "table": get_object_or_404(Table, pk=pk),
+        "table": table,
+        "columns": list(map(_column_context, table.columns)),
+        "kinds": kind_choices(current_region()),
+        "asked": asked,
         "uses": workflows_using("table", table.name),
-        "refused": {"do": action, "key": key, "name": name},
+        "refused": {"do": action, "key": key, "name": name, "kind": code},
     }
     return render(request, "workflows/resources/tables/settings.html", context)
 
@@ -303,8 +343,18 @@ def table_settings(request: HttpRequest, pk: int) -> HttpResponse:
 def table_download(request: HttpRequest, pk: int, extension: str) -> HttpResponse:
     table = get_object_or_404(Table, pk=pk)
     stored = table.rows.order_by("pk").values_list("cells", flat=True).iterator()
-    rows = ([cells.get(column["key"], "") for column in table.columns] for cells in stored)
+    writers = [(column["key"], _download_value_maker(column)) for column in table.columns]
+    rows = ([value_of(cells.get(key, "")) for key, value_of in writers] for cells in stored)
     return spreadsheet_response([column["name"] for column in table.columns], rows, table.name, extension)
+
+
+def _download_value_maker(column: Json) -> Callable[[str], Any]:
+    """What a download gets for each of the column's cells."""
+    if "kind" not in column:  # then nobody has said what 1.300 means
+        return lambda cell: Text(cell) if len(cell) < 9 and len({*number_readings(cell).values()}) > 1 else cell
+    if (kind := CellKind.of(column)).name == "text":
+        return Text
+    return lambda cell: kind.money_in(cell) or (cell if kind.fits(cell) else Text(cell))
 
 
 urlpatterns = [
