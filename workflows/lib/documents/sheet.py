@@ -146,10 +146,11 @@ class ReadOptions:
     as_written: bool = False
     encoding: str = ""
     region: Region = NO_REGION
+    text_columns: frozenset[str] = frozenset()  # by name: they go into a table's text, so are not rewritten or doubted
 
     def as_json(self) -> Json:
-        """What the person said, to be stored. The region is the workspace's, and so is left out."""
-        return {name: value for name, value in asdict(self).items() if name != "region"}
+        """What the person said, to be stored. What the workspace and the table add is left out."""
+        return {name: value for name, value in asdict(self).items() if name not in ("region", "text_columns")}
 
 
 NO_OPTIONS = ReadOptions()
@@ -232,7 +233,7 @@ def read_sheet(name: str, grid: Grid, options: ReadOptions, progress: Callable[[
 
     rewrites: list[tuple[int, Callable[[str], str]]] = []
     for place, survey in enumerate(() if options.as_written else (surveys[at] for at in kept)):
-        if not (survey.is_clear and (kind := survey.kind)):
+        if columns[place] in options.text_columns or not (survey.is_clear and (kind := survey.kind)):
             continue
         answer = _choose_notation(survey, surveys, grid, getattr(options, kind.question))
         number, doubtful = survey.doubtful or (0, "")
