@@ -1,8 +1,7 @@
 """Reading a run's files, for the Read document block."""
 
-import codecs
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -10,7 +9,7 @@ from django.db import connection
 
 from accounts.refusal import Refused
 from workflows.graph.fields import uploaded_files
-from workflows.lib.documents.decoding import ENCODINGS
+from workflows.lib.documents.decoding import ENCODINGS, unless_unicode
 from workflows.lib.documents.errors import AmbiguousValue
 from workflows.lib.documents.items import read_items
 from workflows.lib.documents.limits import MAX_DOCUMENT_LENGTH
@@ -140,22 +139,13 @@ def _read_file(file: Json, arguments: Json, contents: FileContents) -> list[Json
         connection.close()
     content, remarks = bytes(upload.content), list[str]()
     mark, order = DECIMAL_MARK_CHOICES[arguments["decimal_mark"]], DATE_ORDER_CHOICES[arguments["date_order"]]
-    options = ReadOptions(decimal_mark=mark, date_order=order, region=region)
-    if (encoding := ENCODING_CHOICES[arguments.get("encoding", "automatic")]) and not _is_unicode(content):
-        options = replace(options, encoding=encoding)
+    encoding = unless_unicode(ENCODING_CHOICES[arguments.get("encoding", "automatic")], content)
+    options = ReadOptions(decimal_mark=mark, date_order=order, encoding=encoding, region=region)
     found = read_items(upload.name, content, options, remarks.append, scan_ref=ref_of(upload.key.hex))
     items = [document_item(upload.name, file=upload.as_value) | item for item in islice(found, MAX_ITEMS + 1)]
     for remark in remarks:
         contents.add_remark(upload.name, remark)
     return items
-
-
-def _is_unicode(content: bytes) -> bool:
-    """One encoding is chosen for all of a run's files, and would garble those of them that need none."""
-    try:
-        return content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or bool(content.decode())
-    except UnicodeDecodeError:
-        return False
 
 
 def _omission(name: str, reason: str, *, is_whole_file: bool) -> Json:

@@ -1,5 +1,6 @@
 """Bytes to text. Whatever is not Unicode is a guess, which is named so that a person can change it."""
 
+import codecs
 import re
 from dataclasses import dataclass
 
@@ -76,6 +77,14 @@ def decode(name: str, content: bytes, region: Region = NO_REGION, encoding: str 
     text = clean_text(text.lstrip("\ufeff").rstrip("\x1a\x00"))
     # A Mac may store é as two characters, which no look-up for the usual one would find.
     return DecodedText(normalize_nfc(normalize_newlines(text)), "" if encoding or used in _UNICODE else used)
+
+
+def unless_unicode(encoding: str, content: bytes) -> str:
+    """`encoding`, or "" for Unicode. One that is chosen for several files would garble those that need none."""
+    try:
+        return "" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or content.decode() else encoding
+    except UnicodeDecodeError:
+        return encoding
 
 
 def _detect_encoding(content: bytes, region: Region) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from workflows.lib.documents.decoding import DecodedText
 from workflows.lib.documents.errors import BadInput
 from workflows.lib.documents.formats import detect_format, is_picture
 from workflows.lib.documents.scans import document_with_marks, read_with_scans
@@ -23,7 +24,10 @@ def read_items(
     if kind == "workbook" or (kind == "text" and name.lower().endswith(_TABULAR)):
         yield from _row_items(name, content, options, report)
         return
-    yield document_with_marks(name, read_with_scans(name, content), scan_ref)
+    pages = read_with_scans(name, content, options.region, options.encoding)
+    for note in DecodedText("", pages[0].guessed_encoding).notes:
+        report(f"“{name}”: {note}")
+    yield document_with_marks(name, pages, scan_ref)
 
 
 def _row_items(name: str, content: bytes, options: ReadOptions, report: Callable[[str], None]) -> Iterator[Json]:

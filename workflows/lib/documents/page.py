@@ -17,6 +17,7 @@ class Page:
     text: str
     is_scan: bool = False
     headings: dict[int, int] | None = None
+    guessed_encoding: str = ""
 
 
 def within_length_limit(name: str, pages: Iterable[Page]) -> Iterator[Page]:

@@ -10,19 +10,20 @@ from workflows.lib.documents.page import Page
 from workflows.lib.documents.page_images import count_pages, page_jpeg
 from workflows.lib.documents.scan_marks import ScanMark
 from workflows.lib.documents.text import read_text
+from workflows.lib.region import NO_REGION, Region
 from workflows.lib.values import Json, shorten
 
 
-def read_pages(name: str, content: bytes) -> list[Page]:
+def read_pages(name: str, content: bytes, region: Region = NO_REGION, encoding: str = "") -> list[Page]:
     """The pages of any file, of which each of a picture's is a scan. Raises BadInput."""
     if not is_picture(content):
-        return read_text(name, content)
+        return read_text(name, content, region, encoding)
     return [Page(number, "", is_scan=True) for number in range(1, count_pages(name, content) + 1)]
 
 
-def read_with_scans(name: str, content: bytes) -> list[Page]:
+def read_with_scans(name: str, content: bytes, region: Region = NO_REGION, encoding: str = "") -> list[Page]:
     """The file's pages, of which any or all may be scans. Raises BadInput, also if scans are too many or too large."""
-    pages = read_pages(name, content)
+    pages = read_pages(name, content, region, encoding)
     scans = [page.number for page in pages if page.is_scan and page.number]
     if len(scans) > MAX_SCANNED_PAGES:
         raise over_limit(name, MAX_SCANNED_PAGES, "scanned pages")
@@ -31,9 +32,9 @@ def read_with_scans(name: str, content: bytes) -> list[Page]:
     return pages
 
 
-def read_with_recognition(name: str, content: bytes) -> list[Page]:
+def read_with_recognition(name: str, content: bytes, region: Region = NO_REGION, encoding: str = "") -> list[Page]:
     """The file's pages, with the text of scans recognised where that can be done. Raises BadInput if none has text."""
-    pages = read_pages(name, content)
+    pages = read_pages(name, content, region, encoding)
     scans = sum(page.is_scan for page in pages)
     if scans == len(pages) > MAX_SCANNED_PAGES:
         raise over_limit(name, MAX_SCANNED_PAGES, "scanned pages")

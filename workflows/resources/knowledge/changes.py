@@ -1,7 +1,7 @@
 """Changes to collections. Each takes the collection's lock, and starts a new edition if searches would differ."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
@@ -12,10 +12,13 @@ from accounts import audit
 from accounts.models import User
 from accounts.names import clean_name
 from accounts.refusal import Refused
+from workflows.lib.documents.decoding import ENCODINGS
+from workflows.lib.documents.page import Page
 from workflows.lib.documents.scans import read_with_recognition
 from workflows.lib.terms import search_terms_in
 from workflows.models import Collection, Document, Passage
 from workflows.models.usage import describe_uses, workflows_using
+from workflows.models.workspace import current_region
 from workflows.resources.knowledge import embeddings
 from workflows.resources.knowledge.limits import MAX_DOCUMENTS, MAX_NAME_LENGTH, MAX_PASSAGES
 from workflows.resources.knowledge.passages import split_into_chunks
@@ -46,11 +49,25 @@ def delete_collection(collection: Collection, *, by: User) -> None:
         collection.delete()
 
 
-def add_document(collection: Collection, name: str, content: bytes, *, by: User | None) -> Document:
+def add_document(
+    collection: Collection,
+    name: str,
+    content: bytes,
+    *,
+    by: User | None,
+    encoding: str = "",
+    warn: Callable[[str], None] = lambda _: None,
+) -> Document:
     """Store a file as passages. It replaces a document of the same name, which stays if the new one is refused."""
     refuse_if_too_large(name, len(content))
     name = clean_filename(name)
-    passages, scans = _read_passages(name, content)
+    pages = read_with_recognition(name, content, current_region(), encoding)
+    if guess := pages[0].guessed_encoding:
+        warn(
+            f"“{name}” is not Unicode, so its encoding is a guess: {ENCODINGS[guess]}. "
+            "If a search shows wrong letters, add it again with another encoding."
+        )
+    passages, scans = _make_passages(name, pages)
     with _lock_and_reload(collection):
         present = dict(collection.documents.values_list("pk", "name"))
         replaced = [pk for pk, other in present.items() if other.casefold() == name.casefold()]
@@ -87,9 +104,8 @@ def set_search_by_meaning(collection: Collection, is_on: bool, *, by: User) -> N
         embeddings.queue_embedding_if_needed(collection)
 
 
-def _read_passages(name: str, content: bytes) -> tuple[list[Passage], int]:
+def _make_passages(name: str, pages: list[Page]) -> tuple[list[Passage], int]:
     """Return a file's unsaved passages, and how many of its pages are scans. No lock is held meanwhile."""
-    pages = read_with_recognition(name, content)
     readable = [replace(page, text=page.text.replace("\u00ad", "")) for page in pages if not page.is_scan]
     is_markdown = name.lower().endswith((".md", ".markdown"))
     chunks = list(islice(split_into_chunks(readable, is_markdown=is_markdown), MAX_PASSAGES + 1))

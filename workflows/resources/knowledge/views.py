@@ -1,3 +1,5 @@
+from functools import partial
+
 from django.contrib import messages
 from django.db.models import Count
 from django.db.models.functions import Lower
@@ -8,6 +10,7 @@ from django.urls import path
 from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Refused
+from workflows.lib.documents.decoding import ENCODINGS
 from workflows.lib.values import Json
 from workflows.models import Collection, Passage
 from workflows.models.usage import workflows_using
@@ -49,6 +52,7 @@ def collection_page(request: HttpRequest, pk: int) -> HttpResponse:
         "hits": search(found, question) if question else [],
         "uses": workflows_using("collection", found.name),
         "name": request.POST.get("name", found.name),
+        "encodings": ENCODINGS,
         "largest": MAX_UPLOAD_BYTES // 10**6,
     }
     return render(
@@ -93,15 +97,18 @@ def _add_uploaded_documents(request: HttpRequest, found: Collection) -> None:
     """Add each uploaded file to the collection. One that cannot be read holds up no other."""
     if not (files := request.FILES.getlist("files")):
         raise Refused("Choose at least one file.")
-    added, refusals = [], []
+    added, refusals, guesses = [], [], list[str]()
+    add = partial(changes.add_document, found, by=current_user(request), warn=guesses.append)
     for file in files:
         try:
-            added.append(changes.add_document(found, file.name or "", file.read(), by=current_user(request)))
+            added.append(add(file.name or "", file.read(), encoding=request.POST.get("encoding", "")))
         except Refused as refusal:
             refusals.append(str(refusal))
     if added:
         what = f"“{added[0].name}” is" if len(added) == 1 else f"{len(added)} documents are"
         messages.success(request, f"{what} ready to be searched.")
+    for message in guesses:
+        messages.warning(request, message)
     for message in refusals:
         messages.error(request, message)
 

@@ -23,7 +23,9 @@ def test_each_kind_of_file_gives_its_text():
         read_text("a.docx", docx("Invoice", [["Pan", "9.50"]], "Thanks"))[0].text == "Invoice\n\nPan | 9.50\n\nThanks"
     )
     assert [page.text for page in read_text("a.xlsx", xlsx(A=[["x", 1]], B=[["y"]]))] == ["A\nx | 1", "B\ny"]
-    assert read_text("a.md", "# Our café\r\nIt is open.".encode("cp1252")) == [Page(None, "# Our café\nIt is open.")]
+    assert read_text("a.md", "# Our café\r\nIt is open.".encode("cp1252")) == [
+        Page(None, "# Our café\nIt is open.", guessed_encoding="cp1252")
+    ]
 
 
 def test_a_scanned_page_among_others_leaves_a_note():

@@ -11,6 +11,7 @@ from tests.support.mock import call, say
 from workflows.blocks.knowledge import Knowledge
 from workflows.builder import drafts
 from workflows.graph.file import read_workflow
+from workflows.models import Passage, Workspace
 from workflows.resources.knowledge import changes, embeddings
 from workflows.resources.knowledge.search import search
 
@@ -153,3 +154,18 @@ def test_search_by_meaning_finds_a_passage_that_shares_no_word_with_the_question
     expect(page.get_by_text("Searches go by words and by meaning.")).to_be_visible(timeout=180_000)
     assert try_search(page, "Will I get my money back?")[0] == "handbook.md, Refunds"
     assert try_search(page, "Which planets have rings?") == []
+
+
+@pytest.mark.one_mode
+def test_a_guessed_encoding_is_named_and_can_be_changed(signed_in):
+    client, here = signed_in("builder"), f"/knowledge/{changes.create_collection('Towns', by=None).pk}/"
+
+    def add(encoding=""):
+        files = [SimpleUploadedFile(f"{how}.txt", "Jiří z Plzně".encode(how)) for how in ("cp1250", "utf-8")]
+        page = client.post(here, {"do": "add", "files": files, "encoding": encoding}, follow=True).content.decode()
+        return re.findall("is a guess: (.*?)[.] ", page), {passage.text for passage in Passage.objects.all()}
+
+    assert len(add()[0]) == 1
+    assert add("cp1250") == ([], {"Jiří z Plzně"})
+    Workspace.objects.create(region="cs_CZ")
+    assert add() == (["Central European (Windows-1250)"], {"Jiří z Plzně"})
