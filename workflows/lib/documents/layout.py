@@ -23,6 +23,7 @@ _NEAR_ROWS = 3
 _MAX_PROSE_COLUMNS = 6
 _TICKS = ("☐", "☒")
 _LIST_MARK = re.compile(r"[•◦▪■●○·*–\ue000-\uf8ff]|\d{1,2}(\.\d{1,2})*\.|\(?\w{1,3}\)")
+_OTHER_BRACKET = str.maketrans("()", ")(")
 _RULE = re.compile(r"_{3,}|\.{5,}|…{2,}")
 _WIDE = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")  # scripts without spaces
 
@@ -41,6 +42,7 @@ class Word:
     ends_here: bool = False  # a gap follows, though no space was typed
     last_left: float = 0.0  # where its last character starts
     is_drawn_apart: bool = False  # by another command than the word before it
+    is_struck: bool = False
     rise: float = 0.0  # how far above the baseline it really stands
 
 
@@ -52,10 +54,11 @@ class Line:
 
 
 def lay_out(words: list[Word]) -> str:
+    words = list(_with_raised_words_in_line(words))
     letters = Counter(is_right_to_left(letter) for word in words for letter in word.text if letter.isalpha())
     if is_mirrored := letters[True] > letters[False]:
-        words = [replace(word, left=-word.right, right=-word.left) for word in words]
-    rows = [groups for row in _rows(_with_raised_words_in_line(words)) if (groups := _groups(row))]
+        words = _mirrored(words)
+    rows = [groups for row in _rows(words) if (groups := _groups(row))]
     lines = [_line(groups, is_mirrored) for groups in _split_by_neighbours(rows)]
     regions = (
         [[line.cells for line in block] for block in _blocks(part)] for part in _regions(lines, _MAX_PROSE_COLUMNS)
@@ -181,12 +184,29 @@ def _stand_apart(before: Word, after: Word, gap: float, gaps_beside: list[float]
 
 def _joined(words: list[Word], is_mirrored: bool) -> str:
     """A cell's text. A stretch that is written against the page's direction is turned round."""
-    pieces = [words[0].text]
+    has_right_to_left = any(is_right_to_left(word.text[0]) for word in words)
+    if is_mirrored and not has_right_to_left and any(letter.isalpha() for word in words for letter in word.text):
+        return _joined(sorted(_mirrored(words), key=lambda word: word.left), is_mirrored=False)
+    pieces = [_marked(words[0])]
     for before, word in pairwise(words):
-        pieces += [_separator(before, word), word.text]
-    if is_mirrored or any(is_right_to_left(word.text[0]) for word in words):
-        pieces = _in_reading_order(pieces, is_mirrored)
-    return "".join(pieces)
+        pieces += [_separator(before, word), _marked(word)]
+    if not has_right_to_left:
+        return "".join(pieces).replace("~~ ~~", " ")
+    text = "".join(_in_reading_order(pieces, is_mirrored))
+    # A file may hold a bracket as it is meant, or as it looks.
+    return (
+        text.translate(_OTHER_BRACKET)
+        if 0 <= text.find(")") < text.find("(") and text.rfind("(") > text.rfind(")")
+        else text
+    )
+
+
+def _marked(word: Word) -> str:
+    return f"~~{word.text}~~" if word.is_struck else word.text
+
+
+def _mirrored(words: list[Word]) -> list[Word]:
+    return [replace(word, left=-word.right, right=-word.left) for word in words]
 
 
 def _separator(before: Word, after: Word) -> str:

@@ -16,6 +16,7 @@ from workflows.lib.documents.errors import BadInput, over_limit, password_protec
 from workflows.lib.documents.layout import Word, is_right_to_left, lay_out
 from workflows.lib.documents.limits import MAX_DOCUMENT_LENGTH, MAX_PDF_PAGES
 from workflows.lib.documents.page import Page, dump_pages
+from workflows.lib.documents.pdf_marks import with_drawn_marks
 from workflows.lib.documents.reader_process import serve
 
 _MIN_PAGE_TEXT = 25  # a scanner adds a page number or its own name to a page, which does not make the page text
@@ -34,8 +35,6 @@ _WINGDINGS = {  # ticks and boxes, which that font has in the places of other ch
     if start or code > 0x7F
 }
 _WINGDINGS_NAME = re.compile(rb"wingdings(?![ _-]?[23])", re.IGNORECASE)
-_TICK_BOX_SIDES = (6, 16)
-_MAX_TICK_BOXES = 500
 
 Box = tuple[float, float, float, float]  # left, bottom, right, top
 
@@ -97,7 +96,7 @@ def _read_page(number: int, page: Any, characters: Any, form: Any) -> Page:
     directions = sorted(groups, key=lambda way: -sum(len(word.text) for word in groups[way])) or [_UPRIGHT]
     is_vertical = _is_written_downwards(groups[directions[0]])
     if directions[0] == _UPRIGHT:
-        groups[_UPRIGHT] += list(_drawn_tick_boxes(page, groups[_UPRIGHT]))
+        groups[_UPRIGHT] = with_drawn_marks(page, groups[_UPRIGHT])
     groups[directions[0]] += list(_filled_in_words(page, form, directions[0], groups[directions[0]]))
     text = characters.get_text_bounded() if is_vertical else "\n\n".join(lay_out(groups[way]) for way in directions)
     text = _NO_LETTER.sub("", text).replace("\r\n", "\n").strip()
@@ -141,6 +140,7 @@ def _printed_words(characters: Any, visible: Box) -> Iterator[tuple[Direction, W
     """Join the characters that follow each other, both in the file and on the page, into words."""
     handle, box, x, y = characters.raw, raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
     word: Word | None = None
+    places: list[float] = []
     direction, was_right_to_left, is_after_space, last_index = _UPRIGHT, False, False, 0
     for index, character in _decoded(characters):
         if character.isspace():
@@ -165,12 +165,13 @@ def _printed_words(characters: Any, visible: Box) -> Iterator[tuple[Direction, W
             is_alike = is_mark or (is_next and is_right_to_left(character) == was_right_to_left)
             if is_level and is_alike and gap < word.size * 0.2:
                 word.text += character
+                places.append(places[-1] if is_mark else right)
                 word.left, word.right, word.last_left = min(word.left, left), max(word.right, right), left
                 last_index = index
                 continue
         if word:
             word.has_space_after = is_after_space
-            yield direction, word
+            yield direction, _in_written_order(word, places)
         direction, size = _direction_and_size(handle, index)
         left, baseline = direction.turn(x.value, y.value)
         _, top, right, bottom = direction.turn_box(edges)
@@ -178,10 +179,23 @@ def _printed_words(characters: Any, visible: Box) -> Iterator[tuple[Direction, W
             size = max(size if bottom == top else bottom - top, 0.1)
         word = Word(character, left, max(left, right), baseline, size, last_left=left)
         word.is_drawn_apart = _text_object(handle, index) != _text_object(handle, last_index)
-        last_index = index
+        last_index, places = index, [right]
         was_right_to_left, is_after_space = is_right_to_left(character), False
     if word:
-        yield direction, word
+        yield direction, _in_written_order(word, places)
+
+
+def _in_written_order(word: Word, places: list[float]) -> Word:
+    """Order a right-to-left word by where its letters stand. PDFium turns some round, with their ligatures."""
+    if is_right_to_left(word.text[0]):
+        letters: list[tuple[float, str]] = []
+        for place, character in zip(places, word.text, strict=True):
+            if letters and unicodedata.category(character) == "Mn":
+                character = letters.pop()[1] + character
+            letters.append((round(place, 1), character))
+        drawn = letters if places[0] < places[-1] else reversed(letters)
+        word.text = "".join(letter for _, letter in sorted(drawn, key=lambda placed: -placed[0]))
+    return word
 
 
 def _text_object(handle: Any, index: int) -> int | None:
@@ -219,37 +233,6 @@ def _direction_and_size(handle: Any, index: int) -> tuple[Direction, float]:
     is_mirrored = matrix.a * matrix.d < matrix.b * matrix.c
     direction = Direction(round(math.cos(angle), 6), round(math.sin(angle), 6), is_mirrored)
     return direction, abs(size) * math.hypot(matrix.c, matrix.d)
-
-
-def _drawn_tick_boxes(page: Any, printed: list[Word]) -> Iterator[Word]:
-    """The boxes of a form that was printed to a PDF: small squares beside a word, with or without a mark inside."""
-    least, most = _TICK_BOX_SIDES
-    squares, marks = [], []
-    for part in page.get_objects([raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_IMAGE], max_depth=1):
-        left, top, right, bottom = box = _UPRIGHT.turn_box(part.get_bounds())
-        short, long = sorted((right - left, bottom - top))
-        if least / 2 < short and long < most * 1.5:
-            is_square = least < short and long < min(most, short * 1.1) and _is_rectangle_outline(part)
-            (squares if is_square else marks).append(box)
-    for left, top, right, bottom in set(squares) if len(squares) + len(marks) <= _MAX_TICK_BOXES else ():
-        side = right - left
-        level = [word for word in printed if top + side / 3 < word.baseline < bottom + side / 3]
-        beside = [word for word in level if word.left - 2 * side < right and left < word.right + 2 * side]
-        if beside and not any(word.left < left + side / 2 < word.right for word in beside):
-            is_ticked = any(left < (x + x2) / 2 < right and top < (y + y2) / 2 < bottom for x, y, x2, y2 in marks)
-            yield Word("☒" if is_ticked else "☐", left, right, beside[0].baseline, beside[0].size, is_entered=True)
-
-
-def _is_rectangle_outline(part: Any) -> bool:
-    fill, is_stroked, x, y = ctypes.c_int(), ctypes.c_int(), ctypes.c_float(), ctypes.c_float()
-    raw.FPDFPath_GetDrawMode(part, fill, is_stroked)
-    if fill.value or not is_stroked.value or raw.FPDFPath_CountSegments(part) != 5:
-        return False
-    corners = []
-    for index in range(5):
-        raw.FPDFPathSegment_GetPoint(raw.FPDFPath_GetPathSegment(part, index), x, y)
-        corners.append((x.value, y.value))
-    return all(one[0] == other[0] or one[1] == other[1] for one, other in pairwise(corners))
 
 
 def _filled_in_words(page: Any, form: Any, direction: Direction, printed: list[Word]) -> Iterator[Word]:
