@@ -78,7 +78,7 @@ class Agent(Fallible, SkillSettings):
         """Briefs the agent if it has not begun, handing off if a value is missing, then runs it to its answer."""
         visit, agent = active.visit, self._running_agent(active)
         if not visit.conversation.messages:
-            instructions, task = active.fill(self.instructions), active.fill(self.task)
+            instructions, task = map(active.values.write_for_model, (self.instructions, self.task))
             if (missing := instructions.missing + task.missing) and not visit.decision:
                 active.hand_off("errors", missing_values_text(missing, active.file), self.choices(None))
             history, guidance = active.state.started.history, self.system_prompt()

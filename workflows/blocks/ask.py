@@ -43,7 +43,7 @@ class Ask(BlockSettings):
         """Hands the question to a person. Once they decide, gives their answer or leaves by Approved or Rejected."""
         decision = active.visit.decision
         if decision is None or decision.action == "resume":
-            question = active.fill(self.question)
+            question = active.values.write(self.question)
             gaps = f" ({missing_values_text(question.missing, active.file)})" if question.missing else ""
             choices: Sequence[Choice] = ("approve", "reject") if self.answer == "approval" else ("finish",)
             active.hand_off("asked", question.text + gaps, choices)

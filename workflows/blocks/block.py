@@ -124,7 +124,7 @@ class BlockSettings(BlockKind):
 
     def hold_for_review(self, active: ActiveRun, alarm: Alarm) -> None:
         """Hands the run to a person before the block begins, with what it would send. A model also gets the advice."""
-        filled = [active.fill(template) for _, template in self.templates()]
+        filled = [active.values.write(template) for _, template in self.templates()]
         missing = [path for part in filled for path in part.missing]
         gaps = f" {missing_values_text(missing, active.file)}" if missing else ""
         text = "\n\n".join(part.text for part in filled if part.text.strip())

@@ -1,21 +1,43 @@
 from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
+from dataclasses import replace
 from typing import Any, Literal
 
 from workflows.blocks.block import BlockResult, Fallible, Outlet, missing_values_text, path_label
 from workflows.engine.active import ActiveRun, BlockFailure
+from workflows.engine.run_values import RunValues, unmarked
 from workflows.engine.state import Visit
+from workflows.graph.block_kinds import TextOrigin
 from workflows.graph.fields import InputField
-from workflows.graph.file import WorkflowFile
+from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
-from workflows.lib.formulas.coercion import ValueKind, to_fraction
+from workflows.lib.formulas.amounts import Amount, result_as_json
+from workflows.lib.formulas.coercion import (
+    POINT_OR_THOUSANDS,
+    TypedText,
+    ValueKind,
+    thousands_or_decimal_text,
+    to_amount,
+    to_text,
+)
 from workflows.lib.formulas.evaluate import Scope, check, evaluate
-from workflows.lib.formulas.exact import FormulaError, as_json, check_length, round_half_up
+from workflows.lib.formulas.exact import FormulaError, check_length, round_half_up
 from workflows.lib.formulas.functions import FUNCTIONS
-from workflows.lib.formulas.parse import MAX_FORMULA_LENGTH, FunctionCall, Node, RowReference, parse
-from workflows.lib.references import fill, references_in
+from workflows.lib.formulas.inference import gives_money, texts_passed_on
+from workflows.lib.formulas.parse import (
+    MAX_FORMULA_LENGTH,
+    BlockReference,
+    Constant,
+    FunctionCall,
+    Node,
+    RowReference,
+    numbers_in,
+    parse,
+)
+from workflows.lib.references import REFERENCE, fill_as_text, references_in
+from workflows.lib.region import Region
 from workflows.lib.values import key_of
+from workflows.models.workspace import current_region
 
 _HOW = {"formula": "A formula", "value": "A value or text"}
 _PLACES = {"any": "As many as it has", **{str(count): str(count) for count in range(5)}}
@@ -48,27 +70,37 @@ class Calculation(Settings):
     def kind(self) -> ValueKind:
         return "any" if self.decimals is None else "number"
 
-    def compute(self, scope: Scope, file: WorkflowFile) -> Any:
+    def compute(self, scope: Scope, values: RunValues) -> Any:
         """The formula's rounded result, or the filled-in value. Raises FormulaError, for a missing value too."""
         if self.how == "formula":
             return self.round_to_places(evaluate(parse(self.formula), scope, self.kind))
-        filled = fill(self.value, scope.outputs)
+        filled = values.read(self.value)
         if filled.missing:
-            raise FormulaError(missing_values_text(filled.missing, file))
+            raise FormulaError(missing_values_text(filled.missing, values.file))
         if isinstance(filled.value, str):
             check_length(len(filled.value))
-        return filled.value
+        if REFERENCE.fullmatch(self.value) or not references_in(self.value):
+            return filled.value
+        text = fill_as_text(self.value, scope.outputs, lambda _, value: to_text(value, scope.region)).text
+        return TypedText(text) if isinstance(filled.value, TypedText) else text
 
     def round_to_places(self, value: Any) -> Any:
-        return (
-            round_half_up(value, self.decimals) if isinstance(value, Fraction) and self.decimals is not None else value
-        )
+        if (places := self.decimals) is None or not isinstance(value, Amount):
+            return value
+        return value.changed(lambda number: round_half_up(number, places))
 
-    def field_for_person(self) -> InputField:
+    @property
+    def tree(self) -> Node | None:
+        """Its parsed formula. None if it has none, or one with a mistake."""
         try:
-            tree = parse(self.formula) if self.how == "formula" else None
+            return parse(self.formula) if self.how == "formula" else None
         except FormulaError:
-            tree = None
+            return None
+
+    def field_for_person(self, *, is_money: bool = False) -> InputField:
+        if is_money:
+            return InputField(name=self.name, kind="money")
+        tree = self.tree
         gives = tree.function.gives if isinstance(tree, FunctionCall) and self.kind == "any" else self.kind
         if gives == "number" or gives == "date" or gives == "yes_no":
             return InputField(name=self.name, kind=gives)
@@ -84,16 +116,26 @@ class Calculate(Fallible):
     palette_order = 30
     shows_output = True
     only_calculates = True
-    initial = {"rows": [{"name": "", "how": "formula", "formula": ""}]}
+    initial = {"rows": [{"name": "", "how": "formula", "formula": ""}], "amounts_in_text": "money"}
 
     rows: list[Calculation] = setting([], "Results", _HELP, output="*", max_length=50)
+    amounts_in_text: Literal["number", "money"] = setting(
+        "number",
+        "A sum of texts such as “£150” gives",
+        "Either way, two currencies are never added or compared.",
+        labels={"money": "Money", "number": "A number without its currency"},
+    )
 
     def attempt(self, active: ActiveRun) -> BlockResult:
-        return self._work_out(active.state.outputs, active.file)
+        try:
+            return self._work_out(active.values)
+        except BlockFailure:
+            active.answer_form = self._form_with_money(active.state.outputs)
+            raise
 
     def rework(self, visit: Visit, outputs: Mapping[str, Any], file: WorkflowFile) -> BlockResult | None:
         try:
-            return self._work_out(outputs, file)
+            return self._work_out(RunValues(outputs, file, current_region()))
         except BlockFailure:
             return None
 
@@ -106,15 +148,54 @@ class Calculate(Fallible):
                 needed.update(_rows_used(parse(row.formula)) if row.how == "formula" else ())
         return paths
 
-    def _work_out(self, outputs: Mapping[str, Any], file: WorkflowFile) -> BlockResult:
+    def origin_of(self, output: str, block: Block, file: WorkflowFile) -> TextOrigin:
+        key, dot, rest = output.partition(".")
+        row = next((row for row in self.rows if row.key == key), Calculation(how="value"))
+        if (tree := row.tree) is None:
+            paths = references_in(row.value)
+            if REFERENCE.fullmatch(row.value):
+                return TextOrigin(paths=(paths[0] + dot + rest,))
+            return TextOrigin(("stored",), tuple(paths), (row.value,))
+        if row.kind == "number":
+            return TextOrigin(("number",))
+        origin = TextOrigin()
+        for node, inner in texts_passed_on(tree, dot + rest):
+            match node:
+                case BlockReference(path):
+                    origin = replace(origin, paths=(*origin.paths, path + inner))
+                case RowReference(name):
+                    origin = replace(origin, paths=(*origin.paths, f"{block.id}.{key_of(name)}{inner}"))
+                case Constant(str(text)):
+                    origin = replace(origin, literals=(*origin.literals, text))
+                case FunctionCall(function) if function.gives != "number":
+                    origin = replace(origin, kinds=(*origin.kinds, "stored"))
+                case _:
+                    origin = replace(origin, kinds=(*origin.kinds, "number"))
+        return origin
+
+    def _work_out(self, values: RunValues) -> BlockResult:
         results: dict[str, Any] = {}
-        scope = Scope(outputs, results, lambda path: path_label(path, file))
+        scope = Scope(values.outputs, results, lambda path: path_label(path, values.file), values.region, values.marked)
+        given = {}
         for row in self.rows:
             try:
-                results[row.key] = row.compute(scope, file)
+                result = row.compute(scope, values)
+                if isinstance(result, Amount) and result.currency and self.amounts_in_text == "money":
+                    result = replace(result, is_money=True)
+                results[row.key] = result
+                given[row.key] = unmarked(result_as_json(result, values.region, row.decimals))
             except FormulaError as error:
                 raise BlockFailure(f"“{row.name}” could not be worked out. {error}") from None
-        return BlockResult({row.key: as_json(results[row.key], row.decimals) for row in self.rows})
+        return BlockResult(given)
+
+    def _form_with_money(self, outputs: Mapping[str, Any]) -> list[InputField]:
+        """The answer form, which asks for money wherever this run's values would have given money."""
+        money_rows: set[str] = set()
+        for row in self.rows:
+            whole = REFERENCE.fullmatch(row.value) if row.how == "value" else None
+            if (tree := BlockReference(whole[1]) if whole else row.tree) and gives_money(tree, outputs, money_rows):
+                money_rows.add(row.key)
+        return [row.field_for_person(is_money=row.key in money_rows) for row in self.rows]
 
     def answer_form(self) -> Sequence[InputField]:
         return [row.field_for_person() for row in self.rows]
@@ -134,11 +215,12 @@ class Calculate(Fallible):
     def problems(self, file: WorkflowFile) -> Iterator[Problem]:
         if not self.rows:
             yield Problem("Add a result to work out.", setting="rows")
+        region = current_region()
         for index, row in enumerate(self.rows):
-            if fault := self._first_fault_in_row(row, index + 1, [earlier.key for earlier in self.rows[:index]]):
+            if fault := self._first_fault_in_row(row, index + 1, [above.key for above in self.rows[:index]], region):
                 yield Problem(fault, setting="rows")
 
-    def _first_fault_in_row(self, row: Calculation, place: int, earlier: list[str]) -> str:
+    def _first_fault_in_row(self, row: Calculation, place: int, earlier: list[str], region: Region) -> str:
         if not row.key:
             return f"Give result {place} a name."
         if row.key in earlier:
@@ -150,9 +232,12 @@ class Calculate(Fallible):
         if not row.formula.strip():
             return f"Write the formula for “{row.name}”."
         try:
-            check(parse(row.formula), earlier, row.kind)
+            check(parse(row.formula), earlier, row.kind, region)
         except FormulaError as error:
             return f"The formula for “{row.name}” has a mistake. {error}"
+        for number in numbers_in(row.formula) if region.decimal_mark == "," else ():
+            if POINT_OR_THOUSANDS.fullmatch(number):
+                return f"In the formula for “{row.name}”, {thousands_or_decimal_text(number)}"
         return ""
 
 
@@ -165,6 +250,8 @@ def _rows_used(node: Node) -> Iterator[str]:
 
 def _round_if_number(value: Any, places: int | None) -> Any:
     try:
-        return as_json(to_fraction(value), places) if isinstance(value, float) or type(value) is int else value
+        return (
+            result_as_json(to_amount(value), places=places) if isinstance(value, float) or type(value) is int else value
+        )
     except FormulaError:
         return value

@@ -12,11 +12,12 @@ from workflows.engine.call import Call
 from workflows.engine.calls import make_call
 from workflows.engine.events import Alarm, CallPlanned, Choice, RunEnded
 from workflows.engine.guard import Passing
+from workflows.engine.run_values import unmarked
 from workflows.engine.tool import Tool
 from workflows.graph.file import Block, TableAction, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
-from workflows.lib.references import MISSING, look_up, references_in
+from workflows.lib.references import MISSING, Filled, look_up, references_in
 from workflows.lib.values import Json, as_text, in_words, key_of
 from workflows.tools.approval import why_approval_is_needed
 from workflows.tools.table import checked_send, current_row
@@ -108,12 +109,16 @@ class Calling(Fallible):
     def choices(self, held: Call | None) -> Sequence[Choice]:
         return ("approve", "supply", "reject", "finish") if held else ("resume", "finish")
 
+    def fill_argument(self, template: str, active: ActiveRun) -> Filled:
+        """An argument for `shape_arguments`. What a person or a model put into the run is `TypedText`."""
+        return active.values.read(template) if references_in(template) else Filled(template)
+
     def _filled_arguments(self, active: ActiveRun, tool: Tool) -> tuple[Json, str]:
         """The call's arguments from the run's values, and why a person must mend them first."""
-        filled = {name: active.fill(template) for name, template in self.arguments().items()}
+        filled = {name: self.fill_argument(template, active) for name, template in self.arguments().items()}
         arguments, fault = self.shape_arguments({name: argument.value for name, argument in filled.items()}, tool)
         missing = [path for argument in filled.values() for path in argument.missing]
-        return arguments, missing_values_text(missing, active.file) if missing else fault
+        return unmarked(arguments), missing_values_text(missing, active.file) if missing else fault
 
     def _plan_first_call(self, active: ActiveRun, tool: Tool) -> str:
         """Journals the call, and returns why a person must mend it first."""

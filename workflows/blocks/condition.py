@@ -3,14 +3,24 @@ from typing import Any, Literal
 
 from workflows.blocks.block import BlockResult, BlockSettings, Outlet, missing_values_text, path_label
 from workflows.engine.active import ActiveRun
+from workflows.engine.run_values import RunValues
 from workflows.engine.state import Visit
 from workflows.graph.block_kinds import kind_of
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
-from workflows.lib.formulas.coercion import BadValue, parse_date, parse_number
+from workflows.lib.formulas.coercion import (
+    POINT_OR_THOUSANDS,
+    BadValue,
+    builders_text,
+    parse_date,
+    parse_number,
+    thousands_or_decimal_text,
+)
 from workflows.lib.formulas.comparing import DATE_TESTS, NUMBER_TESTS, TESTS, UNARY_TESTS, Test, Undecidable, compare
-from workflows.lib.references import fill, references_in
+from workflows.lib.references import references_in
+from workflows.lib.values import shorten
+from workflows.models.workspace import current_region
 
 YES, NO = Outlet("yes", "Yes"), Outlet("no", "No")
 
@@ -26,15 +36,19 @@ class Rule(Settings):
         max_length=2000,
     )
 
-    def holds(self, outputs: Mapping[str, Any], file: WorkflowFile) -> bool:
+    def holds(self, values: RunValues) -> bool:
         """Whether the rule is true in this run. Raises Undecidable if a value to compare is missing or unfit."""
-        value = fill(self.value, outputs)
+        value = values.read(self.value)
         if self.test in UNARY_TESTS:
             return (value.value in ([], {}) or not value.text.strip()) == (self.test == "empty")
-        against = fill(self.against, outputs)
+        against = values.read(self.against)
         if missing := value.missing + against.missing:
-            raise Undecidable(missing_values_text(missing, file))
-        return compare(value.value, self.test, against.value)
+            raise Undecidable(missing_values_text(missing, values.file))
+        try:
+            return compare(value.value, self.test, against.value)
+        except Undecidable as error:
+            left, right = (shorten(values.write(side).text, 60) for side in (self.value, self.against))
+            raise Undecidable(f"{error} Is it true that “{left}” {TESTS[self.test]} “{right}”?") from None
 
 
 def _result(holds: bool) -> BlockResult:
@@ -61,7 +75,8 @@ class Condition(BlockSettings):
     rules: list[Rule] = setting(
         [],
         "Rules",
-        "Capital letters make no difference. For “is one of”, put commas between the choices.",
+        "Capital letters make no difference. For “is one of”, put commas between the choices, or semicolons if they "
+        "have decimal commas.",
         max_length=50,
     )
     match: Literal["all", "any"] = setting(
@@ -75,19 +90,19 @@ class Condition(BlockSettings):
             holds = decision.action == "approve"
         else:
             try:
-                holds = self._holds(active.state.outputs, active.file)
+                holds = self._holds(active.values)
             except Undecidable as error:
                 active.hand_off("errors", str(error), ("approve", "reject"))
         return _result(holds)
 
     def rework(self, visit: Visit, outputs: Mapping[str, Any], file: WorkflowFile) -> BlockResult | None:
         try:
-            return _result(self._holds(outputs, file))
+            return _result(self._holds(RunValues(outputs, file, current_region())))
         except Undecidable:
             return None
 
-    def _holds(self, outputs: Mapping[str, Any], file: WorkflowFile) -> bool:
-        return (all if self.match == "all" else any)(rule.holds(outputs, file) for rule in self.rules)
+    def _holds(self, values: RunValues) -> bool:
+        return (all if self.match == "all" else any)(rule.holds(values) for rule in self.rules)
 
     def ports(self) -> Sequence[Outlet]:
         return (YES, NO)
@@ -127,7 +142,10 @@ def _number_or_date_problems(rule: Rule, number: int, file: WorkflowFile) -> Ite
             )
             yield Problem(message, setting="rules", blocking=False)
     if not references_in(rule.against):
+        region = current_region()
+        if kind == "number" and not region.name and POINT_OR_THOUSANDS.fullmatch(typed := rule.against.strip()):
+            yield Problem(f"In rule {number}, {thousands_or_decimal_text(typed)}", setting="rules")
         try:
-            read(rule.against)
+            read(builders_text(rule.against, region))
         except BadValue as error:
             yield Problem(f"Rule {number} needs a plain {kind}, and {error}.", setting="rules")

@@ -5,11 +5,13 @@ from typing import Any, Literal
 from workflows.blocks.block import BlockSettings, Outlet, missing_values_text
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import Alarm, BlockFinished, RunEnded
+from workflows.graph.block_kinds import TextOrigin
 from workflows.graph.fields import InputField
-from workflows.graph.file import WorkflowFile
+from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
-from workflows.lib.references import REFERENCE
+from workflows.lib.references import REFERENCE, references_in
+from workflows.lib.values import key_of
 
 
 class Part(Settings):
@@ -24,6 +26,7 @@ class End(BlockSettings):
     icon = "flag"
     group = "Flow"
     palette_order = 1000
+    gives_result = True
     choices_if_unguarded = ("resume", "finish")
 
     gives: Literal["text", "fields"] = setting(
@@ -70,6 +73,20 @@ class End(BlockSettings):
     def answer_form(self) -> Sequence[InputField]:
         return [InputField(name=part.name.strip(), required=False) for part in self.fields if self.gives == "fields"]
 
+    def origin_of(self, output: str, block: Block, file: WorkflowFile) -> TextOrigin:
+        column, dot, rest = output.partition(".")
+        if self.gives == "fields":
+            template, inner = (
+                next((it.value for it in self.fields if key_of(it.name) == key_of(column)), ""),
+                dot + rest,
+            )
+        else:
+            template, inner = self.output, dot + rest if column == "Result" else f".{output}"
+        paths = references_in(template)
+        if REFERENCE.fullmatch(template):  # of a list, each entry may have a row
+            return TextOrigin(paths=(paths[0] + inner, *([f"{paths[0]}.0{inner}"] if self.gives == "text" else ())))
+        return TextOrigin(("stored",), tuple(paths), (template,))
+
     def ports(self) -> Sequence[Outlet]:
         return ()
 
@@ -94,5 +111,10 @@ class End(BlockSettings):
 
     def _result(self, active: ActiveRun) -> Any:
         if self.gives == "fields":
-            return {part.name.strip(): active.fill(part.value).value for part in self.fields}
-        return active.fill(self.output).value
+            return {part.name.strip(): _value_or_text(part.value, active) for part in self.fields}
+        return _value_or_text(self.output, active)
+
+
+def _value_or_text(template: str, active: ActiveRun) -> Any:
+    """A value on its own keeps its kind, for programs and downloads. Among words it is written for people."""
+    return (active.fill(template) if REFERENCE.fullmatch(template) else active.values.write(template)).value

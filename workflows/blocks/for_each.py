@@ -9,8 +9,8 @@ from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
 from workflows.engine.events import RunStarted
 from workflows.engine.lineage import lineage_of
 from workflows.engine.state import Visit
-from workflows.graph.block_kinds import kind_of
-from workflows.graph.file import WorkflowFile
+from workflows.graph.block_kinds import TextOrigin, kind_of
+from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.paths import reachable_blocks
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
@@ -96,6 +96,14 @@ class ForEach(BlockSettings):
         if number is None or not isinstance(items, list) or number > len(items):
             return None
         return BlockResult(outputs[visit.block] | {"item": items[number - 1]}, EACH.name)
+
+    def origin_of(self, output: str, block: Block, file: WorkflowFile) -> TextOrigin:
+        """An item's text is that of the list, and a result's that of the Ends inside."""
+        name, _, rest = output.partition(".")
+        if name == "item":
+            return TextOrigin(paths=(".".join(filter(None, (self.items.strip("{} "), "0", rest))),))
+        ends = [inner for inner in blocks_inside(block.id, file) if kind_of(file.block[inner]).gives_result]
+        return TextOrigin(paths=tuple(f"{end}.{rest.partition('.')[2]}" for end in ends if name == "results"))
 
     def ports(self) -> Sequence[Outlet]:
         return (EACH, DONE)

@@ -5,11 +5,12 @@ from typing import Literal
 from accounts.refusal import Refused
 from workflows.blocks.block import Outlet
 from workflows.blocks.calling import Connecting
+from workflows.engine.active import ActiveRun
 from workflows.engine.tool import Tool
 from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
-from workflows.lib.references import REFERENCE
+from workflows.lib.references import REFERENCE, Filled
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, shorten
 from workflows.resources.connections.chat import post_message
@@ -54,6 +55,9 @@ class Notify(Connecting):
         if self.channel == "chat":
             return {"message": self.message}
         return self._recipients() | {"subject": self.subject, "message": self.message}
+
+    def fill_argument(self, template: str, active: ActiveRun) -> Filled:
+        return active.values.write(template)
 
     def tool(self, name: str) -> Tool:
         parameters = {"type": "object", "properties": {argument: {} for argument in self.arguments()}}

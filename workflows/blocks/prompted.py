@@ -122,7 +122,7 @@ class Prompted(Fallible):
 
 
 def fill_or_fail(template: str, active: ActiveRun) -> str:
-    found = active.fill(template)
+    found = active.values.write_for_model(template)
     if found.missing:
         raise BlockFailure(missing_values_text(found.missing, active.file))
     return found.text

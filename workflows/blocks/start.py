@@ -4,6 +4,7 @@ from pydantic import ValidationError
 
 from workflows.blocks.block import BlockResult, BlockSettings, Outlet, field_outputs, field_problems
 from workflows.engine.active import ActiveRun
+from workflows.graph.block_kinds import TextOrigin
 from workflows.graph.fields import MESSAGE, InputField, validate_answers
 from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
@@ -63,6 +64,9 @@ class Start(BlockSettings):
         except ValidationError:
             return False
         return any(field.key == output and field.kind in ("text", "long_text") for field in form)
+
+    def origin_of(self, output: str, block: Block, file: WorkflowFile) -> TextOrigin:
+        return TextOrigin(("stranger",))
 
     def run(self, active: ActiveRun) -> BlockResult:
         return BlockResult({field.key: "" for field in self.fields} | active.state.input)

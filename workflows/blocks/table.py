@@ -12,12 +12,13 @@ from workflows.blocks.for_each import MAX_LOOP_ITEMS
 from workflows.engine.call import Call
 from workflows.engine.events import Choice
 from workflows.engine.tool import Tool
+from workflows.graph.block_kinds import TextOrigin
 from workflows.graph.fields import InputField
 from workflows.graph.file import Block, TableAction, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.documents.errors import BadInput
-from workflows.lib.formulas.coercion import BadValue, parse_number
+from workflows.lib.formulas.coercion import BadValue, TypedText, parse_number
 from workflows.lib.money import Money
 from workflows.lib.references import references_in
 from workflows.lib.result import Result
@@ -78,6 +79,10 @@ class TableBlock(Calling):
             return self.picked(source)
         read = _columns_read(block.id, file)
         return [*self.picked(source), *(name for name, key in self.keys.items() if key in read)]
+
+    def origin_of(self, output: str, block: Block, file: WorkflowFile) -> TextOrigin:
+        numbers = [self.keys[name] for name, kind in self.kinds.items() if kind.name == "number"]
+        return TextOrigin(("number" if output.rpartition(".")[2] in numbers else "stored",))
 
     def own_action(self) -> TableAction:
         return self._as_action()
@@ -195,7 +200,7 @@ class TableBlock(Calling):
             with suppress(BadInput):
                 return _beyond_doubt(_read_typed(kind, value))
         # Earlier blocks give a number with a point. An amount that is only text, with three decimals, stays in doubt.
-        return _beyond_doubt(value) if kind.name == "number" else value
+        return _beyond_doubt(value) if kind.name == "number" and not isinstance(value, TypedText) else value
 
     def _problems_with_typed_values(self, action: TableAction) -> Iterator[Problem]:
         for cell in self._cells_by_argument().values():

@@ -14,6 +14,7 @@ from workflows.engine.call import Call
 from workflows.engine.events import Alarm, CallPlanned, ChildrenStarted, Choice, Event, Paused, TimerSet
 from workflows.engine.failsafe import FailsafeGuard
 from workflows.engine.guard import Calling, Intent, Question, Thinking, Waiting
+from workflows.engine.run_values import RunValues
 from workflows.engine.spending import Charged, Judged
 from workflows.engine.state import Visit
 from workflows.graph.fields import InputField
@@ -102,7 +103,12 @@ class ActiveRun:
         self.journal.add(event)
         self._guard.observe(event)
 
+    @property
+    def values(self) -> RunValues:
+        return RunValues(self.state.outputs, self.file, self.region)
+
     def fill(self, template: str) -> Filled:
+        """The filled template for a program. `values` writes one for a person or a model."""
         return fill(template, self.state.outputs)
 
     def consult(self, intent: Intent, *, can_nudge: bool, call: str = "") -> Alarm | None:

@@ -5,6 +5,7 @@ Django starts. What a block does in a run is in `workflows.blocks.block`.
 """
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from workflows.graph.file import Action, Block, WorkflowFile
@@ -12,6 +13,17 @@ from workflows.graph.settings import Settings
 from workflows.lib.values import Json
 
 REGISTERED: dict[str, type["BlockKind"]] = {}
+# Typed by a requester or written by a model; typed by an operator; a number kept as text; anything else.
+TextKind = Literal["stranger", "staff", "number", "stored"]
+
+
+@dataclass(frozen=True)
+class TextOrigin:
+    """What a text in an output may be: of these `kinds`, the value at one of `paths`, or a builder's `literals`."""
+
+    kinds: tuple[TextKind, ...] = ()
+    paths: tuple[str, ...] = ()
+    literals: tuple[str, ...] = ()
 
 
 class BlockKind(Settings):
@@ -28,6 +40,7 @@ class BlockKind(Settings):
     is_agent: ClassVar[bool] = False  # a model chooses its calls, and can be guided and taught
     reads_text: ClassVar[bool] = False  # it puts one text to a model; a person who answers for it is shown that text
     asks_a_person: ClassVar[bool] = False  # its handoff is planned, and is no failure
+    gives_result: ClassVar[bool] = False  # it ends a run or an item, and `origin_of` takes a column of its result
     waits_for_time: ClassVar[bool] = False  # a test run skips the wait, and so can a person
     shows_output: ClassVar[bool] = False  # the run's page shows what it gave, since no other step there does
     gives_requesters_data: ClassVar[bool] = False  # its outputs came from the requester, who may be shown them
@@ -52,6 +65,11 @@ class BlockKind(Settings):
     def changes_made(cls, block: Block) -> Collection[str] | None:
         """What the block does outside the run, such as "send" or "create". None if only its name can tell."""
         return ()
+
+    def origin_of(self, output: str, block: Block, file: WorkflowFile) -> TextOrigin:
+        """Where the text at this path of its outputs comes from, which says how a number or a date in it is read."""
+        is_from_model = self.is_agent or self.reads_text
+        return TextOrigin(("stranger" if is_from_model else "staff" if self.asks_a_person else "stored",))
 
     def own_action(self) -> Action | None:
         """The settings of the tool that the block stands for, if a workflow's tool could have the same."""

@@ -27,6 +27,9 @@ class Money:
                 return cls(Decimal(amount), currency) if _PLAIN.fullmatch(amount) and is_currency(currency) else None
         return None
 
+    def __str__(self) -> str:
+        return f"{self.digits} {self.currency}"
+
     def as_json(self) -> dict[str, str]:
         return {"amount": self.digits, "currency": self.currency}
 

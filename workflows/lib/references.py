@@ -1,12 +1,13 @@
 """`{{block.field}}`: a path look-up, done once. Nothing is evaluated, and values are never expanded again."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from workflows.lib.values import as_text, exact_name, reference_names
+from workflows.lib.values import exact_name, reference_names
+from workflows.lib.writing import exact_text
 
 REFERENCE = re.compile(r"\{\{ *([A-Za-z][\w-]*(?:\.[\w-]+)+) *\}\}")
 MISSING: Any = object()
@@ -28,7 +29,7 @@ class Filled:
 
     @property
     def text(self) -> str:
-        return as_text(self.value)
+        return exact_text(self.value)
 
 
 def references_in(template: str) -> list[str]:
@@ -85,24 +86,27 @@ def with_value(values: Any, path: str, value: Any) -> Any:
 
 def fill(template: str, values: Mapping[str, Any]) -> Filled:
     """Replace each reference with its value. One with none is left blank, and in `missing`. Raises TooMuchInserted."""
+    if whole := REFERENCE.fullmatch(template):
+        found = look_up(whole[1], values)
+        return Filled("", (whole[1],)) if found is MISSING else Filled(found)
+    return fill_as_text(template, values, lambda _, value: exact_text(value))
+
+
+def fill_as_text(template: str, values: Mapping[str, Any], write: Callable[[str, Any], str]) -> Filled:
+    """As `fill`, but always text. `write` is given each reference's path and value."""
     missing: list[str] = []
     room = MAX_INSERTED
 
-    def value_of(path: str) -> Any:
-        if (found := look_up(path, values)) is MISSING:
-            missing.append(path)
-            return ""
-        return found
-
     def text_of(found: re.Match[str]) -> str:
         nonlocal room
-        text = as_text(value_of(found[1]))
+        if (value := look_up(found[1], values)) is MISSING:
+            missing.append(found[1])
+            return ""
+        text = write(found[1], value)
         if (room := room - len(text)) < 0:
             raise TooMuchInserted
         return text
 
-    if whole := REFERENCE.fullmatch(template):
-        return Filled(value_of(whole[1]), tuple(missing))
     return Filled(REFERENCE.sub(text_of, template), tuple(missing))
 
 

@@ -1,4 +1,4 @@
-"""Any value as people read it. Programs get `as_text` or the value itself."""
+"""Any value as people read it. Programs get `exact_text` or the value itself."""
 
 import re
 from datetime import date
@@ -8,10 +8,11 @@ from typing import Any
 from babel.dates import format_date
 
 from workflows.lib.money import Money
-from workflows.lib.region import Region
-from workflows.lib.values import in_words
+from workflows.lib.region import NO_REGION, Region
+from workflows.lib.values import as_text, in_words
 
 _ISO_DATE = re.compile(r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
+_LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
 
 
 def written(value: Any, region: Region) -> str:
@@ -24,6 +25,28 @@ def written(value: Any, region: Region) -> str:
     if _has_parts(value):
         return "\n".join(_named_parts(value, region))
     return _single(value, region)
+
+
+def written_for_model(value: Any, region: Region) -> str:
+    """As `written`, but a model does not know the region, so never gets what it could read in two ways.
+
+    Named values stay JSON, in which no value's text can pass for another name.
+    """
+    if _has_parts(value) or (isinstance(value, list) and not all(map(_is_one_line, value))):
+        return as_text(value)
+    if isinstance(value, list):
+        return "\n".join(written_for_model(item, region) for item in value)
+    if isinstance(value, str):
+        return format_date(day, "long", region.locale) if region.name and (day := _date_or_none(value)) else value
+    text = _single(value, region)
+    return _single(value, NO_REGION) if _LIKE_THOUSANDS.fullmatch(text) else text
+
+
+def exact_text(value: Any) -> str:
+    """A value inside a text for a program: 0.00004, true, 130.00 EUR, and a list or named values as JSON."""
+    if money := Money.from_json(value):
+        return str(money)
+    return f"{Decimal(repr(value)):f}" if isinstance(value, float) else as_text(value)
 
 
 def label_of(key: str) -> str:
@@ -55,6 +78,10 @@ def _single(value: Any, region: Region) -> str:
 
 def _has_parts(value: Any) -> bool:
     return isinstance(value, dict) and value.keys() != {"file", "name", "size"} and Money.from_json(value) is None
+
+
+def _is_one_line(value: Any) -> bool:
+    return not (isinstance(value, list) or _has_parts(value) or (isinstance(value, str) and "\n" in value))
 
 
 def _named_parts(value: dict[str, Any], region: Region) -> list[str]:

@@ -70,7 +70,7 @@ def test_a_date_that_could_be_two_is_not_guessed_at():
         ([{"name": "Message", "kind": "date"}], "after", "soon", [("is not a date", True)]),
     ],
 )
-def test_a_rule_that_may_not_get_its_number_or_date_is_pointed_out(fields, test, against, told):
+def test_a_rule_that_may_not_get_its_number_or_date_is_pointed_out(db, fields, test, against, told):
     rules = [{"value": "{{start.message}}", "test": test, "against": against}]
     file = branching(block("condition", rules=rules), "no")
     file["blocks"][0]["settings"] = {"fields": fields}

@@ -66,7 +66,7 @@ def test_a_column_that_a_later_block_reads_must_exist_and_keeps_its_name(orders,
         rename_column(orders, orders.columns[1]["key"], "Sum", by=signed_in("builder").user)
 
 
-def test_a_formula_can_use_only_the_rows_above_it():
+def test_a_formula_can_use_only_the_rows_above_it(db):
     rows = [{"name": "Gross", "formula": "Net * 1.2"}, {"name": "Net", "formula": "5"}, {"name": "net", "formula": "1"}]
     told = [
         one.message

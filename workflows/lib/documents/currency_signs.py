@@ -41,6 +41,11 @@ def currencies_meant(sign: str, region: Region, expected: str = "") -> tuple[str
     return (found,) if found else ()
 
 
+def is_shared_sign(sign: str) -> bool:
+    """Whether several currencies use this sign, as they do "$"."""
+    return _key(sign) in _SHARED
+
+
 @cache
 def currencies_in_use() -> frozenset[str]:
     """The ISO codes of all that is legal tender somewhere."""

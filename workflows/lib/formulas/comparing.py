@@ -4,8 +4,10 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, Literal
 
-from workflows.lib.formulas.coercion import PLAIN_NUMBER, BadValue, parse_date, parse_number
-from workflows.lib.values import as_text
+from workflows.lib.formulas.amounts import subtract
+from workflows.lib.formulas.coercion import BadValue, parse_amount, parse_date, part_of, to_amount
+from workflows.lib.formulas.equality import any_equal, are_equal, contains, folded
+from workflows.lib.formulas.exact import FormulaError
 
 Test = Literal[
     "is", "is_not", "one_of", "none_of", "contains", "lacks", "starts", "ends",
@@ -45,37 +47,41 @@ class Undecidable(Exception):
 
 def compare(value: Any, test: str, against: Any) -> bool:
     """Whether the value passes a two-sided test, such as "over", ignoring case and outer spaces. Raises Undecidable."""
-    left, right = _casefolded_text(value), _casefolded_text(against)
     try:
-        if test in NUMBER_TESTS:
-            return NUMBER_TESTS[test](parse_number(value), parse_number(against))
-        if test in DATE_TESTS:
-            return (
-                parse_date(value) < parse_date(against) if test == "before" else parse_date(value) > parse_date(against)
-            )
+        return _passes(value, test, against)
     except BadValue as error:
-        raise Undecidable(f"This block compares {'dates' if test in DATE_TESTS else 'numbers'}, and {error}.") from None
+        kind = "dates" if test in DATE_TESTS else "numbers" if test in NUMBER_TESTS else "values"
+        raise Undecidable(f"This block compares {kind}, and {error}.") from None
+    except FormulaError as error:
+        raise Undecidable(str(error)) from None
+
+
+def _passes(value: Any, test: str, against: Any) -> bool:
+    if test in NUMBER_TESTS:
+        (left, _), (right, _) = sides = parse_amount(value), parse_amount(against)
+        if all(currency for _, currency in sides):
+            subtract(to_amount(value), to_amount(against))  # raises for two currencies
+        return NUMBER_TESTS[test](left, right)
     match test:
+        case "before":
+            return parse_date(value) < parse_date(against)
+        case "after":
+            return parse_date(value) > parse_date(against)
         case "contains" | "lacks":
-            return (right in left) == (test == "contains")
+            part = part_of(against, against.strip()) if isinstance(against, str) else against
+            return contains(value, part) == (test == "contains")
         case "starts":
-            return left.startswith(right)
+            return folded(value).strip().startswith(folded(against).strip())
         case "ends":
-            return left.endswith(right)
+            return folded(value).strip().endswith(folded(against).strip())
         case "one_of" | "none_of":
-            listed = against if isinstance(against, list) else re.split(r"[,;\n]", right)
-            return any(_equals(value, option) for option in listed if _casefolded_text(option)) == (test == "one_of")
-    return _equals(value, against) == (test == "is")
+            return any_equal(value, options_in(against)) == (test == "one_of")
+    return are_equal(value, against) == (test == "is")
 
 
-def _equals(value: Any, against: Any) -> bool:
-    """Equality in any letter case, with True as "yes". Only plain numbers compare as numbers, so 00123 is not 123."""
-    left, right = _casefolded_text(value), _casefolded_text(against)
-    if isinstance(value, bool):
-        return right in (("yes", "true") if value else ("no", "false"))
-    are_numbers = all(PLAIN_NUMBER.fullmatch(side) and not re.match(r"0[0-9]|.*e", side) for side in (left, right))
-    return Decimal(left) == Decimal(right) if are_numbers else left == right
-
-
-def _casefolded_text(value: Any) -> str:
-    return as_text(value).strip().casefold()
+def options_in(listed: Any) -> list[Any]:
+    """A list's items, or a text's parts. Where there are semicolons, a comma between digits is part of a number."""
+    if isinstance(listed, str):
+        between = r"[;\n]|,(?![0-9])|(?<![0-9])," if ";" in listed else r"[,\n]"
+        listed = [part_of(listed, part.strip()) for part in re.split(between, listed)]
+    return [option for option in (listed if isinstance(listed, list) else [listed]) if folded(option).strip()]

@@ -2,19 +2,33 @@
 
 import calendar
 import operator
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from workflows.lib.formulas import coercion
+from workflows.lib.documents.currency_signs import currencies_meant
+from workflows.lib.formulas import amounts, coercion, equality
+from workflows.lib.formulas.amounts import Amount, in_common_currency, result_as_json
 from workflows.lib.formulas.coercion import BadValue, ValueKind, describe_value
-from workflows.lib.formulas.exact import MAX_DIGITS, FormulaError, check_length, check_number_size, round_half_up
+from workflows.lib.formulas.exact import (
+    MAX_DIGITS,
+    FormulaError,
+    check_length,
+    check_number_size,
+    format_fraction,
+    round_half_up,
+)
 from workflows.lib.money import Money
+from workflows.lib.region import NO_REGION, Region
 from workflows.lib.timezones import time_zones
 from workflows.lib.values import is_unfinished_row, key_of
+from workflows.lib.writing import written
 
 
 @dataclass(frozen=True)
@@ -28,6 +42,7 @@ class Function:
     optional: int = 0
     repeats: bool = False
     is_lazy: bool = False  # it is handed functions that work its values out, so that a branch not taken cannot fail
+    needs_region: bool = False  # it is handed the region before its values
 
     def kind_at(self, place: int) -> ValueKind:
         return self.takes[min(place, len(self.takes) - 1)]
@@ -36,29 +51,27 @@ class Function:
         return count >= len(self.takes) - self.optional and (self.repeats or count <= len(self.takes))
 
 
-def nonzero_divisor(number: Fraction) -> Fraction:
-    if not number:
-        raise FormulaError("It divides by zero.")
-    return number
-
-
-def _round(number: Fraction, places: int = 0) -> Fraction:
+def _round(amount: Amount, places: int = 0) -> Amount:
     if abs(places) > MAX_DIGITS:
         raise FormulaError(f"ROUND takes at most {MAX_DIGITS} decimal places.")
-    return round_half_up(number, places)
+    return amount.changed(lambda number: round_half_up(number, places))
 
 
-def _collect_numbers(values: Sequence[Any]) -> list[Fraction]:
+def _collect_numbers(values: Sequence[Any]) -> list[Amount]:
     """The numbers in single values and lists, or in one column of a list of rows. An unfinished item has none."""
     if len(values) == 2 and isinstance(rows := values[0], list) and isinstance(column := values[1], str):
-        is_column = any(isinstance(row, dict) for row in rows) or not (rows or any(map(str.isdigit, column)))
+        is_column = any(map(_is_row, rows)) or not (rows or any(map(str.isdigit, column)))
         if is_column:
             finished = ((place, row) for place, row in enumerate(rows, 1) if not is_unfinished_row(row))
             return [_number_in_column(row, column, place) for place, row in finished]
     items = [item for value in values for item in (value if isinstance(value, list) else [value])]
-    if any(isinstance(item, dict) for item in items):
+    if any(map(_is_row, items)):
         raise FormulaError('The list has rows, so name the column to use, as in SUM(list, "Amount").')
-    return [coercion.to_fraction(item) for item in items]
+    return [coercion.to_amount(item) for item in items]
+
+
+def _is_row(item: Any) -> bool:
+    return isinstance(item, dict) and Money.from_json(item) is None
 
 
 def _cell_in_column(row: Any, column: str, place: int) -> Any:
@@ -69,30 +82,62 @@ def _cell_in_column(row: Any, column: str, place: int) -> Any:
     return cells[names[0]]
 
 
-def _number_in_column(row: Any, column: str, place: int) -> Fraction:
+def _number_in_column(row: Any, column: str, place: int) -> Amount:
     cell = _cell_in_column(row, column, place)
     try:
-        return coercion.to_fraction(cell)
+        return coercion.to_amount(cell)
     except BadValue as error:
         raise BadValue(f"{error} (row {place}, column {describe_value(column)})") from None
 
 
-def _collect_numbers_or_fail(values: Sequence[Any]) -> list[Fraction]:
+def _collect_numbers_or_fail(values: Sequence[Any]) -> list[Amount]:
     if not (numbers := _collect_numbers(values)):
         raise FormulaError("The list is empty.")
     return numbers
 
 
-def _sum(numbers: Sequence[Fraction]) -> Fraction:
+def _sum(parts: Sequence[Amount]) -> Amount:
     total = Fraction(0)
-    for number in numbers:
-        total = check_number_size(total + number)
-    return total
+    for part in parts:
+        total = check_number_size(total + part.number)
+    return in_common_currency(total, parts)
 
 
-def _average(*values: Any) -> Fraction:
-    numbers = _collect_numbers_or_fail(values)
-    return _sum(numbers) / len(numbers)
+def _average(*values: Any) -> Amount:
+    parts = _collect_numbers_or_fail(values)
+    return _sum(parts).changed(lambda total: total / len(parts))
+
+
+def _extreme(choose: Callable[[Iterable[Fraction]], Fraction], *values: Any) -> Amount:
+    parts = _collect_numbers_or_fail(values)
+    return in_common_currency(choose(part.number for part in parts), parts)
+
+
+def _money(region: Region, amount: Amount, currency: str = "") -> Amount:
+    """The amount as money. `currency` is for one that names none, and one that names another is refused."""
+    if not (currency.strip() or amount.currency):
+        raise FormulaError('The amount names no currency. Give one, as in MONEY(12.50, "EUR").')
+    if not currency.strip():
+        return Amount(amount.number, amount.as_money(region).currency, is_money=True)
+    if len(meant := currencies_meant(currency.strip(), region)) != 1:
+        raise BadValue(f"{describe_value(currency)} is not a currency such as EUR")
+    money = Amount(amount.number, meant[0], is_money=True)
+    return in_common_currency(amount.number, (amount, money))
+
+
+def _text_for_people(region: Region, value: Any) -> str:
+    if isinstance(value, Amount | Fraction) and not (amount := coercion.to_amount(value)).is_money:
+        value = Decimal(format_fraction(amount.number))
+    return written(result_as_json(value, region), region)
+
+
+def _are_equal(first: Any, second: Any) -> bool:
+    """As in a condition, but text with digits that stands beside a number must be a number."""
+    for number, text in ((first, second), (second, first)):
+        is_number = isinstance(number, Amount | Fraction | int | float) and not isinstance(number, bool)
+        if is_number and isinstance(text, str) and re.search("[0-9]", text) and not re.match(" *0[0-9]", text):
+            return not amounts.subtract(coercion.to_amount(number), coercion.to_amount(text)).number
+    return equality.are_equal(first, second)
 
 
 def _list_length(items: Any) -> Fraction:
@@ -108,14 +153,17 @@ def _first(items: Any, column: str = "") -> Any:
     return _cell_in_column(items[0], column, 1) if column else items[0]
 
 
-def _currency(value: Any) -> str:
+def _currency(region: Region, value: Any) -> str:
     """The code of an amount's currency. Anything that is not money has none."""
-    money = value if isinstance(value, Money) else Money.from_json(value)
-    return money.currency if money else ""
+    try:
+        amount = coercion.to_amount(value)
+    except BadValue:
+        return ""
+    return amount.currency and amount.as_money(region).currency
 
 
-def _join(items: Any, between: str = ", ") -> str:
-    parts = [coercion.to_text(item) for item in (items if isinstance(items, list) else [items])]
+def _join(region: Region, items: Any, between: str = ", ") -> str:
+    parts = [coercion.to_text(item, region) for item in (items if isinstance(items, list) else [items])]
     check_length(sum(map(len, parts)) + len(between) * (len(parts) - 1))
     return between.join(parts)
 
@@ -147,15 +195,15 @@ def _add_months(day: date, months: int) -> date:
     return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
 
 
-def _arithmetic_operator(work: Callable[[Fraction, Fraction], Fraction], usage: str = "") -> Function:
+def _arithmetic_operator(work: Callable[[Amount, Amount], Amount], usage: str = "") -> Function:
     return Function(usage, ("number", "number"), "number", work)
 
 
 def _comparison_operator(holds: Callable[[int, int], bool]) -> Function:
-    return Function("", ("any", "any"), "yes_no", lambda left, right: holds(coercion.compare_order(left, right), 0))
+    return Function("", ("any", "any"), "yes_no", lambda left, right: holds(equality.compare_order(left, right), 0))
 
 
-def _aggregate_function(name: str, work: Callable[..., Fraction]) -> Function:
+def _aggregate_function(name: str, work: Callable[..., Amount]) -> Function:
     return Function(f"{name}(numbers or a list)", ("any",), "number", work, repeats=True)
 
 
@@ -167,14 +215,14 @@ def _logical_function(name: str, combine: Callable[[Any], bool]) -> Function:
 
 
 OPERATORS = {
-    "+": _arithmetic_operator(operator.add),
-    "-": _arithmetic_operator(operator.sub),
-    "*": _arithmetic_operator(operator.mul),
-    "/": _arithmetic_operator(lambda left, right: left / nonzero_divisor(right)),
-    "%": Function("", ("number",), "number", lambda number: number / 100),
-    "&": Function("", ("text",), "text", lambda *parts: _join(list(parts), ""), repeats=True),
-    "=": Function("", ("any", "any"), "yes_no", coercion.are_equal),
-    "<>": Function("", ("any", "any"), "yes_no", lambda left, right: not coercion.are_equal(left, right)),
+    "+": _arithmetic_operator(amounts.add),
+    "-": _arithmetic_operator(amounts.subtract),
+    "*": _arithmetic_operator(amounts.multiply),
+    "/": _arithmetic_operator(amounts.divide),
+    "%": Function("", ("number",), "number", lambda amount: amount.changed(lambda number: number / 100)),
+    "&": Function("", ("text",), "text", lambda *parts: _join(NO_REGION, list(parts), ""), repeats=True),
+    "=": Function("", ("any", "any"), "yes_no", _are_equal),
+    "<>": Function("", ("any", "any"), "yes_no", lambda left, right: not _are_equal(left, right)),
     "<": _comparison_operator(operator.lt),
     "<=": _comparison_operator(operator.le),
     ">": _comparison_operator(operator.gt),
@@ -182,13 +230,15 @@ OPERATORS = {
 }
 _NAMED_FUNCTIONS = (
     Function("ROUND(number, places)", ("number", "whole"), "number", _round, optional=1),
-    Function("ABS(number)", ("number",), "number", abs),
-    Function("CURRENCY(money)", ("any",), "text", _currency),
-    _arithmetic_operator(lambda left, right: left % nonzero_divisor(right), "MOD(number, divisor)"),
-    _aggregate_function("MIN", lambda *values: min(_collect_numbers_or_fail(values))),
-    _aggregate_function("MAX", lambda *values: max(_collect_numbers_or_fail(values))),
+    Function("ABS(number)", ("number",), "number", lambda amount: amount.changed(abs)),
+    _arithmetic_operator(amounts.remainder, "MOD(number, divisor)"),
+    _aggregate_function("MIN", partial(_extreme, min)),
+    _aggregate_function("MAX", partial(_extreme, max)),
     _aggregate_function("SUM", lambda *values: _sum(_collect_numbers(values))),
     _aggregate_function("AVERAGE", _average),
+    Function('MONEY(number, "EUR")', ("number", "text"), "number", _money, optional=1, needs_region=True),
+    Function("AMOUNT(money)", ("number",), "number", lambda amount: amount.number),
+    Function("CURRENCY(money)", ("any",), "text", _currency, needs_region=True),
     Function("COUNT(list)", ("any",), "number", _list_length),
     Function('FIRST(list, "Column")', ("any", "text"), "any", _first, optional=1),
     Function(
@@ -202,7 +252,8 @@ _NAMED_FUNCTIONS = (
     _logical_function("OR", any),
     Function("NOT(test)", ("yes_no",), "yes_no", operator.not_),
     Function("IS_EMPTY(value)", ("any",), "yes_no", _is_empty),
-    Function("CONTAINS(text, part)", ("text", "text"), "yes_no", lambda text, part: part.casefold() in text.casefold()),
+    Function("CONTAINS(text, part)", ("any", "any"), "yes_no", equality.contains),
+    Function("TEXT(value)", ("any",), "text", _text_for_people, needs_region=True),
     Function("UPPER(text)", ("text",), "text", str.upper),
     Function("LOWER(text)", ("text",), "text", str.lower),
     Function("TRIM(text)", ("text",), "text", lambda text: " ".join(text.split())),
@@ -210,7 +261,7 @@ _NAMED_FUNCTIONS = (
     Function("LEFT(text, count)", ("text", "whole"), "text", lambda text, count: text[: max(count, 0)]),
     Function("RIGHT(text, count)", ("text", "whole"), "text", lambda text, count: text[max(len(text) - count, 0) :]),
     Function("REPLACE(text, old, new)", ("text", "text", "text"), "text", _replace),
-    Function("JOIN(list, between)", ("any", "text"), "text", _join, optional=1),
+    Function("JOIN(list, between)", ("any", "text"), "text", _join, optional=1, needs_region=True),
     Function('TODAY("Europe/London")', ("text",), "date", _today_in_zone, optional=1),
     Function("ADD_DAYS(date, days)", ("date", "whole"), "date", lambda day, days: day + timedelta(days)),
     Function("ADD_MONTHS(date, months)", ("date", "whole"), "date", _add_months),

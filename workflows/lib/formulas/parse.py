@@ -1,6 +1,7 @@
 """From a formula's text to its tree. An inserted value is one token, so what it holds is never read as formula."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -84,6 +85,11 @@ def parse(formula: str) -> Node:
     return tree
 
 
+def numbers_in(formula: str) -> list[str]:
+    """The numbers that stand in a formula outside quotes, as they were typed."""
+    return [found[0] for found in _TOKEN.finditer(formula) if found.lastgroup == "number"]
+
+
 def _tokenize(formula: str) -> Iterator[_Token]:
     for found in _TOKEN.finditer(formula):
         kind, text = found.lastgroup or "", found[0]
@@ -93,6 +99,8 @@ def _tokenize(formula: str) -> Iterator[_Token]:
             joined = text.replace(",", "")
             raise FormulaError(f"“{text}” could be one number or two. Write {joined}, or put a space after the comma.")
         if kind == "other":
+            if unicodedata.category(text) == "Sc":
+                raise FormulaError(f'Put an amount of money in quotes, as in "{text}200".')
             is_quote = text in "\"“”„'"
             raise FormulaError(
                 "A closing quote is missing." if is_quote else f"“{text}” cannot be used outside quotes."

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from workflows.lib.formulas.amounts import result_as_json
 from workflows.lib.formulas.evaluate import Scope, check, evaluate
-from workflows.lib.formulas.exact import FormulaError, as_json, format_fraction
+from workflows.lib.formulas.exact import FormulaError, format_fraction
 from workflows.lib.formulas.functions import FUNCTIONS
 from workflows.lib.formulas.parse import parse
 from workflows.lib.values import as_text
@@ -37,7 +38,7 @@ VALUES = {
 def result(formula, places=None, values=VALUES):
     tree = parse(formula.replace("<<", "{{v.").replace(">>", "}}"))
     check(tree, ["net_total"])
-    return as_json(evaluate(tree, Scope({"v": values}, {"net_total": Fraction(1, 3)})), places)
+    return result_as_json(evaluate(tree, Scope({"v": values}, {"net_total": Fraction(1, 3)})), places=places)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def result(formula, places=None, values=VALUES):
         ('AND(<<id>> <> 123, " A" = "a", <<price>> = 1234.5, NOT(<<blank>> = 0), OR(FALSE, 2 >= 2))', True),
         ('"Order <<id>>: ""ok"""', 'Order 00123: "ok"'),
         ("UPPER(LEFT(“abc”, 2)) & RIGHT(<<id>>, 3) & RIGHT(<<id>>, 0) & LEN(TRIM(' a  b '))", "AB1233"),
-        ('REPLACE(JOIN(<<list>>, "|"), "|", LOWER("X")) & CONTAINS("Broken", "BROKE")', "1x2.50x0.1true"),
+        ('REPLACE(JOIN(<<list>>, "|"), "|", LOWER("X")) & CONTAINS("Broken", "BROKE")', "1x2.50x0.1Yes"),
         ("<<sly>>", '1) + LEN("x'),
         ("ADD_MONTHS(<<day>>, 1)", "2028-02-29"),
         ("ADD_DAYS(<<day>>, -31)", "2027-12-31"),
