@@ -4,15 +4,21 @@ import gzip
 import io
 import json
 import os
+import re
 import resource
 import signal
+import struct
 import sys
 import time
 import traceback
 import zipfile
+import zlib
 from pathlib import Path
 
 import django
+from PIL import Image
+
+from tests.support.scans import encoded
 
 MEMORY = 600_000_000  # bytes, beyond what the process has once Handrail is loaded
 SECONDS = 30  # of the processor's time, with making the input
@@ -34,6 +40,15 @@ def changed(content, parts):
         return packed({name: [archive.read(name)] for name in archive.namelist()} | parts)
 
 
+def claiming(kind, side):
+    """A small picture whose header gives it this width and height."""
+    content = encoded(Image.new("RGB", (8, 8)), kind)
+    if kind == "JPEG":
+        return content.replace(b"\xc0\0\x11\x08\0\x08\0\x08", b"\xc0\0\x11\x08" + struct.pack(">HH", side, side))
+    header = b"IHDR" + struct.pack(">II", side, side) + content[24:29]
+    return content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:]
+
+
 def cases():
     from django.core.files.uploadedfile import SimpleUploadedFile
 
@@ -44,6 +59,7 @@ def cases():
     from workflows.agent.skills.composition import fill_step_references
     from workflows.builder.drafts import import_workflow
     from workflows.graph.file import read_workflow
+    from workflows.lib.documents.scans import read_with_scans
     from workflows.lib.documents.sheet import ReadOptions, read_grids, read_sheet
     from workflows.lib.documents.text import read_text
     from workflows.lib.formulas.evaluate import Scope, evaluate
@@ -107,6 +123,16 @@ def cases():
     def word(pieces):
         return read_text("file", changed(docx("Hello"), {"word/document.xml": pieces}))
 
+    def fax(pages):
+        return encoded(page := Image.new("1", (8, 8)), "TIFF", save_all=True, append_images=[page] * pages)
+
+    def scan(size):
+        """A scanned page, with this in place of the size of its picture or its own."""
+        content = pdf(None)
+        for key, value in re.findall(rb"(/\w+) (\[.*\]|\d+)", size):
+            content = re.sub(key + rb" (\[.*\]|\d+)", key + b" " + value, content)
+        return content
+
     def checked(value, **rule):
         [mistake] = validation_errors({"a": value}, {"properties": {"a": rule}})
         return mistake.message[-100:]
@@ -166,6 +192,13 @@ def cases():
         "DOCX: unpacked": ("60 MB", lambda: word([megabyte] * 61)),
         "DOCX: markup": ("3,000,000 pieces", lambda: word([b"<a>", *[b"<p/>" * 250_000] * 55, b"</a>"])),
         "PDF: pages": ("1,000 pages", lambda: read_text("file", pdf(*[""] * 1001))),
+        "picture: pixels": ("64 megapixels", lambda: read_with_scans("file", claiming("PNG", 9000))),
+        "picture: a bomb": ("64 megapixels", lambda: read_with_scans("file", claiming("PNG", 2**31 - 1))),
+        "picture: a JPEG bomb": ("64 megapixels", lambda: read_with_scans("file", claiming("JPEG", 65_000))),
+        "picture: pages": ("50 scanned pages", lambda: read_with_scans("file", fax(500))),
+        "scan: pixels": ("64 megapixels", lambda: read_with_scans("file", scan(b"/Width 40000 /Height 40000"))),
+        "scan: page size": ("64 megapixels", lambda: read_with_scans("file", scan(b"/MediaBox [0 0 900000 900000]"))),
+        "scan: pages": ("50 scanned pages", lambda: read_with_scans("file", pdf(*[None] * 1000))),
         "text: length": ("10,000,000 characters", lambda: read_text("file", b"word " * 5_000_000)),
         "text: piled accents": ("the most is 10,000", lambda: sheet(("a,b\n1,a" + "\u0301\u0316" * 60_000).encode())),
         "history: unpacked": ("100 MB", lambda: history(gzip.compress(megabyte) * 5000)),

@@ -7,7 +7,7 @@ from typing import Any
 from accounts.refusal import Refused
 from workflows.graph.fields import uploaded_files
 from workflows.lib.documents.formats import is_pdf
-from workflows.lib.documents.pictures import count_picture_pages
+from workflows.lib.documents.page_images import count_pages
 from workflows.lib.documents.scans import read_pages
 from workflows.lib.values import Json, as_text, shorten
 from workflows.llm.messages import Media, Message
@@ -73,7 +73,7 @@ def _pages_to_draw(name: str, content: bytes, room: int) -> Sequence[int]:
     Many servers that can see take no PDF, or only its text.
     """
     if not is_pdf(name, content):
-        return range(1, count_picture_pages(name, content) + 1)
+        return range(1, count_pages(name, content) + 1)
     pages = read_pages(name, content)
     return [page.number or 1 for page in pages] if any(page.is_scan for page in pages) and len(pages) <= room else ()
 

@@ -8,14 +8,14 @@ from pypdfium2 import raw
 from workflows.lib.documents.formats import is_pdf
 from workflows.lib.documents.limits import MAX_PIXELS
 from workflows.lib.documents.pdf import open_pdf
-from workflows.lib.documents.pictures import as_jpeg, longest_side, saved_as_jpeg, too_large_error
+from workflows.lib.documents.pictures import as_jpeg, count_picture_pages, longest_side, saved_as_jpeg, too_large_error
 from workflows.lib.documents.reader_process import serve
 
 
 def draw_or_count(name: str, content: bytes, *, draw: int = 0, check: Sequence[int] = ()) -> bytes:
-    """The page to `draw` as a JPEG. Without one, the number of a PDF's pages, if those to `check` can be drawn."""
+    """The page to `draw` as a JPEG. Without one, the number of pages, if a PDF's to `check` can be drawn."""
     if not is_pdf(name, content):
-        return as_jpeg(name, content, draw)
+        return as_jpeg(name, content, draw) if draw else str(count_picture_pages(name, content)).encode()
     document = open_pdf(name, content)
     if draw:
         page = _checked_page(name, document, draw)

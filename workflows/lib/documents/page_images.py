@@ -1,10 +1,8 @@
-"""The pages of a PDF or a picture file, as JPEGs. Each is decoded in a reader's process, with its limits."""
+"""The pages of a PDF or a picture file, as JPEGs. A file is opened only in a reader's process, with its limits."""
 
 from collections.abc import Sequence
 
-from workflows.lib.documents.formats import is_pdf
 from workflows.lib.documents.limits import PAGE_DRAWING_SECONDS
-from workflows.lib.documents.pictures import count_picture_pages
 from workflows.lib.documents.reader_process import run_reader
 
 _PROGRAM = "workflows.lib.documents.page_drawing"
@@ -12,8 +10,6 @@ _PROGRAM = "workflows.lib.documents.page_drawing"
 
 def count_pages(name: str, content: bytes, *, check: Sequence[int] = ()) -> int:
     """How many pages the file has. Raises BadInput if a picture's page, or a PDF's page to `check`, is too large."""
-    if not is_pdf(name, content):
-        return count_picture_pages(name, content)
     return int(run_reader(_PROGRAM, name, content, check=list(check)))
 
 
