@@ -1,9 +1,11 @@
 FROM python:3.11-slim AS build
 WORKDIR /source
 COPY . .
+# Optional parts, with commas between: ocr, embeddings.
+ARG EXTRAS=""
 # The wheel's build hook brings its own Node and builds the browser code.
 RUN python -m venv /opt/handrail \
-    && /opt/handrail/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/handrail/bin/pip install --no-cache-dir --constraint constraints.txt ".[$EXTRAS]"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home handrail \

@@ -1,7 +1,10 @@
 # Handrail in production mode. Copy .env.example to .env and fill it in first: see docs/deployment.md.
 
 x-handrail: &handrail
-  build: .
+  build:
+    context: .
+    args:
+      EXTRAS: ${HANDRAIL_EXTRAS:-}
   init: true
   restart: unless-stopped
   # A worker lets writes in flight finish for up to 20 seconds.

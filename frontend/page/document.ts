@@ -1,5 +1,6 @@
 /** The document beside a case's decision: zooming in on its pages, and turning them. */
 const ZOOMS = [1, 1.5, 2, 3, 4];
+const ZOOM_KEYS: Partial<Record<string, number>> = { "+": 1, "=": 1, "-": -1 };
 
 /** Keeps the point at (x, y) of the visible area where it is. */
 function zoomTo(pages: HTMLElement, step: number, x = pages.clientWidth / 2, y = pages.clientHeight / 2): void {
@@ -19,7 +20,13 @@ function turn(pages: HTMLElement): void {
 }
 
 export function watchDocument(): void {
-  document.querySelector<HTMLElement>("#case-document")?.addEventListener("click", (event) => {
+  const viewer = document.querySelector<HTMLElement>("#case-document");
+  viewer?.addEventListener("keydown", (event) => {
+    const pages = (event.target as Element).closest<HTMLElement>(".document-pages");
+    const by = ZOOM_KEYS[event.key];
+    if (pages && by && !event.ctrlKey && !event.metaKey) zoomTo(pages, Number(pages.dataset.step ?? 0) + by);
+  });
+  viewer?.addEventListener("click", (event) => {
     const target = event.target as Element;
     const pages = document.querySelector<HTMLElement>(".document-pages");
     if (!pages) return;

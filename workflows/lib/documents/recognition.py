@@ -2,8 +2,9 @@
 
 import io
 import os
+import re
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,6 +23,7 @@ BLANK = "[blank]"
 _LEGIBLE = 0.75  # the confidence below which a piece is not trusted
 _UPRIGHT = 0.9  # the mean confidence above which a page is not tried the other way up
 _MIN_LEGIBLE_SHARE = 0.7
+_GREEK = re.compile("[\u0386-\u03ce]")  # the model has some of these letters as symbols, and cannot read the language
 _one_at_a_time = threading.Lock()  # a page takes every core, and some hundred megabytes
 
 
@@ -38,7 +40,7 @@ class _Attempt:
 
     @property
     def legible_share(self) -> float:
-        return self._mean([piece.text != UNREADABLE for piece in self.pieces])
+        return self._mean([UNREADABLE not in piece.text for piece in self.pieces])
 
     @property
     def is_sideways(self) -> bool:
@@ -75,12 +77,17 @@ def _read(picture: Image.Image) -> _Attempt:
         found = _engine()(picture)
     if not getattr(found, "txts", None):
         return _Attempt([], [])
-    texts = (clean_text(text).strip() for text in found.txts)
-    pieces = [
-        Piece(text if text and confidence >= _LEGIBLE else UNREADABLE, box.tolist())
-        for text, confidence, box in zip(texts, found.scores, found.boxes, strict=True)
-    ]
-    return _Attempt(pieces, list(found.scores))
+    pieces = (Piece(clean_text(text).strip(), box.tolist()) for text, box in zip(found.txts, found.boxes, strict=True))
+    return _Attempt(list(map(_with_doubt_marked, pieces, found.scores)), list(found.scores))
+
+
+def _with_doubt_marked(piece: Piece, confidence: float) -> Piece:
+    """The model leaves out the letters of a script that it does not know, and is confident of what remains."""
+    if not piece.text or confidence < _LEGIBLE or len(_GREEK.findall(piece.text)) > 2:
+        return replace(piece, text=UNREADABLE)
+    short, long = sorted((piece.width, piece.height))
+    has_gaps = long > 1.1 * short * (len(piece.text) + 1)  # no letter is as wide as its line is high
+    return replace(piece, text=f"{piece.text} {UNREADABLE}") if has_gaps else piece
 
 
 def _is_blank(picture: Image.Image) -> bool:

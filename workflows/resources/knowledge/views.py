@@ -10,6 +10,7 @@ from django.urls import path
 from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Refused
+from workflows.lib.documents import recognition
 from workflows.lib.documents.decoding import ENCODINGS
 from workflows.lib.values import Json
 from workflows.models import Collection, Passage
@@ -53,6 +54,7 @@ def collection_page(request: HttpRequest, pk: int) -> HttpResponse:
         "uses": workflows_using("collection", found.name),
         "name": request.POST.get("name", found.name),
         "encodings": ENCODINGS,
+        "can_recognise": recognition.is_installed(),
         "largest": MAX_UPLOAD_BYTES // 10**6,
     }
     return render(

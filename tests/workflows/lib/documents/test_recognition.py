@@ -42,6 +42,15 @@ def test_a_blank_page_is_passed_over_and_an_illegible_one_is_not():
     assert [(page.number, page.is_scan) for page in pages] == [(1, False), (3, True)]
 
 
+@pytest.mark.parametrize(
+    ("read", "kept"),
+    [("Invoice number 4455", "Invoice number 4455"), ("45", "45 [unreadable]"), ("Tιμλóγι πληση 45", "[unreadable]")],
+)
+def test_letters_that_the_model_does_not_know_are_not_dropped_silently(read, kept):
+    """The last two are what it made of a Russian and a Greek heading."""
+    assert recognition._with_doubt_marked(Piece(read, [(0, 0), (380, 0), (380, 38), (0, 38)]), 0.99).text == kept
+
+
 def test_without_the_extra_the_refusal_names_it_and_typed_text_is_kept(monkeypatch):
     monkeypatch.setattr(recognition, "is_installed", lambda: False)
     with pytest.raises(BadInput, match=r"“a.png” is a scan or a picture.*handrail\[ocr\]"):

@@ -8,9 +8,11 @@ from accounts.refusal import Refused
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.files import agent_file, block, chain
 from tests.support.mock import call, say
+from tests.support.scans import pdf_of, printed
 from workflows.blocks.knowledge import Knowledge
 from workflows.builder import drafts
 from workflows.graph.file import read_workflow
+from workflows.lib.documents import recognition
 from workflows.models import Passage, Workspace
 from workflows.resources.knowledge import changes, embeddings
 from workflows.resources.knowledge.search import search
@@ -169,3 +171,13 @@ def test_a_guessed_encoding_is_named_and_can_be_changed(signed_in):
     assert add("cp1250") == ([], {"Jiří z Plzně"})
     Workspace.objects.create(region="cs_CZ")
     assert add() == (["Central European (Windows-1250)"], {"Jiří z Plzně"})
+
+
+@pytest.mark.one_mode
+def test_a_scanned_page_is_searched_and_one_that_cannot_be_recognised_is_counted(collection, monkeypatch):
+    content = pdf_of("Terms of sale", printed("Teapots have a warranty", width=480))
+    assert changes.add_document(collection, "terms.pdf", content, by=None).scanned_pages == 0
+    collection.refresh_from_db()
+    assert [(hit.page, hit.text) for hit in search(collection, "teapot")] == [(2, "Teapots have a warranty")]
+    monkeypatch.setattr(recognition, "is_installed", lambda: False)
+    assert changes.add_document(collection, "terms.pdf", content, by=None).scanned_pages == 1
