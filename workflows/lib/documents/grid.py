@@ -1,13 +1,10 @@
-"""A sheet's raw cells, where its headings are, and what its columns are called."""
+"""A sheet's raw cells, and what its columns are called."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from statistics import median_high
 
-from workflows.lib.documents.notation import date_readings, number_readings
 from workflows.lib.values import shorten
 
 Line = tuple[int, list[str]]
@@ -17,6 +14,18 @@ class TypedCell(str):
     """A cell that its file stored as a number or a date, so that its meaning is never in doubt."""
 
     __slots__ = ()
+
+
+class RepeatedCell(TypedCell):
+    """A number in a later row of a merged cell. The sheet's own totals count it once."""
+
+    __slots__ = ()
+
+
+COVERED = TypedCell("")  # a cell under a merged one to its left
+NO_VALUE = "#NO VALUE"  # a formula whose result was not saved
+# As Excel and LibreOffice show them, in any language.
+ERROR = re.compile(r"#(?:[^\W\d_][\w/ ]{1,15}[!?]|[¡¿][\w/]+[!?]|N/?[ABDV]|NO VALUE|GETTING_DATA|#{3,})|Err:5[0-9]{2}")
 
 
 @dataclass(frozen=True)
@@ -30,47 +39,10 @@ class Grid:
     starts_with_headings: bool = False
     guessed_encoding: str = ""
     notes: Sequence[str] = ()  # about the whole file
+    sheet_notes: Callable[[], Sequence[str]] = tuple  # asking reads the sheet
 
 
 MAX_HEADING_LENGTH = 110
-MAX_TITLE_LINES = 20
-_REMARK = re.compile(r"(#|//) ?\w|.*:$|.*: ")
-
-
-def find_headings(start: Sequence[Line]) -> Line:
-    """The line of headings among `start`, the first lines that are not blank. Those above it are a title."""
-    for at, line in enumerate(start[:MAX_TITLE_LINES]):
-        if not _is_title(line, start[at + 1 :]):
-            return line
-    return start[0]
-
-
-def _is_title(line: Line, below: Sequence[Line]) -> bool:
-    if not below:
-        return False
-    filled = [cell for cell in line[1] if cell]
-    widths = [sum(map(bool, cells)) for _, cells in below]
-    widest = max(widths[:MAX_TITLE_LINES])
-    gaps = [later[0] - earlier[0] > 1 for earlier, later in pairwise([line, *below[:3]])]
-    if len(filled) >= widest:
-        # In a sheet of one or two columns, a title is as wide as the rows.
-        is_sentence = bool(_REMARK.match(filled[0])) or (len(filled) == 1 and len(filled[0].split()) > 2)
-        return widest <= 2 and is_sentence and len(below) > 1 and gaps.count(True) == 1 and _has_only_words(below[0])
-    if len(filled) == 1:
-        # Over an unnamed column of row numbers, one heading stands alone too.
-        return widest > 2 or _first_filled_column(line) <= _first_filled_column(below[0])
-    has_better = any(width == widest and _has_only_words(row) for row, width in zip(below[:6], widths, strict=False))
-    is_narrow = len(filled) <= median_high(widths) / 2
-    is_apart = any(gaps) and not all(gaps)
-    return has_better and (is_narrow or is_apart or bool(_REMARK.match(filled[0])) or not _has_only_words(line))
-
-
-def _first_filled_column(line: Line) -> int:
-    return next(at for at, cell in enumerate(line[1]) if cell)
-
-
-def _has_only_words(line: Line) -> bool:
-    return not any(number_readings(cell) or date_readings(cell) for cell in line[1])
 
 
 def column_names(headings: Sequence[str]) -> list[str]:

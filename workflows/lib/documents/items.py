@@ -33,6 +33,8 @@ def read_items(
 def _row_items(name: str, content: bytes, options: ReadOptions, report: Callable[[str], None]) -> Iterator[Json]:
     """An item for each row of every sheet. Raises BadInput if there is none, or a column can be read two ways."""
     grids = [grid for grid in read_grids(name, content, options) if next(non_blank_lines(grid), None)]
+    for note in grids[0].notes if grids else ():
+        report(f"“{name}”: {note}")
     count = 0
     for grid in grids:
         place = f"{name}, {grid.name}" if len(grids) > 1 else name
@@ -40,14 +42,17 @@ def _row_items(name: str, content: bytes, options: ReadOptions, report: Callable
         if sheet.doubts:
             raise sheet.doubts[0]
         for note in sheet.notes:
-            report(f"“{place}”: {note}")
+            if note not in grid.notes:
+                report(f"“{place}”: {note}")
         keys = _unique_field_keys(sheet.columns)
         count += sheet.count
         for number, cells in sheet.rows():
+            values = [kind.value_of(cell) for kind, cell in zip(sheet.kinds, cells, strict=True)]
+            texts = [" ".join(value.values()) if isinstance(value, dict) else value for value in values]
             yield {
                 "name": f"{place}, row {number}",
-                "text": "\n".join(f"{column}: {cell}" for column, cell in zip(sheet.columns, cells, strict=True)),
-                "fields": dict(zip(keys, cells, strict=True)),
+                "text": "\n".join(f"{column}: {text}" for column, text in zip(sheet.columns, texts, strict=True)),
+                "fields": dict(zip(keys, values, strict=True)),
             }
     if not count:
         raise BadInput(f"“{name}” has no rows under its headings. Check that it is the right file.")

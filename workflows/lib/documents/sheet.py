@@ -1,138 +1,37 @@
 """Any tabular file as named columns and rows of text.
 
-It is gone through twice: once to find its faults and what its columns hold, and once to give the rows.
-Whether a column holds numbers or dates in a local form is decided by all of it, since one value proves little.
+It is gone through three times: to find its totals, to find its faults and what its columns hold, and to give the rows.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import Any
 
-from workflows.lib.documents.columns import ColumnKind
+from workflows.lib.documents.columns import ColumnKind, ColumnSurvey
 from workflows.lib.documents.decoding import decode
 from workflows.lib.documents.delimited import delimited_grid
-from workflows.lib.documents.errors import AmbiguousValue, BadInput, Question, over_limit
+from workflows.lib.documents.errors import AmbiguousValue, BadInput, over_limit
 from workflows.lib.documents.formats import detect_format
-from workflows.lib.documents.grid import Grid, Line, TypedCell, column_names, find_headings
+from workflows.lib.documents.grid import Grid, Line, TypedCell, column_names
+from workflows.lib.documents.headings import Headings, find_headings
 from workflows.lib.documents.limits import MAX_CELL_LENGTH, MAX_CELLS, MAX_COLUMNS, MAX_SHEET_ROWS
 from workflows.lib.documents.notation import (
-    CURRENCY,
     DateOrder,
     DecimalMark,
     ambiguous_date_text,
     ambiguous_number_text,
-    date_readings,
-    number_readings,
+    split_currency,
 )
 from workflows.lib.documents.records import looks_like_json, records_grid
+from workflows.lib.documents.totals import Totals, find_totals
 from workflows.lib.documents.workbook import workbook_grids
 from workflows.lib.region import NO_REGION, Region
-from workflows.lib.values import Json, in_words, shorten
+from workflows.lib.values import Json, shorten
 
-_DIGIT = re.compile("[0-9]")
-_WHOLE = re.compile(r"-?(?:0|[1-9][0-9]*)")
-_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9:.+Z-]+)?")
-_CODE = re.compile(r"0[0-9]|\+[0-9]+(?: [0-9]+)*$")
-_GROUPS_ONLY = re.compile(r"[0-9]{1,3}(?:[ .][0-9]{3}){2,}")
-_VERSION = re.compile(r"(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}")
-_NAMES_A_CODE = re.compile(
-    r"(?:\b(?:ids?|no|nr|number|code|sku|zip|postcode|ref|reference|version|release|ip|iban|ean|isbn|section|tel|fax)"
-    r"|phone|mobile|telefon|nummer|#)\W*$",
-    re.I,
-)
-
-
-def _readings_unless_code(text: str) -> Mapping[Any, str]:
-    """The text's readings as a number, or none if it looks like a code or a phone number: 007, +49 30."""
-    return {} if _CODE.match(text) else number_readings(text)
-
-
-def _readings_unless_version(text: str) -> Mapping[Any, str]:
-    return {} if _VERSION.fullmatch(text) else date_readings(text)
-
-
-@dataclass(frozen=True)
-class Notation:
-    """Numbers or dates. `readings` gives a value's plain form under each answer to `question`, unless `is_plain`."""
-
-    question: Question
-    plural: str
-    is_plain: Callable[[str], object]
-    readings: Callable[[str], Mapping[Any, str]]
-    ambiguity_message: Callable[[str], str]
-
-    def rewrite(self, text: str, answer: str | None) -> str:
-        """The cell in its plain form, read with `answer` as the decimal mark or date order."""
-        if isinstance(text, TypedCell) or self.is_plain(text) or not (found := self.readings(text)):
-            return text
-        return found.get(answer) or next(iter(found.values()))
-
-
-NUMBERS = Notation("decimal_mark", "numbers", _WHOLE.fullmatch, _readings_unless_code, ambiguous_number_text)
-DATES = Notation("date_order", "dates", _ISO.fullmatch, _readings_unless_version, ambiguous_date_text)
-
-
-@dataclass
-class ColumnSurvey:
-    """What the values of one column have shown so far."""
-
-    is_text: bool
-    is_used: bool = False
-    kind: Notation | None = None
-    proven: set[str] = field(default_factory=set)
-    doubtful: tuple[int, str] | None = None
-    local: str = ""
-    values: int = 0
-    words: int = 0
-    like_phones: int = 0
-    currencies: set[str] = field(default_factory=set)
-
-    @classmethod
-    def for_heading(cls, heading: str) -> "ColumnSurvey":
-        """A new survey, already settled as text if the heading names an ID, a code or a phone number."""
-        return cls(is_text=bool(_NAMES_A_CODE.search(in_words(heading))))
-
-    def add_cell(self, number: int, text: str) -> None:
-        """Count the cell of row `number` as a value or a word, and note the ways it reads as a number or a date."""
-        self.is_used = True
-        if self.is_text:
-            return
-        if isinstance(text, TypedCell) or (self.kind and self.kind.is_plain(text)):
-            self.values += 1
-        elif not _DIGIT.search(text):
-            self.words += 1  # such as "n/a", which stays as it is
-        else:
-            self.kind = self.kind or (NUMBERS if NUMBERS.readings(text) else DATES)
-            self.values += 1
-            if not self.kind.is_plain(text):
-                self._record_readings(number, text, self.kind.readings(text))
-
-    @property
-    def is_clear(self) -> bool:
-        """Whether it is mostly numbers or dates, in one currency at most: several would look alike once rewritten."""
-        return not self.is_text and self.words <= self.values > self.like_phones and len(self.currencies) < 2
-
-    def _record_readings(self, number: int, text: str, readings: Mapping[str, str]) -> None:
-        """Note what a cell shows of its column: text, a proven or doubtful notation, a phone's form, a currency."""
-        forms = set(readings.values())
-        if not readings:
-            self.is_text = True
-        elif len(readings) == 1:
-            self.proven.update(readings)
-        elif len(forms) > 1:
-            self.doubtful = self.doubtful or (number, text)
-        if forms != {text}:
-            self.local = text if len(forms) == 1 and not self.local else self.local
-            if self.kind is NUMBERS:
-                self.like_phones += bool(_GROUPS_ONLY.fullmatch(text)) and len(text) >= 11
-                self.currencies.update(CURRENCY.findall(text))
-
-
+MAX_NAMED_ROWS = 10
 _FENCED = re.compile(r"\s*```\w*(\n.*\n)```\s*", re.S)  # as copied from a chat
-_TOTAL = re.compile(r"(grand total|totals?|sum|summe|gesamt|totaal|totale):?", re.I)
 
 
 @dataclass(frozen=True)
@@ -215,87 +114,129 @@ def non_blank_lines(grid: Grid) -> Iterator[Line]:
 def read_sheet(name: str, grid: Grid, options: ReadOptions, progress: Callable[[int], None] = lambda _: None) -> Sheet:
     """Find a grid's headings, and check and normalize its rows. `progress` is told now and then how many are done."""
     start = list(islice(non_blank_lines(grid), 100))
-    top, headings = _heading_line(name, grid, start, options.headings_row)
-    left_out: dict[str, int] = {}
+    headings = _find_headings(name, grid, start, options)
     keeps_all = options.as_written or grid.starts_with_headings
-    body = partial(_body_lines, grid, (top, headings), left_out, keeps_all=keeps_all)
+    top = [cells for number, cells in start if number <= headings.last and len(headings.names) > 1 and not keeps_all]
+    repeats: set[int] = set()
+    under_headings = partial(_lines_under_headings, name, grid, headings.last, top, repeats)
+    totals = Totals() if keeps_all else find_totals(under_headings, options.region, partial(progress, 0))
+    left_out = {*totals.rows, *(number for number, _ in totals.footer)}
 
-    surveys, count = _check_rows_and_survey_columns(name, grid, headings, body(), progress)
-    kept = [at for at, survey in enumerate(surveys) if survey.is_used or (at < len(headings) and headings[at])]
+    def body() -> Iterator[Line]:
+        return (line for line in under_headings() if line[0] not in left_out)
+
+    names = headings.names
+    surveys, count = _check_rows_and_survey_columns(name, grid, names, body(), options.region, progress)
+    kept = [at for at, survey in enumerate(surveys) if survey.is_used or (at < len(names) and names[at])]
     if len(kept) > MAX_COLUMNS:
         raise BadInput(f"“{name}” has {len(kept):,} columns, and the most is {MAX_COLUMNS}. Leave some out.")
-    columns = column_names([headings[at] if at < len(headings) else "" for at in kept])
-    notes, doubts, kinds = list(grid.notes), [], [ColumnKind()] * len(kept)
-    if start[0][0] < top:
-        title = shorten(" ".join(start[0][1]), 60)
-        notes.append(f"The headings are in {grid.unit} {top}. What is above them (“{title}”) is left out.")
-    notes += [f"{grid.unit.capitalize()} {number:,} {why}, and is left out." for why, number in left_out.items()]
+    columns = column_names([names[at] if at < len(names) else "" for at in kept])
+    notes = [*grid.notes, *grid.sheet_notes(), *_layout_notes(grid.unit, start[0], headings, sorted(repeats), totals)]
 
-    rewrites: list[tuple[int, Callable[[str], str]]] = []
-    for place, survey in enumerate(() if options.as_written else (surveys[at] for at in kept)):
-        if columns[place] in options.text_columns or not (survey.is_clear and (kind := survey.kind)):
+    doubts, kinds = [], [ColumnKind()] * len(kept)
+    rewrites: list[tuple[int, ColumnSurvey, str | None]] = []
+    for place, (column, survey) in enumerate(zip(columns, (surveys[at] for at in kept), strict=True)):
+        notes += [f"“{column}” {warning}" for warning in survey.warnings(grid.unit)]
+        if options.as_written or column in options.text_columns or survey.kind.name == "text":
             continue
-        answer = _choose_notation(survey, surveys, grid, getattr(options, kind.question))
-        number, doubtful = survey.doubtful or (0, "")
-        if doubtful and not answer:
-            where = f"In “{name}”, {grid.unit} {number:,}, column “{columns[place]}”"
-            doubts.append(AmbiguousValue(f"{where}: {kind.ambiguity_message(doubtful)}", kind.question, doubtful))
+        answer = _choose_notation(survey, surveys, grid, getattr(options, survey.question))
+        if survey.evidence.doubtful.count and not answer:
+            doubts.append(_doubt(f"In “{name}”, {grid.unit}", column, survey))
             continue
-        kinds[place] = ColumnKind("number" if kind is NUMBERS else "date")
-        if example := next((text for text in (doubtful, survey.local) if kind.rewrite(text, answer) != text), ""):
-            rewrites.append((place, partial(kind.rewrite, answer=answer)))
-            notes.append(f"“{columns[place]}” holds {kind.plural}: {example} becomes {kind.rewrite(example, answer)}.")
+        kinds[place] = survey.kind
+        if survey.needs_rewriting:
+            rewrites.append((place, survey, answer))
+            notes += _rewriting_notes(column, survey, answer)
 
     def rows() -> Iterator[Line]:
         for number, cells in body():
-            row = [str(cells[at]) if at < len(cells) else "" for at in kept]
-            for place, rewrite in rewrites:
-                if row[place] and not isinstance(cells[kept[place]], TypedCell):
-                    row[place] = rewrite(row[place])
-            yield number, row
+            row = [cells[at] if at < len(cells) else "" for at in kept]
+            for place, survey, answer in rewrites:
+                row[place] = row[place] and survey.plain(row[place], answer)
+            yield number, list(map(str, row))
 
     return Sheet(columns, count, rows, notes, doubts, kinds, grid.guessed_encoding)
 
 
-def _heading_line(name: str, grid: Grid, start: list[Line], wanted: int | None) -> Line:
-    """Line number `wanted`, or else a guess. A grid that starts with its headings ignores `wanted`."""
+def _find_headings(name: str, grid: Grid, start: list[Line], options: ReadOptions) -> Headings:
+    """From the row that was asked for, or else a guess. As written, and in a list of records, they are one line."""
     if not start:
         raise _no_rows_error(name)
     if grid.starts_with_headings:
-        return start[0] if start[0][0] == 0 else (0, [""] * len(start[0][1]))
-    if wanted is None:
-        return find_headings(start)
-    if found := next((line for line in start if line[0] == wanted), None):
-        return found
-    raise BadInput(f"In “{name}”, {grid.unit} {wanted} has no headings. Choose another {grid.unit}.")
+        line = start[0] if start[0][0] == 0 else (0, [""] * len(start[0][1]))
+        return Headings([line], None, line[1])
+    numbers, wanted = [number for number, _ in start], options.headings_row
+    if wanted is not None and wanted not in numbers:
+        raise BadInput(f"In “{name}”, {grid.unit} {wanted} has no headings. Choose another {grid.unit}.")
+    found = find_headings(start, None if wanted is None else numbers.index(wanted))
+    return Headings(found.lines[:1], None, found.lines[0][1]) if options.as_written and wanted else found
 
 
-def _body_lines(grid: Grid, heading: Line, left_out: dict[str, int], *, keeps_all: bool) -> Iterator[Line]:
-    """The lines under the headings. `left_out` gets each reason for which one is not a row, and the first such."""
-    top, headings = heading
-    held = None
-    for number, cells in non_blank_lines(grid):
-        if number > top and cells == headings and len(cells) > 1 and not keeps_all:
-            left_out.setdefault("repeats the headings", number)
-        elif number > top:
-            if held:
-                yield held
-            held = number, cells
-    if held and not keeps_all and _is_totals_row(held[1]):
-        left_out["holds totals"] = held[0]
-    elif held:
-        yield held
+def _lines_under_headings(name: str, grid: Grid, last: int, top: list[list[str]], repeats: set[int]) -> Iterator[Line]:
+    """The lines after line `last`. Those that repeat one of `top`, as on a printed page, go to `repeats` instead."""
+    for count, (number, cells) in enumerate(non_blank_lines(grid)):
+        if count > 2 * MAX_SHEET_ROWS:
+            raise over_limit(name, MAX_SHEET_ROWS, "rows")
+        if number > last and cells in top:
+            repeats.add(number)
+        elif number > last:
+            yield number, cells
 
 
-def _is_totals_row(cells: list[str]) -> bool:
-    label, *sums = [cell for cell in cells if cell]
-    return bool(_TOTAL.fullmatch(label)) and 0 < len(sums) < len(cells) - 1 and all(map(number_readings, sums))
+def _layout_notes(unit: str, first: Line, headings: Headings, repeats: list[int], totals: Totals) -> Iterator[str]:
+    """A sentence on each kind of line that is not a row. Those on what is lost say "left out"."""
+
+    def said_of(numbers: Sequence[int], one: str, several: str) -> str:
+        *named, last = [f"{number:,}" for number in numbers[:MAX_NAMED_ROWS]]
+        if len(numbers) > MAX_NAMED_ROWS:
+            named, last = [*named, last], f"{len(numbers) - MAX_NAMED_ROWS:,} more"
+        plural = f"s {', '.join(named)} and {last} {several}"
+        return unit.capitalize() + (plural if named else f" {last} {one}")
+
+    def quoted(line: Line) -> str:
+        return f"“{shorten(' '.join(filter(None, line[1])), 60)}”"
+
+    if first[0] < (top := headings.lines[0][0]):
+        yield f"The headings are in {unit} {top}. What is above them ({quoted(first)}) is left out."
+    if len(headings.lines) > 1:
+        yield said_of([number for number, _ in headings.lines], "", "hold the headings, which are joined.")
+    if headings.units:
+        yield said_of([headings.units[0]], "holds units, which are added to the headings.", "")
+    if repeats:
+        yield said_of(repeats, "repeats the headings, and is left out.", "repeat the headings, and are left out.")
+    if totals.rows:
+        yield said_of(totals.rows, "holds totals, and is left out.", "hold totals, and are left out.")
+    if totals.footer:
+        footer, text = [number for number, _ in totals.footer], quoted(totals.footer[0])
+        yield said_of(footer, f"is a footer ({text}), and is left out.", f"are a footer ({text} …), and are left out.")
+    if totals.kept:
+        why = "a word for total, but not the sums of the rows above, and"
+        yield said_of(totals.kept, f"has {why} is kept.", f"have {why} are kept.")
+
+
+def _doubt(where: str, column: str, survey: ColumnSurvey) -> AmbiguousValue:
+    row, text = survey.evidence.doubtful.row, survey.evidence.doubtful.first
+    if survey.question == "date_order":
+        value, message = text, ambiguous_date_text(text)
+    else:
+        value = split_currency(text)[1]
+        message = ambiguous_number_text(value).replace(value, text, 1)
+    return AmbiguousValue(f"{where} {row:,}, column “{column}”: {message}", survey.question, value)
+
+
+def _rewriting_notes(column: str, survey: ColumnSurvey, answer: str | None) -> list[str]:
+    kind, evidence = survey.kind, survey.evidence
+    holds = f"money in {kind.currency or 'several currencies'}" if kind.name == "money" else f"{kind.name}s"
+    for text in (evidence.doubtful.first, evidence.local):
+        if text and (plain := survey.plain(text, answer)) != text:
+            return [f"“{column}” holds {holds}: {text} becomes {plain}."]
+    return [f"“{column}” holds {holds}."] if kind.name == "money" else []
 
 
 def _check_rows_and_survey_columns(
-    name: str, grid: Grid, headings: list[str], body: Iterator[Line], progress: Callable[[int], None]
+    name: str, grid: Grid, headings: list[str], body: Iterator[Line], region: Region, progress: Callable[[int], None]
 ) -> tuple[list[ColumnSurvey], int]:
-    surveys, count = [ColumnSurvey.for_heading(heading) for heading in headings], 0
+    surveys, count = [ColumnSurvey(heading, region) for heading in headings], 0
     width = sum(map(bool, headings))
     for count, (number, cells) in enumerate(body, 1):
         if len(cells) > len(surveys) and any(cells[len(surveys) :]):
@@ -304,7 +245,7 @@ def _check_rows_and_survey_columns(
                     f"In “{name}”, line {number:,} has more cells than there are headings ({len(headings)}). "
                     "Put quotation marks around a value that holds the separator, or add the missing heading."
                 )
-            surveys += [ColumnSurvey.for_heading("") for _ in cells[len(surveys) :]]
+            surveys += [ColumnSurvey("", region) for _ in cells[len(surveys) :]]
         for survey, cell in zip(surveys, cells, strict=False):
             if len(cell) > MAX_CELL_LENGTH:
                 raise BadInput(
@@ -324,15 +265,17 @@ def _check_rows_and_survey_columns(
 
 def _choose_notation(survey: ColumnSurvey, surveys: list[ColumnSurvey], grid: Grid, given: str | None) -> str | None:
     """A column's decimal mark or date order: by its own values, else the person's word, else similar columns."""
-    if len(survey.proven) == 1:
-        return next(iter(survey.proven))
-    if given or survey.proven:
+    own = survey.evidence
+    if len(own.proven) == 1:
+        return next(iter(own.proven))
+    if given or own.proven:
         return given
-    proven = {answer for other in surveys if other.is_clear and other.kind is survey.kind for answer in other.proven}
+    similar = [other for other in surveys if other.kind.name != "text" and other.question == survey.question]
+    proven = {answer for other in similar for answer in other.evidence.proven}
     if len(proven) == 1:
         return proven.pop()
-    # Where commas separate the cells, 1.234 is a clean value already.
-    is_clean = survey.kind is NUMBERS and grid.separator == "," and survey.doubtful and "." in survey.doubtful[1]
+    # Where commas separate the cells, 1.234 is a clean value already. €1.234 is not: few prices have three decimals.
+    is_clean = survey.kind.name == "number" and grid.separator == "," and "." in own.doubtful.first
     return "." if is_clean and not proven else None
 
 

@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache, partial
@@ -12,11 +12,12 @@ from xml.parsers import expat
 
 from workflows.lib.documents.errors import over_limit, password_protected_error, report_as_damaged
 from workflows.lib.documents.formats import normalize_nfc
-from workflows.lib.documents.grid import Grid, Line, TypedCell
+from workflows.lib.documents.grid import COVERED, NO_VALUE, Grid, Line, RepeatedCell, TypedCell
 from workflows.lib.documents.limits import MAX_CELLS, MAX_SHEET_TEXT
-from workflows.lib.values import clean_text
+from workflows.lib.documents.number_formats import formatted
+from workflows.lib.documents.workbook_markup import Markup, markup_reader
+from workflows.lib.values import clean_text, shorten
 
-_ZEROS_FORMAT = re.compile(rb'formatCode="0{2,}"')
 _COLUMN = re.compile(rb"""\sr=["']([A-Za-z]{1,3})\d""")
 _ROW = re.compile(rb"""\sr=["'][A-Za-z]{1,3}(\d{1,9})""")
 
@@ -36,24 +37,82 @@ def workbook_grids(name: str, content: bytes) -> list[Grid]:
             for sheet in book.sheets_metadata
             if sheet.visible == calamine.SheetVisibleEnum.Visible and sheet.typ == calamine.SheetTypeEnum.WorkSheet
         ]
+        hidden = [
+            f"The hidden sheet “{shorten(clean_text(sheet.name), 60)}” is left out."
+            for sheet in book.sheets_metadata
+            if sheet.visible == calamine.SheetVisibleEnum.Hidden
+        ]
+        read_markup = cache(markup_reader(name, content))
     load = cache(book.get_sheet_by_name)
 
     def lines(title: str) -> Iterator[Line]:
         with report_as_damaged(name):
+            markup = read_markup(title)
             if needs_openpyxl:
-                yield from _read_with_openpyxl(name, content, title)
-            elif (sheet := load(title)).end:
-                for number, values in enumerate(sheet.iter_rows(), 1):
-                    yield number, [_cell_text(value) for value in values]
+                yield from _as_shown(_read_with_openpyxl(content, title), markup, 0)
+            elif start := (sheet := load(title)).start:
+                left = min([start[1], *(marks[0].column for marks in markup.marks.values())])
+                # Calamine begins at the first row, but at the first column that has a value.
+                rows = ([""] * (start[1] - left) + values for values in sheet.iter_rows())
+                yield from _as_shown(rows, markup, left)
 
-    return [Grid(clean_text(title), partial(lines, title)) for title in titles]
+    def sheet_notes(title: str) -> list[str]:
+        with report_as_damaged(name):
+            markup = read_markup(title)
+        notes = [f"Hidden rows ({markup.hidden_rows:,}) are read like the others."] if markup.hidden_rows else []
+        if any(last_row > row for row, merges in markup.merges.items() for _, _, last_row in merges):
+            notes.append("A cell that is merged over several rows is repeated in each of them.")
+        return notes
+
+    return [
+        Grid(clean_text(title), partial(lines, title), notes=hidden, sheet_notes=partial(sheet_notes, title))
+        for title in titles
+    ]
+
+
+def _as_shown(rows: Iterable[Sequence[Any]], markup: Markup, left: int) -> Iterator[Line]:
+    """Rows of values, from row 1 and column `left`, as text with their formats, errors and merges."""
+    merged: dict[int, tuple[int, str]] = {}  # by column: the last row of a merged cell, and its text
+    seen = characters = 0
+    for number, values in _with_marked_rows(rows, markup):
+        cells = [_cell_text(value) for value in values]
+        for column, number_format, error, is_zero in markup.marks.get(number, ()):
+            cells += [""] * ((at := column - left) + 1 - len(cells))
+            if error or (is_zero and markup.is_uncalculated):
+                cells[at] = clean_text(error) or NO_VALUE
+            elif number_format and at < len(values) and type(values[at]) in (int, float):
+                cells[at] = formatted(cells[at], number_format)
+        if merged and any(cells):  # with nothing of its own, a row is only the lower half of the one above
+            merged = {at: cell for at, cell in merged.items() if cell[0] >= number}
+            for at, (_, text) in merged.items():
+                cells += [""] * (at + 1 - len(cells))
+                cells[at] = text
+        for first, last, last_row in markup.merges.get(number, ()):
+            if 0 <= (at := first - left) < len(cells) and (text := cells[at]):
+                cells[at + 1 : last - left + 1] = [COVERED] * min(last - first, len(cells) - at - 1)
+                if last_row > number:
+                    merged[at] = last_row, RepeatedCell(text) if isinstance(text, TypedCell) else text
+        if (seen := seen + max(len(cells), 1)) > 2 * MAX_CELLS:
+            raise over_limit(markup.name, MAX_CELLS, "cells")
+        if (characters := characters + sum(map(len, cells))) > MAX_SHEET_TEXT:
+            raise over_limit(markup.name, MAX_SHEET_TEXT, "characters")
+        if cells:
+            yield number, cells
+
+
+def _with_marked_rows(rows: Iterable[Sequence[Any]], markup: Markup) -> Iterator[tuple[int, Sequence[Any]]]:
+    """The numbered rows, and after them those that hold only formulas with no value."""
+    number = 0
+    for number, values in enumerate(rows, 1):
+        yield number, values
+    yield from ((later, ()) for later in markup.marks if later > number)
 
 
 def _needs_openpyxl(name: str, content: bytes) -> bool:
     """Whether the file must be read with openpyxl, though Calamine is ten times as fast. Refuses too large an ODS.
 
-    Calamine knows no formats, so it reads a cell that shows 00123 as 123. And it sets aside memory for every cell up
-    to the furthest, and for a shared text in each cell that shows it, which ends the process if that is too much.
+    Calamine sets aside memory for every cell up to the furthest, and for a shared text in each cell that shows it,
+    which ends the process if that is too much.
     """
     cells = longest = 0
     with zipfile.ZipFile(io.BytesIO(content)) as packed:
@@ -65,8 +124,6 @@ def _needs_openpyxl(name: str, content: bytes) -> bool:
                 longest = max(longest, _longest_shared_text(packed.open(part)))
             with packed.open(part) as file:
                 while chunk := file.read(1_000_000) + file.readline(200):
-                    if part.endswith("styles.xml") and _ZEROS_FORMAT.search(chunk):
-                        return True
                     cells += chunk.count(b'"s"') + chunk.count(b"'s'")
                     width = max([width, *(_column_number(letters) for letters in set(_COLUMN.findall(chunk)))])
                     height = max([height, *map(int, set(_ROW.findall(chunk)))])
@@ -132,27 +189,12 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters.upper())))
 
 
-def _read_with_openpyxl(name: str, content: bytes, title: str) -> Iterator[Line]:
+def _read_with_openpyxl(content: bytes, title: str) -> Iterator[Sequence[Any]]:
     from openpyxl import load_workbook
 
     sheet: Any = load_workbook(io.BytesIO(content), read_only=True, data_only=True)[title]
     sheet.reset_dimensions()
-    seen = characters = 0
-    for number, cells in enumerate(sheet.iter_rows(), 1):
-        if (seen := seen + max(len(cells), 1)) > 2 * MAX_CELLS:
-            raise over_limit(name, MAX_CELLS, "cells")
-        characters += sum(len(cell.value) for cell in cells if isinstance(cell.value, str))
-        if characters > MAX_SHEET_TEXT:
-            raise over_limit(name, MAX_SHEET_TEXT, "characters")
-        if cells:
-            yield number, [_text_with_leading_zeros(cell) for cell in cells]
-
-
-def _text_with_leading_zeros(cell: Any) -> str:
-    text = _cell_text(cell.value)
-    if isinstance(text, TypedCell) and text.isdigit() and not cell.number_format.strip("0"):
-        return TypedCell(text.zfill(len(cell.number_format)))
-    return text
+    yield from sheet.iter_rows(values_only=True)
 
 
 def _cell_text(value: Any) -> str:
