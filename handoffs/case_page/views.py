@@ -30,6 +30,7 @@ from monitor.run_page.timeline import build_steps
 from monitor.watcher.kinds import KINDS
 from workflows.agent.skills.decomposition import plan_of
 from workflows.lib.values import Json, as_text, canonical, in_words
+from workflows.models.workspace import current_region
 from workflows.resources.uploads import takes_files
 from workflows.tools.kinds import build_tool, tool_kind_of
 
@@ -132,7 +133,7 @@ def case_lookup(request: HttpRequest, handoff_id: int) -> HttpResponse:
     if (action := read_actions(case.file).get(name)) is None:
         raise Http404
     arguments = last_arguments(case, name)
-    form = build_form(build_tool(action).parameters, arguments, request.POST, "lookup")
+    form = build_form(build_tool(action).form_schema, arguments, request.POST, "lookup", current_region())
     context: Json = {"handoff": handoff, "action": action, "name": in_words(name), "form": form}
     context["kind"] = tool_kind_of(action)
     if request.method == "POST":

@@ -15,8 +15,9 @@ from workflows.engine.tool import Tool
 from workflows.graph.fields import ListField, stored_fields
 from workflows.graph.file import WorkflowFile
 from workflows.lib.formulas.coercion import BadValue, parse_number
+from workflows.lib.money import Money
 from workflows.lib.references import fill
-from workflows.lib.values import Json, as_text, in_words, shorten
+from workflows.lib.values import Json, gist, in_words, shorten
 from workflows.runner.decisions import held_tool
 
 
@@ -43,7 +44,7 @@ def check_approval(file: WorkflowFile, state: RunState, edits: Json | None, conf
         raise Unconfirmed("blank", f"“{in_words(name).capitalize()}” would be sent blank.")
     for change in diff_arguments(tool.parameters, before, after) if "sign" not in confirmed else ():
         if _sign(change.was) * _sign(change.now) < 0:
-            was, now = (shorten(as_text(value), 40) for value in (change.was, change.now))
+            was, now = (shorten(gist(value), 40) for value in (change.was, change.now))
             raise Unconfirmed("sign", f"“{change.label}” changes its sign, from {was} to {now}.")
 
 
@@ -85,6 +86,8 @@ def _is_blank(value: Any) -> bool:
 
 
 def _sign(value: Any) -> int:
+    if money := Money.from_json(value):
+        return int(money.amount.compare(0))
     if isinstance(value, str | int | float):
         with suppress(BadValue):
             return int(parse_number(value).compare(0))

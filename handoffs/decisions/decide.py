@@ -18,7 +18,7 @@ from workflows.engine import broadcast, journal
 from workflows.engine.events import Choice, Confirmation, Decided
 from workflows.lib.differences import describe_edits
 from workflows.lib.values import Json, as_text
-from workflows.runner.decisions import apply_decision
+from workflows.runner.decisions import apply_decision, held_tool
 
 MAX_TEXT_LENGTH = 50_000
 _ACTION_BY_FIELD = {"arguments": "approve", "result": "supply", "output": "finish"}
@@ -69,16 +69,19 @@ def decide(handoff: Handoff, decision: Decision, by: User | None) -> None:
             raise Conflict(f"This case is already closed: {describe_outcome(current)}.")
         state = writer.state
         assert state.pause
+        arguments = decision.arguments
+        if arguments is not None and (tool := held_tool(writer.run.version.file, state)):
+            arguments = tool.values.read(arguments)
         if decision.action == "approve":
-            check_approval(writer.run.version.file, state, decision.arguments, decision.confirm)
+            check_approval(writer.run.version.file, state, arguments, decision.confirm)
         check_answers(state.pause.form or (), decision.output)
-        if (held := state.calls.get(state.pause.call)) and decision.arguments is not None:
-            current.edits = describe_edits(held.plan.arguments, decision.arguments)
+        if (held := state.calls.get(state.pause.call)) and arguments is not None:
+            current.edits = describe_edits(held.plan.arguments, arguments)
         current.status, current.action = Handoff.Status.DECIDED, decision.action
         current.decided_by, current.closed_at, current.was_needed = by, timezone.now(), decision.needed
         current.save(update_fields=["status", "action", "decided_by", "closed_at", "was_needed", "edits"])
         name = by.name if by else "Handrail"
-        decided = Decided(decision.action, name, decision.guidance.strip(), decision.arguments, decision.output)
+        decided = Decided(decision.action, name, decision.guidance.strip(), arguments, decision.output)
         apply_decision(writer, replace(decided, confirmed=decision.confirm or None), decision.result)
         audit.record(by, "handoff.decided", current, decision=decision.action, run=handoff.run_id)
         signals.case_closed.send(Handoff, handoff=current, decision=decision, by=by)

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import Any
 
 from handoffs.decisions.call_form.schema import ABSENT, SchemaNode
+from workflows.lib.money import Money
 from workflows.lib.values import Json, canonical
 
 
@@ -30,7 +31,7 @@ def diff_arguments(schema: Json, before: Json, after: Json) -> list[Difference]:
 
 
 def _diff_values(shape: SchemaNode, trail: tuple[str, ...], was: Any, now: Any) -> Iterator[Difference]:
-    if isinstance(was, dict) and isinstance(now, dict):
+    if isinstance(was, dict) and isinstance(now, dict) and not (trail and Money.from_json(was)):
         for key in was | now:
             inner = shape.member(key, was.get(key, now.get(key)))
             yield from _diff_values(inner, (*trail, inner.label(key)), was.get(key, ABSENT), now.get(key, ABSENT))

@@ -19,6 +19,7 @@ from workflows.agent.ask_person import best_guess_of
 from workflows.engine.events import Confirmation
 from workflows.graph.fields import stored_fields
 from workflows.lib.values import BadJson, Json, as_text, canonical, clean_text, key_of, parse_json
+from workflows.models.workspace import current_region
 
 _TEXT_FIELD_BY_ACTION = {"supply": "result", "finish": "output"}
 _CONFIRMATIONS: dict[Confirmation, str] = {
@@ -45,7 +46,9 @@ class DecisionForm:
         known = case.partly_read
         known = replace(known, values=known.values | {key_of(name): as_text(it) for name, it in held_values.items()})
         answers = AnswerForm.of(request, stored_fields(case.pause.form), known, is_sent=sent.get("action") == "finish")
-        call = build_form(held_tool_schema(case), held.plan.arguments, sent) if held and not held.started else None
+        call = None
+        if held and not held.started:
+            call = build_form(held_tool_schema(case), held.plan.arguments, sent, region=current_region())
         return cls(case, sent, options_for(case), call, answers)
 
     @property

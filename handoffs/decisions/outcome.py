@@ -31,4 +31,4 @@ def decision_outcome(handoff: Handoff, case: Case) -> DecisionOutcome:
 
 def held_tool_schema(case: Case) -> Json:
     tool = held_tool(case.file, case.state)
-    return tool.parameters if tool else {}
+    return tool.form_schema if tool else {}

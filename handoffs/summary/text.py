@@ -8,7 +8,9 @@ from typing import Any
 from workflows.engine.call import Call
 from workflows.engine.events import CallPlanned
 from workflows.engine.journal import JournalLine
+from workflows.lib.money import Money
 from workflows.lib.values import Json, as_text, canonical, in_words, shorten
+from workflows.models.workspace import current_region
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,8 @@ def _abbreviate_record(record: Json, length: int) -> str:
 
 def _inline_text(value: Any) -> str:
     """Write a nested value on one line. A record goes by its first field, which is as a rule its name or number."""
+    if money := Money.from_json(value):
+        return money.written(current_region())
     if isinstance(value, dict) and value:
         first = _inline_text(next(iter(value.values())))
         return first + "…" * (len(value) > 1 and not first.endswith("…"))

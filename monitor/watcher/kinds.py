@@ -6,6 +6,8 @@ from typing import Any
 from monitor.triggers import RULES
 from workflows.engine.events import OUTDATED_VALUE, Alarm
 from workflows.engine.writes import REPEATED_WRITE
+from workflows.lib.money import Money
+from workflows.lib.region import NO_REGION
 from workflows.lib.values import Json, in_words, shorten
 
 
@@ -71,6 +73,8 @@ def format_inline(data: Any, length: int, depth: int = 0) -> str:
         return "nothing"
     if isinstance(data, bool):
         return "yes" if data else "no"
+    if depth and (money := Money.from_json(data)):
+        return money.written(NO_REGION)
     if not isinstance(data, dict | list):
         return shorten(str(data), length)
     if depth > MAX_DEPTH_SHOWN:

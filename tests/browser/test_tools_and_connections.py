@@ -109,6 +109,61 @@ def test_a_change_gets_its_receipt_and_its_rule_of_success_without_typing_an_inp
     site.publish(file)
 
 
+def test_a_refund_in_cents_is_set_up_and_corrected_in_euros(visit, site, mock):
+    page = canvas.open_builder(visit, site, agent_file(mock, []))
+    dialog = begin(page, "Call another system")
+    dialog.get_by_label("Name", exact=True).fill("Refund")
+    dialog.get_by_label("Address", exact=True).fill(f"{mock.url}/tools/refund")
+    dialog.get_by_label("Method").select_option("POST")
+    dialog.get_by_role("button", name="Add to Inputs").click()
+    dialog.get_by_label("Input name").fill("amount")
+    dialog.get_by_label("Needs approval when").select_option("amount")
+    dialog.get_by_label("Is over").fill("10000")
+    dialog.get_by_label("Type", exact=True).select_option("money")
+    dialog.get_by_role("button", name="Save tool").click()
+    expect(dialog.get_by_label("Currency", exact=True)).to_be_focused()
+    dialog.get_by_label("Currency", exact=True).select_option("EUR")
+    dialog.get_by_label("The system counts in").select_option("cents")
+    expect(dialog.get_by_label("Is over, in EUR")).to_have_value("")
+    dialog.get_by_label("Is over").fill("1.500")
+    expect(dialog.get_by_role("alert")).to_contain_text("Write 1500 or 1.5000.")
+    dialog.get_by_label("Is over").fill("99,50")
+    dialog.get_by_text("Money in the reply").click()
+    dialog.get_by_role("button", name="Add to Amounts").click()
+    dialog.get_by_label("Name in the reply").fill("fee")
+    dialog.get_by_label("Currency", exact=True).last.select_option(label="The one in the reply")
+    dialog.get_by_label("Part that has the currency").fill("currency")
+    dialog.get_by_label("The system counts in").last.select_option("cents")
+    assert_accessible(page)
+    dialog.get_by_role("button", name="Save tool").click()
+    expect(canvas.panel(page)).to_contain_text("Approval over 99.50 EUR")
+
+    mock.tools["refund"] = lambda _: {"fee": 25, "currency": "eur"}
+    mock.script(call("refund", amount=130), say("All settled."))
+    run = site.start(site.publish(canvas.saved_file(page, site)))
+    page = visit("operator", f"/inbox/{run.case('complexity')['id']}/")
+    expect(page.get_by_label("Amount", exact=True)).to_have_value("€130.00")
+    page.get_by_label("Amount", exact=True).fill("120,505 €")
+    page.get_by_role("button", name="Approve and make it").click()
+    expect(page.get_by_text("could have decimals or be in thousands").first).to_be_visible()
+    page.get_by_label("Amount", exact=True).fill("120,50")
+    page.get_by_role("button", name="Approve and make it").click()
+    assert run.output() == "All settled."
+    assert mock.calls("refund") == [{"amount": 12050}]
+    assert mock.told('"fee": {"amount": "0.25", "currency": "EUR"}')
+
+
+def test_a_key_in_any_script_is_picked_from_a_reply(visit, site, mock):
+    mock.tools["get"] = lambda _: {"Номер заказа": "З-17", "@id": "T-88"}
+    file = chain(block("http", url=f"{mock.url}/tools/get", method="GET", effect="read"), block("end", output="Done"))
+    site.start(workflow := site.publish(file)).output()
+    page = visit("builder", f"/workflows/{workflow}/")
+    canvas.fill_setting(page, "End", "Result", "")
+    canvas.insert_value(page, "End", "Result", "HTTP action › Reply › Номер заказа")
+    canvas.insert_value(page, "End", "Result", "HTTP action › Reply › Id")
+    assert site.start(site.publish(canvas.saved_file(page, site))).output() == "З-17T-88"
+
+
 def test_tools_come_from_curl_openapi_and_mcp(visit, site, mock, mcp):
     page = canvas.open_builder(visit, site, agent_file(mock, []))
     dialog = begin(page, "From a curl command")

@@ -176,12 +176,12 @@ def plan_call(active: ActiveRun, request: ToolCall, tools: Mapping[str, Tool]) -
         offered = ", ".join(active.visit.context.offered) or "none"
         fault = f"There is no tool called {request.tool}. The tools are: {offered}."
         return CallPlanned(identifier, request.tool, request.arguments, fault=fault)
-    fault = request.fault
-    if not fault and (mismatch := tool.argument_error(request.arguments)):
+    fault, arguments = request.fault, tool.values.read(request.arguments)
+    if not fault and (mismatch := tool.argument_error(arguments)):
         fault = f"The arguments do not fit the tool: {mismatch}"
     action = active.file.action.get(tool.name)
-    why = why_approval_is_needed(action, tool, request.arguments, lambda: active.writes)
+    why = why_approval_is_needed(action, tool, arguments, lambda: active.writes)
     effect = "high_stakes" if why else tool.effect
     polling = action is not None and action.polling and effect == "read"
-    plan = CallPlanned(identifier, tool.name, request.arguments, effect, fault, why, polling, tool.skill)
+    plan = CallPlanned(identifier, tool.name, arguments, effect, fault, why, polling, tool.skill)
     return replace(plan, safe_to_repeat=True) if action and action.safe_to_repeat else plan

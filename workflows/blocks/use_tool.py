@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Literal
@@ -9,7 +10,10 @@ from workflows.graph.file import MAX_ACTIONS, Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.formulas.coercion import BadValue, parse_number
+from workflows.lib.references import references_in
+from workflows.lib.region import NO_REGION, Region
 from workflows.lib.values import Json, as_text, exact_name, in_words, reference_names
+from workflows.models.workspace import current_region
 from workflows.tools.kinds import build_tool, settings_or_approval_fault
 
 MAX_INPUTS = 100
@@ -57,13 +61,19 @@ class UseTool(Calling):
     def shape_arguments(self, values: Json, tool: Tool) -> tuple[Json, str]:
         """Converts the inputs and nests them by dotted name. Also returns why they do not fit the tool, or ""."""
         whole: Json = {}
+        typed: dict[str, Region] = {}
         for entry in self.inputs:
             *outer, last = _input_path(entry.name.strip(), tool)
             holder = whole
             for part in outer:
                 holder = holder.setdefault(part, {})
-            holder[last] = entry.convert(values[entry.name.strip()])
-        arguments = {name: _with_lists(value) for name, value in whole.items()}
+            value, name = values[entry.name.strip()], re.sub(r"\.[0-9]+(?=\.|$)", "", entry.name.strip())
+            # The tool reads its own money and dates. As a plain number, money would lose its currency.
+            holder[last] = value if name in tool.values.inputs else entry.convert(value)
+            if name in tool.values.inputs:
+                is_typed = not references_in(entry.value) and typed.get(name) != NO_REGION
+                typed[name] = current_region() if is_typed else NO_REGION
+        arguments = tool.values.read({name: _with_lists(value) for name, value in whole.items()}, typed)
         fault = tool.argument_error(arguments)
         return arguments, fault and f"The values do not fit the tool: {fault}"
 

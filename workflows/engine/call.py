@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from workflows.engine.events import CallFinished, CallPlanned, Confirmation
+from workflows.lib.money import Money
 from workflows.lib.values import Json, canonical
 
 _DECIMAL = re.compile(r"(-?[0-9]+)\.([0-9]*?)0*")
@@ -97,10 +98,17 @@ def _signature_of(tool: str, arguments: Json) -> str:
 def _normalized(value: Any) -> Any:
     """The value without nulls, outer spaces or a number's spelling: 40, 40.0 and "40.00" are one. "007" is not 7."""
     if isinstance(value, dict):
-        return {name: _normalized(part) for name, part in value.items() if part is not None}
+        # Beside money in EUR, "eur" only repeats its currency.
+        codes = {money.currency for part in value.values() if (money := Money.from_json(part))}
+        given = {name: part for name, part in value.items() if part is not None}
+        return {name: _normalized(_as_code(part, codes)) for name, part in given.items()}
     if isinstance(value, list):
         return [_normalized(part) for part in value]
     if isinstance(value, bool) or value is None:
         return value
     text = str(value).strip()
     return f"{found[1]}.{found[2]}".rstrip(".") if (found := _DECIMAL.fullmatch(text)) else text
+
+
+def _as_code(value: Any, codes: set[str]) -> Any:
+    return code if codes and isinstance(value, str) and (code := value.strip().upper()) in codes else value

@@ -1,14 +1,16 @@
 """A tool as the engine calls it, whether an action, a block or a skill made it."""
 
 from collections.abc import Callable, Collection, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from jsonschema.exceptions import best_match
 
 from workflows.engine.active import ActiveRun
 from workflows.engine.call import Call
+from workflows.engine.tool_values import ToolValues
 from workflows.graph.file import Effect
+from workflows.lib.documents.errors import BadInput
 from workflows.lib.result import Result
 from workflows.lib.schema import CannotCheck, validation_errors
 from workflows.lib.values import Json, in_words, shorten
@@ -37,22 +39,29 @@ class Tool:
     skill: str = ""
     send_in_run: Callable[[ActiveRun, Call], Send] | None = None
     may_be_blank: Collection[str] = ()  # required inputs for which a blank means something, such as an empty cell
+    values: ToolValues = field(default_factory=ToolValues)  # which inputs are money or dates
 
     def definition(self) -> Json:
         """The name, description and parameters that the model is sent."""
-        parameters = {"type": "object", "properties": {}, **self.parameters}
+        parameters = {"type": "object", "properties": {}, **self.values.schema_for(self.parameters, is_form=False)}
         return {"name": self.name, "description": self.description, "parameters": parameters}
+
+    @property
+    def form_schema(self) -> Json:
+        """The inputs as an operator is asked for them."""
+        return self.values.schema_for(self.parameters, is_form=True)
 
     def argument_error(self, arguments: Json) -> str:
         """Why the arguments do not fit the tool's schema or cannot be checked, or "" if they fit."""
         try:
-            error = best_match(validation_errors(arguments, self.parameters))
-        except CannotCheck as reason:
+            error = best_match(validation_errors(self.values.for_service(arguments), self.parameters))
+        except (CannotCheck, BadInput) as reason:
             return str(reason)
         if error is None:
             return ""
         place = " › ".join(in_words(str(part)) for part in error.absolute_path)
-        return shorten(f"{place}: {error.message}." if place else f"{error.message}.", 400)
+        message = self.values.describe_misfit(error, arguments) or error.message
+        return shorten(f"{place}: {message}." if place else f"{message}.", 400)
 
 
 async def never_sent(_arguments: Json, _key: str) -> Result:

@@ -5,11 +5,10 @@ Each function takes calls in the order in which they were planned, whichever run
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from workflows.engine.call import Call
 from workflows.engine.events import Alarm
-from workflows.lib.values import as_text, gist, in_words, shorten
+from workflows.lib.values import Json, as_text, gist, in_words, shorten
 
 REPEATED_WRITE = "same change"  # the `pattern` in the evidence of its alarms
 MAX_QUOTED_RESULT_LENGTH = 500
@@ -92,10 +91,10 @@ def _alarm_for_repeat(call: Call, made: Call, *, is_latest: bool, was_told: bool
     return Alarm("repetition", "handoff", reason, call=call.plan.call, evidence=evidence)
 
 
-def unapproved_values(writes: Iterable[Call], tool: str, name: str) -> list[Any]:
-    """The values of one input of this tool in the writes that no person approved: made, in doubt or about to be."""
+def unapproved_arguments(writes: Iterable[Call], tool: str) -> list[Json]:
+    """The arguments of this tool's writes that no person approved: made, in doubt or about to be."""
     return [
-        call.plan.arguments.get(name)
+        call.plan.arguments
         for call in writes
         if not (call.was_approved or call.is_of_other_item) and _counts_towards_sum(call)
         if any(alias.plan.tool == tool for alias in call.with_original())

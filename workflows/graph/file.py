@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 from workflows.graph.fields import MESSAGE, InputField
 from workflows.graph.problems import explain_validation_error
+from workflows.lib.minor_units import Units
 from workflows.lib.refusals import Success
 from workflows.lib.values import Json, count_values
 
@@ -20,6 +21,7 @@ FORMAT = 1
 MAX_BLOCKS = 500
 MAX_ACTIONS = 128
 MAX_ACTION_HEADERS = 20
+MAX_KINDS = 50  # inputs, or parts of a reply, of one tool
 MAX_SQL_TABLES = 20
 MAX_PRACTICE_CALLS = 200
 MAX_INPUT_VALUES = 50_000  # of all tools; checking how they are described takes time
@@ -33,6 +35,7 @@ Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
 BlockId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$", max_length=64)]
 ToolName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", max_length=64)]
 Name = Annotated[str, StringConstraints(max_length=120)]
+CurrencyCode = Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True, max_length=10)]
 
 
 class BadWorkflow(ValueError):
@@ -44,10 +47,24 @@ class Part(BaseModel):
 
 
 class ApproveOver(Part):
-    """A call of a write is high stakes unless its `input` is a plain number of at most `amount`."""
+    """A call of a write is high stakes unless its `input` is at most `amount`, and in no other `currency`."""
 
     input: Name = ""
     amount: int | float | Name = ""
+    currency: CurrencyCode = Field("", exclude_if=operator.not_)  # not needed for money in a fixed one
+
+
+class MoneyValue(Part):
+    """Money that a service counts in `units`. Its currency is fixed, or is the value named by `currency_from`."""
+
+    kind: Literal["money"] = "money"
+    currency: CurrencyCode = Field("", exclude_if=operator.not_)
+    currency_from: Name = Field("", exclude_if=operator.not_)
+    units: Units = "decimal"
+
+
+class DateValue(Part):
+    kind: Literal["date"]
 
 
 class _Action(Part):
@@ -67,12 +84,20 @@ class _Action(Part):
         return [getattr(self, source)] if source in type(self).model_fields else []
 
 
+class ServiceAction(_Action):
+    """An action whose `parameters` describe the inputs as a service takes them. A part of one is named with dots."""
+
+    parameters: Json = {"type": "object", "properties": {}}
+    input_kinds: dict[Name, MoneyValue | DateValue] = Field({}, max_length=MAX_KINDS, exclude_if=operator.not_)
+    reply_money: dict[Name, MoneyValue] = Field({}, max_length=MAX_KINDS, exclude_if=operator.not_)
+
+
 class Header(Part):
     name: Name = ""
     value: str = Field("", max_length=2000)
 
 
-class HttpAction(_Action):
+class HttpAction(ServiceAction):
     """`{name}` in the address's path or query is filled from the argument of that name.
 
     The other arguments make the body, except for those named in `query`. A `body` of "value" is one argument alone.
@@ -81,7 +106,6 @@ class HttpAction(_Action):
     kind: Literal["http"] = "http"
     method: Method = "POST"
     url: str = Field("", max_length=2000)
-    parameters: Json = {"type": "object", "properties": {}}
     connection: Name = Field("", exclude_if=operator.not_)
     headers: list[Header] = Field([], max_length=MAX_ACTION_HEADERS, exclude_if=operator.not_)
     query: list[Name] = Field([], max_length=200, exclude_if=operator.not_)
@@ -90,13 +114,12 @@ class HttpAction(_Action):
     success: Success | None = Field(None, exclude_if=operator.not_)
 
 
-class McpAction(_Action):
+class McpAction(ServiceAction):
     """The tool called `tool` on the remote MCP server at `url`."""
 
     kind: Literal["mcp"]
     url: str = Field("", max_length=2000)
     tool: str = Field("", max_length=200)
-    parameters: Json = {"type": "object", "properties": {}}
     connection: Name = ""
     success: Success | None = Field(None, exclude_if=operator.not_)
 
@@ -144,11 +167,10 @@ class CodeAction(_Action):
     effect: Effect = "read"
 
 
-class SimulatedAction(_Action):
+class SimulatedAction(ServiceAction):
     """Stands in for a service that is not there yet: it gives `reply` after `seconds`."""
 
     kind: Literal["simulated"]
-    parameters: Json = {"type": "object", "properties": {}}
     reply: str = ""
     seconds: float = Field(0, ge=0, le=3600)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from workflows.lib.money import Money
 from workflows.lib.values import Json, as_text, canonical, gist, in_words, shorten
 
 MAX_VALUE_LENGTH = 40
@@ -34,7 +35,7 @@ class ValueChange:
 
 def value_changes(was: Any, now: Any, path: tuple[str, ...] = ()) -> Iterator[ValueChange]:
     """Each innermost value that differs. 20 and "20" do not."""
-    if isinstance(was, dict) and isinstance(now, dict):
+    if isinstance(was, dict) and isinstance(now, dict) and not (path and Money.from_json(was)):
         for key in was | now:
             yield from value_changes(was.get(key), now.get(key), (*path, key))
     elif isinstance(was, list) and isinstance(now, list) and len(was) == len(now):

@@ -10,7 +10,9 @@ from hashlib import blake2s
 from pathlib import PureWindowsPath
 from typing import Any, NoReturn
 
+from workflows.lib.money import Money
 from workflows.lib.numerals import NumeralEncoder, parse_decimal
+from workflows.lib.region import NO_REGION
 
 Json = dict[str, Any]
 MAX_JSON_DEPTH = 40
@@ -105,6 +107,8 @@ def gist(value: Any) -> str:
     """What a run was asked, in one line for a list: its values joined by " · ", and of a file only the name."""
     if isinstance(value, dict) and value.keys() >= {"name", "text", "fields"} and isinstance(value["text"], str):
         value = [value["name"], *value["text"].splitlines()]  # a spreadsheet's row, whose fields repeat its text
+    if money := Money.from_json(value):
+        return money.written(NO_REGION)
     if isinstance(value, dict):
         value = [value["name"]] if "file" in value and "name" in value else list(value.values())
     if isinstance(value, list):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.urls import reverse
 
 from accounts.models import User
+from workflows.lib.minor_units import currency_choices
 from workflows.lib.timezones import time_zones
 from workflows.lib.values import Json
 from workflows.models import Collection, ModelServer, Table, Workflow
@@ -38,6 +39,7 @@ SOURCES = {
     "model": Source(
         lambda: ModelServer.objects.order_by("name").values_list("name", "name"), "models", "Add a model", True
     ),
+    "currency": Source(currency_choices),
     "time_zone": Source(lambda: ((zone, zone.replace("_", " ")) for zone in time_zones())),
 }
 

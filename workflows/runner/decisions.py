@@ -140,11 +140,11 @@ def _with_checked_arguments(decision: Decided, held: Call | None, tool: Tool | N
         if decision.arguments is not None:
             raise Refused("This case holds no call, so there are no arguments to change.")
         return decision
-    arguments = held.plan.arguments if decision.arguments is None else decision.arguments
+    arguments = tool.values.read(held.plan.arguments if decision.arguments is None else decision.arguments)
     if fault := tool.argument_error(arguments):
         raise Refused(f"The call cannot be made like this: {fault}")
     if canonical(arguments) == canonical(held.plan.arguments):
         return replace(decision, arguments=None)
     if held.started:
         raise Refused("This call may already have gone through, so it can only be sent again exactly as it was.")
-    return decision
+    return replace(decision, arguments=arguments)

@@ -14,11 +14,16 @@ from workflows.engine.call import Call
 from workflows.engine.children import step_key
 from workflows.engine.events import Alarm
 from workflows.engine.state import RunState, Visit
+from workflows.engine.tool_values import values_at
 from workflows.engine.turns import CALL_EVENTS, read_journals, with_writes
 from workflows.graph.block_kinds import kind_of
-from workflows.graph.file import RECEIPT_INPUT, WorkflowFile
+from workflows.graph.file import RECEIPT_INPUT, Action, ServiceAction, WorkflowFile
+from workflows.lib.money import Money
+from workflows.lib.region import Region
 from workflows.lib.values import Json, gist, in_words, shorten
+from workflows.lib.writing import written
 from workflows.models import Run, Version
+from workflows.models.workspace import current_region
 
 ChangeStatus = Literal["done", "done_earlier", "partly_done", "not_done", "unknown"]
 MAX_LINES = 12
@@ -72,10 +77,11 @@ def changes_of(runs: Sequence[Run]) -> dict[int, list[Change]]:
         members[run.pk] = _Member(run, journal.fold(journals.get(run.pk, [])), children[run.pk][::-1])
         children[run.parent_id].append(members[run.pk])
     files = {pk: version.file for pk, version in versions.items()}
-    return {run.pk: _grouped(_lines(members[run.pk], files)) if run.pk in members else [] for run in runs}
+    region = current_region()
+    return {run.pk: _grouped(_lines(members[run.pk], files, region)) if run.pk in members else [] for run in runs}
 
 
-def _lines(member: _Member, files: Mapping[int, WorkflowFile]) -> Iterator[tuple[str, ChangeStatus]]:
+def _lines(member: _Member, files: Mapping[int, WorkflowFile], region: Region) -> Iterator[tuple[str, ChangeStatus]]:
     """The words and the status of each change of a run and its items that is the requester's business.
 
     That is an agent's, whose answer may speak of it, and any whose tool the builder gave words for a receipt.
@@ -85,10 +91,10 @@ def _lines(member: _Member, files: Mapping[int, WorkflowFile]) -> Iterator[tuple
         tool = call.with_original()[-1].plan.tool
         action = file.action.get(tool)
         if action and not action.no_receipt and (action.receipt or kind_of(file.block[visit.block]).is_agent):
-            yield _fill(action.receipt, call.plan.arguments) or _capitalized(in_words(tool)), status
+            yield _fill(action, call.plan.arguments, region) or _capitalized(in_words(tool)), status
     for child in member.children:
         if child.run.is_item:
-            yield from _lines(child, files)
+            yield from _lines(child, files, region)
 
 
 def _outcomes(member: _Member) -> Iterator[tuple[Visit, Call, ChangeStatus]]:
@@ -141,11 +147,16 @@ def _statuses_below(members: Sequence[_Member]) -> Iterator[ChangeStatus]:
         yield from _statuses_below([child for child in member.children if child.run.is_item])
 
 
-def _fill(words: str, arguments: Json) -> str:
-    def value_of(found: re.Match[str]) -> str:
-        return shorten(gist(arguments.get(found[1])), 80) or "…"
+def _fill(action: Action, arguments: Json, region: Region) -> str:
+    """The action's words for a receipt, with money and dates written for the region."""
+    kinds = action.input_kinds if isinstance(action, ServiceAction) else {}
 
-    return RECEIPT_INPUT.sub(value_of, words).strip()
+    def value_of(found: re.Match[str]) -> str:
+        values = [value for value, _ in values_at(arguments, found[1])]
+        shown = [written(value, region) if found[1] in kinds or Money.from_json(value) else value for value in values]
+        return shorten(gist(shown), 80) or "…"
+
+    return RECEIPT_INPUT.sub(value_of, action.receipt).strip()
 
 
 def _capitalized(words: str) -> str:

@@ -1,10 +1,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from workflows.engine.tool import Tool
-from workflows.graph.file import RECEIPT_INPUT, Action
+from workflows.engine.tool import Send, Tool
+from workflows.engine.tool_values import ToolValues, input_schema
+from workflows.graph.file import RECEIPT_INPUT, Action, ServiceAction
+from workflows.lib.documents.errors import BadInput
+from workflows.lib.result import Result
+from workflows.lib.values import Json
 from workflows.tools import code, http, knowledge, mcp, simulated, table, workflow
 from workflows.tools.approval import approval_fault
 from workflows.tools.kind import ToolKind
@@ -30,12 +36,30 @@ def tool_kind_of(action: Action) -> ToolKind[Action]:
 
 
 def build_tool(action: Action) -> Tool:
-    return tool_kind_of(action).tool(action)
+    tool, values = tool_kind_of(action).tool(action), _values_of(action)
+    if not (values.inputs or values.reply):
+        return tool
+    return replace(tool, values=values, send=partial(_send_converted, tool.send, values))
+
+
+def _values_of(action: Action) -> ToolValues:
+    if not isinstance(action, ServiceAction):
+        return ToolValues()
+    return ToolValues(action.input_kinds, action.reply_money, action.parameters)
+
+
+async def _send_converted(send: Send, values: ToolValues, arguments: Json, key: str) -> Result:
+    try:
+        sent = values.for_service(arguments)
+    except BadInput as error:
+        return Result("error", f"Nothing was sent. {error}")
+    result = await send(sent, key)
+    return replace(result, value=values.from_service(result.value, arguments)) if result.outcome == "ok" else result
 
 
 def settings_fault(action: Action) -> str:
     """What stops the action from working, worded to follow "The tool “name” …"."""
-    return tool_kind_of(action).fault(action)
+    return tool_kind_of(action).fault(action) or _values_of(action).fault()
 
 
 def settings_advice(action: Action) -> str:
@@ -70,5 +94,6 @@ def receipt_fault(action: Action, tool: Tool) -> str:
     if action.no_receipt or tool.effect == "read" or tool.parameters.get("additionalProperties"):
         return ""
     inputs = tool.parameters.get("properties", {})
-    stray = next((gap for gap in RECEIPT_INPUT.findall(action.receipt) if gap not in inputs), "")
+    gaps = RECEIPT_INPUT.findall(action.receipt)
+    stray = next((gap for gap in gaps if gap not in inputs and input_schema(tool.parameters, gap) is None), "")
     return stray and f"has {{{stray}}} in the words for its receipt, but no input of that name. Insert another"

@@ -1,8 +1,9 @@
 """A published workflow as a tool. The engine runs it as a child, so it can wait for a person like any run."""
 
 from workflows.engine.tool import Tool, never_sent
+from workflows.engine.tool_values import ToolValues
 from workflows.graph.fields import InputField
-from workflows.graph.file import WorkflowAction
+from workflows.graph.file import MoneyValue, WorkflowAction
 from workflows.lib.values import Json
 from workflows.models.workflow import find_published_version
 from workflows.tools.kind import ToolKind
@@ -19,7 +20,11 @@ def workflow_tool(action: WorkflowAction) -> Tool:
         "required": [field.key for field in fields if field.required],
     }
     description = action.description or (f"Run the workflow {version.file.name}" if version else "")
-    return Tool(action.name, description, action.effect, parameters, never_sent, workflow=action.workflow)
+    money = {field.key: MoneyValue(currency=field.currency) for field in fields if field.kind == "money"}
+    values = ToolValues(money, schema=parameters)
+    return Tool(
+        action.name, description, action.effect, parameters, never_sent, workflow=action.workflow, values=values
+    )
 
 
 def workflow_settings_fault(action: WorkflowAction) -> str:

@@ -11,6 +11,9 @@ export type ActionKind = "http" | "mcp" | "table_find" | "table_add" | "table_up
 
 export type Success = { when?: "equals" | "filled" | "always"; field?: string; values?: (string | number | boolean)[]; refusals?: (string | number | boolean)[] };
 
+export type MoneyValue = { kind?: "money"; currency?: string; currency_from?: string; units?: "decimal" | "cents" | "hundredths" };
+export type ValueKind = MoneyValue | { kind: "date" };
+
 export type Action = {
   name: string;
   kind: ActionKind;
@@ -19,6 +22,8 @@ export type Action = {
   method?: string;
   url?: string;
   parameters?: Settings;
+  input_kinds?: Record<string, ValueKind>;
+  reply_money?: Record<string, MoneyValue>;
   table?: string;
   tables?: string[];
   match?: string[];
@@ -40,7 +45,7 @@ export type Action = {
   receipt?: string;
   no_receipt?: boolean;
   success?: Success;
-  approve_over?: { input: string; amount: string | number };
+  approve_over?: { input: string; amount: string | number; currency?: string };
 };
 
 export type WorkflowFile = {

@@ -4,8 +4,9 @@ import { inWords } from "../graph/reading";
 import type { Effect } from "../graph/types";
 import { Choice } from "../panel/Choice";
 import { Field, Group } from "../parts/Field";
-import { effectOf, type FormPart, inputNames, type Mistakes } from "./form";
+import { effectOf, type FormPart, inputNames, limitedMoney, type Mistakes } from "./form";
 import { KINDS } from "./kinds";
+import { useCurrencies } from "./MoneyFields";
 import { ReceiptFields } from "./ReceiptFields";
 import { mistakeNote } from "./SourceField";
 import { EFFECTS } from "./words";
@@ -30,9 +31,20 @@ function SafeToRepeat({ form, set }: FormPart) {
   );
 }
 
+/** Money in a fixed currency needs none. */
+function LimitCurrency({ form, set, mistakes }: FormPart & { mistakes: Mistakes }) {
+  const options = [{ value: "", label: limitedMoney(form) ? "Choose…" : "None" }, ...useCurrencies()];
+  return (
+    <Field label="Currency of the limit" hint="An amount in another one always needs approval." notes={mistakeNote(mistakes.currency)} invalid={!!mistakes.currency}>
+      {(wiring) => <Choice {...{ wiring, options }} value={form.currency} onChange={(currency) => set({ currency: String(currency) })} />}
+    </Field>
+  );
+}
+
 export function EffectFields({ form, set, mistakes }: FormPart & { mistakes: Mistakes }) {
   const kind = KINDS[form.kind];
   if (kind.onlyReads) return kind.isNeverPolled ? null : <Polling {...{ form, set }} />;
+  const currency = limitedMoney(form)?.currency;
   const options = [{ value: "", label: "Never" }, ...inputNames(form).map((name) => ({ value: name, label: inWords(name) }))];
   return (
     <>
@@ -64,10 +76,11 @@ export function EffectFields({ form, set, mistakes }: FormPart & { mistakes: Mis
             }
           </Field>
           {form.limited && (
-            <Field label="Is over" hint="It counts the sum, in one conversation, that no person has approved." notes={mistakeNote(mistakes.amount)} invalid={!!mistakes.amount}>
+            <Field label={currency ? `Is over, in ${currency}` : "Is over"} hint="It counts the sum, in one conversation, that no person has approved." notes={mistakeNote(mistakes.amount)} invalid={!!mistakes.amount}>
               {(wiring) => <input {...wiring} inputMode="decimal" maxLength={30} placeholder="100" value={form.amount} onChange={({ target }) => set({ amount: target.value })} />}
             </Field>
           )}
+          {form.limited && !currency && <LimitCurrency {...{ form, set, mistakes }} />}
         </div>
       )}
       {effectOf(form) !== "read" && <ReceiptFields {...{ form, set, mistakes }} />}

@@ -6,10 +6,13 @@ import { MoreLink } from "../panel/SourceControls";
 import { Field, Group } from "../parts/Field";
 import { Rows } from "../parts/Rows";
 import type { FormPart, Mistakes } from "./form";
-import { type Input, INPUT_TYPES } from "./inputs";
+import { type Input, INPUT_TYPES, withType } from "./inputs";
+import { currencySources, MoneyFields } from "./MoneyFields";
 import { mistakeNote, SourceField } from "./SourceField";
+import { isMoney } from "./valueKinds";
 
 const METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"];
+const TYPES = Object.entries(INPUT_TYPES).toSpliced(3, 0, ["money", "Money"], ["date", "Date"]);
 const NEW_INPUT: Input = { name: "", type: "string", description: "", required: true };
 
 export function HttpFields({ form, set }: FormPart) {
@@ -49,12 +52,18 @@ export function InputFields({ form, set, notes }: FormPart & { notes: ReactNode 
         {(input, change) => (
           <div className="input-row">
             <input aria-label="Input name" placeholder="Name, such as id" maxLength={64} value={input.name} onChange={({ target }) => change({ ...input, name: target.value })} />
-            <select aria-label="Type" value={input.type} onChange={({ target }) => change({ ...input, type: target.value })}>
+            <select aria-label="Type" value={isMoney(input.kind) ? "money" : (input.kind?.kind ?? input.type)} onChange={({ target }) => change(withType(input, target.value))}>
               {input.original !== undefined && !input.type && <option value="">As imported</option>}
-              {Object.entries(INPUT_TYPES).map(([type, label]) => <option key={type} value={type}>{label}</option>)}
+              {TYPES.map(([type, label]) => <option key={type} value={type}>{label}</option>)}
             </select>
             <input aria-label="What it means" placeholder="What it means" value={input.description} onChange={({ target }) => change({ ...input, description: target.value })} />
             <label className="tick"><input type="checkbox" checked={input.required} onChange={({ target }) => change({ ...input, required: target.checked })} /> Required</label>
+            {isMoney(input.kind) && (
+              <div className="input-kind">
+                <MoneyFields money={input.kind} sources={currencySources(form, input.name.trim())} wasTried={!!notes} onChange={(kind) => change({ ...input, kind })} />
+                {input.type && <label className="tick"><input type="checkbox" checked={input.type === "string"} onChange={({ target }) => change({ ...input, type: target.checked ? "string" : "number" })} /> Send it as text, in quotes</label>}
+              </div>
+            )}
           </div>
         )}
       </Rows>

@@ -3,11 +3,12 @@ import { EffectFields } from "./EffectFields";
 import type { FormPart, Mistakes } from "./form";
 import { InputFields } from "./KindFields";
 import { KINDS } from "./kinds";
+import { PartKinds, ReplyMoney } from "./MoneyFields";
 import { mistakeNote } from "./SourceField";
 
 /** What the tool works on comes first, because its name is suggested from that. */
 export function ToolFields({ form, set, mistakes }: FormPart & { mistakes: Mistakes }) {
-  const { Source, Details, Extras, hasOwnInputs } = KINDS[form.kind];
+  const { Source, Details, Extras, hasOwnInputs, hasValueKinds } = KINDS[form.kind];
   const part = { form, set, mistakes };
   return (
     <>
@@ -20,7 +21,9 @@ export function ToolFields({ form, set, mistakes }: FormPart & { mistakes: Mista
       </Field>
       {Details && <Details {...part} />}
       {hasOwnInputs && <InputFields {...part} notes={mistakeNote(mistakes.inputs)} />}
+      {hasValueKinds && <PartKinds {...part} />}
       <EffectFields {...part} />
+      {hasValueKinds && <ReplyMoney {...part} />}
       {Extras && <Extras {...part} />}
     </>
   );

@@ -5,6 +5,7 @@ import { inWords } from "../graph/reading";
 import { IconButton } from "../parts/IconButton";
 import { effectOf } from "./form";
 import { KINDS } from "./kinds";
+import { isMoney } from "./valueKinds";
 import { EFFECTS, MAX_TOOLS } from "./words";
 
 /** The workflow's tools; for an agent, each with a tick that says whether it may use it. */
@@ -20,16 +21,18 @@ export function ToolList({ agent, ticked = [], onChange }: { agent?: string; tic
   return (
     <div className="rows">
       <ul className="tools">
-        {tools.map(({ name, kind, effect: stated, approve_over: limit }) => {
+        {tools.map(({ name, kind, effect: stated, approve_over: limit, input_kinds: kinds }) => {
           const effect = effectOf({ kind, effect: stated });
           const { icon: Icon, short } = EFFECTS[effect];
+          const limited = limit && kinds?.[limit.input];
+          const currency = limit?.currency ?? (isMoney(limited) ? limited.currency : undefined);
           return (
             <li key={name}>
               <Row>
                 {tick(name)}
                 <span>
                   <strong>{inWords(name)}</strong>
-                  <small>{KINDS[kind].label} · <span data-effect={effect}><Icon size={12} className="icon" /> {short}</span>{limit && effect === "write" && ` · Approval over ${limit.amount}`}</small>
+                  <small>{KINDS[kind].label} · <span data-effect={effect}><Icon size={12} className="icon" /> {short}</span>{limit && effect === "write" && ` · Approval over ${limit.amount} ${currency ?? ""}`}</small>
                 </span>
               </Row>
               <IconButton icon={Pencil} label={`Edit ${inWords(name)}`} onClick={() => setDraft({ openTool: { name } })} />

@@ -23,6 +23,7 @@ type Kind = {
   onlyWrites?: true;
   isNeverPolled?: true;
   hasOwnInputs?: true; // which the builder lists in the dialog
+  hasValueKinds?: true; // its inputs, and parts of its reply, can be set as money
   hasUnknownInputs?: true; // so the one with a limit for approval is typed, not chosen
   Source?: Fields; // above the tool's name
   Details?: Fields; // below its description
@@ -90,7 +91,7 @@ export const KINDS: Record<Way, Kind> = {
     wording: () => ["Work out", "Works out sums, dates and comparisons exactly."],
   },
   http: {
-    icon: Globe, label: "Call another system", about: "Sends a request to a web address.", hasOwnInputs: true, checks: successChecks,
+    icon: Globe, label: "Call another system", about: "Sends a request to a web address.", hasOwnInputs: true, hasValueKinds: true, checks: successChecks,
     Extras: (part) => <><HttpExtras {...part} /><SuccessFields {...part} /></>,
     Details: ({ form, set }) => <><HttpFields {...{ form, set }} /><ConnectionField value={form.connection} onChange={(connection) => set({ connection })} /></>,
     saved: ({ method, url, inputs, parameters, connection, headers, query, body, as_file, success }) => ({ method, url: url.trim(), parameters: toParameters(inputs, parameters), connection, headers, query, body, as_file: as_file || undefined, success: toSuccess(success) }),
@@ -107,11 +108,11 @@ export const KINDS: Record<Way, Kind> = {
   curl: { icon: SquareTerminal, label: "From a curl command", about: "Paste an example from a manual." },
   openapi: { icon: FileCode, label: "From an OpenAPI file", about: "Tick from a service’s own list." },
   mcp: {
-    icon: Server, label: "From an MCP server", about: "Tick from the server’s tools.", Details: McpFields, Extras: SuccessFields, checks: successChecks,
+    icon: Server, label: "From an MCP server", about: "Tick from the server’s tools.", hasValueKinds: true, Details: McpFields, Extras: SuccessFields, checks: successChecks,
     saved: ({ url, tool, parameters, connection, success }) => ({ url: url.trim(), tool, parameters, connection, success: toSuccess(success) }),
   },
   simulated: {
-    icon: FlaskConical, label: "Simulation", about: "A stand-in that gives a fixed reply.", hasOwnInputs: true, Details: SimulationFields,
+    icon: FlaskConical, label: "Simulation", about: "A stand-in that gives a fixed reply.", hasOwnInputs: true, hasValueKinds: true, Details: SimulationFields,
     saved: ({ reply, seconds, inputs, parameters }) => ({ reply, seconds: Number(seconds), parameters: toParameters(inputs, parameters) }),
   },
 };

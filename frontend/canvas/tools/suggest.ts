@@ -1,7 +1,7 @@
 /** What the dialog fills in by itself, for as long as the builder has not set it. */
 import { draft } from "../draft/store";
 import { inWords } from "../graph/reading";
-import type { ToolForm } from "./form";
+import { limitedMoney, type ToolForm } from "./form";
 import { KINDS } from "./kinds";
 import { toolName, unusedName } from "./words";
 
@@ -17,6 +17,9 @@ export function withSuggestions(before: ToolForm, change: Partial<ToolForm>, cho
   if (form.table !== before.table || (change.kind && !chosen.has("change"))) {
     form.change = form.kind === "table_add" ? (tables.find(({ name }) => name === form.table)?.columns ?? []) : [];
   }
+  // A limit of 10000 cents must not become one of €10,000, nor the other way round.
+  const isInCents = (one: ToolForm) => (limitedMoney(one)?.units ?? "decimal") !== "decimal";
+  if (form.limited === before.limited && isInCents(form) !== isInCents(before)) form.amount = "";
   // Only a GET is known to be harmless.
   if (!chosen.has("effect")) form.effect = form.kind === "http" && form.method === "GET" ? "read" : "write";
   const [name, description] = KINDS[form.kind].wording?.(form) || ["", ""];

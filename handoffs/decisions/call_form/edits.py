@@ -15,6 +15,7 @@ from jsonschema.exceptions import best_match
 from accounts.refusal import Refused
 from handoffs.decisions.call_form.field import REQUIRED_MESSAGE, CallField, field_choices, field_kind, parse_typed_value
 from handoffs.decisions.call_form.schema import ABSENT, SchemaNode, json_type_of
+from workflows.lib.region import NO_REGION, Region
 from workflows.lib.schema import CannotCheck, validation_errors
 from workflows.lib.values import Json, as_text, clean_text, normalize_newlines, shorten
 
@@ -68,15 +69,18 @@ MAX_SENT_FIELDS = 600
 MAX_UNUSED_DEPTH = 4  # a schema may refer to itself, so what was left out is offered only so far down
 
 
-def build_form(schema: Json, arguments: Json, sent: QueryDict | None = None, name: str = "call") -> CallField | None:
+def build_form(
+    schema: Json, arguments: Json, sent: QueryDict | None = None, name: str = "call", region: Region = NO_REGION
+) -> CallField | None:
     """Build the form for a call's arguments. None if they are too many; the call can then be made only as it stands."""
     for offers_unused in (True, False):
         try:
-            form = _FormReader(QueryDict(), MAX_FIELDS, offers_unused).build(schema, arguments, name)
+            form = _FormReader(QueryDict(), MAX_FIELDS, offers_unused, region).build(schema, arguments, name)
         except _TooManyFields:
             continue
         try:
-            return _FormReader(sent, MAX_SENT_FIELDS, offers_unused).build(schema, arguments, name) if sent else form
+            reader = _FormReader(sent or QueryDict(), MAX_SENT_FIELDS, offers_unused, region)
+            return reader.build(schema, arguments, name) if sent else form
         except _TooManyFields:
             form.error = f"A form may have at most {MAX_SENT_FIELDS} fields. Add fewer items."
             return form
@@ -103,6 +107,7 @@ class _FormReader:
     sent: QueryDict
     fields_left: int
     offers_unused: bool
+    region: Region
 
     def build(self, schema: Json, arguments: Json, name: str) -> CallField:
         return self.read(CallField(name, (), SchemaNode.from_schema(schema, arguments), arguments, is_required=True), 0)
@@ -113,7 +118,7 @@ class _FormReader:
         if self.fields_left < -1:
             raise _TooManyFields
         unused += field.is_new
-        field.kind = field_kind(field)
+        field.kind, field.region = field_kind(field), self.region
         if field.kind == "group":
             self._read_group(field, unused)
         elif field.kind == "list":

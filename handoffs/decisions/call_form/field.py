@@ -8,11 +8,16 @@ from typing import Any, Literal
 
 from accounts.refusal import Refused
 from handoffs.decisions.call_form.schema import ABSENT, SchemaNode, json_type_of
+from workflows.lib.documents.errors import AmbiguousValue, BadInput
+from workflows.lib.documents.notation import number_readings, read_date, read_money, read_number, split_currency
+from workflows.lib.money import Money
+from workflows.lib.numerals import parse_decimal
+from workflows.lib.region import NO_REGION, Region
 from workflows.lib.values import as_text, canonical, normalize_newlines, shorten
 
 FOLD_AFTER = 3
 REQUIRED_MESSAGE = "must be filled in."
-FieldKind = Literal["text", "number", "choice", "group", "list"]
+FieldKind = Literal["text", "number", "money", "date", "choice", "group", "list"]
 
 
 @dataclasses.dataclass
@@ -30,6 +35,7 @@ class CallField:
     value: Any = ABSENT
     error: str = ""
     key: str = ""
+    region: Region = NO_REGION  # which settles what the operator types
     is_removed: bool = False
     choices: list[tuple[str, str]] = dataclasses.field(default_factory=list)
     members: list["CallField"] = dataclasses.field(default_factory=list)
@@ -62,6 +68,8 @@ class CallField:
         """The held value, as the form's input shows it."""
         if self.is_new:
             return ""
+        if self.kind == "money" and (money := Money.from_json(self.was)):
+            return money.written(self.region)
         return canonical(self.was) if self.kind == "choice" else normalize_newlines(as_text(self.was))
 
     @property
@@ -101,6 +109,10 @@ _NOT_A_NUMBER = "must be a plain number, such as 1234.50."
 
 
 def field_kind(field: CallField) -> FieldKind:
+    if field.shape.schema.get("x-kind") == "date":
+        return "date"
+    if field.shape.schema.get("x-kind") == "money":
+        return "money"
     if field.shape.choices and field.trail:
         return "choice"
     types = [name for name in field.shape.types if name != "null"]
@@ -141,13 +153,51 @@ def parse_typed_value(field: CallField) -> Any:
         if text not in (values := _choices_by_canonical_json(field)):
             raise Refused("must be one of the choices.")
         return values[text]
+    if field.kind in ("money", "date"):
+        return _parse_money(field, text) if field.kind == "money" else _parse_date(text, field.region)
     if field.kind == "number":
-        return _parse_number_without_loss(text, types)
+        return _parse_number_without_loss(_with_decimal_point(text, field.region), types)
     # Text with decimals, as a table's cell holds an amount. Digits alone may as well be an order's number.
     is_amount = {*types} - {"null"} != {"string"} and "." in field.was_text and _NUMBER.fullmatch(field.was_text)
     if is_amount and not _NUMBER.fullmatch(text := text.strip()):
         raise Refused(_NOT_A_NUMBER)
     return text
+
+
+def _parse_money(field: CallField, text: str) -> Any:
+    """The money typed, in its old currency unless another is named. With none, a number for the tool to read."""
+    was = Money.from_json(field.was)
+    currency = field.shape.schema.get("x-currency") or (was.currency if was else "")
+    try:
+        if currency or split_currency(text)[0]:
+            return read_money(text, field.region, currency).as_json()
+        return parse_decimal(f"{read_number(text, field.region):f}")
+    except AmbiguousValue:
+        raise Refused("could have decimals or be in thousands. Write it like 1500 or 1.5.") from None
+    except BadInput:
+        raise Refused(
+            f"must be an amount of money, such as {Money(Decimal(130), currency or 'EUR').written(field.region)}."
+        ) from None
+
+
+def _parse_date(text: str, region: Region) -> str:
+    try:
+        return read_date(text, region).isoformat()
+    except AmbiguousValue:
+        raise Refused("could have the day or the month first. Write it like 2030-12-31.") from None
+    except BadInput:
+        raise Refused("must be a date, such as 2030-12-31.") from None
+
+
+def _with_decimal_point(text: str, region: Region) -> str:
+    """Where decimals follow a comma, 12,50 is 12.50. The form shows numbers with a point, so 1.300 could be either."""
+    if region.decimal_mark != ",":
+        return text
+    if "." in text and len(set(number_readings(text).values())) > 1:
+        raise Refused(
+            f"could have decimals or be in thousands. Write {text.replace('.', ',')} or {text.replace('.', '')}."
+        )
+    return text if "." in text else text.replace(",", ".")
 
 
 def _parse_number_without_loss(text: str, types: list[str]) -> Any:

@@ -10,7 +10,10 @@ from typing import Any
 
 from monitor.triggers.complexity.request import fold_text
 from workflows.engine.events import CallPlanned
+from workflows.lib.amounts import Amount, amount_of, are_in_other_currencies
 from workflows.lib.grounding.leaves import KeyPath, name_words, nodes
+from workflows.lib.money import Money
+from workflows.lib.region import NO_REGION
 from workflows.lib.values import as_text, in_words, shorten
 
 _COMPARISONS: dict[str, Callable[[Decimal, Decimal], bool]] = {
@@ -22,11 +25,6 @@ _COMPARISONS: dict[str, Callable[[Decimal, Decimal], bool]] = {
 _WORDS = "|".join(word for word in _COMPARISONS if word[0].isalpha())
 _TEST = re.compile(rf" (?:is )?({_WORDS})(?: |$)| (is not|is|contains)(?: |$)| ?(>=|<=|!=|[<>=]) ?", re.IGNORECASE)
 _NAME = re.compile(r"\w[\w .-]*")
-_CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|NOK|SEK|DKK|CHF|CAD|AUD|JPY|INR|kr)"
-_NUMBER = re.compile(
-    rf"(?:{_CURRENCY} ?)?([-+]?(?:[1-9]\d{{0,2}}(?:,\d{{3}})+|\d+)(?:\.\d+)?)(?: ?{_CURRENCY})?",
-    re.ASCII | re.IGNORECASE,
-)
 _EXAMPLE = "Write it like “amount over 200”, “refund: amount at least 200” or “country is NO”"
 
 
@@ -38,22 +36,32 @@ class Condition:
     test: str
     limit: Decimal | None = None
     values: tuple[str, ...] = ()
+    currency: str = ""  # of the limit
 
     def describe_match(self, call: CallPlanned, *, is_expected: bool) -> str:
         """How the call meets this condition, as part of a sentence, or "" if it does not."""
-        is_given = False
+        is_given, holders = False, {}
         for path, value in nodes(call.arguments):
+            holders[path] = value
             if not self._applies_to_path(path) or (isinstance(value, list) and value):
                 continue
             is_given, name = True, shorten(in_words(path[-1]), 40)
-            shown = shorten(as_text(value), 40)
+            holder, shown = holders.get(path[:-1]), shorten(as_text(value), 40)
+            if len(path) > 1 and path[-1] == "amount" and Money.from_json(holder):  # "amount" fits any money
+                value, name = holder, shorten(in_words(path[-2]), 40)
+            if money := Money.from_json(value):
+                shown = money.written(NO_REGION)
             if self.limit is None:
                 if self._matches_value(value):
                     return f"“{name}” is “{shown}”"
-            elif (number := parse_number(value)) is None:
+            elif (amount := amount_of(value, holder)) is None:
                 return f"“{name}” is “{shown}”, which cannot be read as a number" if shown else f"“{name}” is empty"
-            elif self._meets_limit(number, self.limit):
-                return f"“{name}” is {shown}"
+            elif are_in_other_currencies(amount.currency, self.currency):
+                return f"“{name}” is in {amount.currency}, which cannot be compared with {self.currency}"
+            elif met := [number for number in amount.readings if self._meets_limit(number, self.limit)]:
+                return f"“{name}” is {shown}" + (
+                    f", which could be {met[0]}" if len(met) < len(amount.readings) else ""
+                )
         is_missed = is_expected and not is_given and (self.limit is not None or self.test == "is not")
         return f"no “{' '.join(self.argument)}” was given" if is_missed else ""
 
@@ -70,7 +78,7 @@ class Condition:
 
     def _matches_value(self, value: Any) -> bool:
         """Whether the value passes this "contains", "is" or "is not" test, as folded text or as an equal number."""
-        text, number = fold_text(as_text(value)), parse_number(value)
+        text, number = fold_text(value["amount"] if Money.from_json(value) else as_text(value)), parse_number(value)
         if self.test == "contains":
             return any(fold_text(wanted) in text for wanted in self.values)
         is_same_number = number is not None and number in map(parse_number, self.values)
@@ -96,11 +104,8 @@ def tool_has_name(tool: str, name: str) -> bool:
 
 
 def parse_number(value: Any) -> Decimal | None:
-    """A number, or text that is just one amount, as a Decimal. None for anything else, booleans included."""
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return Decimal(str(value))
-    found = _NUMBER.fullmatch(value.strip()) if isinstance(value, str) and len(value) < 100 else None
-    return Decimal(found[1].replace(",", "")) if found else None
+    """A number, or text that is just one amount, as it is read in English. None for anything else."""
+    return amount.readings[0] if (amount := amount_of(value)) else None
 
 
 @lru_cache(maxsize=1024)
@@ -127,9 +132,9 @@ def _parse_condition(text: str) -> Condition:
         raise ValueError(f"is not a rule. {_EXAMPLE}")
     test, value = (found[1] or found[2] or found[3]).lower(), text[found.end() :]
     if test in _COMPARISONS:
-        if (limit := parse_number(value)) is None:
+        if (limit := _parse_limit(value)) is None:
             raise ValueError(f"needs a plain number after “{test}”, such as 200 or 99.50")
-        return Condition(name_words(name), test, limit)
+        return Condition(name_words(name), test, limit.readings[0], currency=limit.currency)
     if len(value) > 2 and value[0] in '"“' and value[-1] in '"”' and not re.search('["“”]', value[1:-1]):
         values = [value[1:-1]]
     elif _TEST.search(f" {value}"):
@@ -139,3 +144,9 @@ def _parse_condition(text: str) -> Condition:
     if not all(map(fold_text, values)):
         raise ValueError(f"needs a value after “{test}”")
     return Condition(name_words(name), {"=": "is", "!=": "is not"}.get(test, test), values=tuple(values))
+
+
+def _parse_limit(text: str) -> Amount | None:
+    """A rule's amount. Its currency may be in small letters, or stand on both sides, as in €200 EUR."""
+    after = amount_of(re.sub(r"^[^\d+-]{1,4}(?=[\d+-])", "", text).upper())
+    return amount_of(text) or amount_of(text.upper()) or (after if after and after.currency else None)

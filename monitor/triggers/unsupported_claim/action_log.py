@@ -20,8 +20,9 @@ from workflows.lib.english.claims import (
     claims_in,
 )
 from workflows.lib.grounding.figures import FIGURE, possible_values
-from workflows.lib.grounding.leaves import KeyPath, leaves, name_words
+from workflows.lib.grounding.leaves import KeyPath, leaves, name_words, nodes
 from workflows.lib.grounding.names import normalize_unicode, tokens_in
+from workflows.lib.money import Money
 
 MAX_VALUES, MAX_PROSE_LENGTH = 2000, 4000
 _STATUS_FIELDS = frozenset(
@@ -130,7 +131,13 @@ class ActionLog:
             proof.ids |= ids
             proof.is_exact &= bool(amounts)
             proof.total += sum(amounts)
-            proof.amounts.update(amounts, [proof.total], [amount // 100 for amount in amounts])
+            proof.amounts.update(amounts, [proof.total], if_in_cents(amounts, arguments))
+
+
+def if_in_cents(amounts: list[int], arguments: Any) -> list[int]:
+    """What a call's amounts come to if its service counts in cents. Nothing if it has money, which is exact."""
+    has_money = amounts and any(path and Money.from_json(value) for path, value in islice(nodes(arguments), MAX_VALUES))
+    return [] if has_money else [amount // 100 for amount in amounts]
 
 
 def amounts_in(arguments: Any) -> list[int]:

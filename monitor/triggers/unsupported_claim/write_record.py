@@ -17,6 +17,7 @@ from monitor.triggers.unsupported_claim.action_log import (
     amounts_in,
     claimed_amounts,
     ids_in,
+    if_in_cents,
     under_tool_name,
 )
 from workflows.engine import events
@@ -53,8 +54,9 @@ class Write:
 
     @cached_property
     def amounts(self) -> set[int]:
-        """Its amounts, also as they would be if the service counts in cents."""
-        return {value for amount in amounts_in(self.call.arguments) for value in (amount, amount // 100)}
+        """Its amounts. Bare numbers also as they would be if the service counts in cents."""
+        amounts = amounts_in(self.call.arguments)
+        return {*amounts, *if_in_cents(amounts, self.call.arguments)}
 
     @cached_property
     def ids(self) -> set[str]:
@@ -220,7 +222,8 @@ def _all_ids(made: list[Write]) -> set[str]:
 def _all_amounts(made: list[Write]) -> set[int]:
     """The amounts of these writes, and their sum."""
     total = sum(amount for write in made for amount in amounts_in(write.call.arguments))
-    return {amount for write in made for amount in write.amounts} | ({total, total // 100} if total else set())
+    totals = {total, *if_in_cents([total], [write.call.arguments for write in made])}
+    return {amount for write in made for amount in write.amounts} | (totals if total else set())
 
 
 @lru_cache(maxsize=4096)

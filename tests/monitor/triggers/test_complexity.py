@@ -12,6 +12,8 @@ from workflows.engine.guard import Answering
 
 REFUND = {"tool": "refund", "effect": "high_stakes"}
 
+DINARS = {"amount": "1.500", "currency": "KWD"}
+
 
 def test_each_high_stakes_call_is_held_even_after_an_approval():
     play = Play()
@@ -49,6 +51,11 @@ def held_by(rule, tool="refund", effect="write", **arguments):
     [
         ("amount over 200", [200.01, "200.0000000000000000001", "$1,200", "250 USD", -900], [200, "200.00", "$20"]),
         ("amount over 200", ["lots", "1,5", "1e3", "NaN", "", None, True, {"value": 1}, [], [1, 300]], [[1, 2]]),
+        ("amount over 200", ["€1.500", "1.500", {"amount": "200.01", "currency": "EUR"}], [1.5, "€1.50", DINARS]),
+        ("amount over $200", ["£199", "199 CAD", DINARS, "$201"], [199, "$199", {"amount": "9.00", "currency": "USD"}]),
+        ("amount over €200 eur", ["¥5", "201 EUR"], ["200 EUR"]),
+        ("amount over 200 inr", ["$5"], ["₹200"]),
+        ("amount is 1.5", [DINARS], [{"amount": "15.00", "currency": "EUR"}]),
         ("Refund: amount is at least 0.3", [0.3, "0.30"], [0.29]),
         ("amount<=5", [5, -9], [6]),
         ("amount under 5", [4.99], [5]),
@@ -70,6 +77,13 @@ def test_a_rule_holds_what_meets_it_and_what_it_cannot_read(rule, held, passed):
 )
 def test_a_rule_finds_a_nested_argument(arguments):
     assert held_by("amount over 200", **arguments)
+
+
+def test_a_rule_reads_money_under_any_name_and_a_currency_beside_an_amount():
+    assert held_by("amount over 200", betrag={"amount": "201.00", "currency": "EUR"})
+    assert held_by("amount over $200", amount=199, currency="gbp")
+    assert held_by("amount over 200", amount="1.500", currency="EUR")
+    assert not held_by("amount over $200", amount=199, currency="usd")
 
 
 def test_a_rule_is_about_changes_or_else_about_its_tool():

@@ -143,7 +143,13 @@ def _without_referenced_inputs(tool: Tool, arguments: Json) -> Tool:
     if schema.get("additionalProperties") is False and "patternProperties" not in schema:
         unknown = {name: {} for name in unknown if name in inputs}
     kept = {word: schema[word] for word in _PER_INPUT if word in schema}
-    return replace(tool, parameters=kept | {"properties": inputs | unknown})
+    known = {
+        name: kind
+        for name, kind in tool.values.inputs.items()
+        if unknown.keys().isdisjoint({name.split(".")[0], getattr(kind, "currency_from", "").split(".")[0]})
+    }
+    unknown |= {name.split(".")[0]: {} for name in tool.values.inputs.keys() - known.keys()}
+    return replace(tool, parameters=kept | {"properties": inputs | unknown}, values=replace(tool.values, inputs=known))
 
 
 def _strings_in(value: Any) -> Iterator[str]:

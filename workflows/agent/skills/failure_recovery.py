@@ -232,6 +232,11 @@ def plan_fallback(failed: Call, pairs: Sequence[Fallback], agent: RunningAgent) 
         return None
     if plan.effect != "read" and any(call.is_in_doubt for call in visit.calls if call.plan.tool == plan.tool):
         return None
+    first_kinds, second_kinds = (
+        agent.tools[tool].values.inputs if tool in agent.tools else {} for tool in (plan.tool, name)
+    )
+    if first_kinds.keys() != second_kinds.keys():
+        return None  # 13000 may be cents to one tool and euros to the other
     second = replace(plan_call(agent.active, ToolCall("", name, plan.arguments), agent.tools), within=plan.call)
     # The first may have needed approval by an admin's rule that does not name the second.
     was_approved = plan.effect == "high_stakes" or (visit.decision and visit.decision.action == "approve")

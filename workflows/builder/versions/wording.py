@@ -15,6 +15,9 @@ _EFFECTS = {"read": "Only reads", "write": "Makes a change", "high_stakes": "Nee
 _TOOL_LABELS = {
     "url": "Address",
     "parameters": "Inputs",
+    "input_kinds": "Money and dates",
+    "reply_money": "Money in the reply",
+    "as_file": "Keep the reply as a file",
     "match": "Finds rows by",
     "change": "Columns it changes",
     "receipt": "Words on the receipt",

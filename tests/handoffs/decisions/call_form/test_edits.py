@@ -14,6 +14,7 @@ from handoffs.decisions.call_form.edits import MAX_FIELDS, build_form, validated
 from handoffs.decisions.call_form.schema import ABSENT
 from handoffs.decisions.differences import diff_arguments
 from tests.support.strategies import any_json, any_text
+from workflows.lib.region import Region
 from workflows.engine.tool import Tool, never_sent
 from workflows.lib.schema import schema_problem
 from workflows.lib.values import canonical, parse_json
@@ -203,3 +204,21 @@ def test_a_form_has_a_limit():
     form = build_form({}, {"tags": ["a"]}, QueryDict("&".join(f"call-0={number}" for number in range(2, 900))))
     with pytest.raises(Refused, match="at most 600 fields"):
         validated_arguments(form)
+
+
+@pytest.mark.parametrize(
+    ("part", "typed", "read"),
+    [
+        ({"x-kind": "money", "x-currency": "EUR"}, "1.300", {"amount": "1300.00", "currency": "EUR"}),
+        ({"x-kind": "money"}, "12,5 USD", {"amount": "12.50", "currency": "USD"}),
+        ({"x-kind": "money"}, "12,5", 12.5),
+        ({"x-kind": "money"}, "lots", "must be an amount of money, such as 130,00\u00a0€."),
+        ({"x-kind": "date"}, "03.04.2030", "2030-04-03"),
+        ({"type": "number"}, "12,50", 12.5),
+        ({"type": "number"}, "1.300", "could have decimals or be in thousands. Write 1,300 or 1300."),
+    ],
+)
+def test_the_region_settles_what_an_operator_types(part, typed, read):
+    form = build_form({"properties": {"a": part}}, {}, QueryDict(f"call-0={typed}"), region=Region("de_DE"))
+    (field,) = form.members
+    assert (field.error or field.value) == read
