@@ -1,6 +1,6 @@
 import io
 import uuid
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 from django.utils import timezone
@@ -119,3 +119,16 @@ def test_a_file_that_no_run_was_given_is_removed_after_a_week(signed_in):
     Upload.objects.filter(pk__in=[used.pk, unused.pk]).update(created_at=timezone.now() - timedelta(days=9))
     forget_loose_uploads()
     assert set(Upload.objects.all()) == {used, fresh}
+
+
+@pytest.mark.one_mode
+def test_a_download_has_real_dates_and_money_and_the_totals_beside_its_list(db):
+    euros = {"amount": "249.90", "currency": "EUR"}
+    output = {"Invoices": [{"Due": "2030-04-03", "Sum": euros, "Paid": False, "No": "007"}], "Total": euros}
+    sheet = load_workbook(io.BytesIO(output_download_response(output, "Run", "xlsx").content)).active
+    assert list(sheet.values)[1:] == [
+        (datetime(2030, 4, 3), 249.9, "No", "007"),
+        (None,) * 4,
+        ("Total", 249.9, None, None),
+    ]
+    assert sheet["B2"].number_format == sheet["B4"].number_format == '"€"#,##0.00'

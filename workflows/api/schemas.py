@@ -52,10 +52,17 @@ class Table(BaseModel):
     id: int
     name: str
     columns: list[str]
+    kinds: dict[str, str | None] = Field(
+        description="By column: text, number, date, money, or such as money:EUR. Null if it was never given one."
+    )
+    key: list[str] = Field(description="The columns by which a newer file updates its rows.")
 
 
 class ImportedTable(Table):
-    rows: int
+    rows: int = Field(description="In the file.")
+    added: int
+    updated: int
+    unchanged: int
     notes: list[str] = Field(description="What was left out, guessed or rewritten while reading the file.")
     guessed_encoding: str | None = Field(description="Null unless it was a guess. The option `encoding` changes it.")
 

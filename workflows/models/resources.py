@@ -64,6 +64,7 @@ class TableImport(models.Model):
     filename = models.CharField(max_length=200)
     content = models.BinaryField()
     reading = JsonText(default=dict)
+    choices = JsonText(default=dict)  # which column each heading goes into, and the key
     preview = JsonText(default=dict)
     # A new table gets `name`, and is `table` once it is made.
     mode = models.CharField(max_length=8, default="new")

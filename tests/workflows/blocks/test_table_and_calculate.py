@@ -9,6 +9,7 @@ from workflows.builder.checks import problems_in
 from workflows.graph.file import read_workflow
 from workflows.lib import event_loop
 from workflows.resources.tables.changes import create_table, rename_column
+from workflows.resources.tables.kinds import CellKind
 
 BY_ORDER = [{"column": "Order no", "value": "{{start.message}}"}]
 NOT_FOUND = {"beside": [block("no", "end", output="No such order")], "links": [("table", "not_found", "no")]}
@@ -114,3 +115,25 @@ def test_a_row_is_found_worked_on_updated_and_added_to_and_a_person_answers_for_
         ["R-00123", "19.90", ""],
         ["R-1", "5.00", ""],
     ]
+
+
+@pytest.mark.one_mode
+def test_money_goes_from_a_row_into_a_sum_with_its_currency(site):
+    kinds = {"Fee": CellKind("money"), "Owed": CellKind("money", "EUR"), "Due": CellKind("date")}
+    rows = [["1", "1.25 EUR", "10.00", ""], ["2", "500 JPY", "10.00", ""]]
+    table = create_table("Fees", ["Order no", *kinds], by=None, rows=rows, kinds=kinds)
+    change = [
+        {"column": "Owed", "how": "add", "value": "{{table.row.fee}}"},
+        {"column": "Due", "value": "3 April 2030"},
+    ]
+    file = chain(
+        block("table", table="Fees", match=BY_ORDER),
+        block("charge", "table", table="Fees", do="update", match=BY_ORDER, change=change),
+        block("end", output="{{charge.row}}"),
+        **NOT_FOUND,
+    )
+    workflow = site.publish(file)
+    row = site.start(workflow, "1").output()
+    assert (row["owed"], row["due"]) == ({"amount": "11.25", "currency": "EUR"}, "2030-04-03")
+    assert "is in JPY, and the column is in EUR" in str(site.start(workflow, "2").case())
+    assert table.rows.latest("pk").cells[table.columns[2]["key"]] == "10.00"

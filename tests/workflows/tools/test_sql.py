@@ -11,6 +11,7 @@ from workflows.builder import drafts
 from workflows.graph.file import SqlAction, read_workflow
 from workflows.lib import event_loop
 from workflows.resources.tables.changes import create_table, delete_table, rename_column, rename_table
+from workflows.resources.tables.kinds import CellKind
 from workflows.tools.kinds import build_tool, settings_fault
 from workflows.tools.sql import limits, tool
 
@@ -202,3 +203,12 @@ def test_a_published_tool_keeps_its_tables_and_follows_their_columns(orders):
             change()
     rename_column(orders, orders.columns[1]["key"], "Town", by=None)
     assert values("SELECT town FROM orders LIMIT 1") == [["Paris"]]
+
+
+@pytest.mark.one_mode
+def test_euros_and_yen_are_added_up_apart():
+    rows = [["12.50 EUR"], ["1300 JPY"], ["0.25 EUR"]]
+    create_table("Fees", ["Paid"], by=None, rows=rows, kinds={"Paid": CellKind("money")})
+    assert '"Paid EUR" REAL, "Paid JPY" REAL' in build_tool(action("fees")).description
+    assert values('SELECT SUM("Paid EUR"), SUM("Paid JPY") FROM Fees', "fees") == [[12.75, 1300]]
+    assert "different currencies" in ask("SELECT SUM(CAST(Paid AS REAL)) FROM Fees", "fees").value

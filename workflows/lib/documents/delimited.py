@@ -10,6 +10,7 @@ from functools import partial
 from itertools import islice
 
 from workflows.lib.documents.errors import BadInput
+from workflows.lib.documents.export import unescape_formula
 from workflows.lib.documents.grid import Grid, Line
 from workflows.lib.documents.limits import MAX_CELL_LENGTH, MAX_COLUMNS
 
@@ -18,8 +19,8 @@ _MAX_EXCEL_COLUMNS = 16_384  # Excel may write every column that it has, though 
 _DECLARED = re.compile(r'"?sep=([^\w"\n])"?[,;\t]*\n', re.I)
 _STRAY = re.compile(r'[\t;,|]"|"[\t;,|]')
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-# The two ways in which exports keep a spreadsheet program from changing a value: ="00123" and '+49 30 1234.
-_PROTECTED = re.compile(r"""="([^"]*)"|'([=+\-@].*)""", re.S)
+# Besides an apostrophe, the way in which exports keep a spreadsheet program from changing a value: ="00123".
+_PROTECTED = re.compile(r'="([^"]*)"')
 
 
 def delimited_grid(name: str, text: str) -> Grid:
@@ -65,7 +66,7 @@ def _too_many_columns_error(name: str) -> BadInput:
 
 def _strip_formula_guard(cell: str) -> str:
     found = _PROTECTED.fullmatch(cell)
-    return (found[1] or found[2] or "") if found else cell
+    return found[1] if found else unescape_formula(cell)
 
 
 def _detect_separator(text: str) -> str:

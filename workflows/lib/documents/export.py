@@ -25,9 +25,12 @@ _AMOUNT = re.compile(rf"{_NUMBER.pattern}(?: (?P<currency>[A-Z]{{3}}))?")
 # Excel has no time zones, and its calendar is wrong before March 1900.
 _DATE = re.compile(r"(?!1900)(?:19|[2-9][0-9])[0-9]{2}-[0-9]{2}-[0-9]{2}([T ][0-9]{2}:[0-9]{2}(:[0-9]{2})?)?")
 _SHORT_DATE = "mm-dd-yy"  # Excel's built-in format 14, which it shows as the reader's computer writes dates
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+# Apostrophes in front count too, so that text which has one of its own gets it back.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
 # Where the list separator is a semicolon, Excel starts a new cell at each one, whatever the quotes say.
-_FORMULA_INSIDE = re.compile(r"(?<=[;\t\n\r])(?=[ \"]*(?:[=@]|[+-](?![\w ,.]*(?:$|[;\t\n\r]))))")
+_INNER_FORMULA = r"'*[ \"]*(?:[=@]|[+-](?![\w ,.]*(?:$|[;\t\n\r])))"
+_BEFORE_INNER_FORMULA = re.compile(rf"(?<=[;\t\n\r])(?={_INNER_FORMULA})")
+_INNER_GUARD = re.compile(rf"(?<=[;\t\n\r])'(?={_INNER_FORMULA})")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -141,8 +144,14 @@ def _cell_text(value: Any, region: Region = NO_REGION) -> str:
 
 
 def _escape_formula(text: str) -> str:
-    inside = _FORMULA_INSIDE.sub("'", text)
+    inside = _BEFORE_INNER_FORMULA.sub("'", text)
     return f"'{inside}" if _FORMULA.match(text) and not _is_amount(text) else inside
+
+
+def unescape_formula(cell: str) -> str:
+    """A CSV cell without the apostrophes that keep a spreadsheet program from running it."""
+    text = _INNER_GUARD.sub("", cell)
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def _is_amount(text: str) -> bool:

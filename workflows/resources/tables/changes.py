@@ -82,7 +82,7 @@ def rename_column(table: Table, key: str, name: str, *, by: User) -> None:
     with lock_table(table):
         column = column_by_key(table, key)
         others = [other for other in table.columns if other != column]
-        before, after = column["name"], _validate_column_name(name, others)
+        before, after = column["name"], validate_column_name(name, others)
         if after != before:
             _refuse_if_used(table, before, "renamed")
             column["name"] = after
@@ -201,10 +201,10 @@ def _name_taken_error(name: str) -> Conflict:
 def _append_column(table: Table, typed: str, kind: CellKind | None = None) -> None:
     if len(table.columns) >= MAX_COLUMNS:
         raise Refused(f"A table can have at most {MAX_COLUMNS} columns.")
-    table.columns.append(new_column(_validate_column_name(typed, table.columns), kind))
+    table.columns.append(new_column(validate_column_name(typed, table.columns), kind))
 
 
-def _validate_column_name(typed: str, others: list[Json]) -> str:
+def validate_column_name(typed: str, others: list[Json]) -> str:
     name = clean_name(typed, "A column's name", MAX_NAME_LENGTH)
     if any(other["name"].casefold() == name.casefold() for other in others):
         raise Refused(f"Two columns cannot both be called “{name}”. Choose another name.")

@@ -7,13 +7,14 @@ can find. One short transaction then moves them. A hidden table that nobody is f
 import logging
 import secrets
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, replace
 from datetime import timedelta
+from functools import partial
 from itertools import count, islice
 from pathlib import PurePath
-from typing import Any, Literal
+from typing import Any, cast
 
 from celery import current_app
 from django.db import connection, transaction
@@ -23,98 +24,82 @@ from django.utils import timezone
 from accounts import audit
 from accounts.models import User
 from accounts.refusal import Conflict, Refused
+from workflows.lib.documents.errors import AmbiguousValue
 from workflows.lib.documents.grid import column_names
-from workflows.lib.documents.limits import MAX_COLUMNS, MAX_SHEET_ROWS
-from workflows.lib.documents.sheet import ReadOptions, Sheet, choose_grid, read_grids, read_sheet
-from workflows.lib.values import Json, key_of, shorten
+from workflows.lib.documents.sheet import ReadOptions, choose_grid, read_grids, read_sheet
 from workflows.models import Row, Table, TableImport
-from workflows.models.usage import describe_uses, workflows_using
 from workflows.models.workspace import current_region
-from workflows.resources.tables.changes import lock_table, new_column, save_with_unique_name, validate_table_name
+from workflows.resources.tables.changes import lock_table, save_with_unique_name, validate_table_name
+from workflows.resources.tables.mapping import ImportChoices, map_sheet
+from workflows.resources.tables.merging import TARGET, Merge, Mode, RepeatedKeys
+from workflows.resources.tables.preview import preview_of
 from workflows.resources.uploads import clean_filename, refuse_if_too_large
 
-Mode = Literal["new", "add", "replace"]
-Column = dict[str, str]
 BATCH = 1000
 PRESUMED_DEAD_AFTER = timedelta(seconds=60)
 
 
-@dataclass(frozen=True)
-class ColumnMatch:
-    """How a file's columns meet a table's. `columns` has one for each of the file's, in its order."""
+def stage_rows(merge: Merge, mode: Mode, progress: Callable[[int], None] = lambda _: None) -> Table:
+    """Write what is to be added or changed to a new hidden table. Raises Refused if it may not be imported.
 
-    columns: list[Column]
-    added: list[Column]
-    missing: list[Column]
-
-
-def match_columns(table: Table | None, names: Sequence[str]) -> ColumnMatch:
-    """Pair a file's headings with a table's columns: in any letter case, and failing that "Order ID" with order_id."""
-    free: list[Column] = list(table.columns) if table else []
-    matched: dict[str, Column] = {}
-    for fold in (str.casefold, key_of):
-        for name in names:
-            found = next((column for column in free if fold(name) and fold(column["name"]) == fold(name)), None)
-            if found and name not in matched:
-                matched[name] = found
-                free.remove(found)
-    added = {name: new_column(name) for name in names if name not in matched}
-    return ColumnMatch([matched.get(name) or added[name] for name in names], list(added.values()), free)
-
-
-def refuse_if_file_does_not_fit(table: Table, fit: ColumnMatch, mode: Mode, count: int) -> None:
-    if len(fit.added) == len(fit.columns):
-        raise Refused(
-            f"None of the file's headings is a column of “{table.name}”. Check the file, or import it as a new table."
-        )
-    if len(table.columns) + len(fit.added) > MAX_COLUMNS:
-        raise Refused(f"With the file's new columns, the table would have more than {MAX_COLUMNS}. Leave some out.")
-    if mode == "add" and table.rows.count() + count > MAX_SHEET_ROWS:
-        raise Refused(f"The table would have more than {MAX_SHEET_ROWS:,} rows. Replace its rows, or make a new table.")
-    for column in fit.missing if mode == "replace" else ():
-        if users := workflows_using("table", table.name, column["name"]):
-            raise Refused(f"The file has no column “{column['name']}”, so it would be emptied. {describe_uses(users)}")
-
-
-def stage_rows(
-    fit: ColumnMatch, rows: Iterable[Sequence[str]], progress: Callable[[int], None] = lambda _: None
-) -> Table:
-    """Write rows to a new hidden table. `progress` is told how many are written, and may raise to stop the work."""
-    staged, written = _create_hidden_table(), 0
-    keys, rows = [column["key"] for column in fit.columns], iter(rows)
-    while batch := [Row(table_id=staged.pk, cells=dict(zip(keys, row, strict=True))) for row in islice(rows, BATCH)]:
+    `progress` is told how many of the file's rows are done, and may raise to stop the work.
+    """
+    staged, rows, done = _create_hidden_table(), merge.staged_rows(mode), 0
+    while batch := list(islice(rows, BATCH)):
         with transaction.atomic():
             _renew_staging_lease(staged)
-            Row.objects.bulk_create(batch)
-            progress(written := written + len(batch))
+            Row.objects.bulk_create(Row(table_id=staged.pk, cells=cells) for cells in batch if cells)
+            progress(done := done + len(batch))
         _let_others_write()
+    merge.check(mode)
     return staged
 
 
 @transaction.atomic
-def show_as_new_table(staged: Table, fit: ColumnMatch, name: str, *, filename: str, by: User) -> Table:
+def show_as_new_table(staged: Table, merge: Merge, name: str, *, by: User) -> Table:
     """Turn a hidden staged table into an ordinary one, with this name and the file's columns, and audit the import."""
     _renew_staging_lease(staged)
-    staged.columns, staged.hidden_at = fit.columns, None
+    staged.columns, staged.hidden_at = merge.columns_after("new"), None
     save_with_unique_name(staged, name)
-    audit.record(by, "table.imported", staged, file=filename, mode="new")
+    audit.record(by, "table.imported", staged, file=merge.file.name, mode="new")
     return staged
 
 
-def move_into(table: Table, staged: Table, fit: ColumnMatch, mode: Mode, *, filename: str, by: User) -> None:
-    """Add staged rows to a table, or replace its rows. It keeps its id, name and columns, so its users still work."""
+def move_into(table: Table, staged: Table, merge: Merge, mode: Mode, *, by: User) -> None:
+    """Add to, update or replace a table's rows. It keeps its id, name and columns, so its users still work."""
     before = list(table.columns)
     with lock_table(table):
         _renew_staging_lease(staged)
         if table.columns != before:
             raise Refused("Someone changed the table's columns during the import. Try again.")
+        merge.refuse_if_overtaken(mode)
         if mode == "replace":
             table.rows.update(table=_create_hidden_table(is_rubbish=True))
+        if mode == "update":
+            _apply_staged_changes(staged)
         staged.rows.update(table=table)
         staged.delete()
-        table.columns += fit.added
+        table.columns = merge.columns_after(mode)
         table.save(update_fields=["columns"])
-        audit.record(by, "table.imported", table, file=filename, mode=mode)
+        audit.record(by, "table.imported", table, file=merge.file.name, mode=mode)
+
+
+def _apply_staged_changes(staged: Table) -> None:
+    """Write only the changed cells into their rows, in one statement, and leave staged just the rows to add."""
+    if connection.vendor == "sqlite":
+        merged = f"json_patch(kept.cells, json_remove(given.cells, '$.{TARGET}'))"
+        target = f"json_extract(given.cells, '$.{TARGET}')"
+    else:
+        merged, target = f"kept.cells || (given.cells - '{TARGET}')", f"(given.cells ->> '{TARGET}')::bigint"
+    rows = Row._meta.db_table
+    with connection.cursor() as cursor:
+        # With no condition on the old row's table, the planner can only find that row by its id.
+        cursor.execute(
+            f"UPDATE {rows} AS kept SET cells = {merged} FROM {rows} AS given "
+            f"WHERE given.table_id = %s AND kept.id = {target}",
+            [staged.pk],
+        )
+    staged.rows.filter(cells__has_key=TARGET).delete()
 
 
 def delete_abandoned_tables() -> None:
@@ -144,7 +129,6 @@ def _let_others_write() -> None:
 
 Stage = TableImport.Stage
 IMPORT_TASK = "handrail.import_table"
-PREVIEW_ROWS = 8
 KEPT_FOR = timedelta(days=1)
 PRESUMED_LOST_AFTER = timedelta(seconds=10)  # a queued job that no worker has claimed is then queued again
 INTERRUPTED = "Handrail was stopped while it worked on this file."
@@ -152,21 +136,30 @@ _AT_WORK = (Stage.CHECKING, Stage.IMPORTING)
 logger = logging.getLogger(__name__)
 
 
-def import_now(filename: str, content: bytes, reading: ReadOptions, *, by: User) -> tuple[Table, Sheet]:
-    """Import a file at once as a new table, named after the file. Raises on an ambiguous number or date."""
+def read_for_import(
+    filename: str, content: bytes, reading: ReadOptions, table: Table | None, choices: ImportChoices
+) -> Merge:
+    """Read a file for a new table, or for `table`. Raises AmbiguousValue for a number or date that is in doubt."""
     filename, reading = clean_filename(filename), replace(reading, region=current_region())
     grids = read_grids(filename, content, reading)
     grid = choose_grid(filename, grids, reading.sheet)
-    sheet = read_sheet(filename, grid, reading)
-    if sheet.doubts:
-        raise sheet.doubts[0]
+    file = map_sheet(filename, grid, read_sheet(filename, grid, reading), reading, table, choices)
+    if file.sheet.doubts:
+        raise file.sheet.doubts[0]
     if len(grids) > 1:
-        sheet.notes.insert(0, f"Of the file's {len(grids)} sheets, “{grid.name}” was read. The rest are left out.")
-    fit = match_columns(None, sheet.columns)
-    staged = stage_rows(fit, (cells for _, cells in sheet.rows()))
+        file.sheet.notes.insert(0, f"Of the file's {len(grids)} sheets, “{grid.name}” was read. The rest are left out.")
+    return Merge(table, file, choices)
+
+
+def import_now(merge: Merge, mode: Mode, *, by: User) -> Table:
+    """Import a file at once. A new table is named after it."""
+    staged = stage_rows(merge, mode)
+    if merge.table:
+        move_into(merge.table, staged, merge, mode, by=by)
+        return merge.table
     for _ in range(5):
         with suppress(Conflict):  # another import took the name just now
-            return show_as_new_table(staged, fit, unused_table_name(filename), filename=filename, by=by), sheet
+            return show_as_new_table(staged, merge, unused_table_name(merge.file.name), by=by)
     raise Conflict("Other files of this name are being imported at the same time. Try again.")
 
 
@@ -193,17 +186,21 @@ def begin_import(filename: str, content: bytes, into: Table | None, *, by: User)
     return job
 
 
-def queue_new_preview(job: TableImport, reading: ReadOptions) -> None:
-    _requeue_if_ready_or_failed(job, Stage.CHECKING, reading=reading.as_json())
+def queue_new_preview(job: TableImport, reading: ReadOptions, choices: ImportChoices, **changes: str) -> None:
+    _requeue_if_ready_or_failed(job, Stage.CHECKING, reading=reading.as_json(), choices=asdict(choices), **changes)
 
 
-def confirm_import(job: TableImport, reading: ReadOptions, mode: Mode, name: str) -> None:
-    """Queue a previewed import. What can be refused is refused here, while the person is still at the form."""
-    if job.table:
-        fit = match_columns(job.table, job.preview["columns"])
-        refuse_if_file_does_not_fit(job.table, fit, mode, job.preview["count"])
+def confirm_import(job: TableImport, reading: ReadOptions, mode: Mode, name: str, allow_repeats: bool = False) -> None:
+    """Queue a previewed import. What its preview showed to be refused is refused here, while the person is there."""
+    if fault := job.preview.get("faults", {}).get(mode):
+        raise Refused(fault)
+    if (repeats := job.preview.get("repeats", {}).get(mode)) and not allow_repeats:
+        raise RepeatedKeys(repeats)
     name = "" if job.table else validate_table_name(name)
-    _requeue_if_ready_or_failed(job, Stage.IMPORTING, reading=reading.as_json(), mode=mode, name=name)
+    choices = job.choices | {"allow_repeats": allow_repeats}
+    if mode == "update":
+        choices["key"] = job.preview.get("key", [])  # the one that was shown, though it was a guess
+    _requeue_if_ready_or_failed(job, Stage.IMPORTING, reading=reading.as_json(), choices=choices, mode=mode, name=name)
 
 
 def cancel_import(job: TableImport) -> None:
@@ -258,35 +255,33 @@ def _preview_or_import(job: TableImport, report: Callable[..., None]) -> None:
     about["guessed_encoding"] = grid.guessed_encoding
     if job.stage == Stage.CHECKING:
         report(preview=about)  # so that another sheet can be chosen if this one has a fault
-    sheet = read_sheet(job.filename, grid, reading, lambda rows: report(rows_checked=rows))
-    if job.stage == Stage.CHECKING or sheet.doubts:
-        report(stage=Stage.READY, preview=about | _preview(sheet))
+
+    def checked(rows: int) -> None:
+        report(rows_checked=rows)
+
+    sheet = read_sheet(job.filename, grid, reading, checked)
+    choices = ImportChoices(**job.choices)
+    map_file = partial(map_sheet, job.filename, grid, sheet, reading, job.table, choices, checked)
+    if job.stage == Stage.CHECKING or (file := map_file()).sheet.doubts:
+        report(stage=Stage.READY, preview=about | preview_of(sheet, map_file, job.table, choices, checked))
         return
 
     def written(rows: int) -> None:
         report(rows_checked=sheet.count, rows_written=rows)
 
-    table, fit = job.table, match_columns(job.table, sheet.columns)
-    mode: Mode = "replace" if job.mode == "replace" else "add"
-    if table:
-        refuse_if_file_does_not_fit(table, fit, mode, sheet.count)
-    staged = stage_rows(fit, (cells for _, cells in sheet.rows()), written)
+    table, merge, mode = job.table, Merge(job.table, file, choices), cast(Mode, job.mode)
+    try:
+        staged = stage_rows(merge, mode, written)
+    except AmbiguousValue:  # one that the first question hid
+        report(stage=Stage.READY, preview=about | preview_of(sheet, map_file, table, choices, checked))
+        return
     with transaction.atomic():
         if table:
-            move_into(table, staged, fit, mode, filename=job.filename, by=job.by)
+            move_into(table, staged, merge, mode, by=job.by)
         else:
-            table = show_as_new_table(staged, fit, job.name, filename=job.filename, by=job.by)
-        report(stage=Stage.DONE, table=table, content=b"")
-
-
-def _preview(sheet: Sheet) -> Json:
-    return {
-        "columns": sheet.columns,
-        "count": sheet.count,
-        "rows": [[shorten(cell, 80) for cell in cells] for _, cells in islice(sheet.rows(), PREVIEW_ROWS)],
-        "notes": sheet.notes,
-        "doubts": {doubt.question: {"text": str(doubt), "value": doubt.value} for doubt in reversed(sheet.doubts)},
-    }
+            table = show_as_new_table(staged, merge, job.name, by=job.by)
+        # The cells in the preview go with the file.
+        report(stage=Stage.DONE, table=table, content=b"", preview={"count": sheet.count, "counts": merge.counts})
 
 
 def _requeue_if_ready_or_failed(job: TableImport, stage: str, **changes: Any) -> None:

@@ -133,6 +133,8 @@ class CellKind:
         if answer in found:
             return found[answer]
         if len(set(found.values())) > 1:
+            if (money := self.money_in(found.get(",", ""))) and not money.places:  # 1.300 yen are not a little over one
+                return min(found.values(), key=lambda plain: "." in plain)
             raise self.doubt_about(text)
         return next(iter(found.values()))
 
@@ -151,8 +153,6 @@ class CellKind:
             money = read_money(text, region, self.currency, ".")
             if self.currency and money.currency != self.currency:
                 raise BadInput(f"{quoted} is in {money.currency}, and the column is in {self.currency}.")
-            if not money.places:  # 1.300 yen cannot be a little over one
-                found = {mark: plain for mark, plain in found.items() if "." not in plain} or found
             found = {
                 mark: self.cell_for(Money(Decimal(plain) or Decimal(0), money.currency))
                 for mark, plain in found.items()

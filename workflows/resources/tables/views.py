@@ -34,9 +34,10 @@ from workflows.models.workspace import current_region
 from workflows.resources.downloads import spreadsheet_response
 from workflows.resources.tables import changes, imports
 from workflows.resources.tables.conversion import NeedsConsent, change_column_kind
-from workflows.resources.tables.imports import match_columns
 from workflows.resources.tables.kinds import CellKind
 from workflows.resources.tables.labels import answer_choices, kind_choices
+from workflows.resources.tables.mapping import ImportChoices
+from workflows.resources.tables.merging import RepeatedKeys
 from workflows.resources.tables.search import rows_containing
 from workflows.resources.uploads import MAX_UPLOAD_BYTES, file_input_attrs, takes_files
 
@@ -84,8 +85,7 @@ def table_import(request: HttpRequest, job_id: int) -> HttpResponse:
     """Show an import's preview or progress, and take the choice to check it again, confirm it or cancel it."""
     job = get_object_or_404(TableImport.objects.defer("content"), pk=job_id)
     if job.stage == Stage.DONE:
-        count = job.preview["count"]
-        messages.success(request, f"Imported {count:,} row{pluralize(count)} from “{job.filename}”.")
+        messages.success(request, _describe_finished_import(job))
         return redirect("table", job.table_id)
     action, refusal = request.POST.get("do"), ""
     form: Any = ReadOptionsForm(
@@ -97,18 +97,22 @@ def table_import(request: HttpRequest, job_id: int) -> HttpResponse:
             imports.cancel_import(job)
             return redirect("table", job.table_id) if job.table_id else redirect("tables")
         if form.is_valid():
-            imports.queue_new_preview(job, ReadOptions(**form.cleaned_data))
+            reading = ReadOptions(**form.cleaned_data)
+            is_same_file = reading == ReadOptions(**job.reading | {"sheet": job.preview.get("sheet", "")})
+            imports.queue_new_preview(job, reading, ImportChoices(**job.choices if is_same_file else {}))
             return redirect(request.path)
-        if action == "import" and "count" in job.preview:
+        if action in ("import", "preview") and "count" in job.preview:
             _confirm_posted_import(request, job)
             return redirect(request.path)
+    except RepeatedKeys as repeated:
+        refusal = f"Nothing was imported. {repeated} Choose below what to do with repeated rows."
     except Refused as refused:
         refusal = str(refused)
     context = {"job": job, "form": form, "refusal": refusal, "name": request.POST.get("name", job.name)}
     context |= {"mode": request.POST.get("mode", job.mode), **_import_progress_context(job)}
     if job.stage == Stage.READY:
         context["questions"] = _ambiguity_questions(job, request)
-        context["fit"] = job.table and match_columns(job.table, job.preview["columns"])
+        context |= _mapping_context(job)
     return render(request, "workflows/resources/tables/import.html", context)
 
 
@@ -124,15 +128,81 @@ def import_progress(request: HttpRequest, job_id: int) -> HttpResponse:
 
 
 def _confirm_posted_import(request: HttpRequest, job: TableImport) -> None:
-    """Queue the import with the posted mode, name and answers. Raises Refused if an ambiguity has no answer."""
-    reading = ReadOptions(**job.reading)
+    """Queue the import with the posted mode, name and answers, or a new preview if it would differ from the last.
+
+    Raises Refused if an ambiguity has no answer.
+    """
+    reading, choices, name = ReadOptions(**job.reading), _posted_choices(request, job), request.POST.get("name", "")
+    is_import = request.POST["do"] == "import" and choices == replace(ImportChoices(**job.choices), allow_repeats=False)
     for question in _ambiguity_questions(job, request):
-        if question["chosen"] not in dict(question["answers"]):
+        if question["chosen"] in dict(question["answers"]):
+            reading = replace(reading, **{question["name"]: question["chosen"]})
+        elif is_import:
             raise Refused(question["text"])
-        reading = replace(reading, **{question["name"]: question["chosen"]})
-    is_replace = request.POST.get("mode") == "replace"
-    mode: Any = "new" if job.table is None else "replace" if is_replace else "add"
-    imports.confirm_import(job, reading, mode, request.POST.get("name", ""))
+    posted = request.POST.get("mode")
+    mode: Any = "new" if job.table is None else posted if posted in ("update", "replace") else "add"
+    if is_import and not (job.preview["doubts"] and (job.table or choices.key)):
+        imports.confirm_import(job, reading, mode, name, f"allow_repeats_{mode}" in request.POST)
+        return
+    imports.queue_new_preview(job, reading, choices, mode=mode, name=name[: changes.MAX_NAME_LENGTH] or job.name)
+    if request.POST["do"] == "import":
+        messages.info(request, "Nothing is imported yet. Check what your choices do, then import.")
+
+
+def _posted_choices(request: HttpRequest, job: TableImport) -> ImportChoices:
+    """A heading's field is empty for what was worked out, "out", "column:NAME", or "new:KIND" with a kind's code."""
+    names, kinds = {}, {}
+    for at, heading in enumerate(job.preview["columns"]):
+        what, _, detail = request.POST.get(f"into{at}", "").partition(":")
+        if what:
+            names[heading] = heading if what == "new" else detail
+        if what == "new":
+            kinds[heading] = detail
+    return ImportChoices(names, kinds, [name for name in request.POST.getlist("key") if name])
+
+
+def _mapping_context(job: TableImport) -> Json:
+    """Each heading with where it goes, and the columns that can be the key."""
+    preview, choices = job.preview, ImportChoices(**job.choices)
+    targets, added = preview.get("targets", {}), preview.get("added", [])
+    existing = [column["name"] for column in job.table.columns] if job.table else []
+    headings = []
+    for heading, code in zip(preview["columns"], preview.get("proposed", ()), strict=False):
+        kind, name = CellKind.from_code(code), choices.names.get(heading)
+        label = "Work it out" if kind.name == "text" and preview["doubts"] else kind.label
+        chosen = "" if name is None else f"column:{name}" if name else "out"
+        if name is None and heading in targets and targets[heading] not in added:
+            label = targets[heading]
+        elif job.table:
+            label = f"New column: {label}" if name is None and targets else "Work it out"
+        headings.append(
+            {
+                "name": heading,
+                "label": label,
+                "chosen": f"new:{choices.kinds[heading]}" if heading in choices.kinds else chosen,
+            }
+            | {"may_be_new": heading.casefold() not in map(str.casefold, existing)}
+        )
+    usual, others = ([(f"new:{code}", label) for code, label in group] for group in kind_choices(current_region()))
+    faults = preview.get("faults", {})
+    return {
+        "headings": headings,
+        "existing": [(f"column:{name}", name) for name in existing],
+        "kinds": (usual, others),
+        "key_names": existing or list(targets.values()) or preview["columns"],
+        "key": [*choices.key, "", ""][:2],
+        "fault": faults["add" if job.table else "new"]
+        if len({*faults.values()}) == 1 and len(faults) == (3 if job.table else 1)
+        else "",
+    }
+
+
+def _describe_finished_import(job: TableImport) -> str:
+    if job.mode != "update":
+        count = job.preview["count"]
+        return f"Imported {count:,} row{pluralize(count)} from “{job.filename}”."
+    updated, added, same = (job.preview["counts"].get(name, 0) for name in ("updated", "added", "unchanged"))
+    return f"From “{job.filename}”: {updated:,} row{pluralize(updated)} updated, {added:,} added, {same:,} unchanged."
 
 
 def _ambiguity_questions(job: TableImport, request: HttpRequest) -> list[Json]:

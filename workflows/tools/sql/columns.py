@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 SqlType = Literal["INTEGER", "REAL", "DATE", "TEXT"]
+ANY_CURRENCY = "money"  # the code of the kind whose cells each name their currency
 SAMPLE_ROWS = 200  # the rows from which a table is described
 # With a leading zero it is a code, and with more than 15 digits SQLite could change it.
 _NUMBER = re.compile(r"-?(?=[0-9]{1,15}$|(?=.*\.)[0-9.]{1,16}$)(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
 _LONG_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,11})\.[0-9]+")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9:.+Z-]+)?")
 _FIGURE = re.compile(r"-?[0-9.]{16,}|-?[0-9.]+ [A-Z]{3}")
+_AMOUNT_WITH_CODE = re.compile(r"-?[0-9]+(?:\.[0-9]+)? [A-Z]{3}")
 _DIGIT = re.compile("[0-9]")
 
 
@@ -50,16 +52,25 @@ def column_type(kind: str | None, cells: Sequence[str]) -> ColumnType:
     """The type of a column of this kind. One that was never given a kind is judged by its cells."""
     if kind is None:
         return infer_column_type(cells)
-    if kind == "text":
+    if kind in ("text", ANY_CURRENCY):
         return ColumnType("TEXT")
     filled = {*cells} - {""}
     if kind == "date":
         return ColumnType("DATE", frozenset(cell for cell in filled if not _DATE.fullmatch(cell)))
     odd = frozenset(cell for cell in filled if not (_NUMBER.fullmatch(cell) or _LONG_DECIMAL.fullmatch(cell)))
-    # Such as amounts that each name a currency, or numbers that SQLite would round. As NULL they would be left out.
+    # Numbers that SQLite would round, or amounts in another currency. As NULL they would be left out.
     if any(map(_FIGURE.fullmatch, odd)):
         return ColumnType("TEXT", odd)
-    return ColumnType("REAL" if kind == "money" or any("." in cell for cell in filled - odd) else "INTEGER", odd)
+    return ColumnType(
+        "REAL" if kind.startswith("money") or any("." in cell for cell in filled - odd) else "INTEGER", odd
+    )
+
+
+def amounts_by_currency(column: str, cells: Sequence[str]) -> dict[str, list[str]]:
+    """A column for each currency among cells such as "12.50 EUR", so that no sum can mix two of them."""
+    parts = [cell.rpartition(" ") if _AMOUNT_WITH_CODE.fullmatch(cell) else ("", "", "") for cell in cells]
+    currencies = sorted({currency for _, _, currency in parts} - {""})
+    return {f"{column} {one}": [amount if its == one else "" for amount, _, its in parts] for one in currencies}
 
 
 def infer_column_type(cells: Sequence[str]) -> ColumnType:

@@ -38,8 +38,13 @@ class BadQuery(Exception):
 
 
 class Query:
-    def __init__(self, text: str, tables: Mapping[str, Sequence[str]], seconds: float) -> None:
-        self.text, self.tables, self.seconds = text, tables, seconds
+    """`mixed` has each (table, column) that holds several currencies, with what to use in its place."""
+
+    def __init__(
+        self, text: str, tables: Mapping[str, Sequence[str]], seconds: float, mixed: Mapping[tuple[str, str], str]
+    ) -> None:
+        self.text, self.tables, self.seconds, self.mixed = text, tables, seconds, mixed
+        self._has_sums = False
         self.columns_read: set[tuple[str, str]] = set()
         self._refusal = ""
 
@@ -55,6 +60,10 @@ class Query:
         try:
             # SQLite takes a mistyped "name" for the text 'name', but not so a `name`.
             database.execute(f"EXPLAIN {_TOKEN.sub(_double_quotes_to_backticks, self.text)}")
+            if self._has_sums and (read := sorted(self.columns_read & self.mixed.keys())):
+                raise BadQuery(
+                    f"Amounts in different currencies cannot be added up. {self.mixed[read[0]]} Use only those."
+                )
             rows, note = _fetch_rows_within_limits(database.execute(_in_decimals(database, self.text)))
         except sqlite3.Error as error:
             raise BadQuery(self._refusal or self._explain_error(str(error))) from None
@@ -74,6 +83,7 @@ class Query:
         if action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_RECURSIVE):
             return sqlite3.SQLITE_OK
         if action == sqlite3.SQLITE_FUNCTION:
+            self._has_sums |= name in ("sum", "avg", "total")
             refusal = f"{name}() cannot be used here. Do without it." if name in _FORBIDDEN_FUNCTIONS else ""
         elif _INTERNAL_TABLE.match(table or ""):
             refusal = f"SQLite's own tables and table functions cannot be read. {self._tables_hint()}"

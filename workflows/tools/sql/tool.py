@@ -26,7 +26,14 @@ from workflows.models import Table
 from workflows.resources.tables.kinds import CellKind
 from workflows.tools.kind import ToolKind
 from workflows.tools.sql import limits
-from workflows.tools.sql.columns import SAMPLE_ROWS, column_type, name_in_sql, quote_name
+from workflows.tools.sql.columns import (
+    ANY_CURRENCY,
+    SAMPLE_ROWS,
+    amounts_by_currency,
+    column_type,
+    name_in_sql,
+    quote_name,
+)
 from workflows.tools.sql.process import TIMEOUT_EXIT_CODE
 
 _MAX_EXAMPLE_LENGTH = 30  # characters of an example
@@ -47,10 +54,13 @@ def _describe_table(table: Table, rows: list[dict[str, str]], *, with_examples: 
     columns = []
     for column in table.columns:
         cells = [row.get(column["key"], "").strip() for row in rows]
-        sql_type = column_type(column.get("kind"), cells)
+        kind = CellKind.of(column)
+        sql_type = column_type(kind.code if "kind" in column else None, cells)
         examples = _examples(cells) if with_examples and not sql_type.is_number else ""
-        money = f" /* {kind.plural} */" if (kind := CellKind.of(column)).name == "money" else ""
+        money = f" /* {kind.plural} */" if kind.name == "money" else ""
         columns.append(f"{quote_name(column['name'])} {sql_type.kind}{money}{examples}")
+        if kind.code == ANY_CURRENCY:
+            columns += [f"{quote_name(name)} REAL" for name in amounts_by_currency(column["name"], cells)]
     return f"{quote_name(name_in_sql(table.name))} ({', '.join(columns)})"
 
 
@@ -204,7 +214,7 @@ def _plan_table_copy(table: Table, query: str) -> Json:
     return {
         "name": name_in_sql(table.name),
         "columns": [column["name"] for column in table.columns],
-        "kinds": {column["name"]: column["kind"] for column in table.columns if "kind" in column},
+        "kinds": {column["name"]: CellKind.of(column).code for column in table.columns if "kind" in column},
         "is_named": _unquote_and_casefold(table.name) in text,
         "keys": {column["name"]: column["key"] for column in needed or table.columns[:1]},
     }

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
-from workflows.lib.documents.export import as_csv, as_xlsx
+from workflows.lib.documents.export import as_csv, as_xlsx, unescape_formula
 
 pytestmark = pytest.mark.one_mode
 CELLS = st.text("=+-@ \t\r\n;,\"'1A(\x00\x07", max_size=6)
@@ -37,3 +37,9 @@ def test_no_csv_cell_starts_a_formula(heading, value):
 def test_no_workbook_cell_is_a_formula(values):
     sheet = load_workbook(io.BytesIO(as_xlsx(["=A1", *values], [["=A1", *values]]))).active
     assert {cell.data_type for row in sheet for cell in row} <= {"s", "n"}
+
+
+@given(st.text("=+-@ \t\r\n;\"'1A", max_size=8))
+def test_the_guards_of_a_csv_cell_come_off_again(value):
+    _, (cell, _) = csv.reader(io.StringIO(as_csv(["a", "b"], [[value, "x"]]).decode("utf-8-sig"), newline=""))
+    assert unescape_formula(cell) == value
