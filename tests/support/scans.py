@@ -25,9 +25,9 @@ def photographed(page):
     """A JPEG of the page on a desk: tilted, in perspective, in a shadow, blurred, and with the phone on its side."""
     desk = Image.new("RGB", (page.width + 160, page.height + 160), "#6b4f35")
     desk.paste(page, (80, 80))
-    warp = (1, 0.03, -10, 0, 1.02, 0, 0, 0.00005)
+    warp = (1, 40 / desk.height, -10, 0, 1.04, 0, 0, 0.04 / desk.height)
     photo = desk.transform(desk.size, Image.Transform.PERSPECTIVE, warp, Image.Resampling.BICUBIC, fillcolor="#6b4f35")
-    photo = photo.rotate(4, Image.Resampling.BICUBIC, fillcolor="#6b4f35")
+    photo = photo.rotate(4, Image.Resampling.BICUBIC, expand=True, fillcolor="#6b4f35")
     light = Image.linear_gradient("L").rotate(90).resize(photo.size).point(lambda level: 250 - level // 2)
     photo = ImageChops.multiply(photo, light.convert("RGB")).filter(ImageFilter.GaussianBlur(0.8))
     notes = Image.Exif()

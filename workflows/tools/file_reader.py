@@ -1,7 +1,9 @@
 """Reading a run's files, for the Read document block."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,7 +14,7 @@ from workflows.graph.fields import uploaded_files
 from workflows.lib.documents.decoding import ENCODINGS, unless_unicode
 from workflows.lib.documents.errors import AmbiguousValue
 from workflows.lib.documents.items import read_items
-from workflows.lib.documents.limits import MAX_DOCUMENT_LENGTH
+from workflows.lib.documents.limits import MAX_DOCUMENT_LENGTH, MAX_READERS
 from workflows.lib.documents.notation import DateOrder, DecimalMark
 from workflows.lib.documents.scan_marks import marks_in, ref_of
 from workflows.lib.documents.scans import why_unread
@@ -92,24 +94,13 @@ def read_files(given: Any, arguments: Json) -> FileContents:
         return FileContents(fault=f"This block needs uploaded files, and got “{shorten(as_text(given), 80)}”.")
     if len(files) > MAX_FILES:
         return FileContents(fault=f"There are {len(files):,} files, and the most is {MAX_FILES}. Send fewer at a time.")
-    contents, length = FileContents(), 0
-    for file in files:
-        try:
-            items = _read_file(file, arguments, contents)
-        except AmbiguousValue as doubt:
-            return FileContents(fault=f"{doubt} {_HOW_TO_ANSWER[doubt.question]}")
-        except Refused as refusal:
-            name = clean_filename(as_text(file.get("name")))
-            items = [document_item(name, file={"file": file["file"], "name": name}, problem=str(refusal))]
-        contents.items += items
-        length += sum(len(item["text"]) for item in items)
-        if len(contents.items) > MAX_ITEMS or length > MAX_DOCUMENT_LENGTH:
-            limits = f"{MAX_ITEMS:,} documents and rows, and {MAX_DOCUMENT_LENGTH:,} characters"
-            name = items[0]["file"]["name"]
-            return FileContents(
-                fault=f"One run reads at most {limits}, and “{name}” goes past that. Send less at a time."
-            )
-    return contents
+    pool = ThreadPoolExecutor(MAX_READERS)  # starting a reader's process takes longer than reading a short PDF
+    try:
+        return _joined(pool.map(partial(_read_file, arguments=arguments), files))
+    except AmbiguousValue as doubt:
+        return FileContents(fault=f"{doubt} {_HOW_TO_ANSWER[doubt.question]}")
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def recognise_scans(contents: FileContents, after_page: Callable[[], None], *, has_model: bool) -> None:
@@ -131,8 +122,35 @@ def recognise_scans(contents: FileContents, after_page: Callable[[], None], *, h
             contents.notes.append(f"Text in “{item['name']}” was recognised from a scan, and may have mistakes.")
 
 
-def _read_file(file: Json, arguments: Json, contents: FileContents) -> list[Json]:
-    """One file's items. What was left out or guessed is added to `contents`. Raises Refused."""
+def _joined(parts: Iterable[FileContents]) -> FileContents:
+    """Several files' contents as one, or a fault as soon as they are too much together."""
+    contents, length = FileContents(), 0
+    for part in parts:
+        contents.items += part.items
+        contents.omissions += part.omissions
+        contents.notes += part.notes
+        length += sum(len(item["text"]) for item in part.items)
+        if len(contents.items) > MAX_ITEMS or length > MAX_DOCUMENT_LENGTH:
+            limits = f"{MAX_ITEMS:,} documents and rows, and {MAX_DOCUMENT_LENGTH:,} characters"
+            name = part.items[0]["file"]["name"]
+            return FileContents(
+                fault=f"One run reads at most {limits}, and “{name}” goes past that. Send less at a time."
+            )
+    return contents
+
+
+def _read_file(file: Json, arguments: Json) -> FileContents:
+    """One file's contents, or an item that says why it cannot be read. Raises AmbiguousValue."""
+    try:
+        return _read_upload(file, arguments)
+    except AmbiguousValue:
+        raise
+    except Refused as refusal:
+        name = clean_filename(as_text(file.get("name")))
+        return FileContents([document_item(name, file={"file": file["file"], "name": name}, problem=str(refusal))])
+
+
+def _read_upload(file: Json, arguments: Json) -> FileContents:
     try:
         upload, region = get_upload(file), current_region()
     finally:
@@ -143,9 +161,10 @@ def _read_file(file: Json, arguments: Json, contents: FileContents) -> list[Json
     options = ReadOptions(decimal_mark=mark, date_order=order, encoding=encoding, region=region)
     found = read_items(upload.name, content, options, remarks.append, scan_ref=ref_of(upload.key.hex))
     items = [document_item(upload.name, file=upload.as_value) | item for item in islice(found, MAX_ITEMS + 1)]
+    contents = FileContents(items)
     for remark in remarks:
         contents.add_remark(upload.name, remark)
-    return items
+    return contents
 
 
 def _omission(name: str, reason: str, *, is_whole_file: bool) -> Json:
