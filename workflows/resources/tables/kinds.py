@@ -178,17 +178,14 @@ class CellKind:
         if money := self.money_in(cell):
             local = money.written(region)
         elif day := _day_in(cell):
-            if not region.date_order:
-                return cell
-            pattern = re.sub("y+", "yyyy", region.locale.date_formats["short"].pattern)
-            local = format_date(day, pattern, region.locale) + cell[10:].replace("T", " ")
+            return _day_as_typed(day, region) + cell[10:].replace("T", " ") if region.date_order else cell
         else:
             return cell.replace(".", region.decimal_mark or ".")  # not grouped, since it may be a year or an id
         with suppress(BadInput):
             found = self.readings(local, region)
             if self.match_key(found.get(self.answer_in(region)) or next(iter(found.values()))) == self.match_key(cell):
                 return local
-        return cell if self.name == "date" else cell.replace(".", region.decimal_mark or ".")
+        return cell.replace(".", region.decimal_mark or ".")
 
     def match_key(self, cell: str) -> str:
         """Text that is the same for cells of equal value: for 5 and 5.00, and for text in any letter case."""
@@ -222,6 +219,13 @@ def cell_text(value: Any) -> str:
     if money := Money.from_json(value):
         return TEXT.cell_for(money)
     return f"{Decimal(repr(value)):f}".removesuffix(".0") if isinstance(value, float) else as_text(value)
+
+
+def _day_as_typed(day: date, region: Region) -> str:
+    """The region's short form with the whole year, or ISO form if that would not be read back as the same day."""
+    local = format_date(day, re.sub("y+", "yyyy", region.locale.date_formats["short"].pattern), region.locale)
+    is_readable = region.date_order and date_readings(local, region).get(region.date_order) == day.isoformat()
+    return local if is_readable else day.isoformat()
 
 
 def _without_last_zeros(number: str) -> str:

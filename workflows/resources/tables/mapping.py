@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 
 from accounts.refusal import Refused
+from workflows.lib.documents.columns import currency_in_heading
 from workflows.lib.documents.errors import AmbiguousValue, BadInput
 from workflows.lib.documents.grid import Grid
 from workflows.lib.documents.sheet import ReadOptions, Sheet, read_sheet
@@ -12,6 +14,7 @@ from workflows.lib.values import Json, key_of, shorten
 from workflows.models import Table
 from workflows.resources.tables.changes import new_column, validate_column_name
 from workflows.resources.tables.kinds import CellKind
+from workflows.resources.tables.search import cells_under
 
 Cells = dict[str, str]  # by the columns' keys
 _DIGIT = re.compile(r"\d")
@@ -68,7 +71,10 @@ def match_columns(table: Table | None, headings: Sequence[str], names: Mapping[s
 class MappedSheet:
     """A file's rows as a table takes them."""
 
-    def __init__(self, name: str, unit: str, sheet: Sheet, fit: ColumnMatch, reading: ReadOptions) -> None:
+    def __init__(
+        self, name: str, unit: str, sheet: Sheet, table: Table | None, fit: ColumnMatch, reading: ReadOptions
+    ) -> None:
+        self._table, self._misfits = table, dict[str, set[str]]()
         self.name, self.unit, self.sheet, self.fit, self._reading = name, unit, sheet, fit, reading
         self.region = reading.region
         self._kept_as_text: dict[str, str] = {}
@@ -115,18 +121,26 @@ class MappedSheet:
     def _convert(self, cell: str, given: CellKind, kind: CellKind, number: int, heading: str) -> str:
         is_settled = given.name != "text" and given.fits(cell)
         answer = "." if is_settled else getattr(self._reading, kind.question)
+        is_heading_enough = kind.name == "number" and currency_in_heading(heading, self.region) == given.currency
         try:
-            return kind.read(given.in_full(cell), answer, self.region)
+            return kind.read(cell if is_heading_enough else given.in_full(cell), answer, self.region)
         except BadInput as error:
             where = f"In “{self.name}”, {self.unit} {number:,}, column “{heading}”"
             if isinstance(error, AmbiguousValue):
                 raise AmbiguousValue(f"{where}: {error}", error.question, error.value) from None
-            if _DIGIT.search(cell):
+            if _DIGIT.search(cell) and cell not in self._misfits_in(self.fit.targets[heading]):
                 advice = f"It goes into a column of {kind.plural}. Correct the file, or change what the column holds."
                 raise BadInput(f"{where}: {error} {advice}") from None
         note = f"“{heading}” holds {kind.plural}, so cells such as “{shorten(cell, 40)}” stay text."
         self._kept_as_text.setdefault(heading, note)
         return cell
+
+    def _misfits_in(self, column: Json) -> set[str]:
+        """The cells that the column holds though they do not fit it. A download brings them back."""
+        if (key := column["key"]) not in self._misfits:
+            held = cells_under(self._table, [key]) if self._table else ()
+            self._misfits[key] = set(filterfalse(CellKind.of(column).fits, (cell for _, (cell,) in held)))
+        return self._misfits[key]
 
 
 def map_sheet(
@@ -149,14 +163,25 @@ def map_sheet(
             column |= CellKind.from_code(code).as_json()
         elif column:
             raise Refused(f"The column “{column['name']}” exists. Change what it holds before the import.")
-    texts = {heading for heading in sheet.columns if fit.targets.get(heading, {"kind": "text"}).get("kind") == "text"}
+    texts = {
+        heading
+        for heading, given in proposed.items()
+        if _takes_as_written(fit.targets.get(heading), given, currency_in_heading(heading, reading.region))
+    }
     if any(sheet.doubts or proposed[heading].name != "text" for heading in texts):
         reading = replace(reading, text_columns=frozenset(texts))
         sheet = read_sheet(name, grid, reading, progress)
     for heading, column in fit.targets.items():
         if column in fit.added and "kind" not in column and not reading.as_written:
             column |= proposed[heading].as_json()
-    return MappedSheet(name, grid.unit, sheet, fit, reading)
+    return MappedSheet(name, grid.unit, sheet, table, fit, reading)
+
+
+def _takes_as_written(column: Json | None, given: CellKind, heading_currency: str) -> bool:
+    """Whether the column needs the file's own text. One in Canadian dollars does, to take "$" for its own."""
+    if column is None or column.get("kind") == "text":
+        return True
+    return bool(given.currency) and not heading_currency and column.get("currency", given.currency) != given.currency
 
 
 def proposed_kinds(sheet: Sheet) -> dict[str, CellKind]:

@@ -133,3 +133,16 @@ def test_the_api_maps_previews_updates_and_changes_a_kind(site):
     kinds, change = f"/tables/{made['id']}/kinds", {"column": "Price", "kind": "number"}
     assert site.send("POST", kinds, change)[0] == 409
     assert site.api("POST", kinds, change | {"confirm": True})["kinds"]["Price"] == "number"
+
+
+@pytest.mark.one_mode
+def test_a_column_says_which_dollar_is_meant_and_takes_back_its_own_misfits(load):
+    kinds = {"Item": TEXT, "Price": CellKind("money", "CAD"), "Fee (EUR)": NUMBER}
+    table = create_table("Goods", list(kinds), by=None, rows=[["Pan", "ca. 50", "2"]], kinds=kinds)
+    load(table, "Item,Price,Fee (EUR)\nPan,ca. 50,2\nPot,$12,3.25\nLid,$3,1\n", "update")
+    assert contents(table)[:2] == [["Pan", "ca. 50", "2"], ["Pot", "12.00", "3.25"]]
+    for text in ("Item,Price\nPot,12 USD\n", "Item,Price\nPot,ca. 60\n"):
+        with pytest.raises(Refused, match="line 2, column “Price”"):
+            load(table, text, "update")
+    with pytest.raises(Refused, match="is in USD"):
+        load(table, "Item,Price (USD)\nPot,12\n", "update", names={"Price (USD)": "Price"})
