@@ -14,6 +14,7 @@ from monitor.watcher.policy import BadPolicy
 from workflows.api.blocks import router as blocks
 from workflows.api.conventions import TokenOf
 from workflows.api.files import router as files
+from workflows.api.knowledge import router as knowledge
 from workflows.api.runs import router as runs
 from workflows.api.tables import router as tables
 from workflows.api.workflows import router as workflows
@@ -31,7 +32,7 @@ api = NinjaAPI(
     openapi_url=None,
 )
 # In the order in which the API reference shows them.
-for router in (runs, files, webhooks, workflows, policies, blocks, handoffs, erasures, tables):
+for router in (runs, files, webhooks, workflows, policies, blocks, handoffs, erasures, tables, knowledge):
     api.add_router("", router)
 
 

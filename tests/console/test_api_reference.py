@@ -89,6 +89,9 @@ def test_every_route_takes_and_gives_what_the_document_says(signed_in):
     known["table_id"] = call("POST /tables", b"Order,Total\nA1,5\n", "?filename=orders.csv")["id"]
     call("POST /tables/{table_id}/rows", b"Order,Total\nA1,6\n", "?filename=orders.csv&mode=update&key=Order")
     call("POST /tables/{table_id}/kinds", {"column": "Total", "kind": "money", "currency": "EUR"})
+    known["collection_id"] = call("POST /collections", {"name": "Policies"})["id"]
+    known["document_id"] = call("POST /collections/{collection_id}/documents", b"Old", "?filename=a.txt")["id"]
+    call("PUT /collections/{collection_id}/documents/{document_id}", b"New", "?filename=b.txt")
     hook = call("POST /workflows/{workflow_id}/webhook")
     secret, known["key"] = hook["secret"], hook["url"].rpartition("/")[2]
     known["key"] = call("POST /hooks/{key}", {"message": "Hi"}, bearer=secret)["status_url"].rpartition("/")[2]

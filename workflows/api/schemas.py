@@ -48,6 +48,21 @@ class BlockType(BaseModel):
     settings: Json = Field(description="A JSON Schema.")
 
 
+class Collection(BaseModel):
+    id: int
+    name: str
+
+
+class Document(BaseModel):
+    id: int
+    name: str
+    scanned_pages: int = Field(description="How many pages were left out, because they could not be read.")
+
+
+class AddedDocument(Document):
+    notes: list[str] = Field(description="What was guessed while reading the file.")
+
+
 class Table(BaseModel):
     id: int
     name: str

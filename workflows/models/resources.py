@@ -115,12 +115,13 @@ class Document(models.Model):
 
 
 class Passage(models.Model):
-    """A piece of a document. `terms` are its stemmed words, joined by spaces; `vector` its float32 embedding."""
+    """A piece of a document. `terms` are its words as stemmed in `language`; `vector` its float32 embedding."""
 
     document = models.ForeignKey(Document, models.CASCADE, related_name="passages")
     heading = models.TextField(blank=True, default="")
     page = models.PositiveIntegerField(null=True)
     text = models.TextField()
+    language = models.CharField(max_length=3, default="en")
     terms = models.TextField()
     vector = models.BinaryField(null=True)
 

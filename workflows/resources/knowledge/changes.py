@@ -7,15 +7,17 @@ from dataclasses import replace
 from itertools import islice
 
 from django.db import IntegrityError, transaction
+from django.utils import timezone
 
 from accounts import audit
 from accounts.models import User
 from accounts.names import clean_name
 from accounts.refusal import Refused
+from workflows.lib.analysers import passage_terms
 from workflows.lib.documents.decoding import ENCODINGS
 from workflows.lib.documents.page import Page
 from workflows.lib.documents.scans import read_with_recognition
-from workflows.lib.terms import search_terms_in
+from workflows.lib.languages import languages_of
 from workflows.models import Collection, Document, Passage
 from workflows.models.usage import describe_uses, workflows_using
 from workflows.models.workspace import current_region
@@ -55,10 +57,14 @@ def add_document(
     content: bytes,
     *,
     by: User | None,
+    replacing: int | None = None,
     encoding: str = "",
     warn: Callable[[str], None] = lambda _: None,
 ) -> Document:
-    """Store a file as passages. It replaces a document of the same name, which stays if the new one is refused."""
+    """Store a file as passages, in place of the document with the id `replacing`, or else of one of the same name.
+
+    A replaced document keeps its id. It stays as it was if the new file is refused.
+    """
     refuse_if_too_large(name, len(content))
     name = clean_filename(name)
     pages = read_with_recognition(name, content, current_region(), encoding)
@@ -69,20 +75,36 @@ def add_document(
         )
     passages, scans = _make_passages(name, pages)
     with _lock_and_reload(collection):
-        present = dict(collection.documents.values_list("pk", "name"))
-        replaced = [pk for pk, other in present.items() if other.casefold() == name.casefold()]
-        if len(present) - len(replaced) >= MAX_DOCUMENTS:
-            raise Refused(f"“{name}” does not fit: a collection holds {MAX_DOCUMENTS} documents. Start another.")
-        collection.documents.filter(pk__in=replaced).delete()
+        document = _document_to_fill(collection, name, replacing)
+        if is_replaced := document.pk is not None:
+            document.passages.all().delete()
+            if document.name.casefold() != name.casefold():
+                audit.record(by, "document.removed", document, collection=collection.name)
         if Passage.objects.filter(document__collection=collection).count() + len(passages) > MAX_PASSAGES:
             raise Refused(f"“{name}” does not fit: a collection holds {MAX_PASSAGES:,} passages. Start another.")
-        document = collection.documents.create(name=name, scanned_pages=scans)
+        document.name, document.scanned_pages, document.added_at = name, scans, timezone.now()
+        document.save()
         for passage in passages:
             passage.document = document
         Passage.objects.bulk_create(passages, batch_size=200)
         _start_edition_and_queue_embedding(collection)
-        audit.record(by, "document.replaced" if replaced else "document.added", document, collection=collection.name)
+        audit.record(by, "document.replaced" if is_replaced else "document.added", document, collection=collection.name)
         return document
+
+
+def _document_to_fill(collection: Collection, name: str, replacing: int | None) -> Document:
+    """The document that a file replaces, or a new one that is not yet saved."""
+    present = collection.documents.in_bulk()
+    namesake = next((other for other in present.values() if other.name.casefold() == name.casefold()), None)
+    if replacing is None:
+        if not namesake and len(present) >= MAX_DOCUMENTS:
+            raise Refused(f"“{name}” does not fit: a collection holds {MAX_DOCUMENTS} documents. Start another.")
+        return namesake or Document(collection=collection)
+    if replacing not in present:
+        raise Refused(f"The document that “{name}” was to replace has been removed. Add the file as a new one.")
+    if namesake and namesake.pk != replacing:
+        raise Refused(f"Another document here is called “{namesake.name}”. Rename the file, or remove that one first.")
+    return present[replacing]
 
 
 def remove_document(collection: Collection, document: int, *, by: User) -> None:
@@ -111,11 +133,13 @@ def _make_passages(name: str, pages: list[Page]) -> tuple[list[Passage], int]:
     chunks = list(islice(split_into_chunks(readable, is_markdown=is_markdown), MAX_PASSAGES + 1))
     if len(chunks) > MAX_PASSAGES:
         raise Refused(f"“{name}” has more than the {MAX_PASSAGES:,} passages that a collection holds. Split it up.")
+    languages = languages_of([f"{chunk.heading} {chunk.text}" for chunk in chunks], current_region().locale.language)
     passages = []
-    for chunk in chunks:
-        # A word in the heading says more about a passage than one in its text, so it counts twice.
-        terms = " ".join(search_terms_in(f"{chunk.heading} " * 2 + chunk.text))
-        passages.append(Passage(heading=chunk.heading, page=chunk.page, text=chunk.text, terms=terms))
+    for chunk, language in zip(chunks, languages, strict=True):
+        terms = passage_terms(chunk.heading, chunk.text, language)
+        passages.append(
+            Passage(heading=chunk.heading, page=chunk.page, text=chunk.text, language=language, terms=terms)
+        )
     return passages, len(pages) - len(readable)
 
 

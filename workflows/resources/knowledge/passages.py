@@ -12,7 +12,7 @@ from workflows.resources.knowledge.limits import MAX_NAME_LENGTH, MAX_PASSAGE_LE
 _MARKDOWN_HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _TITLE = re.compile(r"(?:\d+(?:\.\d+)*\.? +)?([^\W\d_])[^|:]{1,58}[^\s.,;:!|]")
-_BREAKS = (re.compile(r"\n\s*\n"), re.compile(r"\n"), re.compile(r"(?<=[.!?。])\s+"))
+_BREAKS = (re.compile(r"\n\s*\n"), re.compile(r"\n"), re.compile(r"(?<=[.!?؟।])\s+|(?<=[。！？])\s*"))
 _JOINS = ("\n\n", "\n", " ")
 
 
@@ -26,13 +26,16 @@ class Chunk:
 def split_into_chunks(pages: Sequence[Page], *, is_markdown: bool) -> Iterator[Chunk]:
     """Cut pages into passages by heading. A section that runs over to the next page keeps its heading there."""
     headings: dict[int, str] = {}
-    page_lines = [list((_markdown_levels if is_markdown else _guess_levels)(page.text.splitlines())) for page in pages]
+    page_lines = [list(_levels(page, is_markdown)) for page in pages]
     has_title = sum(level == 1 for lines in page_lines for level, _ in lines) == 1
     for page, lines in zip(pages, page_lines, strict=True):
         body: list[str] = []
+        is_marked = is_markdown or page.headings is not None
+        if page.number is None:  # a sheet, or a Word file's header or footer, continues no section
+            headings = {}
         for level, line in lines:
             if level:
-                if not any(map(str.strip, body)) and headings and level <= max(headings) and is_markdown:
+                if not any(map(str.strip, body)) and headings and level <= max(headings) and is_marked:
                     body = [headings[max(headings)]]  # a heading with nothing under it may itself be the statement
                 yield from _section_chunks(headings, has_title, page, body)
                 headings = {depth: title for depth, title in headings.items() if depth < level} | {level: line}
@@ -48,6 +51,14 @@ def _section_chunks(headings: dict[int, str], has_title: bool, page: Page, body:
     path = [title for level, title in headings.items() if level > 1 or not has_title] or list(headings.values())
     heading = " › ".join(shorten(title, MAX_NAME_LENGTH) for title in path)
     return (Chunk(heading, page.number, text) for text in _split_to_fit("\n".join(body).strip(), 0))
+
+
+def _levels(page: Page, is_markdown: bool) -> Iterator[tuple[int, str]]:
+    """Yield each line with its level as a heading, or 0."""
+    lines = page.text.splitlines()
+    if (marked := page.headings) is not None:
+        return ((marked.get(at, 0), line) for at, line in enumerate(lines))
+    return _markdown_levels(lines) if is_markdown else _guess_levels(lines)
 
 
 def _markdown_levels(lines: Sequence[str]) -> Iterator[tuple[int, str]]:

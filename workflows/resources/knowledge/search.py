@@ -2,44 +2,84 @@
 
 import math
 from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from uuid import UUID
 
-from workflows.lib.terms import search_terms_in
+from workflows.lib.analysers import Term, analyse
 from workflows.models import Collection, Passage
 from workflows.resources.knowledge import embeddings
 from workflows.resources.knowledge.limits import DEFAULT_HITS, MAX_QUESTION_LENGTH
 
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's usual k1 and b
+_COMMON_WEIGHT, _PART_WEIGHT = 0.25, 0.5
 _RRF_CONSTANT = 60  # the usual constant of reciprocal rank fusion
 
 
 class WordIndex:
-    def __init__(self, passages: Iterable[tuple[int, str]]) -> None:
-        """Index passages for BM25, from each one's id and its space-separated terms."""
+    def __init__(self, passages: Iterable[tuple[int, str, str]]) -> None:
+        """Index passages for BM25, from each one's id, language and space-separated terms."""
         self._lengths: dict[int, int] = {}
+        self._languages: dict[int, str] = {}
         self._places: dict[str, array[int]] = defaultdict(lambda: array("q"))
-        for passage, joined in passages:
+        for passage, language, joined in passages:
             terms = joined.split()
-            self._lengths[passage] = len(terms)
+            self._lengths[passage], self._languages[passage] = len(terms), language
             for term in terms:
                 self._places[term].append(passage)
+        self._average_length = sum(self._lengths.values()) / max(len(self._lengths), 1)
 
-    def ranked(self, terms: Iterable[str]) -> list[int]:
-        """Return the ids of the passages that hold any of the terms, best first."""
-        total = len(self._lengths)
-        average_length = sum(self._lengths.values()) / max(total, 1)
+    def ranked(self, question: str) -> list[int]:
+        """Return the ids of the passages that share a word with the question, in their own language, best first."""
         scores: dict[int, float] = defaultdict(float)
-        for term in sorted(set(terms)):
-            counts = Counter(self._places.get(term, ()))
-            rarity = math.log(1 + (total - len(counts) + 0.5) / (len(counts) + 0.5))
-            for passage, count in counts.items():
-                length = 1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * self._lengths[passage] / average_length
-                scores[passage] += rarity * count / (count + _SATURATION * length)
-        return _ids_by_descending_score(scores)
+        found: set[int] = set()
+        for language in sorted(set(self._languages.values())):
+            terms = list(dict.fromkeys(analyse(question, language)))
+            # A list of stop words may hold one that matters here, such as "time". So they count, but find nothing.
+            has_rare = not all(term.is_common for term in terms)
+            for term in terms:
+                for passage, score in self._scores(term).items():
+                    if self._languages[passage] == language:
+                        scores[passage] += score * (_COMMON_WEIGHT if term.is_common else 1)
+                        if not (term.is_common and has_rare):
+                            found.add(passage)
+        return _ids_by_descending_score({passage: scores[passage] for passage in found})
+
+    def _scores(self, term: Term) -> dict[int, float]:
+        counts: dict[int, float] = defaultdict(float)
+        similar = {other for other in self._partial_matches(term) if abs(len(other) - len(term.text)) <= term.max_extra}
+        for other in {term.text, *similar}:
+            for passage, count in Counter(self._places.get(other, ())).items():
+                counts[passage] += count * (1 if other == term.text else _PART_WEIGHT)
+        rarity = math.log(1 + (len(self._lengths) - len(counts) + 0.5) / (len(counts) + 0.5))
+        for passage, weight in counts.items():
+            length = 1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * self._lengths[passage] / self._average_length
+            counts[passage] = rarity * weight / (weight + _SATURATION * length)
+        return counts
+
+    def _partial_matches(self, term: Term) -> Iterator[str]:
+        """Terms that start with this one or are its start, and the same of its end: compounds, and stray endings."""
+        if 0 < term.min_shared <= len(term.text):
+            yield from _with_same_start(term.text, term.min_shared, self._sorted)
+            if term.shares_end:
+                backwards = _with_same_start(term.text[::-1], term.min_shared, self._sorted_backwards)
+                yield from (other[::-1] for other in backwards)
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self._places)
+
+    @cached_property
+    def _sorted_backwards(self) -> list[str]:
+        return sorted(term[::-1] for term in self._places)
+
+
+def _with_same_start(term: str, min_shared: int, vocabulary: list[str]) -> list[str]:
+    longer = vocabulary[bisect_left(vocabulary, term) : bisect_left(vocabulary, f"{term}\U0010ffff")]
+    return longer + [term[:length] for length in range(min_shared, len(term))]
 
 
 def reciprocal_rank_fusion(*rankings: Sequence[int]) -> list[int]:
@@ -74,7 +114,7 @@ def collection_named(name: str) -> Collection | None:
 def search(collection: Collection, question: str, limit: int = DEFAULT_HITS) -> list[Hit]:
     """Return the best passages by words, and by meaning too if that is on. A long question is cut short."""
     question = question[:MAX_QUESTION_LENGTH]
-    ranked = _cached_word_index(collection.pk, collection.edition).ranked(search_terms_in(question))
+    ranked = _cached_word_index(collection.pk, collection.edition).ranked(question)
     if collection.by_meaning and question.strip():
         ranked = reciprocal_rank_fusion(ranked, _rank_by_meaning(collection, question))
     found = Passage.objects.select_related("document").in_bulk(ranked[:limit])
@@ -89,7 +129,7 @@ def all_passages(collection: Collection) -> Iterator[Hit]:
 
 @lru_cache(maxsize=8)
 def _cached_word_index(collection: int, _edition: UUID) -> WordIndex:
-    return WordIndex(Passage.objects.filter(document__collection=collection).values_list("pk", "terms"))
+    return WordIndex(Passage.objects.filter(document__collection=collection).values_list("pk", "language", "terms"))
 
 
 def _rank_by_meaning(collection: Collection, question: str) -> list[int]:

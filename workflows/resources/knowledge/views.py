@@ -13,7 +13,7 @@ from accounts.refusal import Refused
 from workflows.lib.documents import recognition
 from workflows.lib.documents.decoding import ENCODINGS
 from workflows.lib.values import Json
-from workflows.models import Collection, Passage
+from workflows.models import Collection, Document, Passage
 from workflows.models.usage import workflows_using
 from workflows.resources.knowledge import changes, embeddings
 from workflows.resources.knowledge.limits import MAX_QUESTION_LENGTH
@@ -99,8 +99,11 @@ def _add_uploaded_documents(request: HttpRequest, found: Collection) -> None:
     """Add each uploaded file to the collection. One that cannot be read holds up no other."""
     if not (files := request.FILES.getlist("files")):
         raise Refused("Choose at least one file.")
+    replaced = _document_to_replace(found, request.POST.get("replacing", ""), len(files))
     added, refusals, guesses = [], [], list[str]()
     add = partial(changes.add_document, found, by=current_user(request), warn=guesses.append)
+    if replaced:
+        add = partial(add, replacing=replaced.pk)
     for file in files:
         try:
             added.append(add(file.name or "", file.read(), encoding=request.POST.get("encoding", "")))
@@ -108,11 +111,21 @@ def _add_uploaded_documents(request: HttpRequest, found: Collection) -> None:
             refusals.append(str(refusal))
     if added:
         what = f"“{added[0].name}” is" if len(added) == 1 else f"{len(added)} documents are"
-        messages.success(request, f"{what} ready to be searched.")
+        messages.success(request, f"{what} ready to be searched{f', in place of “{replaced}”' if replaced else ''}.")
     for message in guesses:
         messages.warning(request, message)
     for message in refusals:
         messages.error(request, message)
+
+
+def _document_to_replace(found: Collection, chosen: str, files: int) -> Document | None:
+    if not chosen:
+        return None
+    if files > 1:
+        raise Refused("Choose one file to replace a document. Nothing was changed.")
+    if chosen.isdecimal() and len(chosen) < 18 and (document := found.documents.filter(pk=int(chosen)).first()):
+        return document
+    raise Refused("The document that was to be replaced has been removed. Add the file as a new one.")
 
 
 urlpatterns = [

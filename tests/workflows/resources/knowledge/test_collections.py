@@ -5,6 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from playwright.sync_api import expect
 
 from accounts.refusal import Refused
+from accounts.tokens import issue_token
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.files import agent_file, block, chain
 from tests.support.mock import call, say
@@ -73,6 +74,47 @@ def test_a_file_of_the_same_name_replaces_the_document_unless_it_is_unreadable(c
     assert headings(collection, "refund") == []
 
 
+def test_a_file_of_another_name_replaces_the_chosen_document(collection, signed_in):
+    client, old = signed_in("builder"), collection.documents.get()
+    changes.add_document(collection, "hours.md", b"# Hours\nThe depot opens at nine.", by=None)
+
+    def replace(*names, content=b"# Vouchers\nNo refunds.", chosen=old.pk):
+        sent = {"do": "add", "files": [SimpleUploadedFile(name, content) for name in names], "replacing": chosen}
+        return client.post(f"/knowledge/{collection.pk}/", sent, follow=True).text
+
+    assert "Choose one file" in replace("a.md", "b.md")
+    assert "Another document here is called “hours.md”" in replace("Hours.md")
+    assert "is empty" in replace("new.md", content=b" ")
+    assert all("has been removed" in replace("new.md", chosen=chosen) for chosen in (old.pk + 99, "x", "9" * 30))
+    assert sorted(headings(collection, "refund depot")) == ["Hours", "Refunds"]
+    assert "in place of “handbook.md”" in replace("handbook 2031.md")
+    assert sorted(headings(collection, "refund depot")) == ["Hours", "Vouchers"]
+    assert sorted(collection.documents.values_list("name", flat=True)) == ["handbook 2031.md", "hours.md"]
+
+
+def test_the_api_replaces_a_document_only_in_its_own_collection(collection, signed_in):
+    client, old = signed_in("builder"), collection.documents.get()
+    client.defaults["HTTP_AUTHORIZATION"] = f"Bearer {issue_token(client.user, 'Tests')}"
+
+    czech = "# Vrácení\nZboží vrátíte v Plzni.".encode("cp1250")
+
+    def put(within, query="", content=czech):
+        address = f"/api/v1/collections/{within.pk}/documents/{old.pk}?filename=new.md{query}"
+        return client.put(address, content, "application/octet-stream")
+
+    assert put(changes.create_collection("Other", by=None)).status_code == 404
+    assert put(collection, "&encoding=nonsense").status_code == 422
+    assert "is a guess" in put(collection).json()["notes"][0]
+    assert put(collection, content=b"Long." + b" " * 3_000_000).status_code == 200
+    assert put(collection, "&encoding=cp1250").json() == {
+        "id": old.pk,
+        "name": "new.md",
+        "scanned_pages": 0,
+        "notes": [],
+    }
+    assert (headings(collection, "refund"), headings(collection, "zbozi")) == ([], ["Vrácení"])
+
+
 def test_a_document_that_does_not_fit_leaves_the_one_it_would_replace(collection, monkeypatch):
     changes.add_document(collection, "more.md", b"More.", by=None)
     monkeypatch.setattr(changes, "MAX_PASSAGES", 4)
@@ -133,6 +175,12 @@ def test_uploaded_documents_are_cited_on_the_page_by_the_block_and_to_an_agent(s
     assert_accessible(page)
     page.set_viewport_size({"width": 390, "height": 800})
     assert_fits(page)
+    renamed = {"name": "handbook 2.md", "mimeType": "text/markdown", "buffer": HANDBOOK}
+    for file, old in ((renamed, "handbook.md"), (renamed | {"name": "handbook.md"}, "handbook 2.md")):
+        page.get_by_label("Documents to add").set_input_files(file)
+        page.get_by_label("Does it replace").select_option(label=f"Yes: {old}")
+        page.get_by_role("button", name="Add documents").click()
+        expect(page.get_by_text(f"in place of “{old}”")).to_be_visible()
 
     find = block("knowledge", collection="Cited handbook", question="{{start.message}}")
     other = {"beside": [block("no", "end", output="Nothing")], "links": [("knowledge", "nothing", "no")]}
