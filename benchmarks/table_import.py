@@ -1,4 +1,6 @@
-"""Time and memory of importing a table, on a fresh embedded server for each size. Needs Linux, for /proc.
+"""Time and memory of importing a table and of updating every row by its key.
+
+Each size gets a fresh embedded server. Needs Linux, for /proc.
 
 python benchmarks/table_import.py [ROWS ...]
 """
@@ -19,12 +21,12 @@ import httpx2
 MANAGE = [sys.executable, str(Path(__file__).resolve().parent.parent / "manage.py")]
 
 
-def orders(count: int) -> bytes:
+def orders(count: int, note: str = "Leave it at the door") -> bytes:
     """As German Excel saves them, so that two of the eight columns have to be rewritten."""
     lines = ["Order;Customer;Country;Zip;Total;Items;Due;Note"]
     lines += [
         f"A-{n};Zoë Müller {n % 977};NA;{n % 9999:05};{n % 9 + 1}.{n % 1000:03},{n % 100:02};{n % 12};"
-        f"{n % 28 + 1:02}.{n % 12 + 1:02}.2030;Leave it at the door"
+        f"{n % 28 + 1:02}.{n % 12 + 1:02}.2030;{note}"
         for n in range(count)
     ]
     return "\r\n".join(lines).encode("cp1252")
@@ -48,13 +50,12 @@ def wait_until_up(api: httpx2.Client) -> None:
     raise TimeoutError("The server did not start.")
 
 
-def measure(api: httpx2.Client, pid: int, count: int) -> str:
-    api.post("/tables?filename=warm.csv", content=orders(50)).raise_for_status()
-    content = orders(count)
+def measure(api: httpx2.Client, pid: int, count: int, address: str, note: str) -> str:
+    content = orders(count, note)
     Path(f"/proc/{pid}/clear_refs").write_text("5")  # so that the peak counts from now
     idle, cpu, began, longest_wait = megabytes(pid, "VmRSS"), cpu_seconds(pid), time.monotonic(), 0.0
     with ThreadPoolExecutor() as pool:
-        reply = pool.submit(api.post, "/tables?filename=orders.csv", content=content)
+        reply = pool.submit(api.post, address, content=content)
         while not reply.done():
             asked = time.monotonic()
             api.post("/files?filename=other.txt", content=b"x").raise_for_status()
@@ -64,9 +65,9 @@ def measure(api: httpx2.Client, pid: int, count: int) -> str:
     wall, cpu, peak = time.monotonic() - began, cpu_seconds(pid) - cpu, megabytes(pid, "VmHWM") - idle
     table = reply.result().raise_for_status().json()["id"]
     (last,) = api.get(f"/tables/{table}/rows?offset={count - 1}").json()["items"]
-    assert last["Order"] == f"A-{count - 1}", last
+    assert (last["Order"], last["Note"]) == (f"A-{count - 1}", note), last
     size = len(content) / 1e6
-    return f"| {count:,} | {size:.1f} MB | {wall:.1f} s | {cpu:.1f} s | {peak:.0f} MB | {longest_wait:.2f} s |"
+    return f"{count:,} | {size:.1f} MB | {wall:.1f} s | {cpu:.1f} s | {peak:.0f} MB | {longest_wait:.2f} s |"
 
 
 def on_a_fresh_server(count: int) -> str:
@@ -85,12 +86,18 @@ def on_a_fresh_server(count: int) -> str:
         ):
             try:
                 wait_until_up(api)
-                return measure(api, server.pid, count)
+                warm = api.post("/tables?filename=warm.csv", content=orders(50)).raise_for_status().json()["id"]
+                new = measure(api, server.pid, count, "/tables?filename=orders.csv", "Leave it at the door")
+                update = f"/tables/{warm + 1}/rows?filename=orders.csv&mode=update&key=Order"
+                return (
+                    f"| New table | {new}\n| Update | {measure(api, server.pid, count, update, 'Ring the bell twice!')}"
+                )
             finally:
                 server.terminate()
 
 
 if __name__ == "__main__":
-    print("| Rows | File | Wall time | CPU time | Peak memory over idle | Slowest other write |\n" + "|---" * 6 + "|")
-    for rows in map(int, sys.argv[1:] or (10_000, 100_000)):
+    print("| Import | Rows | File | Wall time | CPU time | Peak memory over idle | Slowest other write |")
+    print("|---" * 7 + "|")
+    for rows in map(int, sys.argv[1:] or (10_000, 50_000, 100_000)):
         print(on_a_fresh_server(rows), flush=True)

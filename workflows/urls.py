@@ -13,6 +13,7 @@ from workflows.llm import views as models
 from workflows.resources.connections import views as connections
 from workflows.resources.knowledge import views as knowledge
 from workflows.resources.memories import views as memories
+from workflows.resources.tables import import_views as table_imports
 from workflows.resources.tables import views as tables
 from workflows.runner import downloads
 from workflows.starts.views import manual
@@ -37,6 +38,7 @@ urlpatterns = [
     *importers.urlpatterns,
     *models.urlpatterns,
     *tables.urlpatterns,
+    *table_imports.urlpatterns,
     *knowledge.urlpatterns,
     *memories.urlpatterns,
 ]

@@ -26,7 +26,7 @@ def preview_of(
 
     A fault that another choice could mend is part of the preview, so that the page can offer that choice.
     """
-    modes: tuple[Mode, ...] = ("add", "update", "replace") if table else ("new",)
+    modes = modes_for(table)
     preview: Json = {
         "columns": sheet.columns,
         "proposed": [kind.code for kind in proposed_kinds(sheet).values()],
@@ -51,6 +51,10 @@ def preview_of(
     except Refused as refusal:
         preview["faults"] = dict.fromkeys(modes, str(refusal))
     return preview | {"doubts": {one.question: {"text": str(one), "value": one.value} for one in reversed(doubts)}}
+
+
+def modes_for(table: Table | None) -> tuple[Mode, ...]:
+    return ("add", "update", "replace") if table else ("new",)
 
 
 def _outcomes(merge: Merge, modes: tuple[Mode, ...], progress: Callable[[int], None]) -> Json:
