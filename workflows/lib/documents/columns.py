@@ -5,28 +5,42 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 from workflows.lib.documents.currency_signs import currencies_meant
 from workflows.lib.documents.errors import Question
 from workflows.lib.documents.grid import ERROR, NO_VALUE, TypedCell
-from workflows.lib.documents.notation import CURRENCY, date_readings, number_readings, split_currency
+from workflows.lib.documents.notation import CURRENCY, MAX_DATE_LENGTH, date_readings, number_readings, split_currency
 from workflows.lib.money import Money
 from workflows.lib.region import NO_REGION, Region
 from workflows.lib.values import in_words, shorten
 
 MAX_DIGITS = 15  # a longer whole number is an id, and a spreadsheet would round it
-_DIGIT = re.compile("[0-9]")
+_DIGIT = re.compile(r"\d")
+# Full-width, Arabic, Persian, Devanagari and Thai digits, and the marks that go with the first two.
+_OTHER_DIGITS = {zero + n: str(n) for zero in (0xFF10, 0x660, 0x6F0, 0x966, 0xE50) for n in range(10)} | {
+    ord(mark): plain for mark, plain in zip("\uff0e\uff0c\uff0d\uff0f\u066b\u066c", ".,-/.'", strict=True)
+}
+_SERIAL_DAY = re.compile(r"[345][0-9]{4}(?:[.,][0-9]+)?")  # 1982 to 2064
+_NAMES_A_DATE = re.compile(r"\b(?:date|datum|dato|fecha|day|(?:on|at)$)", re.I)
 _WHOLE = re.compile(r"0|-?[1-9][0-9]*")
-_POINTED = re.compile(r"-?(?:0|[1-9][0-9]{0,20})\.[0-9]{1,2}")
+# Most amounts in a long sheet have one of these forms, which leave no doubt and are ten times as quick to read.
+_USUAL = {
+    mark: re.compile(
+        rf"([€$£]?)(-?(?:0|[1-9][0-9]{{0,20}}|[1-9][0-9]{{0,2}}(?:[{gap}][0-9]{{3}}){{1,6}}))"
+        rf"[{mark}]([0-9]{{1,2}})(?: ?([€$£]))?"
+    )
+    for mark, gap in (".,", ",.")
+}
 _TYPED_FIGURE = re.compile(r"(-?[0-9]{1,30}(?:\.[0-9]{1,30})?)(?: (.+))?")
 _ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9:.+Z-]+)?")
+_DOTTED_DATE = re.compile(r"[0-9]{1,2}[./][0-9]{1,2}[./][0-9]{4}")
 _CODE = re.compile(r"0[0-9]|\+[0-9]+(?: [0-9]+)*$")
 _GROUPS_ONLY = re.compile(r"[0-9]{1,3}(?:[ .][0-9]{3}){2,}")
 _VERSION = re.compile(r"(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}")
 _LIST = re.compile(r"[0-9]+([,.])[0-9]+(?:\1[0-9]+)+")
-_THREES = re.compile(r"[1-9][0-9]{2}(?:,[1-9][0-9]{2})+")
+_THREES = re.compile(r"[1-9][0-9]{2}(?:[, ][1-9][0-9]{2})+")
 _SHORTENED = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]{2}")
 _NOT_MONEY = re.compile(r"[A-Za-z]{2}-[0-9]|(?:ft|[Pp]ounds?)\.?$")  # the id CAD-100, and 12 ft
 _NAMES_A_CODE = re.compile(
@@ -68,9 +82,14 @@ def read_figure(text: str, region: Region = NO_REGION) -> Figure | None:
     if isinstance(text, TypedCell):
         typed = _TYPED_FIGURE.fullmatch(text)
         return typed and Figure(typed[2] or "", {".": typed[1], ",": typed[1]})
-    if _POINTED.fullmatch(text):
-        return Figure("", {".": text})
-    sign, figure = split_currency(text)
+    for mark, pattern in _USUAL.items():
+        if (usual := pattern.fullmatch(text)) and not (usual[1] and usual[4]):
+            return Figure(
+                usual[1] or usual[4] or "", {mark: f"{usual[2].replace('.', '').replace(',', '')}.{usual[3]}"}
+            )
+    if not (_DIGIT.search(text) or "-" in text) or _DOTTED_DATE.fullmatch(text):
+        return None
+    sign, figure = split_currency(text if text.isascii() else text.translate(_OTHER_DIGITS))
     if sign and figure == "-":  # how accountants write nothing
         figure = "0"
     if _CODE.match(figure) or not (readings := number_readings(figure)) or CURRENCY.search(figure):
@@ -83,9 +102,19 @@ def read_figure(text: str, region: Region = NO_REGION) -> Figure | None:
     if meant == (sign,) and sign != region.currency and not CURRENCY.fullmatch(sign) and figure.isdigit():
         return None
     whole = [reading for reading in readings.values() if "." not in reading]
-    if whole and len(readings) > 1 and not Money(Decimal(0), meant[0]).places:  # yen have no decimals
+    if whole and len(readings) > 1 and not _places(meant[0]):  # yen have no decimals
         return Figure(sign, {".": whole[0], ",": whole[0]})
     return Figure(sign, readings)
+
+
+@cache
+def _places(currency: str) -> int:
+    return Money(Decimal(0), currency).places
+
+
+@lru_cache(maxsize=4096)  # a column has few different days
+def _read_date(text: str, region: Region) -> Mapping[Any, str]:
+    return date_readings(text.translate(_OTHER_DIGITS), region)
 
 
 def currency_in_heading(heading: str, region: Region) -> str:
@@ -138,9 +167,11 @@ class ColumnSurvey:
     def __init__(self, heading: str, region: Region) -> None:
         self.region, self.heading_currency = region, currency_in_heading(heading, region)
         self.is_text = bool(_NAMES_A_CODE.search(in_words(heading)))
+        self.names_a_date = bool(_NAMES_A_DATE.search(in_words(heading)))
         self.is_used = self.has_fractions = self.has_thousands = False
         self.numbers, self.dates = Evidence(), Evidence()
-        self.odd, self.errors, self.unsaved, self.shortened, self.like_lists = (Cells() for _ in range(5))
+        self.odd, self.errors, self.unsaved, self.shortened, self.threes, self.like_lists = (Cells() for _ in range(6))
+        self.whole_lengths: set[int] = set()
         self.words: set[str] = set()
         self.signs: Counter[str] = Counter()
         self.against = self.like_phones = 0  # `against` weighs the cells that speak for a column of text
@@ -155,6 +186,7 @@ class ColumnSurvey:
             return
         elif _WHOLE.fullmatch(text):
             self.numbers.cells.add(row, text)
+            self.whole_lengths.add(len(text))
             self.is_text = len(text) > MAX_DIGITS
         elif _ISO.fullmatch(text):
             self.dates.cells.add(row, text)
@@ -166,16 +198,21 @@ class ColumnSurvey:
             self._add_odd(row, text)
 
     def _date_readings(self, text: str) -> Mapping[Any, str]:
-        is_candidate = _DIGIT.search(text) and not (isinstance(text, TypedCell) or _VERSION.fullmatch(text))
-        return date_readings(text, self.region) if is_candidate else {}
+        is_candidate = (
+            len(text) <= MAX_DATE_LENGTH
+            and _DIGIT.search(text)
+            and not (isinstance(text, TypedCell) or _VERSION.fullmatch(text))
+        )
+        return _read_date(text, self.region) if is_candidate else {}
 
     def _add_figure(self, row: int, text: str, figure: Figure) -> None:
         self.numbers.add(row, text, figure.readings)
         self.has_fractions = True
         if figure.sign:
             self.signs[figure.sign] += 1
-        if "," in text and _THREES.fullmatch(text):
+        if _THREES.fullmatch(text):
             # Rooms 101,102,103 or 101,102. A pair that is far apart, such as 125,500, is more likely a number.
+            self.threes.add(row, text)
             if len(text) > len("101,102") or 0 < int(text[4:]) - int(text[:3]) <= 20:
                 self.like_lists.add(row, text)
         elif figure.sign or isinstance(text, TypedCell) or "." in figure.readings:
@@ -192,6 +229,11 @@ class ColumnSurvey:
             if len(self.words) < 100 and not _DIGIT.search(text):
                 self.words.add(text)
             self.is_text = self.against > 1000 + 4 * self.evidence.cells.count
+
+    @property
+    def is_of_values(self) -> bool:
+        """Whether it has held numbers or dates so far, and nothing else."""
+        return bool(self.evidence.cells.count) and not (self.is_text or self.odd.count)
 
     @property
     def evidence(self) -> Evidence:
@@ -214,7 +256,10 @@ class ColumnSurvey:
 
     @property
     def _may_be_lists(self) -> bool:
-        return bool(self.like_lists.count) and not self.has_thousands
+        """Whether its groups of three digits may be rooms or the like, as beside 305, and none is surely a number."""
+        return (
+            bool(self.like_lists.count or (self.threes.count and self.whole_lengths == {3})) and not self.has_thousands
+        )
 
     @cached_property
     def currency_of(self) -> dict[str, str]:
@@ -258,7 +303,8 @@ class ColumnSurvey:
         currency = self.currency_of.get(figure.sign) or self.heading_currency or self.kind.currency
         if not currency:
             return digits
-        digits = Money(Decimal(digits), currency).digits
+        if len(digits.partition(".")[2]) != _places(currency):
+            digits = Money(Decimal(digits), currency).digits
         return digits if self.kind.currency else f"{digits} {currency}"
 
     @property
@@ -275,8 +321,10 @@ class ColumnSurvey:
         if self.kind.name != "text":
             what = {"date": "date", "number": "number", "money": "amount"}[self.kind.name]
             found += [(cells, f"no {what}, and what is there is kept") for cells in (self.odd, self._minority)]
+            if self.names_a_date and self.kind.name == "number" and _SERIAL_DAY.fullmatch(self.numbers.cells.first):
+                found += [(self.numbers.cells, "what may be a date that lost its format. It is kept as a number")]
         elif self._has_values and self._may_be_lists:
-            found += [(self.like_lists, "what could be a list or one number. The column is kept as text")]
+            found += [(self.threes, "what could be a list or one number. The column is kept as text")]
         sentences = [
             f"in {unit} {cells.row:,} (“{shorten(cells.first, 40)}”)"
             f"{f' and {cells.count - 1:,} more' * (cells.count > 1)} has {what}."

@@ -74,7 +74,7 @@ def decode(name: str, content: bytes, region: Region = NO_REGION, encoding: str 
     start = text[:4000].rstrip("\x00")
     if len(_CONTROL.findall(start)) > 1 + len(start) / 50:
         raise _not_text_error(name)
-    text = clean_text(text.lstrip("\ufeff").rstrip("\x1a\x00"))
+    text = clean_text(text.lstrip("\ufeff").rstrip("\x1a\x00").replace("\x00", ""))  # exports pad fields with NUL
     # A Mac may store é as two characters, which no look-up for the usual one would find.
     return DecodedText(normalize_nfc(normalize_newlines(text)), "" if encoding or used in _UNICODE else used)
 

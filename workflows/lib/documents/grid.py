@@ -25,7 +25,9 @@ class RepeatedCell(TypedCell):
 COVERED = TypedCell("")  # a cell under a merged one to its left
 NO_VALUE = "#NO VALUE"  # a formula whose result was not saved
 # As Excel and LibreOffice show them, in any language.
-ERROR = re.compile(r"#(?:[^\W\d_][\w/ ]{1,15}[!?]|[¡¿][\w/]+[!?]|N/?[ABDV]|NO VALUE|GETTING_DATA|#{3,})|Err:5[0-9]{2}")
+ERROR = re.compile(
+    r"#(?:[^\W\d_][^\sa-z]{1,15}[!?]|[¡¿][\w/]+[!?]|N/?[ABDV]|NO VALUE|GETTING_DATA|#{3,})|Err:5[0-9]{2}"
+)
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ from workflows.lib.region import NO_REGION, Region
 from workflows.lib.values import Json, shorten
 
 MAX_NAMED_ROWS = 10
+_HEADING_WORDS = re.compile(r"[^\W\d]{2}\D*")
 _FENCED = re.compile(r"\s*```\w*(\n.*\n)```\s*", re.S)  # as copied from a chat
 
 
@@ -126,7 +127,7 @@ def read_sheet(name: str, grid: Grid, options: ReadOptions, progress: Callable[[
         return (line for line in under_headings() if line[0] not in left_out)
 
     names = headings.names
-    surveys, count = _check_rows_and_survey_columns(name, grid, names, body(), options.region, progress)
+    surveys, count = _check_rows_and_survey_columns(name, grid, names, body(), options, progress)
     kept = [at for at, survey in enumerate(surveys) if survey.is_used or (at < len(names) and names[at])]
     if len(kept) > MAX_COLUMNS:
         raise BadInput(f"“{name}” has {len(kept):,} columns, and the most is {MAX_COLUMNS}. Leave some out.")
@@ -175,7 +176,7 @@ def _find_headings(name: str, grid: Grid, start: list[Line], options: ReadOption
 def _lines_under_headings(name: str, grid: Grid, last: int, top: list[list[str]], repeats: set[int]) -> Iterator[Line]:
     """The lines after line `last`. Those that repeat one of `top`, as on a printed page, go to `repeats` instead."""
     for count, (number, cells) in enumerate(non_blank_lines(grid)):
-        if count > 2 * MAX_SHEET_ROWS:
+        if count > MAX_SHEET_ROWS + 100:
             raise over_limit(name, MAX_SHEET_ROWS, "rows")
         if number > last and cells in top:
             repeats.add(number)
@@ -210,7 +211,7 @@ def _layout_notes(unit: str, first: Line, headings: Headings, repeats: list[int]
         footer, text = [number for number, _ in totals.footer], quoted(totals.footer[0])
         yield said_of(footer, f"is a footer ({text}), and is left out.", f"are a footer ({text} …), and are left out.")
     if totals.kept:
-        why = "a word for total, but not the sums of the rows above, and"
+        why = "a word for total, but not clearly the sums of the rows above, and"
         yield said_of(totals.kept, f"has {why} is kept.", f"have {why} are kept.")
 
 
@@ -234,18 +235,30 @@ def _rewriting_notes(column: str, survey: ColumnSurvey, answer: str | None) -> l
 
 
 def _check_rows_and_survey_columns(
-    name: str, grid: Grid, headings: list[str], body: Iterator[Line], region: Region, progress: Callable[[int], None]
+    name: str,
+    grid: Grid,
+    headings: list[str],
+    body: Iterator[Line],
+    options: ReadOptions,
+    progress: Callable[[int], None],
 ) -> tuple[list[ColumnSurvey], int]:
-    surveys, count = [ColumnSurvey(heading, region) for heading in headings], 0
+    surveys, count = [ColumnSurvey(heading, options.region) for heading in headings], 0
     width = sum(map(bool, headings))
+    previous = 0
     for count, (number, cells) in enumerate(body, 1):
+        if not options.as_written and number > previous + 1 and _names_other_columns(cells, surveys):
+            raise BadInput(
+                f"In “{name}”, {grid.unit} {number:,} looks like the headings of a second table. "
+                "Give each table a sheet or a file of its own, or take out the blank line above it."
+            )
+        previous = number
         if len(cells) > len(surveys) and any(cells[len(surveys) :]):
             if grid.unit == "line":
                 raise BadInput(
                     f"In “{name}”, line {number:,} has more cells than there are headings ({len(headings)}). "
                     "Put quotation marks around a value that holds the separator, or add the missing heading."
                 )
-            surveys += [ColumnSurvey("", region) for _ in cells[len(surveys) :]]
+            surveys += [ColumnSurvey("", options.region) for _ in cells[len(surveys) :]]
         for survey, cell in zip(surveys, cells, strict=False):
             if len(cell) > MAX_CELL_LENGTH:
                 raise BadInput(
@@ -261,6 +274,14 @@ def _check_rows_and_survey_columns(
         if count % 2000 == 0:
             progress(count)
     return surveys, count
+
+
+def _names_other_columns(cells: list[str], surveys: list[ColumnSurvey]) -> bool:
+    """Whether a line has only different words, several of them in columns that have held only values."""
+    filled = [cell for cell in cells if cell]
+    if len(set(filled)) < len(filled) or not all(_HEADING_WORDS.fullmatch(cell) for cell in filled):
+        return False
+    return sum(bool(cell) and survey.is_of_values for cell, survey in zip(cells, surveys, strict=False)) > 1
 
 
 def _choose_notation(survey: ColumnSurvey, surveys: list[ColumnSurvey], grid: Grid, given: str | None) -> str | None:

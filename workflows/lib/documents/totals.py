@@ -6,7 +6,7 @@ it lacks a label that every record has. Either sign alone proves nothing.
 
 import math
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -18,6 +18,8 @@ from workflows.lib.region import Region
 
 MAX_FOOTER_LINES = 30
 MAX_OPEN_GROUPS = 50  # the earlier totals from which a later one may count
+MAX_UNREAD = 200  # beyond that a column holds ids or dates, and is not added up
+_DIGIT = re.compile("[0-9]")
 _WORDS = (
     r"(?:sub|sous|grand)?-?tota(?:l|ls|le|li|les|is|ux|al|len|lt|lsumma)|sub-?totaal|eindtotaal|sum|sums|suma|summa"
     r"|(?:gesamt|zwischen|end|netto|brutto|rechnungs)?summen?|(?:ins)?gesamt(?:betrag|ergebnis)?|ergebnis|result"
@@ -29,6 +31,12 @@ _WORDS = (
 _UNSPACED_WORDS = "合計|合计|総計|总计|總計|小計|小计|集計|汇总|합계|총계|소계|รวม"
 _WORD = re.compile(rf"(?<!\w)(?:{_WORDS})(?!\w)|{_UNSPACED_WORDS}")
 _ONLY_WORD = re.compile(rf"\W*(?:grand |genel |iš )?(?:{_WORDS}|{_UNSPACED_WORDS})\W*")
+# Lines that follow a total and have a figure, as records do.
+_AFTER_TOTAL = re.compile(
+    r"\W*(?:vat|tax|gst|mwst|ust|tva|iva|btw|moms|gross|net|brutto|netto|balance|saldo|solde|average|mean|durchschnitt"
+    r"|count|rows|records|anzahl|discount|rabatt|paid|(?:amount )?due)\b",
+    re.I,
+)
 _SHORT_LABEL = 60
 
 Sums = dict[tuple[int, str], Decimal]  # by column and decimal mark
@@ -50,6 +58,7 @@ class _RunningSums:
         self.lines, self.region = lines, region
         self.sums: Sums = {}
         self.count = 0
+        self.unread: Counter[int] = Counter()  # by column: cells with digits but no figure, less the figures
         self.starts: deque[tuple[int, Sums]] = deque(maxlen=MAX_OPEN_GROUPS)
 
     def add_up_to(self, end: int | None) -> None:
@@ -62,9 +71,14 @@ class _RunningSums:
     def add(self, cells: list[str]) -> None:
         self.count += 1
         for at, cell in enumerate(cells):
-            if cell and not isinstance(cell, RepeatedCell) and (figure := read_figure(cell, self.region)):
+            if not cell or self.unread[at] > MAX_UNREAD or isinstance(cell, RepeatedCell):
+                continue
+            if figure := read_figure(cell, self.region):
+                self.unread[at] -= 1
                 for mark in DECIMAL_MARKS:
                     self.sums[at, mark] = self.sums.get((at, mark), 0) + _value(figure, mark)
+            elif _DIGIT.search(cell):
+                self.unread[at] += 1
 
     def close_group(self, figures: dict[int, Figure], *, min_rows: int, is_named: bool) -> bool:
         """Whether the figures are the sums since the top or an earlier total. If so, later rows may count from here."""
@@ -80,11 +94,16 @@ class _RunningSums:
 
 def find_totals(lines: Callable[[], Iterator[Line]], region: Region, progress: Callable[[], None]) -> Totals:
     """Find totals, subtotals and the footer among the lines under the headings, in linear time."""
-    search = _Search(_RunningSums(lines(), region), region)
-    for seen, (number, cells) in enumerate(lines(), 1):
+
+    def with_progress() -> Iterator[Line]:
+        for seen, line in enumerate(lines(), 1):
+            if seen % 10_000 == 0:
+                progress()
+            yield line
+
+    search = _Search(_RunningSums(with_progress(), region), region)
+    for number, cells in with_progress():
         search.add_line(number, cells)
-        if seen % 2000 == 0:
-            progress()
     return search.result()
 
 
@@ -94,10 +113,13 @@ class _Search:
         self.tail: deque[Line] = deque(maxlen=MAX_FOOTER_LINES + 1)
         self.totals: dict[int, set[int]] = {}  # by line: the labels that it lacks, if it has no word for total
         self.kept: list[int] = []
+        self.labelled: dict[str, list[int]] = {}  # the totals by their label
+        self.namesakes: Counter[str] = Counter()  # how many records have each such label
         self.top_total: Line | None = None
         self.labels: set[int] = set()  # the columns with a label in every record so far
         self.first_lacked: dict[int, int] = {}  # the other columns of labels, and the first line without one
         self.summed: set[int] = set()
+        self.lone_cells = 0  # lines with one filled cell
         self.narrowest = 0  # the fewest filled cells of a record above the first total
 
     def add_line(self, number: int, cells: list[str]) -> None:
@@ -106,11 +128,13 @@ class _Search:
         if not self.narrowest:
             self._add_early_line(number, cells, label)
             return
+        filled = len(cells) - cells.count("")
+        self.lone_cells += filled == 1
         lacking = {at for at in self.labels if at >= len(cells) or not cells[at]}
         if (label or lacking) and self._judge(number, cells, label, lacking):
             return
-        if not self.totals:
-            self.narrowest = min(self.narrowest, len(cells) - cells.count(""))
+        if not self.totals and filled > 1:
+            self.narrowest = min(self.narrowest, filled)
 
     def _add_early_line(self, number: int, cells: list[str], label: str) -> None:
         """Learn from the first record which columns hold labels."""
@@ -134,9 +158,12 @@ class _Search:
         if (is_named or lacking) and self.sums.close_group(figures, min_rows=min_rows, is_named=is_named):
             self.totals[number] = set() if is_named else lacking
             self.summed.update(figures)
+            self.labelled.setdefault(label, []).append(number)
             return True
         self.sums.add(cells)
-        if is_plain and is_named:
+        if label and len(self.namesakes) < 10_000:
+            self.namesakes[label] += 1
+        if is_plain:
             self.kept.append(number)
         elif not label:
             self.labels -= lacking
@@ -144,15 +171,23 @@ class _Search:
         return False
 
     def result(self) -> Totals:
+        is_top_total = self.top_total and _is_total_of_the_rest(self.top_total, self.sums, self.region)
+        if self.top_total and not is_top_total:
+            self.namesakes[_label_with_word(self.top_total[1])] += 1
+        # A label that as many records have is a name, such as that of a supplier who is paid the same sum twice.
+        for label, numbers in self.labelled.items():
+            for number in numbers if label and self.namesakes[label] >= len(numbers) else ():
+                del self.totals[number]
+                self.kept.append(number)
         # A label that a later record lacks too is no sign of a total.
         end = footer[0][0] if (footer := self._footer()) else math.inf
         optional = {at for at, number in self.first_lacked.items() if number < end}
         self.totals = {number: lacked for number, lacked in self.totals.items() if not lacked or lacked - optional}
         end = footer[0][0] if (footer := self._footer()) else math.inf
         rows = [number for number in self.totals if number < end]
-        if self.top_total and _is_total_of_the_rest(self.top_total, self.sums, self.region):
+        if self.top_total and is_top_total:
             rows.insert(0, self.top_total[0])
-        return Totals(rows, footer, [number for number in self.kept if number < end])
+        return Totals(rows, footer, sorted(number for number in self.kept if number < end))
 
     def _footer(self) -> list[Line]:
         """The last lines, none of which is like a record: those under a total, or else remarks after a blank line."""
@@ -170,13 +205,16 @@ class _Search:
             if len(filled) > 1 or " " not in filled[0]:
                 break
             is_apart = tail[at][0] > tail[at - 1][0] + 1 + "".join(tail[at - 1][1]).count("\n")
-            begins = at if is_apart else begins
-        return tail[begins:]
+            begins = at if is_apart or filled[0].startswith(("(", "* ", "# ")) else begins
+        # Where lines further up have one cell too, that is how records look.
+        return tail[begins:] if self.lone_cells == len(tail) - begins else []
 
     def _is_like_a_record(self, cells: list[str]) -> bool:
         filled = {at for at, cell in enumerate(cells) if cell}
         if len(self.labels) > 1 and self.labels <= filled and len(filled) > 2:
             return True
+        if _AFTER_TOTAL.match(cells[min(filled)]):
+            return False
         figures = _figures(cells, self.region).keys()
         return len(filled) >= self.narrowest and bool(figures & self.summed if self.summed else figures)
 
@@ -219,7 +257,9 @@ def _are_sums(figures: dict[int, Figure], sums: Sums, before: Sums, rows: int, *
                 hits += bool(value)
             elif not (is_named and (value == rows or abs(value - total / rows) <= Decimal(1).scaleb(exponent) / 2)):
                 misses += 1
-        if hits and misses <= hits * is_named:
+        if (
+            hits or (is_named and not any(_value(figure, mark) for figure in figures.values()))
+        ) and misses <= hits * is_named:
             return True
     return False
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache, partial
+from math import isfinite
 from typing import IO, Any
 from xml.parsers import expat
 
@@ -80,7 +81,7 @@ def _as_shown(rows: Iterable[Sequence[Any]], markup: Markup, left: int) -> Itera
             cells += [""] * ((at := column - left) + 1 - len(cells))
             if error or (is_zero and markup.is_uncalculated):
                 cells[at] = clean_text(error) or NO_VALUE
-            elif number_format and at < len(values) and type(values[at]) in (int, float):
+            elif number_format and at < len(values) and type(values[at]) in (int, float) and isfinite(values[at]):
                 cells[at] = formatted(cells[at], number_format)
         if merged and any(cells):  # with nothing of its own, a row is only the lower half of the one above
             merged = {at: cell for at, cell in merged.items() if cell[0] >= number}
@@ -199,17 +200,19 @@ def _read_with_openpyxl(content: bytes, title: str) -> Iterator[Sequence[Any]]:
 
 def _cell_text(value: Any) -> str:
     match value:
+        case str() if value.isascii() and value.isprintable():
+            return value
         case str():
             return normalize_nfc(clean_text(value))
         case None:
             return ""
+        case float():
+            if value.is_integer() and abs(value) < 2**53:
+                return TypedCell(int(value))
+            digits = f"{value:.15g}"  # Excel shows 15 digits, which is why 0.1 + 0.2 is 0.3 there
+            return TypedCell(f"{Decimal(digits):f}" if "e" in digits else digits)
         case bool():
             return str(value).upper()
-        case float():
-            # Excel shows 15 digits, which is why 0.1 + 0.2 is 0.3 there.
-            return TypedCell(
-                int(value) if value.is_integer() and abs(value) < 2**53 else f"{Decimal(f'{value:.15g}'):f}"
-            )
         case datetime():
             value += timedelta(milliseconds=500 * (value.year < 9999))
             return TypedCell(value.isoformat(" ", "seconds").removesuffix(" 00:00:00"))

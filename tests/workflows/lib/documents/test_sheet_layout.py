@@ -11,8 +11,10 @@ from openpyxl import Workbook
 from tests.support.documents import saved
 from tests.support.past_limits import changed
 from tests.workflows.lib.documents.test_sheet import read, sheet_of
-from workflows.lib.documents.columns import ColumnKind
+from workflows.lib.documents.columns import ColumnKind, read_figure
+from workflows.lib.documents.errors import BadInput
 from workflows.lib.documents.items import read_items
+from workflows.lib.documents.notation import number_readings
 from workflows.lib.documents.number_formats import formatted
 from workflows.lib.documents.sheet import ReadOptions
 from workflows.lib.region import Region
@@ -137,6 +139,7 @@ def test_a_first_record_is_not_taken_for_headings_or_units():
         (["31.12.2030", "31.02.2030", "1. Mai 2030"], ["2030-12-31", "31.02.2030", "2030-05-01"], DATE),
         (["12,5 €", "7", "- €", "50,- €"], ["12.50", "7.00", "0.00", "50.00"], EUROS),
         (["€5,00", "£6", "¥1.500", "7,50"], ["5.00 EUR", "6.00 GBP", "1500 JPY", "7.50"], ColumnKind("money")),
+        (["\uff11\uff12\uff0e\uff15", "\u0663", "4\x00"], ["12.5", "3", "4"], NUMBER),
         (["$5", "6 CAD"], ["5.00", "6.00"], ColumnKind("money", "CAD")),
         (["101,102,103", "1,234"], ["101102103", "1234"], NUMBER),
     ],
@@ -150,7 +153,7 @@ def test_a_column_has_a_kind_and_one_odd_cell_does_not_change_it(values, plain, 
     [
         ["101,102,103", "104", "201,305"], ["101,102", "103"], ["1,2,3", "12,14", "15,16", "7"], ["12", "14", "14a"],
         ["5,50 kr", "6 kr"], ["12 ft", "14 ft"], ["TOP 10", "TOP 20"], ["CAD-100", "CAD-101"], ["1,23457E+11", "5,5"],
-        ["101,102,103", "12,14"],
+        ["101,102,103", "12,14"], ["101,205", "305"], ["101 102 103", "305", "306"],
     ],
 )  # fmt: skip
 def test_lists_ids_and_unclear_signs_stay_as_written(values):
@@ -164,6 +167,14 @@ def test_a_heading_or_the_region_says_which_currency():
     assert "“€1.500” could be 1500" in str(sheet_of("Item,Price\nPan,€1.500\n").doubts[0])
 
 
+@pytest.mark.parametrize(
+    ("cells", "said"),
+    [("47484", "a date that lost its format"), ("1,23457E+11", "last digits"), ("101,102,103", "a list or one number")],
+)
+def test_a_value_that_may_not_be_what_it_seems_is_told(cells, said):
+    assert said in sheet_of(f"Item;Due date\nPan;{cells}\n").notes[0]
+
+
 PLAIN, WIDE = "Item;Price\nPan;50\nPot;70\n", "Item;Kind;Count;Price\nPan;a;1;50,10\nPot;b;3;70,20\n"
 
 
@@ -173,6 +184,7 @@ PLAIN, WIDE = "Item;Price\nPan;50\nPot;70\n", "Item;Kind;Count;Price\nPan;a;1;50
         PLAIN + "Total;120", PLAIN + ";120", PLAIN + "Итого:;120", PLAIN + "合計;120", PLAIN + "TOTAL DUE;120",
         PLAIN + "Total;120\nPrices include VAT\nPrinted;2030-01-02", WIDE + "Heildarupphæð;;4;120,30",
         WIDE + "Total;;2;120,31", WIDE + "Subtotal;;;120,30\nVAT;;;24,06\nTotal;;;144,36", WIDE + "\nMade by Ann",
+        PLAIN + "Total;120\nVAT;22,80\nGross;142,80", PLAIN + "(2 rows)", "Item;Price\nPan;0\nPot;0\nTotal;0",
         "Item;Price\nTotal;120\nPan;50\nPot;70", "Item;Price\nPan;50\nA Total;50\nPot;70\nB Total;70\nGrand Total;120",
     ],
 )  # fmt: skip
@@ -188,11 +200,24 @@ def test_totals_and_footers_are_left_out_and_told(text):
     [
         PLAIN + "Kettle;120", PLAIN + "Total;950", PLAIN + ";90", WIDE + "Kettle;;1;120,30", WIDE + "Lid",
         "Day;Supplier;Sum\n2030-01-02;North;5\n2030-01-03;South;5\n2030-01-04;Total;10",
+        "Name;Note\nAnn Lee;new\nBo Roe\nCy Fox;old\nDi Ash;old\n(no name)", "Supplier;Sum\nTotal;50\nTotal;50\nNorth;7",
         "Customer;Price\nAcme;10\nBirch;20\n;30\nCedar;5\n;7", "Supplier;Sum\nNorth;5\nTotal Energies;5\nSouth;7",
     ],
 )  # fmt: skip
 def test_a_row_that_is_only_named_so_or_only_happens_to_be_the_sum_is_kept(text):
     assert sheet_of(text).count == text.count("\n")
+
+
+def test_a_second_table_is_not_mixed_into_the_first():
+    with pytest.raises(BadInput, match="line 5 looks like the headings of a second table"):
+        read(WIDE + "\nCustomer;Town;Zip;Phone\nAnn;Oslo;123;456")
+    assert len(read(WIDE + "\nLid;c;n/a;unknown")) == 4
+
+
+@given(st.from_regex(r"[€$]?-?[0-9.,]{1,9}[.,][0-9]{1,2}( ?€)?", fullmatch=True))
+def test_the_quick_reading_of_usual_amounts_agrees_with_the_full_one(text):
+    if figure := read_figure(text):
+        assert figure.readings == number_readings(text)
 
 
 def test_records_below_a_total_are_kept():
