@@ -1,5 +1,6 @@
 """What each release stored must open in all later ones. A released folder is never changed."""
 
+import gzip
 import json
 from itertools import count
 from pathlib import Path
@@ -11,6 +12,17 @@ from tests.support.site import SiteRun
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/database.backup"))
 LISTS = "inbox runs wall workflows lessons tables knowledge triggers teams people audit"
+
+
+def stored_rows(release):
+    """The cells of each row of its tables, read straight from its backup."""
+    rows = []
+    for line in map(json.loads, gzip.decompress((release / "database.backup").read_bytes()).splitlines()):
+        if isinstance(line, dict):
+            heading = line
+        elif heading.get("table") == "workflows_row":
+            rows.append(list(line[heading["columns"].index("cells")].values()))
+    return rows
 
 
 def test_the_first_release_is_kept():
@@ -40,6 +52,10 @@ def test_all_that_a_release_stored_opens_and_its_waiting_runs_finish(release, em
         *(f"/workflows/{one['id']}/{tab}" for one in workflows for tab in ("", "cases/", "versions/", "memories/")),
     ]
     assert [page for page in pages if site.http.get(page, headers=cookies).status_code != 200] == []
+
+    tables = site.api("GET", "/tables")["items"]
+    opened = [list(row.values()) for one in tables for row in site.api("GET", f"/tables/{one['id']}/rows")["items"]]
+    assert opened and opened == stored_rows(release)
 
     waiting = [SiteRun(site, case["run"]) for case in cases if case["status"] == "open"]
     (refund,) = [run for run in waiting if run.state()["parent"] is None]

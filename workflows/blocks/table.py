@@ -1,8 +1,6 @@
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal
 
@@ -18,14 +16,14 @@ from workflows.graph.file import Block, TableAction, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.documents.errors import BadInput
-from workflows.lib.formulas.coercion import BadValue, TypedText, parse_number
+from workflows.lib.formulas.coercion import POINT_OR_THOUSANDS, BadValue, TypedText, parse_number, region_of
 from workflows.lib.money import Money
 from workflows.lib.references import references_in
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, in_words, key_of
 from workflows.models import Table
 from workflows.models.workspace import current_region
-from workflows.resources.tables.kinds import TEXT, CellKind, cell_text, kinds_by_name
+from workflows.resources.tables.kinds import NUMBER, TEXT, CellKind, cell_text, kinds_by_name
 from workflows.resources.tables.search import rows_matching
 from workflows.tools.table import NOT_FOUND, cells_by_name, table_settings_fault, table_tool
 from workflows.tools.table_change import change_arguments, describe_misfit, table_of
@@ -190,17 +188,20 @@ class TableBlock(Calling):
         return {**wanted, **{names[cell.column]: cell for cell in self.change if cell.column and cell.column in names}}
 
     def _argument(self, cell: Cell | ChangedCell, value: Any) -> Any:
-        """What a builder typed is read by the region. A value that cannot be read is left for the tool to refuse."""
+        """Money as money, and numbers and dates in plain form. What cannot be read is left for the tool to refuse."""
         kind = self.kinds.get(cell.column, TEXT)
-        if money := Money.from_json(value):
-            return _beyond_doubt(money.digits) + f" {money.currency}" if kind.name == "money" else cell_text(value)
+        if Money.from_json(value):
+            return value if kind.name == "money" else cell_text(value)
         if kind.name == "text" or not isinstance(value, str):
             return value
-        if not references_in(cell.value):
-            with suppress(BadInput):
-                return _beyond_doubt(_read_typed(kind, value))
-        # Earlier blocks give a number with a point. An amount that is only text, with three decimals, stays in doubt.
-        return _beyond_doubt(value) if kind.name == "number" and not isinstance(value, TypedText) else value
+        region = region_of(value) if references_in(cell.value) else current_region()
+        is_exact = references_in(cell.value) and not isinstance(value, TypedText) and NUMBER.fits(value)
+        try:
+            plain = kind.read(value, "." if is_exact else kind.answer_in(region), region)
+        except BadInput:
+            return value
+        # As text, the tool would have to ask what 1.300 means.
+        return float(plain) if kind == NUMBER and POINT_OR_THOUSANDS.fullmatch(plain) else kind.value_of(plain)
 
     def _problems_with_typed_values(self, action: TableAction) -> Iterator[Problem]:
         for cell in self._cells_by_argument().values():
@@ -238,11 +239,6 @@ def _as_value(kind: CellKind, cell: Any) -> Any:
 def _read_typed(kind: CellKind, text: str) -> str:
     region = current_region()
     return kind.read(text, kind.answer_in(region), region)
-
-
-def _beyond_doubt(plain: str) -> str:
-    """Write 1.300 as 1.3000, which nobody reads as thirteen hundred."""
-    return re.sub(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}(?=$| [A-Z]{3}$)", r"\g<0>0", plain)
 
 
 def _columns_read(block: str, file: WorkflowFile) -> set[str]:

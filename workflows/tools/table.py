@@ -10,14 +10,16 @@ from workflows.engine.call import Call
 from workflows.engine.lineage import lineage_of
 from workflows.engine.state import Visit
 from workflows.engine.tool import Send, Tool
-from workflows.graph.file import Effect, TableAction
+from workflows.engine.tool_values import ToolValues
+from workflows.graph.file import Effect, MoneyValue, TableAction
 from workflows.lib.documents.limits import MAX_CELL_LENGTH
 from workflows.lib.documents.limits import MAX_SHEET_ROWS as MAX_TABLE_ROWS
 from workflows.lib.formulas.coercion import BadValue
+from workflows.lib.money import Money
 from workflows.lib.result import Result
 from workflows.lib.values import Json
 from workflows.models import Table
-from workflows.resources.tables.kinds import TEXT, CellKind, kinds_by_name
+from workflows.resources.tables.kinds import TEXT, CellKind, cell_text, kinds_by_name
 from workflows.resources.tables.search import index_if_large, rows_matching
 from workflows.tools.kind import ToolKind
 from workflows.tools.table_change import (
@@ -47,6 +49,16 @@ def find_first_rows(table: Table, wanted: dict[str, str]) -> Result:
     return Result("ok", {"rows": found[:MAX_FOUND_ROWS], **more})
 
 
+class _MoneyCells(ToolValues):
+    """The inputs for columns of money, which are money to the limit and the operator. The table reads them itself."""
+
+    def for_service(self, arguments: Json) -> Json:
+        return {name: cell_text(value) if Money.from_json(value) else value for name, value in arguments.items()}
+
+    def schema_for(self, parameters: Json, *, is_form: bool) -> Json:
+        return super().schema_for(parameters, is_form=True) if is_form else parameters
+
+
 def table_tool(action: TableAction, find: Finder = find_first_rows) -> Tool:
     def send_in_run(active: ActiveRun, call: Call) -> Send:
         # An agent remembers the conversation's earlier turns, and may work from what it read in those.
@@ -72,6 +84,12 @@ def table_tool(action: TableAction, find: Finder = find_first_rows) -> Tool:
     write: Effect = "high_stakes" if action.effect == "high_stakes" else "write"
     effect: Effect = "read" if action.kind == "table_find" else write
     texts = [argument for name, argument in arguments.items() if name not in arithmetic]
+    columns = {name: name for name in match_columns(action)} | {argument: name for name, argument in arguments.items()}
+    money = {
+        argument: MoneyValue(currency=kind.currency)
+        for argument, name in columns.items()
+        if (kind := kinds.get(name, TEXT)).name == "money"
+    }
     return Tool(
         action.name,
         description,
@@ -81,6 +99,7 @@ def table_tool(action: TableAction, find: Finder = find_first_rows) -> Tool:
         partial(_simulate_write, action),
         send_in_run=send_in_run if action.kind == "table_update" else None,
         may_be_blank=action.match if action.kind == "table_find" else texts,
+        values=_MoneyCells(money, schema=parameters),
     )
 
 

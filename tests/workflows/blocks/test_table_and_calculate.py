@@ -137,3 +137,17 @@ def test_money_goes_from_a_row_into_a_sum_with_its_currency(site):
     assert (row["owed"], row["due"]) == ({"amount": "11.25", "currency": "EUR"}, "2030-04-03")
     assert "is in JPY, and the column is in EUR" in str(site.start(workflow, "2").case())
     assert table.rows.latest("pk").cells[table.columns[2]["key"]] == "10.00"
+
+
+@pytest.mark.one_mode
+def test_a_stored_number_is_exact_but_a_requesters_is_not_guessed(site):
+    kinds = dict.fromkeys(("Kilos", "Copy"), CellKind("number"))
+    table = create_table("Loads", list(kinds), by=None, rows=[["1.300", ""]], kinds=kinds)
+
+    def copying(value):
+        add = block("add", "table", table="Loads", do="add", change=[{"column": "Copy", "value": value}])
+        return site.publish(chain(block("table", table="Loads"), add, block("end", output="x"), **NOT_FOUND))
+
+    site.start(copying("{{table.row.kilos}}"), "Go").output()
+    assert "could be 1300 or a decimal number" in str(site.start(copying("{{start.message}}"), "1.300").case())
+    assert [row.cells[table.columns[1]["key"]] for row in table.rows.order_by("pk")] == ["", "1.3"]

@@ -2,9 +2,12 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from tests.support.files import block, chain
+from tests.support.mock import call, say
 from workflows.graph.file import TableAction
 from workflows.lib import event_loop
 from workflows.resources.tables.changes import create_table
+from workflows.resources.tables.kinds import CellKind
 from workflows.resources.tables.search import MIN_ROWS_TO_INDEX, rows_matching
 from workflows.tools.table import MAX_FOUND_ROWS, table_tool
 
@@ -76,3 +79,17 @@ def test_a_large_table_gets_an_index_that_finds_the_same_rows_and_follows_change
     with connection.cursor() as cursor:
         cursor.execute(f"{connection.ops.explain_query_prefix()} {queries[0]['sql']}")
         assert f"row_lookup_{table.pk}_" in str(cursor.fetchall())
+
+
+@pytest.mark.one_mode
+def test_an_agents_amount_is_money_to_the_limit_and_the_operator(site, mock, signed_in):
+    table = create_table("Refunds", ["Sum"], by=None, kinds={"Sum": CellKind("money", "EUR")})
+    add = {"name": "refund", "kind": "table_add", "table": "Refunds", "change": ["Sum"]}
+    add["approve_over"] = {"input": "Sum", "amount": "100"}
+    agent = block("agent", task="{{start.message}}", tools=["refund"])
+    mock.script(call("refund", Sum=130), say("Done."))
+    run = site.start(site.publish(chain(agent, block("end", output="x"), actions=[add])), "Refund me.")
+    assert 'value="€130.00"' in signed_in("admin").get(f"/inbox/{run.case()['id']}/").text
+    run.decide("approve")
+    run.output()
+    assert list(table.rows.get().cells.values()) == ["130.00"]

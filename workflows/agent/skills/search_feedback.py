@@ -33,6 +33,7 @@ from workflows.lib.result import Result
 from workflows.lib.terms import normalize_name
 from workflows.lib.values import Json, as_text, in_words, key_of, shorten
 from workflows.models import Table
+from workflows.resources.tables.kinds import cell_text
 from workflows.resources.tables.search import rows_matching
 from workflows.tools.table import MAX_FOUND_ROWS, NOT_FOUND, cells_by_name, table_tool
 
@@ -106,7 +107,7 @@ class Adjustment(Settings):
         if not self.is_relative:
             return Limit(column, self.change, self.value.strip(), ())
         if self.change == "none_of":
-            return Limit(column, self.change, list(map(as_text, offered)), tuple(among)) if offered else None
+            return Limit(column, self.change, list(map(cell_text, offered)), tuple(among)) if offered else None
         if numbers := _numbers_among(offered):
             return Limit(column, self.change, f"{(min if self.change == 'under' else max)(numbers):f}", tuple(among))
         return None
