@@ -26,7 +26,7 @@ CONTENT_SECURITY_POLICY = (
     "form-action 'self'; frame-ancestors 'none'"
 )
 # django-ninja makes these routes' views itself, so they cannot be marked.
-_API_UPLOAD_ROUTES = ("api:tables", "api:files", "api:documents", "api:document")
+_API_UPLOAD_ROUTES = ("api:tables", "api:table_rows", "api:files", "api:documents", "api:document")
 
 
 def limit_body(application: Callable[..., Awaitable[None]]) -> Application:

@@ -56,6 +56,7 @@ def test_only_those_who_are_known_may_send_a_large_body(site):
     assert site.send("POST", "/files?filename=a.txt", large, role=None)[0] == 413
     assert site.http.post("/tables/import/", content=large).status_code == 413
     assert site.http.post("/form/no-such-link/", content=large).status_code == 413
+    assert site.send("POST", "/tables/0/rows?filename=a.csv", large)[0] == 404
     status, refusal = site.send("POST", "/tables?filename=a.csv", large * 9)
     assert status == 413 and "25,000,000" in refusal["detail"]
 

@@ -212,3 +212,10 @@ def test_euros_and_yen_are_added_up_apart():
     assert '"Paid EUR" REAL, "Paid JPY" REAL' in build_tool(action("fees")).description
     assert values('SELECT SUM("Paid EUR"), SUM("Paid JPY") FROM Fees', "fees") == [[12.75, 1300]]
     assert "different currencies" in ask("SELECT SUM(CAST(Paid AS REAL)) FROM Fees", "fees").value
+
+
+@pytest.mark.one_mode
+def test_figures_beside_a_column_of_currencies_are_added_up_only_by_it():
+    create_table("Fees", ["Paid", "In"], by=None, rows=[["12.50", "EUR"], ["1300", "JPY"], ["0.25", "EUR"]])
+    assert 'filter them by "In"' in ask("SELECT SUM(Paid) FROM Fees", "fees").value
+    assert values('SELECT SUM(Paid) FROM Fees GROUP BY "In" ORDER BY 1', "fees") == [[12.75], [1300]]

@@ -19,7 +19,7 @@ def database_of(lines=LINES):
 
 
 def run(query, lines=LINES):
-    return Query(query, {"t": COLUMNS}, 30, {}).run(database_of(lines))
+    return Query(query, {"t": COLUMNS}, 30).run(database_of(lines))
 
 
 def values(query, lines=LINES):

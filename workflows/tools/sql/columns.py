@@ -13,7 +13,6 @@ _NUMBER = re.compile(r"-?(?=[0-9]{1,15}$|(?=.*\.)[0-9.]{1,16}$)(?:0|[1-9][0-9]*)
 _LONG_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]{0,11})\.[0-9]+")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9:.+Z-]+)?")
 _FIGURE = re.compile(r"-?[0-9.]{16,}|-?[0-9.]+ [A-Z]{3}")
-_AMOUNT_WITH_CODE = re.compile(r"-?[0-9]+(?:\.[0-9]+)? [A-Z]{3}")
 _DIGIT = re.compile("[0-9]")
 
 
@@ -64,13 +63,6 @@ def column_type(kind: str | None, cells: Sequence[str]) -> ColumnType:
     return ColumnType(
         "REAL" if kind.startswith("money") or any("." in cell for cell in filled - odd) else "INTEGER", odd
     )
-
-
-def amounts_by_currency(column: str, cells: Sequence[str]) -> dict[str, list[str]]:
-    """A column for each currency among cells such as "12.50 EUR", so that no sum can mix two of them."""
-    parts = [cell.rpartition(" ") if _AMOUNT_WITH_CODE.fullmatch(cell) else ("", "", "") for cell in cells]
-    currencies = sorted({currency for _, _, currency in parts} - {""})
-    return {f"{column} {one}": [amount if its == one else "" for amount, _, its in parts] for one in currencies}
 
 
 def infer_column_type(cells: Sequence[str]) -> ColumnType:

@@ -10,14 +10,13 @@ from typing import Any
 
 from workflows.tools.sql import limits
 from workflows.tools.sql.columns import (
-    ANY_CURRENCY,
     SAMPLE_ROWS,
     ColumnType,
-    amounts_by_currency,
     column_type,
     infer_column_type,
     quote_name,
 )
+from workflows.tools.sql.currencies import Currencies
 from workflows.tools.sql.query import OUT_OF_MEMORY, BadQuery, Query
 
 TIMEOUT_EXIT_CODE = 3
@@ -44,37 +43,17 @@ def _load_tables_and_run_query(lines: Iterator[Any]) -> dict[str, Any]:
     database.execute("PRAGMA temp_store = MEMORY")
     database.execute(f"PRAGMA hard_heap_limit = {limits.MEMORY_MB * 2**20}")
     caveats: dict[tuple[str, str], str] = {}
-    mixed: dict[tuple[str, str], str] = {}
+    currencies = Currencies()
     for table in job["tables"]:
         cells = _read_columns(table["keys"], lines) if table["is_named"] else {}
-        parts = {
-            name: _add_currency_columns(table, name, cells)
-            for name in list(cells)
-            if table["kinds"].get(name) == ANY_CURRENCY
-        }
-        caveats |= _create_table(database, table["name"], table["columns"], table["kinds"], cells)
-        for name, columns in parts.items():
-            advice = (
-                f"{quote_name(name)} is text. Each currency's amounts are in {', '.join(map(quote_name, columns))}."
-            )
-            caveats |= {(table["name"], column): advice for column in (name, *columns) if columns}
-            mixed |= {(table["name"], name): advice} if len(columns) > 1 else {}
-    query = Query(job["query"], {table["name"]: table["columns"] for table in job["tables"]}, job["seconds"], mixed)
+        currencies.survey(table, cells)
+        caveats |= _create_table(database, table["name"], table["columns"], table["kinds"], cells) | currencies.notes
+    tables = {table["name"]: table["columns"] for table in job["tables"]}
+    query = Query(job["query"], tables, job["seconds"], currencies.sum_fault)
     rows, left_out = query.run(database)
     noted = dict.fromkeys(caveat for column, caveat in caveats.items() if caveat and column in query.columns_read)
     notes = [left_out, *list(noted)[:5]]
     return {"rows": rows, "note": note} if (note := " ".join(notes).strip()) else {"rows": rows}
-
-
-def _add_currency_columns(table: dict[str, Any], column: str, cells: dict[str, list[str]]) -> list[str]:
-    """Add a column for each currency in `column` to the table and its cells, and return their names."""
-    taken = {name.casefold() for name in table["columns"]}
-    parts = amounts_by_currency(column, cells[column])
-    parts = {f"_{name}" if name.casefold() in taken else name: amounts for name, amounts in parts.items()}
-    table["columns"] += parts
-    table["kinds"] |= {name: f"money:{name[-3:]}" for name in parts}
-    cells |= parts
-    return list(parts)
 
 
 def _read_columns(keys: dict[str, str], lines: Iterator[Any]) -> dict[str, list[str]]:

@@ -5,7 +5,7 @@ import math
 import re
 import sqlite3
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from workflows.tools.sql import limits
@@ -38,12 +38,16 @@ class BadQuery(Exception):
 
 
 class Query:
-    """`mixed` has each (table, column) that holds several currencies, with what to use in its place."""
+    """`sum_fault` says why a query with a sum may not read a set of (table, column), if it may not."""
 
     def __init__(
-        self, text: str, tables: Mapping[str, Sequence[str]], seconds: float, mixed: Mapping[tuple[str, str], str]
+        self,
+        text: str,
+        tables: Mapping[str, Sequence[str]],
+        seconds: float,
+        sum_fault: Callable[[set[tuple[str, str]]], str] = lambda _: "",
     ) -> None:
-        self.text, self.tables, self.seconds, self.mixed = text, tables, seconds, mixed
+        self.text, self.tables, self.seconds, self._sum_fault = text, tables, seconds, sum_fault
         self._has_sums = False
         self.columns_read: set[tuple[str, str]] = set()
         self._refusal = ""
@@ -60,10 +64,8 @@ class Query:
         try:
             # SQLite takes a mistyped "name" for the text 'name', but not so a `name`.
             database.execute(f"EXPLAIN {_TOKEN.sub(_double_quotes_to_backticks, self.text)}")
-            if self._has_sums and (read := sorted(self.columns_read & self.mixed.keys())):
-                raise BadQuery(
-                    f"Amounts in different currencies cannot be added up. {self.mixed[read[0]]} Use only those."
-                )
+            if self._has_sums and (fault := self._sum_fault(self.columns_read)):
+                raise BadQuery(fault)
             rows, note = _fetch_rows_within_limits(database.execute(_in_decimals(database, self.text)))
         except sqlite3.Error as error:
             raise BadQuery(self._refusal or self._explain_error(str(error))) from None

@@ -29,11 +29,12 @@ from workflows.tools.sql import limits
 from workflows.tools.sql.columns import (
     ANY_CURRENCY,
     SAMPLE_ROWS,
-    amounts_by_currency,
     column_type,
     name_in_sql,
     quote_name,
 )
+from workflows.lib.documents.currency_signs import currencies_in_use
+from workflows.tools.sql.currencies import amounts_by_currency
 from workflows.tools.sql.process import TIMEOUT_EXIT_CODE
 
 _MAX_EXAMPLE_LENGTH = 30  # characters of an example
@@ -133,7 +134,9 @@ SQL = ToolKind(
 )
 
 
-_START = "import sys; sys.path.append(sys.argv[1]); from workflows.tools.sql.process import main; main()"
+_START = "import sys; sys.path.append(sys.argv[1]); from workflows.lib.documents.currency_signs import currencies_in_use
+from workflows.tools.sql.currencies import amounts_by_currency
+from workflows.tools.sql.process import main; main()"
 _COMMAND = (sys.executable, "-I", "-S", "-c", _START, str(Path(__file__).parents[3]))
 _INHERITED_ENV = ("LD_LIBRARY_PATH", "SYSTEMROOT")
 _BATCH_SIZE = 500
@@ -211,13 +214,25 @@ def _plan_table_copy(table: Table, query: str) -> Json:
     text = _unquote_and_casefold(query)
     takes_all = "*" in text.replace("(*)", "") or "natural" in text or re.search(r"\bin\b(?!\s*\()", query, re.I)
     needed = [column for column in table.columns if takes_all or _unquote_and_casefold(column["name"]) in text]
+    codes = _columns_of_currency_codes(table)
+    needed += codes
     return {
+        "codes": [column["name"] for column in codes],
         "name": name_in_sql(table.name),
         "columns": [column["name"] for column in table.columns],
         "kinds": {column["name"]: CellKind.of(column).code for column in table.columns if "kind" in column},
         "is_named": _unquote_and_casefold(table.name) in text,
         "keys": {column["name"]: column["key"] for column in needed or table.columns[:1]},
     }
+
+
+def _columns_of_currency_codes(table: Table) -> list[Json]:
+    first = list(table.rows.order_by("pk").values_list("cells", flat=True)[:SAMPLE_ROWS])
+    return [
+        column
+        for column in table.columns
+        if (cells := {row.get(column["key"], "").strip().upper() for row in first} - {""}) and cells <= currencies_in_use()
+    ]
 
 
 def _unquote_and_casefold(text: str) -> str:
