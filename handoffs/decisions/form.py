@@ -19,6 +19,7 @@ from workflows.agent.ask_person import best_guess_of
 from workflows.engine.events import Confirmation
 from workflows.graph.fields import stored_fields
 from workflows.lib.values import BadJson, Json, as_text, canonical, clean_text, key_of, parse_json
+from workflows.lib.writing import written
 from workflows.models.workspace import current_region
 
 _TEXT_FIELD_BY_ACTION = {"supply": "result", "finish": "output"}
@@ -44,7 +45,7 @@ class DecisionForm:
         sent, held = request.POST, case.held
         held_values = case.held_text if isinstance(case.held_text, dict) else {}
         known = case.partly_read
-        known = replace(known, values=known.values | {key_of(name): as_text(it) for name, it in held_values.items()})
+        known = replace(known, values=known.values | {key_of(name): _to_edit(it) for name, it in held_values.items()})
         answers = AnswerForm.of(request, stored_fields(case.pause.form), known, is_sent=sent.get("action") == "finish")
         call = None
         if held and not held.started:
@@ -117,7 +118,7 @@ class DecisionForm:
     def _text_typed_under(self, option: Option) -> str:
         name = "text" if option.action == self.sent.get("action") else f"text-{option.action}"
         is_to_correct = option.action == "finish" and self.case.block.is_end and not self.case.pause.form
-        return str(self.sent.get(name, as_text(self.case.held_text) if is_to_correct else ""))
+        return str(self.sent.get(name, _to_edit(self.case.held_text) if is_to_correct else ""))
 
     def _lookup_result(self) -> Any:
         """Parse the look-up result that the form sent back as JSON, which keeps its types, or raise Refused."""
@@ -127,3 +128,7 @@ class DecisionForm:
         except BadJson:
             pass
         raise Refused("That result could not be read. Look it up again.")
+
+
+def _to_edit(held: Any) -> str:
+    return held if isinstance(held, str) else written(held, current_region())

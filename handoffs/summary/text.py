@@ -8,8 +8,8 @@ from typing import Any
 from workflows.engine.call import Call
 from workflows.engine.events import CallPlanned
 from workflows.engine.journal import JournalLine
-from workflows.lib.money import Money
-from workflows.lib.values import Json, as_text, canonical, in_words, shorten
+from workflows.lib.values import Json, canonical, in_words, shorten
+from workflows.lib.writing import depends_on_region, exact_text, written
 from workflows.models.workspace import current_region
 
 
@@ -113,8 +113,8 @@ def _abbreviate_record(record: Json, length: int) -> str:
 
 def _inline_text(value: Any) -> str:
     """Write a nested value on one line. A record goes by its first field, which is as a rule its name or number."""
-    if money := Money.from_json(value):
-        return money.written(current_region())
+    if depends_on_region(value):
+        return written(value, current_region())
     if isinstance(value, dict) and value:
         first = _inline_text(next(iter(value.values())))
         return first + "…" * (len(value) > 1 and not first.endswith("…"))
@@ -122,7 +122,7 @@ def _inline_text(value: Any) -> str:
         return _join_with_remainder([shorten(_inline_text(item), SHORT_LENGTH) for item in value[:MAX_ITEMS]], value)
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return "nothing" if value in _BLANK else as_text(value).strip() or "nothing"
+    return "nothing" if value in _BLANK else exact_text(value).strip() or "nothing"
 
 
 def _join_with_remainder(shown: list[str], whole: list[Any] | Json) -> str:

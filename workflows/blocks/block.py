@@ -15,6 +15,7 @@ from workflows.graph.fields import KINDS, InputField
 from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
+from workflows.lib.documents.currency_signs import currencies_in_use
 from workflows.lib.values import Json, in_words
 
 
@@ -199,6 +200,8 @@ def field_problems(fields: Sequence[InputField], setting: str) -> Iterator[Probl
     for field in fields:
         if field.kind == "choice" and len(field.choices) < 2:
             yield Problem(f"Give “{field.name}” at least two choices.", setting=setting)
+        if field.kind == "money" and field.currency_code not in ("", *currencies_in_use()):
+            yield Problem(f"Give the currency of “{field.name}” as three letters, such as EUR.", setting=setting)
 
 
 MAX_TRIES = 3

@@ -13,6 +13,7 @@ from workflows.lib.formulas.coercion import BadValue, parse_number
 from workflows.lib.references import references_in
 from workflows.lib.region import NO_REGION, Region
 from workflows.lib.values import Json, as_text, exact_name, in_words, reference_names
+from workflows.lib.writing import exact_text
 from workflows.models.workspace import current_region
 from workflows.tools.kinds import build_tool, settings_or_approval_fault
 
@@ -35,7 +36,7 @@ class Input(Settings):
                     return int(number) if number == int(number) else float(number)
         if self.kind == "yes_no":
             return _YES_NO.get(as_text(value).strip().lower(), value)
-        return as_text(value) if self.kind == "text" else value
+        return exact_text(value) if self.kind == "text" else value
 
 
 class UseTool(Calling):

@@ -18,7 +18,7 @@ from workflows.engine.events import CallAbandoned, CallFinished, Choice, Outcome
 from workflows.engine.guard import Calling
 from workflows.engine.pacing import StillRefused, Target
 from workflows.engine.tool import Tool
-from workflows.graph.fields import validate_answers
+from workflows.graph.fields import validate_answers, with_money_read
 from workflows.lib.result import Result, Throttled
 from workflows.lib.values import Json, as_text, shorten
 from workflows.llm.pace import MAX_UNSERVED_SECONDS
@@ -159,7 +159,8 @@ def _start_child_or_fail_call(active: ActiveRun, call: Call, workflow: str) -> N
         active.add(CallFinished(call.plan.call, "error", str(refusal)))
     else:
         may_repeat = any(other.took_effect and other.signature == call.signature for other in active.writes)
-        children.start(active, version, [RunStarted(call.plan.arguments, may_repeat=may_repeat)], 1, call)
+        given = with_money_read(version.file.form, call.plan.arguments)
+        children.start(active, version, [RunStarted(given, may_repeat=may_repeat)], 1, call)
 
 
 def _record_child_result(active: ActiveRun, call: Call, ending: children.ChildResult) -> None:

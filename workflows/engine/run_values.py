@@ -17,6 +17,7 @@ from workflows.lib.money import Money
 from workflows.lib.references import REFERENCE, Filled, fill, fill_as_text, references_in
 from workflows.lib.region import Region
 from workflows.lib.writing import written, written_for_model
+from workflows.models import Run
 
 _DIGIT = re.compile("[0-9]")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)\.[0-9]+")
@@ -55,13 +56,13 @@ class RunValues:
         return fill_as_text(template, self.outputs, self.text_for_model)
 
     def text_for_people(self, path: str, value: Any) -> str:
-        return written(self._with_numbers(path, value), self.region)
+        return written(self.with_numbers(path, value), self.region)
 
     def text_for_model(self, path: str, value: Any) -> str:
         is_single = not isinstance(value, list | dict)
-        return written_for_model(self._with_numbers(path, value) if is_single else value, self.region)
+        return written_for_model(self.with_numbers(path, value) if is_single else value, self.region)
 
-    def _with_numbers(self, path: str, value: Any) -> Any:
+    def with_numbers(self, path: str, value: Any) -> Any:
         """The value with its numbers as numbers, also those that travel as text to keep their digits."""
 
         def as_number(path: str, text: str) -> Any:
@@ -92,6 +93,16 @@ class RunValues:
                     waiting += origin.paths
             self._traces[path] = trace
         return self._traces[path]
+
+
+def result_for_people(run: Run, region: Region) -> Any:
+    """What the run's End gave, ready for `written`."""
+    result = run.output
+    if region.decimal_mark == ",":
+        values = RunValues({}, run.version.file, region)
+        for end in (block.id for block in values.file.blocks if kind_of(block).gives_result):
+            result = values.with_numbers(end if isinstance(result, dict) else f"{end}.Result", result)
+    return result
 
 
 def map_texts(value: Any, change: Callable[[str, str], Any], path: str = "") -> Any:

@@ -3,12 +3,16 @@
 import re
 from collections.abc import Sequence
 from datetime import date
+from decimal import Decimal
 from typing import Any, Literal
 
 from accounts.refusal import Refused
 from workflows.graph.settings import Settings, setting
+from workflows.lib.documents.errors import BadInput
+from workflows.lib.documents.notation import read_money
 from workflows.lib.money import Money
-from workflows.lib.values import Json, key_of
+from workflows.lib.region import NO_REGION
+from workflows.lib.values import Json, as_text, key_of
 
 MAX_LIST_ITEMS = 200
 Kind = Literal["text", "long_text", "number", "money", "yes_no", "date", "email", "choice", "files"]
@@ -52,6 +56,10 @@ class InputField(Settings):
         return key_of(self.name)
 
     @property
+    def currency_code(self) -> str:
+        return self.currency.strip().upper()
+
+    @property
     def choices(self) -> list[str]:
         return list(dict.fromkeys(option.strip() for option in self.options if option.strip()))
 
@@ -60,12 +68,25 @@ class InputField(Settings):
         """The valid values in words, to complete "It should be …"."""
         exact = {
             "yes_no": "true or false",
-            "money": f"an amount of money such as 1234.50 {self.currency or 'EUR'}",
+            "money": f"an amount of money such as 1234.50 {self.currency_code or 'EUR'}",
             "date": "a date such as 2030-12-31",
             "choice": f"one of: {', '.join(self.choices)}",
             "files": "a list of uploaded files",
         }
         return exact.get(self.kind, KINDS[self.kind].lower())
+
+    def from_program(self, value: Any) -> Any:
+        """A program may also give money as a number or as text such as "12.50 EUR". All else stays as it is."""
+        if self.kind != "money":
+            return value
+        if money := Money.from_json(value):
+            return money.as_json()
+        text = f"{Decimal(repr(value)):f}" if isinstance(value, float) else as_text(value)
+        is_plain = re.fullmatch(r"-?[0-9]+\.[0-9]+", text)  # in bare digits, a point is a decimal point
+        try:
+            return read_money(text, NO_REGION, self.currency_code, "." if is_plain else None).as_json()
+        except BadInput:
+            return value
 
     def accepts(self, value: Any) -> bool:
         """Whether the value is valid for this field's kind as it stands. Nothing is converted: "3" is no number."""
@@ -110,10 +131,15 @@ def stored_fields(form: Sequence[Json] | None) -> list[InputField]:
 MESSAGE = InputField(name="Message", kind="long_text")
 
 
+def with_money_read(fields: Sequence[InputField], given: Json) -> Json:
+    return given | {field.key: field.from_program(given[field.key]) for field in fields if field.key in given}
+
+
 def validate_answers(fields: Sequence[InputField], given: Any, what: str) -> Json:
     """Check what was filled in, or raise Refused. Returns a value for every field; one that was left out is empty."""
     if not isinstance(given, dict):
         raise Refused(f"{what} should be an object with: {', '.join(field.key for field in fields)}.")
+    given = with_money_read(fields, given)
     for field in fields:
         if given.get(field.key) in (None, "", []):
             if field.required:

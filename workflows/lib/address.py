@@ -10,7 +10,8 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 import httpx2
 
 from workflows.lib import outbound
-from workflows.lib.values import Json, as_text, in_words
+from workflows.lib.values import Json, in_words
+from workflows.lib.writing import exact_text
 
 GAP = re.compile(r"\{([\w-]+)\}")
 RESERVED_HEADERS = {
@@ -72,7 +73,7 @@ def fill_address(url: str, arguments: Json) -> str:
     path, mark, query = url.partition("#")[0].partition("?")
 
     def encode(gap: re.Match[str]) -> str:
-        return quote(as_text(arguments.get(gap[1])), safe="")
+        return quote(exact_text(arguments.get(gap[1])), safe="")
 
     for index, segment in enumerate(path.split("/")):
         if gap := GAP.search(segment):
@@ -97,7 +98,7 @@ def _check_filled_segment(name: str, segment: str, *, is_in_path: bool) -> None:
 
 def encode_query(values: Json) -> str:
     listed = {name: value if isinstance(value, list) else [value] for name, value in values.items()}
-    return urlencode([(name, as_text(item)) for name, items in listed.items() for item in items])
+    return urlencode([(name, exact_text(item)) for name, items in listed.items() for item in items])
 
 
 def is_secret_name(name: str) -> bool:

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from decimal import Decimal
 from hashlib import blake2s
 from pathlib import PureWindowsPath
 from typing import Any, NoReturn
@@ -113,7 +114,9 @@ def gist(value: Any) -> str:
         value = [value["name"]] if "file" in value and "name" in value else list(value.values())
     if isinstance(value, list):
         return shorten(" · ".join(text for part in value[:20] if (text := gist(part))), 200)
-    return shorten(as_text(value), 200)
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    return shorten(f"{Decimal(repr(value)):f}" if isinstance(value, float) else as_text(value), 200)
 
 
 def is_unfinished_row(row: Any) -> bool:

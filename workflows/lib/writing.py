@@ -49,6 +49,13 @@ def exact_text(value: Any) -> str:
     return f"{Decimal(repr(value)):f}" if isinstance(value, float) else as_text(value)
 
 
+def depends_on_region(value: Any) -> bool:
+    """Whether it is a single value that regions write differently: a decimal, money or a date."""
+    if isinstance(value, str):
+        return _date_or_none(value) is not None
+    return isinstance(value, float | Decimal) or Money.from_json(value) is not None
+
+
 def label_of(key: str) -> str:
     """A key as a heading: order_number is "Order number"."""
     words = in_words(key) or "(no name)"

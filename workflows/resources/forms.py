@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import date
-from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -11,10 +10,11 @@ from django.http import HttpRequest
 
 from accounts.refusal import Refused
 from workflows.graph.fields import InputField
+from workflows.lib.region import NO_REGION
 from workflows.lib.values import Json
+from workflows.models.workspace import current_region
+from workflows.resources.amount_fields import MoneyField, NumberField
 from workflows.resources.uploads import MAX_FILES, file_input_attrs, refuse_if_too_large, store_upload
-
-EXACT_DIGITS = 15  # as many as a JSON number is sure to keep
 
 
 class _MultipleFileInput(forms.FileInput):
@@ -41,7 +41,7 @@ class FieldsForm(forms.Form):
         """Build the form for these fields, bound to the request's data if it is a POST and `is_sent`."""
         is_sent = is_sent and request.method == "POST"
         form = cls(request.POST, request.FILES, prefix="input") if is_sent else cls(prefix="input")
-        form.fields.update({field.key: _form_field(field) for field in fields})
+        form.fields.update({field.key: _form_field(field, is_staff=request.user.is_authenticated) for field in fields})
         return form
 
     def answers(self) -> Json:
@@ -49,13 +49,17 @@ class FieldsForm(forms.Form):
         return {key: _to_json_storing_files(value) for key, value in self.cleaned_data.items()}
 
 
-def _form_field(field: InputField) -> forms.Field:
+def _form_field(field: InputField, *, is_staff: bool) -> forms.Field:
+    """The workspace's region settles a number only for its own staff."""
     shared: Json = {"label": field.name if field.required else f"{field.name} (optional)", "required": field.required}
     match field.kind:
         case "yes_no":
             return forms.BooleanField(label=field.name, required=False)
         case "number":
-            return forms.DecimalField(max_digits=EXACT_DIGITS, **shared)
+            return NumberField(current_region() if is_staff else NO_REGION, **shared)
+        case "money":
+            region = current_region()
+            return MoneyField(field.currency_code, region, region if is_staff else NO_REGION, **shared)
         case "date":
             return forms.DateField(input_formats=["%Y-%m-%d"], widget=forms.DateInput({"type": "date"}), **shared)
         case "email":
@@ -69,8 +73,6 @@ def _form_field(field: InputField) -> forms.Field:
 
 def _to_json_storing_files(value: Any) -> Any:
     match value:
-        case Decimal():
-            return int(value) if value == value.to_integral_value() else float(value)
         case date():
             return value.isoformat()
         case list():

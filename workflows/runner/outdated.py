@@ -18,15 +18,19 @@ from workflows.engine.active import ActiveRun
 from workflows.engine.child_scheduler import descendants
 from workflows.engine.events import OUTDATED_VALUE, Alarm
 from workflows.engine.lineage import Lineage, lineage_of
+from workflows.engine.run_values import RunValues
 from workflows.engine.state import RunState, Visit
 from workflows.graph.file import WorkflowFile
 from workflows.lib.differences import ValueChange, value_changes
 from workflows.lib.formulas.coercion import PLAIN_NUMBER
 from workflows.lib.grounding.figures import figures_in, to_hundredths
 from workflows.lib.grounding.leaves import leaves
+from workflows.lib.money import Money
 from workflows.lib.references import MISSING, REFERENCE, look_up, references_in
 from workflows.lib.values import Json, as_text, in_words
+from workflows.lib.writing import exact_text
 from workflows.models import Entry, Run
+from workflows.models.workspace import current_region
 
 MAX_EDITS_NAMED = 3
 
@@ -98,12 +102,12 @@ def _edits_in(visits: Iterable[Visit], outputs: Json, file: WorkflowFile) -> Ite
     for visit in visits:
         if not (edited := [call for call in visit.calls if call.proposed is not None]):
             continue
-        settings = settings_of(file.block[visit.block])
+        settings, values = settings_of(file.block[visit.block]), RunValues(outputs, file, current_region())
         # Each try of a block is a call of its own, which starts from the last one's values.
         pairs = [(call, call) for call in edited] if settings.is_agent else [(edited[0], visit.calls[-1])]
         for first, last in pairs:
             for change in value_changes(first.proposed, last.plan.arguments):
-                origins = None if settings.is_agent else frozenset(_origins(change, settings.arguments(), outputs))
+                origins = None if settings.is_agent else frozenset(_origins(change, settings.arguments(), values))
                 yield Edit(visit.block, last.plan.tool, change, origins)
 
 
@@ -127,7 +131,7 @@ def _in_list(path: str, loop: str, item: str) -> str:
     return item + path.removeprefix(f"{loop}.item") if _is_within(path, f"{loop}.item") else path
 
 
-def _origins(change: ValueChange, templates: dict[str, str], outputs: Json) -> Iterator[str]:
+def _origins(change: ValueChange, templates: dict[str, str], values: RunValues) -> Iterator[str]:
     """The references whose values this change took out of the call."""
     changed = ".".join(change.path)
     for name, template in templates.items():
@@ -138,9 +142,11 @@ def _origins(change: ValueChange, templates: dict[str, str], outputs: Json) -> I
             continue
         was, now = as_text(change.was), as_text(change.now)
         for path in references_in(template):
-            text = "" if (value := look_up(path, outputs)) is MISSING else as_text(value).strip()
-            if text and (was.count(text) > now.count(text) or _count_words(text, was) > _count_words(text, now)):
-                yield path
+            value = look_up(path, values.outputs)
+            forms = () if value is MISSING else (exact_text(value), values.text_for_people(path, value))
+            for text in filter(None, map(str.strip, forms)):
+                if was.count(text) > now.count(text) or _count_words(text, was) > _count_words(text, now):
+                    yield path
         if not references_in(template):
             yield ""
 
@@ -226,6 +232,8 @@ def _overlap(path: str, other: str) -> bool:
 
 
 def _number(value: Any) -> float | None:
+    if money := Money.from_json(value):
+        return float(money.amount)
     text = as_text(value).strip() if isinstance(value, str | int | float) else ""
     return float(text) if PLAIN_NUMBER.fullmatch(text) and not re.match("0[0-9]", text) else None
 
@@ -239,7 +247,7 @@ def _is_same(value: Any, old: Any) -> bool:
 def _mentions(value: Any, old: Any) -> bool:
     """Whether any part of the old value stands in this one, a number however it is written."""
     text = "" if value is MISSING else "\n".join(as_text(leaf) for _, leaf in leaves(value))
-    for _, part in leaves(old):
+    for part in [old] if Money.from_json(old) else (leaf for _, leaf in leaves(old)):
         if (number := _number(part)) is not None and to_hundredths(number) in figures_in(text):
             return True
         if number is None and isinstance(part, str) and part.strip() and _count_words(part.strip(), text):

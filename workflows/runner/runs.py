@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -8,6 +9,7 @@ from accounts.refusal import Conflict, Refused
 from workflows.blocks.start import start_of
 from workflows.engine import journal
 from workflows.engine.events import RunEnded, RunStarted
+from workflows.graph.fields import with_money_read
 from workflows.lib.values import Json, as_text, clean_text, gist
 from workflows.models import Entry, Run, Version, Via, Workflow, requesters
 from workflows.models.starts import PauseRequest
@@ -36,7 +38,7 @@ def start_run(
     """
     version = startable_version(workflow)
     check_idempotency_key(key)
-    key, started = clean_text(key), RunStarted(given, requester=verified)
+    key, started = clean_text(key), RunStarted(with_money_read(version.file.form, given), requester=verified)
     if earlier := _same_run_or_conflict(workflow, key, started):
         return earlier
     if via in (Via.API, Via.WEBHOOK):
@@ -75,7 +77,9 @@ def create_run(version: Version, started: RunStarted, **fields: Any) -> Run:
     """Checks the input, creates the run with its uploads and first event, and queues it. Raises Refused."""
     if len(as_text(started.input)) > MAX_INPUT_LENGTH:
         raise Refused(f"The input is too long. It may have at most {MAX_INPUT_LENGTH:,} characters.")
-    start_of(version.file).check_input(started.input)
+    start = start_of(version.file)
+    start.check_input(started.input)
+    started = replace(started, input=with_money_read(start.fields, started.input))
     run = Run.objects.create(workflow_id=version.workflow_id, version=version, request=gist(started.input), **fields)
     link_uploads_to_run(run, started.input)
     opened = journal.Journal(run, [])

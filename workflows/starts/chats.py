@@ -20,6 +20,7 @@ from workflows.graph.fields import InputField
 from workflows.lib.values import Json, clean_text, shorten
 from workflows.models import Chat, Entry, Receipt, Run, Via, WaitsFor, Workflow
 from workflows.models.starts import PauseRequest, new_key
+from workflows.models.workspace import current_region
 from workflows.runner import remarks
 from workflows.runner.runs import ask_to_pause, check_idempotency_key, named_requester, start_run, startable_version
 from workflows.starts.status import reply_text
@@ -136,7 +137,8 @@ def turns_of(chat: Chat) -> list[Receipt]:
 def replies_to(turns: Sequence[Receipt]) -> dict[int, str]:
     """The replies to ended turns, by turn, as the requester saw them."""
     reasons = cancellation_notes([turn.run_id for turn in turns])
-    return {turn.pk: reply_text(turn.run, reasons.get(turn.run_id, "")) for turn in turns}
+    region = current_region()
+    return {turn.pk: reply_text(turn.run, reasons.get(turn.run_id, ""), region) for turn in turns}
 
 
 def _lock_or_create_chat(workflow: Workflow, requester: str, key: str, text: str) -> tuple[Chat, list[Receipt]]:

@@ -38,7 +38,7 @@ def is_shared_form(key: str) -> bool:
     return SharedLink.objects.filter(key=key, page="form").exists()
 
 
-_SAMPLES = {"number": 42, "yes_no": True, "date": "2030-12-31", "email": "name@example.com"}
+_SAMPLES = {"money": "12.50 EUR", "number": 42, "yes_no": True, "date": "2030-12-31", "email": "name@example.com"}
 
 
 def absolute_url(request: HttpRequest, path: str) -> str:

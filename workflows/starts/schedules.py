@@ -72,7 +72,7 @@ def schedule_problem(workflow: Workflow, given: Json) -> str:
         if given.get(key) in (None, ""):
             if field.required:
                 return f"Start needs “{field.name}”, which the schedule does not give. Change the schedule."
-        elif not field.accepts(given[key]):
+        elif not field.accepts(field.from_program(given[key])):
             return f"“{field.name}” should now be {field.expected}. Change the schedule."
     if gone := [key for key, value in given.items() if key not in fields and value != ""]:
         return f"Start no longer asks for “{in_words(gone[0])}”. Check the schedule and save it again."

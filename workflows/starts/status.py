@@ -13,7 +13,9 @@ from accounts.secrets import digest
 from workflows.blocks.start import WHEN, WITH_PERSON, start_of
 from workflows.engine.children import cancellation_notes
 from workflows.engine.recall import ENDING_WORDS
-from workflows.lib.values import as_text
+from workflows.engine.run_values import result_for_people
+from workflows.lib.region import Region
+from workflows.lib.writing import written
 from workflows.models import ENDED, Entry, Run, Status, Via, WaitsFor
 from workflows.models.starts import PauseRequest
 
@@ -142,10 +144,10 @@ def _status_from_items(run: Run, with_person: int) -> RequesterStatus:
     return RequesterStatus("person" if is_all_with_people else "working", with_person=with_person, **items)
 
 
-def reply_text(run: Run, reason: str) -> str:
+def reply_text(run: Run, reason: str, region: Region) -> str:
     """How an ended run answered, as text."""
     if run.status == Status.SUCCEEDED:
-        return as_text(run.output) or _WORDS[run.status]
+        return written(result_for_people(run, region), region) or _WORDS[run.status]
     return f"{_WORDS[run.status]} {reason}".strip()
 
 

@@ -1,7 +1,5 @@
-import re
 import secrets
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
@@ -14,13 +12,11 @@ from accounts.secrets import digest
 from workflows.blocks.start import start_of
 from workflows.graph.fields import MESSAGE, InputField
 from workflows.lib.documents.errors import BadInput
-from workflows.lib.documents.notation import read_date, read_money, read_number
-from workflows.lib.money import Money
+from workflows.lib.documents.notation import read_date, read_number
 from workflows.lib.numerals import parse_decimal
-from workflows.lib.region import NO_REGION
 from workflows.lib.values import Json, as_text, clean_text, key_of, shorten
 from workflows.models import Receipt, Via, Webhook, Workflow
-from workflows.resources.forms import EXACT_DIGITS
+from workflows.resources.amount_fields import EXACT_DIGITS
 from workflows.runner.runs import check_idempotency_key, start_run
 
 
@@ -120,25 +116,13 @@ def _coerce_value(field: InputField, value: Any) -> Any:
     """Convert a sent value to the field's kind. Refuse one that does not fit, and any value for a files field."""
     if field.kind == "files":
         raise Refused(f"“{field.key}” takes files, which a webhook cannot carry. Use the workflow's form.")
-    if field.accepts(value):
+    if field.accepts(value := field.from_program(value)):
         return value
-    if field.kind == "money":
-        return _read_money(field, value).as_json()
     read = None if isinstance(value, dict | list) else _parse_as_field_kind(field, as_text(value))
     if read is None or not field.accepts(read):
         example = " such as 1234.5" if field.kind == "number" else ""
         raise Refused(f"“{field.key}” should be {field.expected}{example}, not “{shorten(as_text(value), 40)}”.")
     return read
-
-
-def _read_money(field: InputField, value: Any) -> Money:
-    """Read a number, or text such as "12.50 EUR". A lone point in bare digits is a decimal point."""
-    text = f"{Decimal(str(value)):f}" if isinstance(value, float) else as_text(value)
-    is_plain = re.fullmatch(r"-?[0-9]+\.[0-9]+", text)
-    try:
-        return read_money(text, NO_REGION, field.currency.upper(), "." if is_plain else None)
-    except BadInput:
-        raise Refused(f"“{field.key}” should be {field.expected}, not “{shorten(text, 40)}”.") from None
 
 
 def _parse_as_field_kind(field: InputField, text: str) -> Any:

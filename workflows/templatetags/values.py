@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from django import template
@@ -10,7 +11,13 @@ from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
-from workflows.lib.values import MAX_SHOWN_CHARACTERS, MAX_SHOWN_COLUMNS, MAX_SHOWN_ITEMS, clean_text, in_words, shorten
+from workflows.engine.run_values import result_for_people
+from workflows.lib.money import Money
+from workflows.lib.region import NO_REGION, Region
+from workflows.lib.values import MAX_SHOWN_CHARACTERS, MAX_SHOWN_COLUMNS, MAX_SHOWN_ITEMS, clean_text, shorten
+from workflows.lib.writing import depends_on_region, label_of, written
+from workflows.models import Run
+from workflows.models.workspace import current_region
 
 register = template.Library()
 
@@ -30,13 +37,23 @@ class _Budget:
     characters: int = MAX_SHOWN_CHARACTERS
     left_out: bool = False
 
+    @cached_property
+    def region(self) -> Region:
+        return current_region()
+
 
 @register.simple_tag
 def value(data: Any, raw: bool = True) -> SafeString:
     budget = _Budget()
     shown = _render(data, budget, 0)
-    has_raw_form = budget.left_out or (isinstance(data, dict | list) and bool(data))
+    has_raw_form = budget.left_out or (isinstance(data, dict | list) and bool(data) and not Money.from_json(data))
     return format_html('<div class="value">{}{}</div>', shown, _render_raw(data) if raw and has_raw_form else "")
+
+
+@register.filter
+def result_of(run: Run) -> Any:
+    """The run's result for `value`. Numbers that are text only to keep their digits are numbers again."""
+    return result_for_people(run, current_region())
 
 
 @register.simple_tag
@@ -53,14 +70,14 @@ def _render(data: Any, budget: _Budget, depth: int) -> SafeString:
     budget.parts -= 1
     if data is None or data in ("", [], {}):
         return _muted_span("Nothing" if depth == 0 else "None" if data is None else "Empty")
-    if isinstance(data, bool):
-        return _render_text_cut_and_folded("Yes" if data else "No", budget)
+    if depends_on_region(data):
+        return _render_text_cut_and_folded(written(data, budget.region), budget)
     if _is_upload(data):
         return format_html(
             '<a href="{}">{}</a>', reverse("upload", args=[data["file"]]), clean_text(data["name"][:200])
         )
     if not isinstance(data, dict | list):
-        return _render_text_cut_and_folded(str(data), budget)
+        return _render_text_cut_and_folded(written(data, NO_REGION), budget)
     if depth >= MAX_DEPTH or budget.parts <= 0:
         return _omitted_note(len(data), "field" if isinstance(data, dict) else "item", budget)
     if isinstance(data, dict):
@@ -112,7 +129,7 @@ def _render_list(data: list[Any], budget: _Budget, depth: int) -> SafeString:
 
 def _columns(rows: list[Any]) -> list[str]:
     """The columns of a list of like objects, or none if it would not read well as a table."""
-    if any(map(_is_upload, rows)):
+    if any(_is_upload(row) or Money.from_json(row) for row in rows):
         return []
     if len(rows) < 2 or not all(isinstance(row, dict) and len(row) <= MAX_SHOWN_COLUMNS for row in rows):
         return []
@@ -136,8 +153,7 @@ def _render_table(data: list[Any], columns: list[str], budget: _Budget, depth: i
 
 
 def _key_as_label(key: str) -> str:
-    words = in_words(clean_text(shorten(key, 80))) or "(no name)"
-    return words[0].upper() + words[1:]
+    return label_of(clean_text(shorten(key, 80)))
 
 
 def _muted_span(words: str) -> SafeString:

@@ -1,7 +1,7 @@
 """Which parts of a run's values a model wrote, followed through templates, calls, items and child workflows."""
 
 from collections import ChainMap, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -9,10 +9,13 @@ from workflows.blocks import settings_of
 from workflows.blocks.block import ERROR_PORT
 from workflows.builder.trials.family import FamilyRun, block_that_started
 from workflows.engine import events
+from workflows.engine.run_values import RunValues
 from workflows.engine.state import Visit
 from workflows.graph.block_kinds import kind_of
-from workflows.lib.references import MISSING, REFERENCE, TooMuchInserted, fill, look_up, references_in
-from workflows.lib.values import Json, as_text, canonical
+from workflows.lib.references import MISSING, REFERENCE, TooMuchInserted, fill, fill_as_text, look_up, references_in
+from workflows.lib.values import as_text, canonical
+from workflows.lib.writing import exact_text
+from workflows.models.workspace import current_region
 
 MIN_SENTENCE_WORDS = 4  # shorter texts are names, codes and verdicts, which should not vary
 Path = tuple[str | int, ...]
@@ -132,8 +135,9 @@ def _passed_on_texts(member: FamilyRun, visit: Visit, blocks: Mapping[str, _Text
             texts |= {text: source[text] for _, leaf in leaves(value) if source.get(text := as_text(leaf))}
     if texts:
         sentences = {text[start:end] for text in texts for start, end, origin in texts[text] if origin == "worded"}
+        values = RunValues(outputs, member.file, current_region())
         for template in templates:
-            for text, spans in _filled(template, outputs, blocks).items():
+            for text, spans in _filled(template, values, blocks).items():
                 texts.setdefault(text, spans)
         for _, leaf in leaves(outputs.get(visit.block) if is_computed else None):
             if isinstance(leaf, str) and leaf not in texts:
@@ -144,33 +148,42 @@ def _passed_on_texts(member: FamilyRun, visit: Visit, blocks: Mapping[str, _Text
     return texts
 
 
-def _filled(template: str, outputs: Json, blocks: Mapping[str, _Texts]) -> _Texts:
-    """A template's text, with the spans of each inserted value moved to where it stands."""
-    try:
-        text = fill(template, outputs).text
-    except TooMuchInserted:
-        return {}
-    spans, shift = [], 0
-    for reference in REFERENCE.finditer(template):
-        value, place = fill(reference[0], outputs).value, reference.start() + shift
-        inner = _spans_as_inserted(value, blocks.get(reference[1].partition(".")[0], {}))
-        spans += [Span(place + start, place + end, origin) for start, end, origin in inner]
-        shift += len(as_text(value)) - len(reference[0])
-    return {text: spans}
+def _filled(template: str, values: RunValues, blocks: Mapping[str, _Texts]) -> _Texts:
+    """A template's text for a program and for people, with each inserted value's spans moved to where it stands."""
+    texts: _Texts = {}
+    writers: tuple[Callable[[str, Any], str], ...] = (lambda _, value: exact_text(value), values.text_for_people)
+    for write in writers:
+        try:
+            text = fill_as_text(template, values.outputs, write).text
+        except TooMuchInserted:
+            return {}
+        spans, shift = [], 0
+        for reference in REFERENCE.finditer(template):
+            value, place = fill(reference[0], values.outputs).value, reference.start() + shift
+            inserted = write(reference[1], value)
+            inner = _spans_as_inserted(value, inserted, blocks.get(reference[1].partition(".")[0], {}))
+            spans += [Span(place + start, place + end, origin) for start, end, origin in inner]
+            shift += len(inserted) - len(reference[0])
+        texts[text] = spans
+    return texts
 
 
-def _spans_as_inserted(value: Any, texts: _Texts) -> Iterator[Span]:
-    """The spans in `as_text(value)`. A list or an object is inserted as JSON, in which its texts are escaped."""
+def _spans_as_inserted(value: Any, whole: str, texts: _Texts) -> Iterator[Span]:
+    """The spans in `whole`, which is the value as text. In JSON, its texts are escaped."""
     if not isinstance(value, dict | list):
-        yield from texts.get(as_text(value), ())
+        for start, end, origin in texts.get(as_text(value), ()):
+            yield Span(start, end, origin) if whole == as_text(value) else Span(0, len(whole), origin)
         return
-    whole, place = as_text(value), 0
+    is_json, place = whole == as_text(value), 0
+
+    def escaped(text: str) -> str:
+        return canonical(text)[1:-1] if is_json else text
+
     for _, leaf in leaves(value):
-        written = canonical(leaf)
-        place = whole.index(written, place)
-        for start, end, origin in texts.get(leaf, ()) if isinstance(leaf, str) else ():
-            yield Span(place + len(canonical(leaf[:start])) - 1, place + len(canonical(leaf[:end])) - 1, origin)
-        place += len(written)
+        if isinstance(leaf, str) and (found := whole.find(escaped(leaf), place)) >= 0:
+            for start, end, origin in texts.get(leaf, ()):
+                yield Span(found + len(escaped(leaf[:start])), found + len(escaped(leaf[:end])), origin)
+            place = found + len(escaped(leaf))
 
 
 def _sentences_in(text: str, sentences: set[str]) -> list[Span]:

@@ -22,7 +22,7 @@ from workflows.lib.formulas.exact import check_length, fraction_of
 from workflows.lib.money import Money
 from workflows.lib.region import NO_REGION, Region
 from workflows.lib.values import as_text, shorten
-from workflows.lib.writing import written
+from workflows.lib.writing import exact_text, written
 
 # How programs write numbers, so its point is a decimal point unless a person typed it.
 PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
@@ -142,7 +142,8 @@ def to_integer(value: Any) -> int:
 def to_text(value: Any, region: Region = NO_REGION) -> str:
     """Only money is written the region's way. Joined numbers and dates may be a key, which no region must change."""
     value = result_as_json(value, region)
-    found = value if isinstance(value, str) else written(value, region if Money.from_json(value) else NO_REGION)
+    is_plain = isinstance(value, str | float)
+    found = exact_text(value) if is_plain else written(value, region if Money.from_json(value) else NO_REGION)
     check_length(len(found))
     return found
 

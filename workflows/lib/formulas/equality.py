@@ -20,15 +20,13 @@ from workflows.lib.formulas.coercion import (
 )
 from workflows.lib.formulas.exact import FormulaError
 from workflows.lib.money import Money
-from workflows.lib.region import NO_REGION
 from workflows.lib.values import as_text
-from workflows.lib.writing import written
+from workflows.lib.writing import exact_text
 
 
 def folded(value: Any) -> str:
     """The value as text that is the same in any letter case, and whether an accent is one character or two."""
-    value = result_as_json(value)
-    text = str(money) if (money := Money.from_json(value)) else written(value, NO_REGION)
+    text = exact_text(result_as_json(value))
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
 
 

@@ -11,8 +11,12 @@ from django.views.decorators.http import require_POST, require_safe
 from accounts import rates
 from accounts.access import current_user, public
 from accounts.refusal import Refused
+from workflows.engine.run_values import result_for_people
+from workflows.lib.region import NO_REGION, Region
 from workflows.lib.values import MAX_SHOWN_COLUMNS, MAX_SHOWN_ITEMS, Json
+from workflows.lib.writing import written
 from workflows.models import Receipt, Run, Via
+from workflows.models.workspace import current_region
 from workflows.resources.downloads import has_downloadable_rows, output_download_response
 from workflows.starts.changes import changes_of
 from workflows.starts.chats import PERSON_REQUEST
@@ -66,14 +70,16 @@ def receipt_rating(request: HttpRequest, key: str) -> HttpResponse:
 def receipt_contexts(receipts: Sequence[Receipt]) -> list[Json]:
     """What the page shows of each request. Their changes are read together, since a chat has up to a hundred."""
     changes = changes_of([found.run for found in receipts if found.run.has_ended])
-    return [_receipt_context(found) | {"changes": changes.get(found.run_id, [])} for found in receipts]
+    region = current_region() if changes else NO_REGION  # a poll of a run at work has no result to write
+    return [_receipt_context(found, region) | {"changes": changes.get(found.run_id, [])} for found in receipts]
 
 
-def _receipt_context(found: Receipt) -> Json:
+def _receipt_context(found: Receipt, region: Region) -> Json:
     standing = requester_status(found.run)
+    output = None if standing.output is None else result_for_people(found.run, region)
     # A reply is read whole, where `{% value %}` would fold it.
-    text = standing.output if isinstance(standing.output, str) else ""
-    result = _pad_rows(standing.output)
+    text = written(output, region) if isinstance(output, str) else ""
+    result = _pad_rows(output)
     remarks = list(found.run.remarks.all()) if found.chat_id else []
     return {
         "receipt": found,

@@ -121,7 +121,7 @@ def test_each_items_result_is_checked_whether_or_not_the_run_gives_it(save, outp
     assert case.failure(say(REWORDED)) == ""
     failure = case.failure(say(REWORDED), file=listing("We owe you"))
     assert "We owe you 5" in failure
-    assert ("Item 1 of “For each”: Its result" in failure) == (output != "{{each.results}}")
+    assert ("Item 1 of “For each”: Its result" in failure) == ("{{each.results}}" not in output)
 
 
 def test_a_child_workflows_result_is_followed_into_its_parent(save, site):
