@@ -16,6 +16,7 @@ from tests.support.connections import connect
 from tests.support.files import block, chain
 from tests.support.mock import say
 from tests.support.site import SiteRun
+from workflows.blocks.table import NONE_FOUND
 from workflows.models import Workspace
 
 pytestmark = pytest.mark.one_mode
@@ -56,6 +57,7 @@ def checked_and_sent(site, connection, payments, currency, *first, rows, fields=
     )
     after = [total, block("check", "condition", rules=rules), notify, block("end", output="{{each.results}}")]
     links = [("each", "done", "total"), ("total", "next", "check"), ("check", "yes", "notify")]
+    links += [("table", NONE_FOUND.name, "wrong") for one in first if one["id"] == "table"]
     return site.publish(
         chain(
             block("start", fields=fields or []),

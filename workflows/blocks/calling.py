@@ -110,8 +110,8 @@ class Calling(Fallible):
         return ("approve", "supply", "reject", "finish") if held else ("resume", "finish")
 
     def fill_argument(self, template: str, active: ActiveRun) -> Filled:
-        """An argument for `shape_arguments`. What a person or a model put into the run is `TypedText`."""
-        return active.values.read(template) if references_in(template) else Filled(template)
+        """An argument for `shape_arguments`. What a person typed or a model wrote is `TypedText`."""
+        return active.values.read(template)
 
     def _filled_arguments(self, active: ActiveRun, tool: Tool) -> tuple[Json, str]:
         """The call's arguments from the run's values, and why a person must mend them first."""

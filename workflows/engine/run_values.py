@@ -95,9 +95,8 @@ class RunValues:
         return self._traces[path]
 
 
-def result_for_people(run: Run, region: Region) -> Any:
+def result_for_people(result: Any, run: Run, region: Region) -> Any:
     """What the run's End gave, ready for `written`."""
-    result = run.output
     if region.decimal_mark == ",":
         values = RunValues({}, run.version.file, region)
         for end in (block.id for block in values.file.blocks if kind_of(block).gives_result):

@@ -147,7 +147,7 @@ def _status_from_items(run: Run, with_person: int) -> RequesterStatus:
 def reply_text(run: Run, reason: str, region: Region) -> str:
     """How an ended run answered, as text."""
     if run.status == Status.SUCCEEDED:
-        return written(result_for_people(run, region), region) or _WORDS[run.status]
+        return written(result_for_people(run.output, run, region), region) or _WORDS[run.status]
     return f"{_WORDS[run.status]} {reason}".strip()
 
 

@@ -51,9 +51,9 @@ def value(data: Any, raw: bool = True) -> SafeString:
 
 
 @register.filter
-def result_of(run: Run) -> Any:
+def result_of(output: Any, run: Run) -> Any:
     """The run's result for `value`. Numbers that are text only to keep their digits are numbers again."""
-    return result_for_people(run, current_region())
+    return result_for_people(output, run, current_region())
 
 
 @register.simple_tag

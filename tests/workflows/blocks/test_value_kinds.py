@@ -67,7 +67,7 @@ def test_a_requesters_text_is_not_guessed_after_it_went_through_a_for_each(site)
 
 def test_a_requesters_text_is_not_guessed_on_its_way_to_a_tool(site, mock):
     tool = action(mock, "refund", "write", parameters={"type": "object", "properties": {"sum": {"type": "number"}}})
-    use = block("tool", tool="refund", inputs=[{"name": "sum", "value": "{{start.message}}", "kind": "number"}])
+    use = block("tool", tools=["refund"], inputs=[{"name": "sum", "value": "{{start.message}}", "kind": "number"}])
     run = site.start(site.publish(chain(use, block("end", output="Done"), actions=[tool])), "1.000")
     assert run.case("errors")["bundle"]["pending"]["arguments"] == {"sum": "1.000"}
 

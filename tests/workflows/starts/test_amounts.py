@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.files import block, chain
+from tests.support.site import SiteRun
 from workflows.graph.fields import InputField
 from workflows.models import Workspace
 from workflows.resources.forms import FieldsForm
@@ -71,7 +72,7 @@ def test_a_program_gives_money_as_an_object_a_number_or_text(site):
         site.api("POST", path, {"input": {"price": price}}, headers={"Idempotency-Key": "one"})["id"]
         for price in (12.5, "12,50 €", money("12.5"))
     ]
-    assert len(set(runs)) == 1 and site.api("GET", f"/runs/{runs[0]}")["request"] == {"price": money("12.50")}
+    assert len(set(runs)) == 1 and SiteRun(site, runs[0]).output() == money("12.50")
     for price in ("1,250", "soon", True, money(1250), money("1", "XYZ")):
         status, reply = site.send("POST", path, {"input": {"price": price}})
         assert status == 422 and "such as 1234.50 EUR" in reply["detail"]

@@ -6,7 +6,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from workflows.lib.documents.currency_signs import currencies_meant, is_shared_sign
+from workflows.lib.documents.currency_signs import currencies_in_use, currencies_meant, is_shared_sign
 from workflows.lib.formulas.exact import MAX_DIGITS, FormulaError, as_json, format_fraction
 from workflows.lib.money import Money
 from workflows.lib.region import NO_REGION, Region
@@ -23,6 +23,11 @@ class Amount:
     currency: str = ""
     is_money: bool = False
 
+    def __str__(self) -> str:
+        if self.currency in currencies_in_use():
+            return str(self.as_money(NO_REGION))
+        return f"{format_fraction(self.number)} {self.currency}".strip()
+
     def changed(self, change: Callable[[Fraction], Fraction]) -> "Amount":
         return replace(self, number=change(self.number))
 
@@ -37,8 +42,7 @@ class Amount:
 
 class MixedCurrencies(FormulaError):
     def __init__(self, first: Amount, second: Amount) -> None:
-        one, other = (f"{format_fraction(amount.number)} {amount.currency}" for amount in (first, second))
-        super().__init__(f"{one} and {other} are in different currencies, and Handrail does not convert them.")
+        super().__init__(f"{first} and {second} are in different currencies, and Handrail does not convert them.")
 
 
 def in_common_currency(number: Fraction, amounts: Iterable[Amount]) -> Amount:

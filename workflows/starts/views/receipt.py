@@ -76,7 +76,7 @@ def receipt_contexts(receipts: Sequence[Receipt]) -> list[Json]:
 
 def _receipt_context(found: Receipt, region: Region) -> Json:
     standing = requester_status(found.run)
-    output = None if standing.output is None else result_for_people(found.run, region)
+    output = result_for_people(standing.output, found.run, region)
     # A reply is read whole, where `{% value %}` would fold it.
     text = written(output, region) if isinstance(output, str) else ""
     result = _pad_rows(output)

@@ -70,7 +70,7 @@ def test_money_keeps_its_currency_and_its_digits(formula, expected):
 @pytest.mark.parametrize(
     ("formula", "cause"),
     [
-        ("<<price>> + <<yen>>", "249.9. EUR and 500 JPY are in different currencies"),
+        ("<<price>> + <<yen>>", "249.90 EUR and 500 JPY are in different currencies"),
         ('SUM(<<mixed>>, "Total")', "different currencies"),
         ('MAX("€5", 7, "¥500")', "different currencies"),
         ('"£199" > "$200"', "different currencies"),
