@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.safestring import SafeString
@@ -22,6 +22,7 @@ from workflows.agent.skills.decomposition import plan_of
 from workflows.blocks.for_each import blocks_inside
 from workflows.builder.from_run.saving import can_save_as_draft
 from workflows.engine import journal, pacing, turns
+from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
 from workflows.engine.state import RunState
 from workflows.models import ENDED, Run, Status, WaitsFor
 from workflows.models.starts import PauseRequest
@@ -36,7 +37,8 @@ class ChildSummary:
     ended: int
     counts: list[tuple[str, str, int]]  # status, what it waits for, how many
     with_a_person: int
-    notable: list[Run]  # those with a person or that did not finish; all of them, if they are few
+    # Those with a person or that did not finish, or all if they are few; each with the run, if any, that has its case.
+    notable: list[tuple[Run, int | None]]
 
 
 def summarise_child_runs(run: Run) -> ChildSummary:
@@ -44,18 +46,26 @@ def summarise_child_runs(run: Run) -> ChildSummary:
     groups = run.children.values_list("status", "waits_for").annotate(Count("pk"))
     counts = sorted(groups, key=lambda group: (group[0] != Status.SUCCEEDED, group[:2]))
     total = sum(count for _, _, count in counts)
-    shown = run.children.defer("output").order_by("pk")
+    shown, cases = run.children.defer("output").order_by("pk"), _cases_by_child(run)
     if total > MAX_CHILDREN_SHOWN:
-        shown = shown.filter(status__in=(Status.FAILED, Status.CANCELLED)) | shown.filter(
-            status=Status.WAITING, waits_for=WaitsFor.PERSON
+        shown = shown.filter(
+            Q(status__in=(Status.FAILED, Status.CANCELLED)) | Q(pk__in=sorted(cases)[:MAX_CHILDREN_SHOWN])
         )
     return ChildSummary(
         total=total,
         ended=sum(count for status, _, count in counts if status in ENDED),
         counts=counts,
-        with_a_person=sum(count for _, waits_for, count in counts if waits_for == WaitsFor.PERSON),
-        notable=list(shown[:MAX_CHILDREN_SHOWN]),
+        with_a_person=len(cases),
+        notable=[(child, cases.get(child.pk)) for child in shown[:MAX_CHILDREN_SHOWN]],
     )
+
+
+def _cases_by_child(run: Run) -> dict[int, int]:
+    """For each child that waits for a person, the first run that a person has: the child itself, or one below it."""
+    ancestors = ("__".join(["parent"] * depth) for depth in range(1, MAX_CHILD_DEPTH + 1))
+    waiting = Run.objects.filter(root=run.family_id, status=Status.WAITING, waits_for=WaitsFor.PERSON)
+    lines = waiting.order_by("-pk").values_list("pk", *ancestors)
+    return {line[line.index(run.pk) - 1]: line[0] for line in lines if run.pk in line[1:]}
 
 
 UNATTENDED_AFTER = timedelta(seconds=15)
