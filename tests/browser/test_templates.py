@@ -40,13 +40,14 @@ def test_the_templates_run_as_they_come(new_site, visit):
     expect(page.get_by_role("heading", name="4 of 5 parts done")).to_be_visible()
     run_page = page.url
     page.get_by_role("link", name="Open the case").click()
-    expect(page.get_by_role("heading", level=1)).to_contain_text("a difference of 36.00")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Differs by €36.00")
+    expect(page.get_by_role("region", name="Where the values stand")).to_contain_text("“Total: 395.00”")
     page.get_by_role("radio", name="Reject").check()
     page.get_by_role("button", name="Reject").click()
     page.goto(run_page)
     result = page.get_by_role("region", name="Where the run stands")
     expect(result.get_by_role("cell", name="Matches")).to_have_count(4)
-    expect(result).to_contain_text("Differs by 36.00: rejected.")
+    expect(result).to_contain_text("Differs by €36.00. Payment rejected.")
     assert_fits(page)
 
     page.get_by_role("link", name="Run again").click()

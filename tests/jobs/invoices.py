@@ -16,6 +16,16 @@ def reader(request):
     return say(json.dumps({key: re.search(rf"^{line}: (.+)$", text, re.M)[1].strip() for key, line in LINES.items()}))
 
 
+def invoice_text(number, supplier, order, total):
+    return f"Invoice: {number}\nSupplier: {supplier}\nPurchase order: {order}\nTotal: {total}"
+
+
+def list_reader(request):
+    """For the template: each "Invoice:" line begins an invoice, whose values are on lines with their names."""
+    parts = re.split(r"(?=\bInvoice:)", request["messages"][1]["content"])[1:]
+    return say(json.dumps({"invoices": [dict(re.findall(r"^ *([\w ]+): +(.+)$", part, re.M)) for part in parts]}))
+
+
 def build(lead):
     lead.new_workflow("Invoice checking")
     lead.add("Start")

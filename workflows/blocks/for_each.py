@@ -60,9 +60,9 @@ class ForEach(BlockSettings):
         placeholder="Optional",
         max_length=80,
     )
-    gives_notes: bool = setting(True, "Give the operator's reason for skipping an item")
+    gives_notes: bool = setting(True, "Say why an item was skipped", "In the operator's own words.")
     lists_omissions: bool = setting(
-        False, "Also list rows and sheets that were left out", "A whole file that was left out is always listed."
+        False, "List rows that were left out", "And sheets. A file that Read document left out is always listed."
     )
 
     def run(self, active: ActiveRun) -> BlockResult:

@@ -54,6 +54,7 @@ class ReadDocument(Calling):
     group = "Data"
     palette_order = 40
     gives_requesters_data = True
+    left_out_outputs = {"items": "omissions"}
     offers_sent = False
     free_text_outputs = ("text",)
 

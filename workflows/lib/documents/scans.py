@@ -1,6 +1,7 @@
 """Reading files that may be pictures or have scanned pages."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from workflows.lib.documents import recognition
 from workflows.lib.documents.errors import BadInput, over_limit
@@ -48,13 +49,18 @@ def read_with_recognition(name: str, content: bytes, region: Region = NO_REGION,
 
 
 def document_with_marks(name: str, pages: Sequence[Page], ref: str) -> Json:
-    """A document as an item. In its text a mark stands for each scanned page, after any words that were typed on it."""
+    """A document as an item. In its text a mark stands for each scanned page, after any words that were typed on it.
+
+    A form feed ends each page, a blank one too, so that a place in the text can be given by its page.
+    """
     texts = [
         f"{_typed_on(page)}\n{ScanMark(ref, page.number or 1)}".lstrip() if page.is_scan else page.text
         for page in pages
     ]
     is_scan = any(page.is_scan for page in pages)
-    return {"name": name, "text": "\n\n".join(texts), "pages": pages[-1].number or 0, "is_scan": is_scan}
+    numbers = [1, *(page.number or 1 for page in pages)]
+    parts = ("\f" * (number - last) + text for (last, number), text in zip(pairwise(numbers), texts, strict=True))
+    return {"name": name, "text": "\n\n".join(parts), "pages": pages[-1].number or 0, "is_scan": is_scan}
 
 
 def why_unread(name: str, pages: Sequence[int] = ()) -> str:

@@ -14,8 +14,8 @@ from handoffs.decisions.call_form.edits import MAX_FIELDS, build_form, validated
 from handoffs.decisions.call_form.schema import ABSENT
 from handoffs.decisions.differences import diff_arguments
 from tests.support.strategies import any_json, any_text
-from workflows.lib.region import Region
 from workflows.engine.tool import Tool, never_sent
+from workflows.lib.region import Region
 from workflows.lib.schema import schema_problem
 from workflows.lib.values import canonical, parse_json
 
