@@ -20,6 +20,7 @@ from django.db.models.functions import Cast
 
 from workflows.engine.tool import Tool
 from workflows.graph.file import SqlAction
+from workflows.lib.documents.currency_signs import currencies_in_use
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, key_of, parse_json
 from workflows.models import Table
@@ -33,7 +34,6 @@ from workflows.tools.sql.columns import (
     name_in_sql,
     quote_name,
 )
-from workflows.lib.documents.currency_signs import currencies_in_use
 from workflows.tools.sql.currencies import amounts_by_currency
 from workflows.tools.sql.process import TIMEOUT_EXIT_CODE
 
@@ -134,9 +134,7 @@ SQL = ToolKind(
 )
 
 
-_START = "import sys; sys.path.append(sys.argv[1]); from workflows.lib.documents.currency_signs import currencies_in_use
-from workflows.tools.sql.currencies import amounts_by_currency
-from workflows.tools.sql.process import main; main()"
+_START = "import sys; sys.path.append(sys.argv[1]); from workflows.tools.sql.process import main; main()"
 _COMMAND = (sys.executable, "-I", "-S", "-c", _START, str(Path(__file__).parents[3]))
 _INHERITED_ENV = ("LD_LIBRARY_PATH", "SYSTEMROOT")
 _BATCH_SIZE = 500
@@ -231,7 +229,8 @@ def _columns_of_currency_codes(table: Table) -> list[Json]:
     return [
         column
         for column in table.columns
-        if (cells := {row.get(column["key"], "").strip().upper() for row in first} - {""}) and cells <= currencies_in_use()
+        if (cells := {row.get(column["key"], "").strip().upper() for row in first} - {""})
+        and cells <= currencies_in_use()
     ]
 
 
