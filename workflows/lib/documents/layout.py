@@ -179,7 +179,8 @@ def _stand_apart(before: Word, after: Word, gap: float, gaps_beside: list[float]
     # A justified line stretches all its spaces alike.
     is_stretched = gap < _MAX_STRETCHED_SPACE and any(abs(gap - other) < 0.04 for other in gaps_beside)
     is_figure = before.text[-1].isdigit() or after.text[0].isdigit()
-    return gap > _CELL_GAP and not (is_stretched and (before.has_space_after or not is_figure))
+    are_headings = before.text[0].isupper() and after.text[0].isupper()
+    return gap > _CELL_GAP and not (is_stretched and not are_headings and (before.has_space_after or not is_figure))
 
 
 def _joined(words: list[Word], is_mirrored: bool) -> str:
@@ -219,7 +220,8 @@ def _separator(before: Word, after: Word) -> str:
         return " "
     if _WIDE.match(before.text[-1]) and _WIDE.match(after.text[0]) and not before.has_space_after:
         return ""
-    return " " if gap > _SPACE or gap < -0.5 or (before.has_space_after and gap > _SPACE / 3) else ""
+    is_new = before.has_space_after or (after.is_drawn_apart and before.text[-1].isdigit() and after.text[0].isalpha())
+    return " " if gap > _SPACE or gap < -0.5 or (is_new and gap > _SPACE / 3) else ""
 
 
 def _in_reading_order(pieces: list[str], is_mirrored: bool) -> list[str]:
