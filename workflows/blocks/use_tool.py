@@ -9,9 +9,10 @@ from workflows.engine.tool import Tool
 from workflows.graph.file import MAX_ACTIONS, Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
-from workflows.lib.formulas.coercion import BadValue, parse_number
+from workflows.lib.documents.currency_signs import currencies_meant
+from workflows.lib.formulas.coercion import BadValue, builders_text, parse_amount
 from workflows.lib.references import references_in
-from workflows.lib.region import NO_REGION, Region
+from workflows.lib.region import NO_REGION
 from workflows.lib.values import Json, as_text, exact_name, in_words, reference_names
 from workflows.lib.writing import exact_text
 from workflows.models.workspace import current_region
@@ -27,12 +28,16 @@ class Input(Settings):
     value: str = setting("", "Value", widget="template-line", max_length=50_000)
     kind: Literal["same", "text", "number", "yes_no"] = setting("same", "Sent as", labels=_KINDS)
 
-    def convert(self, value: Any) -> Any:
-        """The value as this input's kind. What cannot be converted is left for the tool's own check."""
+    def convert(self, value: Any, currency: str = "") -> Any:
+        """The value as this input's kind. What cannot be converted is left for the tool's own check.
+
+        So is an amount in another `currency` than the input's: as a bare number, £199 would pass a limit of $200.
+        """
         if self.kind == "number":
             with suppress(BadValue):
-                number = parse_number(value)
-                if number.adjusted() < 300:
+                number, named = parse_amount(value)
+                is_foreign = currency and named and currency not in currencies_meant(named, NO_REGION, currency)
+                if number.adjusted() < 300 and not is_foreign:
                     return int(number) if number == int(number) else float(number)
         if self.kind == "yes_no":
             return _YES_NO.get(as_text(value).strip().lower(), value)
@@ -62,19 +67,17 @@ class UseTool(Calling):
     def shape_arguments(self, values: Json, tool: Tool) -> tuple[Json, str]:
         """Converts the inputs and nests them by dotted name. Also returns why they do not fit the tool, or ""."""
         whole: Json = {}
-        typed: dict[str, Region] = {}
         for entry in self.inputs:
             *outer, last = _input_path(entry.name.strip(), tool)
             holder = whole
             for part in outer:
                 holder = holder.setdefault(part, {})
             value, name = values[entry.name.strip()], re.sub(r"\.[0-9]+(?=\.|$)", "", entry.name.strip())
-            # The tool reads its own money and dates. As a plain number, money would lose its currency.
-            holder[last] = value if name in tool.values.inputs else entry.convert(value)
-            if name in tool.values.inputs:
-                is_typed = not references_in(entry.value) and typed.get(name) != NO_REGION
-                typed[name] = current_region() if is_typed else NO_REGION
-        arguments = tool.values.read({name: _with_lists(value) for name, value in whole.items()}, typed)
+            if name in tool.values.inputs:  # the tool reads its own money and dates
+                holder[last] = value if references_in(entry.value) else builders_text(value, current_region())
+            else:
+                holder[last] = entry.convert(value, tool.limit_currency.get(name, ""))
+        arguments = tool.values.read({name: _with_lists(value) for name, value in whole.items()})
         fault = tool.argument_error(arguments)
         return arguments, fault and f"The values do not fit the tool: {fault}"
 

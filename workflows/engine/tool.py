@@ -1,6 +1,6 @@
 """A tool as the engine calls it, whether an action, a block or a skill made it."""
 
-from collections.abc import Callable, Collection, Coroutine
+from collections.abc import Callable, Collection, Coroutine, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,6 +40,7 @@ class Tool:
     send_in_run: Callable[[ActiveRun, Call], Send] | None = None
     may_be_blank: Collection[str] = ()  # required inputs for which a blank means something, such as an empty cell
     values: ToolValues = field(default_factory=ToolValues)  # which inputs are money or dates
+    limit_currency: Mapping[str, str] = field(default_factory=dict)  # by input, if its approval limit names one
 
     def definition(self) -> Json:
         """The name, description and parameters that the model is sent."""

@@ -17,6 +17,7 @@ from jsonschema import ValidationError
 from workflows.graph.file import DateValue, MoneyValue
 from workflows.lib.documents.errors import AmbiguousValue, BadInput
 from workflows.lib.documents.notation import read_date, read_money
+from workflows.lib.formulas.coercion import region_of
 from workflows.lib.minor_units import from_units, minor_places, to_units
 from workflows.lib.money import Money
 from workflows.lib.numerals import parse_decimal
@@ -37,15 +38,15 @@ class ToolValues:
     reply: Mapping[str, MoneyValue] = field(default_factory=dict)
     schema: Json = field(default_factory=dict)
 
-    def read(self, arguments: Json, typed: Mapping[str, Region] | None = None) -> Json:
+    def read(self, arguments: Json) -> Json:
         """The arguments with each amount as money and each date in ISO form. One that cannot be read stays as it is.
 
-        `typed` has the region for the inputs whose text the workspace's staff typed.
+        Only text that the workspace's staff typed comes with a region to settle it.
         """
         read = deepcopy(arguments) if self.inputs else arguments
-        for name, kind, place in self._places(read):
+        for _, kind, place in self._places(read):
             with suppress(BadInput):
-                region = (typed or {}).get(name, NO_REGION)
+                region = region_of(_get(read, place))
                 if isinstance(kind, DateValue):
                     _put(read, place, _read_day(_get(read, place), region))
                 else:

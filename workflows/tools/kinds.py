@@ -37,6 +37,8 @@ def tool_kind_of(action: Action) -> ToolKind[Action]:
 
 def build_tool(action: Action) -> Tool:
     tool, values = tool_kind_of(action).tool(action), _values_of(action)
+    if (limit := action.approve_over) and limit.currency:
+        tool = replace(tool, limit_currency={limit.input: limit.currency})
     if not (values.inputs or values.reply):
         return tool
     return replace(tool, values=values, send=partial(_send_converted, tool.send, values))

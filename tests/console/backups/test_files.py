@@ -20,7 +20,8 @@ from console.commands import backup_command, restore_command
 from console.operations.database import prepare_database
 from monitor.models import Worker
 from tests.support.lived_in import Shop, all_rows
-from workflows.models import Run, Schedule, Upload, Workflow
+from workflows.lib.result import read_result
+from workflows.models import Entry, Run, Schedule, Upload, Workflow
 from workflows.resources.connections.changes import add_connection
 from workflows.resources.uploads import store_upload
 from workflows.starts.schedules import set_schedule, start_due_runs
@@ -47,11 +48,14 @@ def test_every_row_comes_back_as_it_was_into_an_install_that_was_only_started(fi
     shop = Shop()
     shop.serve("C-100001", "Quillfeather")
     store_upload("Größe 😀.bin", bytes(range(256)))
+    entry = Entry.objects.filter(type="call_finished").first()
+    Entry.objects.filter(pk=entry.pk).update(data=entry.data | {"result": read_result("[249.90]")})
     before = all_rows()
     backup_command(file)
     start_afresh()
     prepare_database()
     restore_command(file)
+    assert str(Entry.objects.get(pk=entry.pk).data["result"]) == "[249.90]"
     after = all_rows()
     (added,) = set(after.pop("accounts_auditentry")) ^ set(before.pop("accounts_auditentry"))
     assert after == before and "backup.restored" in added

@@ -13,9 +13,10 @@ from handoffs.models import Handoff
 from handoffs.models.retention import Retention
 from tests.support.lived_in import REFUND, Shop
 from tests.support.teams import open_case
+from workflows.lib.result import ReplyFile, Result
 from workflows.models import Chat, Preference, Run, SavedCase, Upload
 from workflows.models.memories import Lesson
-from workflows.resources.uploads import store_upload
+from workflows.resources.uploads import store_reply_files, store_upload
 
 STATUS = "What is the status of my order A-1001?"
 
@@ -121,3 +122,15 @@ def test_whatever_keeps_one_turn_keeps_its_conversation(shop):
     Handoff.objects.update(status="cancelled")
     keep_for(30, shop)
     assert not (Run.objects.exists() or Chat.objects.exists())
+
+
+@pytest.mark.one_mode
+def test_a_file_from_a_reply_lasts_as_long_as_its_run(shop):
+    shop.chat("a", STATUS)
+    store_reply_files(Run.objects.get(), Result("ok", "", files=(ReplyFile("label.pdf", b"%PDF-"),)))
+    Upload.objects.update(created_at=timezone.now() - timedelta(days=31))
+    keep_for(30, shop)
+    assert Upload.objects.count() == 1
+    let_pass(31)
+    keep_for(30, shop)
+    assert not Upload.objects.exists()

@@ -88,6 +88,16 @@ def test_the_region_settles_what_the_builder_typed_but_not_what_a_stranger_wrote
     assert mock.calls("refund") == [{"amount": 150000, "on": "2030-04-03"}]
 
 
+def test_money_sent_as_a_number_does_not_slip_under_a_limit_in_another_currency(site, mock):
+    use = block("tool", tools=["refund"], inputs=[{"name": "amount", "value": "{{start.message}}", "kind": "number"}])
+    tool = action(mock, "refund", "write", approve_over=LIMIT | {"currency": "USD"})
+    tool["parameters"] = {"properties": {"amount": {}}}
+    workflow = site.publish(chain(use, block("end", output="Done"), actions=[tool]))
+    site.start(workflow, "$99").output()
+    assert "£99.00 is in another currency" in str(site.start(workflow, "£99").case("complexity"))
+    assert paid(mock) == [99]
+
+
 def test_cents_are_not_passed_to_a_fallback_that_takes_money(site, mock):
     mock.tools["pay"] = lambda _: Http(429)
     mock.script(call("pay", amount=13000), say("Sorry."))
