@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
+from django.conf import settings
 from django.core.exceptions import BadRequest, SuspiciousOperation
 from django.http import HttpRequest
 from django.http.multipartparser import MultiPartParserError
@@ -121,7 +122,8 @@ def _form_values(request: HttpRequest) -> Json:
     try:
         pairs = [(clean_text(name), [clean_text(value) for value in values]) for name, values in request.POST.lists()]
     except (BadRequest, MultiPartParserError, SuspiciousOperation):
-        raise Refused("The request's body is not a form in UTF-8 with at most 1,000 fields.") from None
+        most = settings.DATA_UPLOAD_MAX_NUMBER_FIELDS
+        raise Refused(f"The request's body is not a form in UTF-8 with at most {most:,} fields.") from None
     if request.FILES:
         raise Refused("A webhook cannot carry files. Use the workflow's form.")
     return {name: values[0] if len(values) == 1 else values for name, values in pairs}

@@ -167,7 +167,7 @@ def test_deliveries_that_race_start_one_run(site):
         ([1], "application/json", "one JSON object"),
         ("{", "application/json", "not valid JSON"),
         (b"\xff\xfe\xfd", "text/plain", "body"),
-        ("a=1&" * 1001, FORM, "1,000 fields"),
+        ("a=1&" * 5001, FORM, "5,000 fields"),
         ("a=1", f"{FORM}; charset=latin-1", "UTF-8"),
         ("nonsense", "multipart/form-data", "not a form"),
     ],
