@@ -9,6 +9,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, groupby, pairwise
 
 from workflows.lib.documents.layout_tables import MAX_COLUMNS, Cell, written_blocks
@@ -242,16 +243,13 @@ def _in_reading_order(pieces: list[str], is_mirrored: bool) -> list[str]:
 
 def _regions(lines: list[Line], depth: int) -> Iterator[list[Line]]:
     """Split lines where running text stands in columns, and give the parts in reading order."""
-    starts = Counter(round(cell.left) for line in lines for cell in line.cells if _is_prose(cell))
-    for start in sorted(starts) if depth else ():
-        if starts[start] + starts[start + 1] < _MIN_PROSE_LINES:
-            continue
-        gutter, at = start - 2.0, 0
-        for is_crossed, group in groupby(lines, lambda line, x=gutter: any(c.left < x < c.right for c in line.cells)):
+    for gutter in _possible_gutters(lines) if depth else ():
+        at = 0
+        for is_crossed, group in groupby(lines, partial(_crosses, gutter)):
             run = list(group)
             first, last = (0, 0) if is_crossed else _extent_of_prose(run, gutter)
             left, right = _split(run[first:last], gutter)
-            if _flows([line.cells[-1] for line in left]) and _flows([line.cells[0] for line in right]):
+            if _flows([line.cells[-1] for line in left]) and _flows(_widest_cells(right)):
                 yield from _regions(lines[: at + first], depth - 1)
                 yield from _regions(left, depth - 1)
                 yield from _regions(right, depth - 1)
@@ -259,6 +257,22 @@ def _regions(lines: list[Line], depth: int) -> Iterator[list[Line]]:
                 return
             at += len(run)
     yield lines
+
+
+def _possible_gutters(lines: list[Line]) -> list[float]:
+    """Places just before several lines of running text start, and then those just after several end."""
+    prose = [cell for line in lines for cell in line.cells if _is_prose(cell)]
+    starts, ends = Counter(round(cell.left) - 2 for cell in prose), Counter(round(cell.right) + 3 for cell in prose)
+    return [at for edges in (starts, ends) for at in sorted(edges) if edges[at] + edges[at + 1] >= _MIN_PROSE_LINES]
+
+
+def _crosses(gutter: float, line: Line) -> bool:
+    return any(cell.left < gutter < cell.right for cell in line.cells)
+
+
+def _widest_cells(lines: list[Line]) -> list[Cell]:
+    """Each line's text, without a label that hangs before it."""
+    return [max(line.cells, key=lambda cell: cell.right - cell.left) for line in lines]
 
 
 def _extent_of_prose(lines: list[Line], gutter: float) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
 MAX_COLUMNS = 40
 _MAX_HEADING_OFFSET = 20
@@ -42,7 +42,7 @@ def _split_rows(block: Block) -> list[Row]:
 def _tables(blocks: list[Block]) -> Iterator[list[Block]]:
     table: list[Block] = []
     columns: list[Column] = []
-    for block, following in zip_longest(blocks, blocks[1:], fillvalue=[]):
+    for block, following in pairwise([*blocks, []]):
         rows, next_rows = _split_rows(block), _split_rows(following)
         if len(rows) == 1 and not _line_up(rows, columns) and len(rows[0]) < max(map(len, next_rows), default=0):
             rows = [] if _line_up(next_rows, columns) else rows  # a row of merged cells does not end its table

@@ -19,7 +19,8 @@ def read_text(name: str, content: bytes, region: Region = NO_REGION, encoding: s
 
     `encoding`, or else `region`, is for plain text that is not Unicode.
     """
-    pages, readers = [], {**_READERS, "text": partial(_read_plain_text, region, encoding)}
+    pages, readers = [], _READERS.copy()
+    readers["text"] = partial(_read_plain_text, region, encoding)
     with report_as_damaged(name):
         for page in within_length_limit(name, readers[detect_format(name, content)](name, content)):
             if text := clean_text(page.text).strip():
