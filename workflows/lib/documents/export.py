@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import date, datetime
+from datetime import datetime
 from functools import cache
 from itertools import chain
 from typing import Any
@@ -98,7 +98,7 @@ def as_xlsx(
     return file.getvalue()
 
 
-def _value_and_format(value: Any, text: str, region: Region) -> tuple[float | date, str] | None:
+def _value_and_format(value: Any, text: str, region: Region) -> tuple[float | datetime, str] | None:
     """What Excel should store for a value and how it should show it, or None if only text would keep all of it."""
     if isinstance(value, Text):
         return None
@@ -114,7 +114,7 @@ def _value_and_format(value: Any, text: str, region: Region) -> tuple[float | da
     try:
         if found := _DATE.fullmatch(text):
             time_format = "yyyy-mm-dd hh:mm:ss" if found[2] else "yyyy-mm-dd hh:mm"
-            return (datetime.fromisoformat(text), time_format) if found[1] else (date.fromisoformat(text), _SHORT_DATE)
+            return datetime.fromisoformat(text), time_format if found[1] else _SHORT_DATE
     except ValueError:
         return None
     return None

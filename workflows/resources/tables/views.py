@@ -179,7 +179,7 @@ def table_settings(request: HttpRequest, pk: int) -> HttpResponse:
     """Show a table's settings. A POST renames or deletes the table, or adds, changes or deletes a column."""
     table, user = get_object_or_404(Table, pk=pk), current_user(request)
     action, key, name, code = (request.POST.get(field, "") for field in ("do", "key", "name", "kind"))
-    answer, asked = request.POST.get("answer"), None
+    answer, asked = request.POST.get("answer"), dict[str, Any]()
     try:
         match action:
             case "rename":
