@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from console.privacy.retention import unreferenced_uploads
 from handoffs.models import Handoff
 from handoffs.models.handoff import Note
-from workflows.lib.values import canonical, gist
+from workflows.lib.values import canonical
 from workflows.models import ENDED, Chat, Entry, Preference, Receipt, Run, SavedCase, Upload
 from workflows.models.memories import Lesson
 from workflows.models.run import GivenFile
@@ -101,8 +101,7 @@ def _test_rerun_ids(own: QuerySet[Run], cases: QuerySet[SavedCase]) -> list[int]
     tries = Run.objects.filter(~Exists(others), is_test=True, started_by=None, parent=None)
     saved = list(cases.values_list("input", flat=True))
     originals = Run.objects.families(own).filter(is_item=False)
-    gists = [gist(given) for given in saved]
-    similar = tries.filter(Q(request__in=originals.values("request")) | Q(request__in=gists))
+    similar = tries.filter(Q(request__in=originals.values("request")) | Q(workflow__in=cases.values("workflow")))
     found = _first_inputs_by_run(similar)
     given = {*map(canonical, saved), *_first_inputs_by_run(originals).values()} if found else set()
     return [run for run, first_input in found.items() if first_input in given]

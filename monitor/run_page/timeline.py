@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from monitor.rules.wording import format_spending
@@ -16,9 +17,11 @@ from workflows.engine import events
 from workflows.engine.events import ContextCompacted, FocusChanged, MessageShortened
 from workflows.engine.journal import JournalLine
 from workflows.engine.recall import Turn, talk_in
+from workflows.engine.run_values import RunValues
 from workflows.engine.spending import Judged, ModelConsulted, spending_in
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import in_words
+from workflows.models.workspace import current_region
 from workflows.tools.kinds import tool_kind_of
 
 _DECISIONS = {
@@ -66,6 +69,10 @@ class Timeline:
         self._turns = 0
         self._reasons: set[str] = set()  # of the alarms since the last pause
         self._is_failure_shown = False  # the line before has a step that already says what failed
+
+    @cached_property
+    def _values(self) -> RunValues:
+        return RunValues({}, self.file, current_region())
 
     def feed(self, lines: Iterable[JournalLine]) -> tuple[list[Step], list[Step]]:
         """Take in more lines. Returns the steps that they added, and the earlier steps that they changed."""
@@ -167,7 +174,7 @@ class Timeline:
             case events.BlockFinished():
                 block = self.file.block[event.block]
                 ways = {port.name: port.label for port in settings_of(block).ports()}
-                shown = event.output if BLOCKS[block.type].shows_output else ""
+                shown = self._values.with_numbers(block.id, event.output) if BLOCKS[block.type].shows_output else ""
                 is_fork = len(ways) > 1 and event.port in ways
                 if is_fork or shown:
                     title = f"Went the “{ways[event.port]}” way" if is_fork else "It gave"

@@ -50,7 +50,8 @@ def test_a_calculated_decimal_stays_one_in_a_later_block_and_for_its_reader(site
     run = site.start(site.publish(chain(weight, block("end", output="{{calculate.weight}}"))))
     assert run.output() == "1.250"
     with site.client(cookies=site.cookies("admin")) as browser:
-        assert '<span class="prose">1,250</span>' in browser.get(f"/runs/{run.id}/").text
+        page = browser.get(f"/runs/{run.id}/").text
+    assert '<span class="prose">1,250</span>' in page and '<span class="prose">1.250</span>' not in page
 
 
 def test_a_requesters_text_is_not_guessed_after_it_went_through_a_for_each(site):

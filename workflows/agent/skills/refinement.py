@@ -17,10 +17,11 @@ from workflows.engine.tool import Tool
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
 from workflows.lib.formulas.coercion import BadValue, describe_value, parse_date, parse_number
-from workflows.lib.formulas.comparing import DATE_TESTS, NUMBER_TESTS, TESTS, UNARY_TESTS, compare
+from workflows.lib.formulas.comparing import DATE_TESTS, NUMBER_TESTS, TESTS, UNARY_TESTS, Undecidable, compare
 from workflows.lib.references import references_in
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, key_of, shorten
+from workflows.lib.writing import exact_text
 
 MAX_QUESTION_LENGTH = 400
 MAX_REMINDERS = 2
@@ -61,7 +62,9 @@ class Constraint(Settings):
     def in_words(self, limit: Any) -> str:
         """The constraint as a phrase, such as "the total cost is at most 600"."""
         subjects = {"total": f"the total {self.figure}", "each": f"each item’s {self.figure}"}
-        return f"{subjects.get(self.measure, 'the number of items')} {TESTS[self.test]} {shorten(as_text(limit), 200)}"
+        return (
+            f"{subjects.get(self.measure, 'the number of items')} {TESTS[self.test]} {shorten(exact_text(limit), 200)}"
+        )
 
     def fault_in(self, value: Any) -> str:
         """Why the value cannot stand on either side of this comparison. Empty if it can."""
@@ -74,17 +77,23 @@ class Constraint(Settings):
             return str(error)
         return ""
 
+    def _is_met(self, value: Any, limit: Any) -> bool:
+        try:
+            return compare(value, self.test, limit)
+        except Undecidable:
+            return False
+
     def breaches(self, items: Sequence[Json], limit: Any) -> Iterator[str]:
         """A sentence for each way in which the items break it. The items must fit `items_schema`."""
         rule = f"Required: {self.in_words(limit)}."
         if self.measure != "each":
             found = total_of(items, self.key) if self.key else Decimal(len(items))
-            if not compare(f"{found:f}", self.test, limit):
+            if not self._is_met(f"{found:f}", limit):
                 yield f"{rule} It comes to {found:f}."
             return
         for item in items:
             value = item[self.key]
-            if self.fault_in(value) or not compare(value, self.test, limit):
+            if self.fault_in(value) or not self._is_met(value, limit):
                 yield f"{rule} For {describe_value(item['name'])} it is {describe_value(value)}."
 
 
@@ -135,7 +144,7 @@ class Refinement(Skill[RefinementSettings]):
     def status(self) -> dict[str, str]:
         """The builder's goal, as "Aim", and the constraints in words, with this run's values filled in."""
         rules = "; ".join(constraint.in_words(limit) for constraint, limit in self._limits())
-        lines = {"Aim": shorten(self.active.fill(self.settings.goal).text, 500), "Constraints": rules}
+        lines = {"Aim": shorten(self.active.values.write_for_model(self.settings.goal).text, 500), "Constraints": rules}
         return {label: line for label, line in lines.items() if line}
 
     def run_own_tool(self, call: Call) -> Result:
@@ -182,7 +191,8 @@ class Refinement(Skill[RefinementSettings]):
 
     def _limits(self) -> list[tuple[Constraint, Any]]:
         """Each constraint with the value that it compares against in this run."""
-        return [(constraint, self.active.fill(constraint.against).value) for constraint in self.settings.constraints]
+        values = self.active.values
+        return [(constraint, values.read(constraint.against).value) for constraint in self.settings.constraints]
 
     def _breaches(self, call: Call) -> list[str]:
         """Why the proposal in this call does not pass. Hands off if a constraint cannot be checked."""

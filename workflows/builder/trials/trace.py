@@ -13,11 +13,13 @@ from workflows.builder.versions.wording import settings_in_words
 from workflows.engine import events
 from workflows.engine.call import Call
 from workflows.engine.journal import JournalLine
+from workflows.engine.run_values import RunValues
 from workflows.engine.state import Visit
 from workflows.graph.block_kinds import kind_of
 from workflows.lib.references import TooMuchInserted, fill
 from workflows.lib.values import Json, in_words
 from workflows.models import Status, WaitsFor
+from workflows.models.workspace import current_region
 
 _NOT_SHOWN = ("on_failure", "tools")
 _CALL_WORDS = {
@@ -173,7 +175,8 @@ def _chosen_paused_failed_first(item: FamilyRun, chosen: Collection[int]) -> tup
 
 def _label_outputs(values: Json, step: TraceStep) -> Json:
     labels = {output.name: output.label for output in settings_of(step.member.file.block[step.visit.block]).outputs()}
-    return {labels.get(name, name): value for name, value in values.items()}
+    shown = RunValues({}, step.member.file, current_region()).with_numbers(step.visit.block, values)
+    return {labels.get(name, name): value for name, value in shown.items()}
 
 
 def _fill_or_error(template: str, outputs: Json) -> object:

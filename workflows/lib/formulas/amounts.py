@@ -43,6 +43,7 @@ class Amount:
 class MixedCurrencies(FormulaError):
     def __init__(self, first: Amount, second: Amount) -> None:
         super().__init__(f"{first} and {second} are in different currencies, and Handrail does not convert them.")
+        self.currencies = first.currency, second.currency
 
 
 def in_common_currency(number: Fraction, amounts: Iterable[Amount]) -> Amount:

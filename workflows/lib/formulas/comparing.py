@@ -4,7 +4,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, Literal
 
-from workflows.lib.formulas.amounts import subtract
+from workflows.lib.formulas.amounts import MixedCurrencies, subtract
 from workflows.lib.formulas.coercion import BadValue, parse_amount, parse_date, part_of, to_amount
 from workflows.lib.formulas.equality import any_equal, are_equal, contains, folded
 from workflows.lib.formulas.exact import FormulaError
@@ -52,6 +52,8 @@ def compare(value: Any, test: str, against: Any) -> bool:
     except BadValue as error:
         kind = "dates" if test in DATE_TESTS else "numbers" if test in NUMBER_TESTS else "values"
         raise Undecidable(f"This block compares {kind}, and {error}.") from None
+    except MixedCurrencies as error:
+        raise Undecidable(f"The amounts are in different currencies, {' and '.join(error.currencies)}.") from None
     except FormulaError as error:
         raise Undecidable(str(error)) from None
 
