@@ -75,7 +75,14 @@ class Extract(Prompted):
         return strict_object_schema({field.key: schema_of(field) for field in self.fields} | listed)
 
     def read_answer(self, visit: Visit) -> BlockResult:
-        return self.parse_answer(visit.answer or "", visit.task, saw_pictures=_saw_pictures(visit))
+        try:
+            return self.parse_answer(visit.answer or "", visit.task, saw_pictures=_saw_pictures(visit))
+        except BadAnswer:
+            if _saw_pictures(visit) or not any(message.media for message in visit.conversation.messages):
+                raise
+        # The model may have seen the scans or not. A correction could make it copy a mistake of recognition.
+        self.parse_answer(visit.answer or "", visit.task, saw_pictures=True)
+        raise BlockFailure("The model's values are not all in the text that was recognised. Check them on the scan.")
 
     def parse_answer(self, answer: str, text: str, *, saw_pictures: bool = False) -> BlockResult:
         """The checked values. Raises BadAnswer if any does not fit, or BlockFailure if one is missing or unclear."""
@@ -159,4 +166,5 @@ class Extract(Prompted):
 
 
 def _saw_pictures(visit: Visit) -> bool:
-    return any(message.media for message in visit.conversation.messages)
+    """A scan goes with its recognised text only to a model that is not known to see, so that does not count."""
+    return any(not part.has_text for message in visit.conversation.messages for part in message.media)

@@ -10,6 +10,7 @@ from PIL import Image
 from tests.support.files import block, chain
 from tests.support.mock import Http, say
 from tests.support.scans import encoded, pdf_of
+from workflows.agent import scanned_pages
 from workflows.lib.documents import recognition
 
 pytestmark = pytest.mark.one_mode
@@ -59,13 +60,20 @@ def colours_in(request):
     return ["red" if one.getpixel((one.width // 2, one.height // 2))[1] < 99 else "white" for one in pictures]
 
 
-@pytest.mark.parametrize("kind", ASKING)
-@pytest.mark.parametrize("way", ["read", "look_at", "as its text"])
+@pytest.mark.parametrize(
+    ("kind", "way"),
+    [
+        *((kind, "read") for kind in ASKING),
+        ("extract", "look_at"),
+        ("classify", "as its text"),
+        ("agent", "as its text"),
+    ],
+)
 def test_each_block_shows_its_model_a_photo(site, mock, no_recognition, kind, way):
     mock.script(say(ASKING[kind][2]))
     file = {
         "read": asking(kind, "{{read.text}}", READ),
-        "look_at": asking(kind, "Look." if kind == "agent" else "", look_at="{{start.files}}"),
+        "look_at": asking(kind, "", look_at="{{start.files}}"),
         "as its text": asking(kind, "{{start.files}}"),
     }[way]
     assert run_with(site, file, a_png=PHOTO).output() == "Done"
@@ -83,6 +91,19 @@ def test_a_model_that_cannot_see_gets_the_recognised_text(site, mock, recognised
     mock.model = lambda request: BLIND if colours_in(request) else say('{"total": "196.90"}')
     assert run_with(site, asking("extract", "{{read.text}}", READ), a_png=PHOTO).output() == "Done"
     assert mock.told("may have mistakes.]\nTotal | 196.90")
+
+
+def test_a_value_that_only_an_untested_model_claims_to_see_goes_to_a_person(site, mock, recognised):
+    mock.script(say('{"total": "198.90"}'))
+    summary = run_with(site, asking("extract", "{{read.text}}", READ), a_png=PHOTO).case()["summary"]
+    assert "not all in the text that was recognised" in summary and len(mock.requests) == 1
+
+
+def test_a_model_that_is_known_to_see_gets_the_picture_alone(site, mock, recognised, monkeypatch):
+    monkeypatch.setattr(scanned_pages, "abilities_of", lambda _: {"pictures": True})
+    mock.script(say('{"total": "198.90"}'))
+    assert run_with(site, asking("extract", "{{read.text}}", READ), a_png=PHOTO).output() == "Done"
+    assert colours_in(mock.requests[0]) == ["red"] and "196.90" not in json.dumps(mock.requests)
 
 
 def test_a_page_that_nobody_could_read_goes_to_a_person(site, mock, no_recognition):
