@@ -113,6 +113,20 @@ def cases():
         parts = {"xl/sharedStrings.xml": strings, "xl/worksheets/sheet1.xml": rows, "[Content_Types].xml": [types]}
         return read_text("file", changed(book, parts))
 
+    def merged(rows, merges):
+        first = b'<row r="1"><c r="A1" t="inlineStr"><is><t>' + b"a" * 9000 + b"</t></is></c></row>"
+        cells = b"".join(b'<row r="%d"><c r="B%d"><v>1</v></c></row>' % (n, n) for n in range(2, rows))
+        ranges = b'<mergeCell ref="A1:A99999"/>' * merges
+        parts = [
+            b"<worksheet><sheetData>",
+            first,
+            cells,
+            b"</sheetData><mergeCells>",
+            ranges,
+            b"</mergeCells></worksheet>",
+        ]
+        return sheet(changed(xlsx([["a"]]), {"xl/worksheets/sheet1.xml": parts}))
+
     def ods(rows, text):
         cell = f'<table:table-cell office:value-type="string" table:number-columns-repeated="50"><text:p>{text}'
         row = f'<table:table-row table:number-rows-repeated="{rows}">{cell}</text:p></table:table-cell>'
@@ -186,6 +200,8 @@ def cases():
         "sheet: cell": ("the most is 10,000", lambda: sheet(b"a,b\n1," + b"a" * 100_000)),
         "sheet: repeated cells": ("4,000,000 cells", lambda: ods(10**9, "a")),
         "sheet: repeated text": ("100,000,000 characters", lambda: ods(50_000, "a" * 9000)),
+        "sheet: merged text": ("100,000,000 characters", lambda: merged(12_000, 1)),
+        "sheet: merges": ("500,000 merged cells", lambda: merged(3, 500_001)),
         "sheet: shared text": ("100,000,000 characters", one_text_in_every_cell),
         "workbook: unpacked": ("250 MB", lambda: sheet(packed({"xl/workbook.xml": [megabyte] * 251}))),
         "workbook: packing": ("archive", lambda: sheet(packed({"xl/workbook.xml": [megabyte]}, zipfile.ZIP_BZIP2))),

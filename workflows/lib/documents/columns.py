@@ -48,6 +48,7 @@ _NAMES_A_CODE = re.compile(
     r"|phone|mobile|telefon|nummer|#)\W*$",
     re.I,
 )
+_OTHER_UNITS = "pcs pc pce ea each qty units items pieces stk stück st no count m2 m3 hrs hours days years eur usd gbp"
 _LAST_WORD = re.compile(r"(?:^|[\s_(\[])([^\s_()\[\]]+)[)\]]?$")
 _NOT_AN_AMOUNT = re.compile(
     r"exchange|\bfx\b|kurs|cents?\b|thousand|million|\b(?:k|m|mn|bn|mio|tsd|per|to)\b|000", re.I
@@ -115,6 +116,18 @@ def _places(currency: str) -> int:
 @lru_cache(maxsize=4096)  # a column has few different days
 def _read_date(text: str, region: Region) -> Mapping[Any, str]:
     return date_readings(text.translate(_OTHER_DIGITS), region)
+
+
+def is_unit(text: str) -> bool:
+    return text.casefold().rstrip(".") in _units()
+
+
+@cache
+def _units() -> frozenset[str]:
+    """The English names and symbols of the units in CLDR, and what people count things in."""
+    names = NO_REGION.locale.unit_display_names.values()
+    symbols = (name for widths in names for name in widths.values())
+    return frozenset(name.casefold() for name in [*symbols, *_OTHER_UNITS.split(), "%", "h", "s", "t", "l", "g", "°c"])
 
 
 def currency_in_heading(heading: str, region: Region) -> str:
@@ -288,8 +301,7 @@ class ColumnSurvey:
     def _unclear_sign(self) -> str:
         """A sign that would be lost in a plain form. One unit that a format puts on a whole column is not."""
         unknown = [sign for sign, currency in self.currency_of.items() if not currency]
-        is_unit = len(self.signs) == 1 and unknown and (unknown[0].islower() and "kr" not in unknown[0])
-        return unknown[0] if unknown and not is_unit else ""
+        return unknown[0] if unknown and not (len(self.signs) == 1 and is_unit(unknown[0])) else ""
 
     def plain(self, text: str, answer: str | None) -> str:
         """A cell in its kind's plain form, with `answer` as the decimal mark or date order. An odd one is unchanged."""

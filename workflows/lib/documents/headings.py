@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise, zip_longest
 from statistics import median_high
 
-from workflows.lib.documents.columns import read_figure
+from workflows.lib.documents.columns import is_unit, read_figure
 from workflows.lib.documents.currency_signs import currencies_meant
 from workflows.lib.documents.grid import COVERED, Line
 from workflows.lib.documents.notation import date_readings, number_readings
@@ -18,7 +17,6 @@ MAX_HEADING_ROWS = 3
 _REMARK = re.compile(r"(#|//) ?\w|.*:$|.*: ")
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
 _BRACKETED = re.compile(r"\(.*\)|\[.*\]")
-_OTHER_UNITS = "pcs pc pce ea each qty units items pieces stk stück st no count m2 m3 hrs hours days years eur usd gbp"
 _NO_UNIT = re.compile(r"-+|–|—|units?:?|einheit(en)?:?|unités?|unidad(es)?|text|date|[dmyjt./-]{8,10}", re.I)
 
 
@@ -111,7 +109,7 @@ def _groups_next_line(lines: Sequence[Line]) -> bool:
         return False
     groups = [at - 1 for at in spanned if upper[at - 1]]
     alone = [at for at in range(width) if upper[at] and at not in groups]
-    if any(lower[at] not in ("", upper[at]) and not _is_unit(lower[at]) for at in alone):
+    if any(lower[at] not in ("", upper[at]) and not _is_unit_or_currency(lower[at]) for at in alone):
         return False
     is_first_grouped = _first_filled_column(lines[0]) in groups and not any(lower[: min(groups)])
     if any(_REMARK.match(cell) for cell in upper) or (is_first_grouped and len(groups) == 1 and not alone):
@@ -131,23 +129,15 @@ def _is_units_row(names: list[str], lines: Sequence[Line]) -> bool:
     if len(lines) < 2 or any(map(_is_value, cells := lines[0][1])) or any(cells[len(names) :]):
         return False
     units = [at for at, cell in enumerate(cells) if cell and not _NO_UNIT.fullmatch(cell)]
-    known = [at for at in units if _is_unit(cells[at])]
+    known = [at for at in units if _is_unit_or_currency(cells[at])]
     figures = {at for _, below in lines[1:12] for at in units if at < len(below) and _is_value(below[at])}
     return bool(figures.intersection(known)) and all(at in figures or _BRACKETED.fullmatch(cells[at]) for at in units)
 
 
-def _is_unit(cell: str) -> bool:
+def _is_unit_or_currency(cell: str) -> bool:
     parts = cell.removeprefix("in ").split("/")
-    known = (part.casefold().rstrip(".") in _units() or currencies_meant(part, NO_REGION) for part in parts)
+    known = (is_unit(part) or currencies_meant(part, NO_REGION) for part in parts)
     return bool(_BRACKETED.fullmatch(cell)) or (cell.casefold() != "n/a" and all(known))
-
-
-@cache
-def _units() -> frozenset[str]:
-    """The English names and symbols of the units in CLDR, and what people count things in."""
-    names = NO_REGION.locale.unit_display_names.values()
-    symbols = (name for widths in names for name in widths.values())
-    return frozenset(name.casefold() for name in [*symbols, *_OTHER_UNITS.split(), "%", "h", "s", "t", "l", "g", "°c"])
 
 
 def _with_unit(name: str, unit: str) -> str:

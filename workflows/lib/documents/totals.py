@@ -268,5 +268,5 @@ def _is_total_of_the_rest(first: Line, sums: _RunningSums, region: Region) -> bo
     """Whether the first row, which has a word for total, is the sum of the rows below it."""
     sums.add_up_to(None)
     figures = _figures(first[1], region)
-    own = {(at, mark): _value(figure, mark) for at, figure in figures.items() for mark in DECIMAL_MARKS}
+    own: Sums = {(at, mark): _value(figure, mark) for at, figure in figures.items() for mark in DECIMAL_MARKS}
     return sums.count > 2 and _are_sums(figures, sums.sums, own, sums.count - 1, is_named=True)

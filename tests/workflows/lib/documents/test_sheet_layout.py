@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from tests.support.documents import saved
+from tests.support.files import block, chain
 from tests.support.past_limits import changed
 from tests.workflows.lib.documents.test_sheet import read, sheet_of
 from workflows.lib.documents.columns import ColumnKind, read_figure
@@ -96,6 +97,17 @@ def test_a_formula_with_no_saved_value_is_neither_empty_nor_zero():
 
     assert with_results(0, 0) == ["#NO VALUE"] * 2, "XlsxWriter saves 0 for every formula"
     assert with_results(0, 3) == ["0", "3"]
+
+
+@pytest.mark.parametrize(
+    ("unit", "cell", "kind"),
+    [("kg", "12", NUMBER), ("ft", "12", NUMBER), ("грн", "12 грн", TEXT), ("kr", "12 kr", TEXT), ("€", "12.00", EUROS)],
+)
+def test_a_formats_unit_may_go_but_never_its_currency(unit, cell, kind):
+    book = workbook([["Item", "Figure"], ["Pan", 12]])
+    book.active["B2"].number_format = f'0" {unit}"'
+    sheet = sheet_of(saved(book), "a.xlsx")
+    assert (rows_of(sheet), sheet.kinds[1]) == ([["Pan", cell]], kind)
 
 
 def test_a_merged_figure_is_in_each_row_and_once_in_the_total():
@@ -200,7 +212,8 @@ def test_totals_and_footers_are_left_out_and_told(text):
     [
         PLAIN + "Kettle;120", PLAIN + "Total;950", PLAIN + ";90", WIDE + "Kettle;;1;120,30", WIDE + "Lid",
         "Day;Supplier;Sum\n2030-01-02;North;5\n2030-01-03;South;5\n2030-01-04;Total;10",
-        "Name;Note\nAnn Lee;new\nBo Roe\nCy Fox;old\nDi Ash;old\n(no name)", "Supplier;Sum\nTotal;50\nTotal;50\nNorth;7",
+        "Name;Note\nAnn Lee;new\nBo Roe\nCy Fox;old\nDi Ash;old\n(no name)",
+        "Supplier;Sum\nTotal;50\nTotal;50\nNorth;7",
         "Customer;Price\nAcme;10\nBirch;20\n;30\nCedar;5\n;7", "Supplier;Sum\nNorth;5\nTotal Energies;5\nSouth;7",
     ],
 )  # fmt: skip
@@ -247,3 +260,20 @@ def test_a_text_files_guessed_encoding_is_reported_and_can_be_changed():
     for options in (ReadOptions(region=Region("cs_CZ")), ReadOptions(encoding="cp1250")):
         assert next(read_items("a.txt", content, options, said.append))["text"] == "Jiří z Plzně"
     assert ["Windows-1250" in note for note in said] == [True]
+
+
+def test_for_each_goes_through_the_records_and_lists_what_was_left_out(site):
+    file = chain(
+        block("read_document", files="{{start.files}}"),
+        block("for_each", items="{{read_document.items}}", lists_omissions=True),
+    )
+    file["blocks"][0]["settings"] = {"fields": [{"name": "Files", "kind": "files"}]}
+    file["blocks"] += [
+        block("end", output="{{for_each.item.text}}") | {"id": "one"},
+        block("end", output="{{for_each.results}}"),
+    ]
+    file["links"] += [{"from": "for_each", "port": port, "to": end} for port, end in [("each", "one"), ("done", "end")]]
+    upload = site.api("POST", "/files?filename=a.csv", (PLAIN + "Total;120").encode())
+    *rows, omission = site.start(site.publish(file), {"files": [upload]}).output()
+    assert [row["Result"] for row in rows] == ["Item: Pan\nPrice: 50", "Item: Pot\nPrice: 70"]
+    assert "Line 4 holds totals, and is left out." in str(omission)

@@ -80,3 +80,31 @@ def test_a_newer_file_with_other_headings_updates_rows_and_a_cell_is_asked_about
     assert_accessible(page)
     page.get_by_role("button", name="Change it").click()
     expect(page.get_by_text("The column now holds money in USD")).to_be_visible()
+
+
+CZECH = "Name;Town;Paid\nJiří;Plzeň;5\nAlena;Třebíč;7\nCelkem;;12\n".encode("cp1250")
+
+
+def test_the_preview_names_a_guessed_encoding_and_takes_another(visit):
+    page = visit("builder", "/tables/import/")
+    choose(page, f"{uuid.uuid4().hex}.csv", CZECH)
+    expect(page.get_by_text("its encoding is a guess")).to_be_visible()
+    expect(page.get_by_text("Line 4 holds totals, and is left out.")).to_be_visible()
+    assert_accessible(page)
+    for label, shown in [
+        ("Unicode (UTF-8)", "cannot be read, on line 2"),
+        ("Central European (Windows-1250)", "Plzeň"),
+    ]:
+        page.get_by_label("Encoding").select_option(label=label)
+        page.get_by_role("button", name="Read it again").click()
+        expect(page.get_by_text(shown)).to_be_visible()
+    page.get_by_role("button", name="Import 2 rows").click()
+    expect(page.get_by_label("Town, row 2")).to_have_value("Třebíč")
+
+
+def test_the_api_names_a_guessed_encoding_and_takes_another(site):
+    guessed = site.api("POST", f"/tables?filename={uuid.uuid4().hex}.csv", CZECH)
+    assert guessed["guessed_encoding"] and "Line 4 holds totals, and is left out." in guessed["notes"]
+    chosen = site.api("POST", f"/tables?filename={uuid.uuid4().hex}.csv&encoding=cp1250", CZECH)
+    assert chosen["guessed_encoding"] is None
+    assert [row["Town"] for row in site.api("GET", f"/tables/{chosen['id']}/rows")["items"]] == ["Plzeň", "Třebíč"]
