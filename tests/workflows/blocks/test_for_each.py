@@ -85,6 +85,24 @@ def test_a_skipped_item_is_left_out_of_a_sum_and_is_counted(site):
     assert run.output() == "40 20 1/3"
 
 
+@pytest.mark.one_mode
+def test_a_file_that_a_person_went_on_without_has_its_row(site):
+    file = chain(
+        block("start", fields=[{"name": "Files", "kind": "files"}]),
+        block("read", "read_document", files="{{start.files}}"),
+        block("each", "for_each", items="{{read.items}}"),
+        block("end", output="{{each.item.text}}"),
+        beside=[RESULTS],
+        links=[("each", "done", "all")],
+    )
+    sent = {"a.txt": b"Fine", "b.pdf": b"%PDF-1.4 cut off"}
+    files = [site.api("POST", f"/files?filename={name}", content) for name, content in sent.items()]
+    run = site.start(site.publish(file), {"files": files})
+    run.decide("approve")
+    read, left_out = run.output()
+    assert (read, left_out["Item"]) == ({"Result": "Fine"}, "b.pdf") and "b.pdf" in left_out["Did not finish"]
+
+
 @pytest.mark.real_processes
 def test_cancelling_a_run_cancels_its_items_and_closes_their_cases(site, mock):
     mock.tools["shop"] = lambda given: mock.hang(given) if given["item"] else Http(404)

@@ -4,13 +4,14 @@ import json
 from collections import Counter
 
 import pytest
+from django.urls import reverse
 
 from accounts.models import User
 from handoffs.cases.case import load_case
 from handoffs.decisions.options import options_for
 from handoffs.models import Handoff
 from tests.jobs.invoices import invoice_text, list_reader
-from tests.support.documents import pdf
+from tests.support.documents import pdf, xlsx
 from workflows.builder.checks import problems_in
 from workflows.builder.samples.catalogue import install_template, load_templates
 from workflows.models import Table, Version
@@ -96,6 +97,8 @@ def test_every_file_and_invoice_has_its_row_whatever_became_of_it(site, send):
     assert (skipped["File"], skipped["Result"]) == ("two.pdf", "Skipped") and skipped["Invoice"].startswith("B-7")
     assert locked["File"] == "locked.pdf" and locked["Result"].startswith("Not read") and "password" in locked["Result"]
     assert (letter["File"], letter["Result"]) == ("letter.txt", "Skipped")
+    (sources,) = (event["sources"] for event in run.child(1).events("block_finished") if event.get("sources"))
+    assert sources["items"][1]["total"] == "Page 2, line 4: “Total: EUR 1500.00”"
 
 
 @pytest.mark.one_mode
@@ -107,3 +110,28 @@ def test_a_credit_note_and_an_order_with_no_currency_do_not_match(site, send):
     run = send(a_txt=f"{PAPER}\nKind: Credit note".encode())
     decide_all(site, [run])
     assert results(run) == [("A-1", "Credit note, not an invoice. The order has no amount with a currency.")]
+
+
+@pytest.mark.one_mode
+def test_rows_that_wait_hold_up_no_other_and_the_runs_page_leads_to_their_cases(site, send):
+    unknown = [[f"X-{n}", "Mill", f"PO-{n}", "5.00 EUR"] for n in range(6)]
+    sheet = [
+        ["Invoice", "Supplier", "Purchase order", "Total"],
+        *unknown,
+        ["A", "Paper supplier", "PO-7001", "€120.50"],
+    ]
+    run = send(may_xlsx=xlsx(sheet))
+    site.wait_for(lambda: Handoff.objects.count() == 6, "six cases", 30)
+    assert run.child(7).output()[0]["Result"] == "Matches"
+    with site.client(cookies=site.cookies("operator")) as browser:
+        page = browser.get(f"/runs/{run.id}/").text
+    assert all(reverse("case_of_run", args=[case.run_id]) in page for case in Handoff.objects.all())
+
+
+@pytest.mark.one_mode
+def test_a_row_that_was_left_out_of_a_sheet_is_listed(send):
+    rows = ["Invoice,Supplier,Purchase order,Total", "A,Paper supplier,PO-7001,€120.50"]
+    rows += ["B,Coffee supplier,PO-7004,€86.40", "Total,,,€206.90"]
+    found = send(may_csv="\n".join(rows).encode()).output()
+    assert [row["Result"] for row in found] == ["Matches", "Matches", "Not read"]
+    assert "total" in found[2]["Did not finish"]

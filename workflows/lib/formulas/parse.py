@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import lru_cache
 from fractions import Fraction
 
 from workflows.lib.formulas.coercion import describe_value
@@ -75,6 +76,7 @@ class _Token:
 _END = _Token("end", "")
 
 
+@lru_cache(maxsize=256)  # each item of a For each has the same formulas
 def parse(formula: str) -> Node:
     if len(formula) > MAX_FORMULA_LENGTH:
         raise FormulaError(f"A formula can have at most {MAX_FORMULA_LENGTH:,} characters.")
