@@ -126,7 +126,9 @@ class World:
             "row": table.rows.get(),
             "cells/key": table.columns[0]["key"],
             "job_id": begin_import("more.csv", b"Item\nPot\n", table, by=by),
-            "knowledge/pk": Collection.objects.create(name="Policies"),
+            "knowledge/pk": (collection := Collection.objects.create(name="Policies")),
+            "collection_id": collection,
+            "document_id": collection.documents.create(name="returns.txt"),
             "kind": "bearer",
             "connections/pk": add_connection(
                 "bearer", {"name": "Shop", "address": mock.url, "secret": "s" * 20}, by=by
