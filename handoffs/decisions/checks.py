@@ -54,8 +54,9 @@ def check_answers(form: Sequence[Json], answers: Any) -> None:
         answer = answers.get(field.key)
         if field.required and isinstance(answer, str) and answer.isspace():
             raise Refused(f"“{field.name}” must be filled in.")
-        for item in answer if isinstance(field, ListField) and isinstance(answer, list) else ():
-            check_answers([part.model_dump() for part in field.fields], item)
+        if isinstance(field, ListField) and isinstance(answer, list):
+            for item in answer:
+                check_answers([part.model_dump() for part in field.fields], item)
 
 
 def _blank_required(shape: SchemaNode, value: Any, trail: tuple[str, ...]) -> Iterator[str]:

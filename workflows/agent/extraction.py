@@ -65,7 +65,9 @@ class Extraction:
         sources, items, after = self._sources_of(self.findings, None), [], -1
         for item in self.items or ():
             # An item is where its rarest value stands. Of like items, each takes the next such place.
-            rarest = sorted(min((found.spans for found in item if found.spans), key=len, default=()))
+            places = [found.spans for found in item if found.spans]
+            fewest = min(places, key=len) if places else ()
+            rarest = sorted(fewest)
             anchor = next((span for span in rarest if span.start > after), rarest[0] if rarest else None)
             after = anchor.start if anchor else after
             items.append(self._sources_of(item, anchor))

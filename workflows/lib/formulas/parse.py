@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from difflib import get_close_matches
-from functools import lru_cache
 from fractions import Fraction
+from functools import lru_cache
 
 from workflows.lib.formulas.coercion import describe_value
 from workflows.lib.formulas.exact import FormulaError, fraction_of

@@ -147,7 +147,7 @@ class SourceText:
 
     @cached_property
     def _figures_by_value(self) -> dict[Decimal, list[Span]]:
-        index = defaultdict(list)
+        index = defaultdict[Decimal, list[Span]](list)
         for figure, spans in self._figures.items():
             for number in set(map(Decimal, number_readings(figure).values())):
                 index[number] += spans
@@ -165,7 +165,7 @@ class SourceText:
 
     @cached_property
     def _orders_by_separator(self) -> dict[str, set[DateOrder]]:
-        orders = defaultdict(set)
+        orders = defaultdict[str, set[DateOrder]](set)
         for found in _NUMERIC_DATE.finditer(self.text):
             # With a short year and no slashes, it may as well be a version or a bank's sort code.
             is_date = found[1] == "/" or re.search("[0-9]{4}$", found[0])
