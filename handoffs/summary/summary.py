@@ -13,14 +13,22 @@ from handoffs.summary.attempts import describe_attempts
 from handoffs.summary.changes import Change, RelatedRuns, RunChanges, changes_in, list_done, list_in_doubt, related_runs
 from handoffs.summary.headline import MAX_QUESTION_LENGTH, alarm_evidence, other_alarms, question_of
 from handoffs.summary.quotes import agent_quotes, held_answer
-from handoffs.summary.text import Point, abbreviate, detailed, is_short, quote_end, quote_start, quoted, seq_by_call
+from handoffs.summary.text import (
+    Point,
+    abbreviate,
+    detailed,
+    is_short,
+    quote_end,
+    quote_start,
+    quoted,
+    seq_by_call,
+    with_values_written,
+)
 from monitor.rules.wording import pluralize
 from monitor.run_page.takeover import TAKEN_OVER
 from workflows.blocks import label_of
 from workflows.engine.events import ChildrenStarted, Decided, ModelReplied, Said
 from workflows.lib.values import Json, as_text, gist, in_words, shorten
-from workflows.lib.writing import with_values_written
-from workflows.models.workspace import current_region
 from workflows.resources.uploads import clean_filename
 
 
@@ -150,7 +158,7 @@ def _describe_other_runs(others: RunChanges, seq: int) -> list[Point]:
 
 
 def _request_text(case: Case) -> str:
-    given = with_values_written(case.state.input, current_region())
+    given = with_values_written(case.state.input)
     if case.state.started.inside:
         return quoted(gist(given["item"]), 200)
     if len(given) == 1 and isinstance(text := next(iter(given.values())), str):

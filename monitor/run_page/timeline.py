@@ -284,7 +284,8 @@ class Timeline:
                 return step("recovery", "life-buoy", title, tone="warn", shown="What it did after that is not known.")
             case events.RunEnded():
                 title, icon, tone = _ENDINGS[event.status]
-                result = (Detail("Result", event.output),) if event.status == "succeeded" else ()
+                shown = self._values.result_with_numbers(event.output)
+                result = (Detail("Result", shown),) if event.status == "succeeded" else ()
                 return step("end", icon, title, tone=tone, shown=event.reason, details=result)
         return None
 

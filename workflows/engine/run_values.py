@@ -7,13 +7,13 @@ traced through the workflow to the block that first gave it.
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from decimal import Decimal
 from typing import Any
 
 from workflows.graph.block_kinds import TextKind, kind_of
 from workflows.graph.file import WorkflowFile
 from workflows.lib.formulas.coercion import TypedText, builders_text
 from workflows.lib.money import Money
+from workflows.lib.numerals import Numeral
 from workflows.lib.references import REFERENCE, Filled, fill, fill_as_text, references_in
 from workflows.lib.region import Region
 from workflows.lib.writing import written, written_for_model
@@ -66,9 +66,15 @@ class RunValues:
         """The value with its numbers as numbers, also those that travel as text to keep their digits."""
 
         def as_number(path: str, text: str) -> Any:
-            return Decimal(text) if _DECIMAL.fullmatch(text) and self._trace(path).kinds == {"number"} else text
+            return Numeral(text) if _DECIMAL.fullmatch(text) and self._trace(path).kinds == {"number"} else text
 
         return map_texts(value, as_number, path) if self.region.decimal_mark == "," else value
+
+    def result_with_numbers(self, result: Any) -> Any:
+        """`with_numbers` for what one of the workflow's Ends gave."""
+        for end in (block.id for block in self.file.blocks if kind_of(block).gives_result):
+            result = self.with_numbers(end if isinstance(result, dict) else f"{end}.Result", result)
+        return result
 
     def _mark(self, path: str, text: str) -> str:
         if not _DIGIT.search(text):
@@ -96,12 +102,8 @@ class RunValues:
 
 
 def result_for_people(result: Any, run: Run, region: Region) -> Any:
-    """What the run's End gave, ready for `written`."""
-    if region.decimal_mark == ",":
-        values = RunValues({}, run.version.file, region)
-        for end in (block.id for block in values.file.blocks if kind_of(block).gives_result):
-            result = values.with_numbers(end if isinstance(result, dict) else f"{end}.Result", result)
-    return result
+    """What the run's End gave, ready for `written`. Only a decimal comma makes it load the workflow."""
+    return RunValues({}, run.version.file, region).result_with_numbers(result) if region.decimal_mark == "," else result
 
 
 def map_texts(value: Any, change: Callable[[str, str], Any], path: str = "") -> Any:

@@ -56,15 +56,6 @@ def depends_on_region(value: Any) -> bool:
     return isinstance(value, float | Decimal) or Money.from_json(value) is not None
 
 
-def with_values_written(value: Any, region: Region) -> Any:
-    """A copy in which each decimal, amount and date is text as the region writes it."""
-    if depends_on_region(value):
-        return _single(value, region)
-    if isinstance(value, dict):
-        return {key: with_values_written(part, region) for key, part in value.items()}
-    return [with_values_written(item, region) for item in value] if isinstance(value, list) else value
-
-
 def label_of(key: str) -> str:
     """A key as a heading: order_number is "Order number"."""
     words = in_words(key) or "(no name)"
@@ -81,7 +72,7 @@ def _single(value: Any, region: Region) -> str:
             return str(value)
         case float() | Decimal():
             digits = f"{Decimal(str(value)):f}"
-            digits = digits.removesuffix(".0") if isinstance(value, float) else digits
+            digits = digits.removesuffix(".0") if type(value) is float else digits
             return digits.replace(".", region.decimal_mark or ".")
         case Money():
             return value.written(region)

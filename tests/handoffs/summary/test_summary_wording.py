@@ -49,7 +49,7 @@ def test_long_calls_that_look_alike_are_told_by_how_they_differ():
     assert re.findall(r"add job \((board: \w)", lines["Already done"]) == ["board: A", "board: B"]
 
 
-def test_fields_are_left_out_whole_with_the_empty_ones_first_and_records_go_by_their_first_field():
+def test_fields_are_left_out_whole_with_the_empty_ones_first_and_records_go_by_their_first_field(db):
     legs = [{"train": "T1", "day": "Monday"}, {"train": "T2", "day": "Friday"}]
     lines = told(held("refund", note="", legs=legs, why="w" * 300, also="a" * 300, more="m" * 300, amount=12345.67))
     assert lines[""].endswith(f"(legs: T1…, T2…, why: {'w' * 59}…, amount: 12345.67, note: nothing and 2 more).")
