@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 from monitor.rules.wording import format_spending
@@ -21,7 +20,6 @@ from workflows.engine.run_values import RunValues
 from workflows.engine.spending import Judged, ModelConsulted, spending_in
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import in_words
-from workflows.models.workspace import current_region
 from workflows.tools.kinds import tool_kind_of
 
 _DECISIONS = {
@@ -48,6 +46,7 @@ class Timeline:
     def __init__(self, file: WorkflowFile, earlier: Sequence[Turn] = ()) -> None:
         self.file = file
         self._earlier = earlier
+        self._values = RunValues({}, file)
         self.steps: dict[int, Step] = {}
         self.last_seq = 0
         self.fired: Counter[str] = Counter()
@@ -69,10 +68,6 @@ class Timeline:
         self._turns = 0
         self._reasons: set[str] = set()  # of the alarms since the last pause
         self._is_failure_shown = False  # the line before has a step that already says what failed
-
-    @cached_property
-    def _values(self) -> RunValues:
-        return RunValues({}, self.file, current_region())
 
     def feed(self, lines: Iterable[JournalLine]) -> tuple[list[Step], list[Step]]:
         """Take in more lines. Returns the steps that they added, and the earlier steps that they changed."""

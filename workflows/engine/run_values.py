@@ -15,7 +15,7 @@ from workflows.lib.formulas.coercion import TypedText, builders_text
 from workflows.lib.money import Money
 from workflows.lib.numerals import Numeral
 from workflows.lib.references import REFERENCE, Filled, fill, fill_as_text, references_in
-from workflows.lib.region import Region
+from workflows.lib.region import NO_REGION, Region
 from workflows.lib.writing import written, written_for_model
 from workflows.models import Run
 
@@ -30,7 +30,7 @@ class _Trace:
 
 
 class RunValues:
-    def __init__(self, outputs: Mapping[str, Any], file: WorkflowFile, region: Region) -> None:
+    def __init__(self, outputs: Mapping[str, Any], file: WorkflowFile, region: Region = NO_REGION) -> None:
         self.outputs, self.file, self.region = outputs, file, region
         self._traces: dict[str, _Trace] = {}
 
@@ -68,7 +68,7 @@ class RunValues:
         def as_number(path: str, text: str) -> Any:
             return Numeral(text) if _DECIMAL.fullmatch(text) and self._trace(path).kinds == {"number"} else text
 
-        return map_texts(value, as_number, path) if self.region.decimal_mark == "," else value
+        return map_texts(value, as_number, path)
 
     def result_with_numbers(self, result: Any) -> Any:
         """`with_numbers` for what one of the workflow's Ends gave."""

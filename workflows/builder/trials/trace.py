@@ -19,7 +19,6 @@ from workflows.graph.block_kinds import kind_of
 from workflows.lib.references import TooMuchInserted, fill
 from workflows.lib.values import Json, in_words
 from workflows.models import Status, WaitsFor
-from workflows.models.workspace import current_region
 
 _NOT_SHOWN = ("on_failure", "tools")
 _CALL_WORDS = {
@@ -175,7 +174,7 @@ def _chosen_paused_failed_first(item: FamilyRun, chosen: Collection[int]) -> tup
 
 def _label_outputs(values: Json, step: TraceStep) -> Json:
     labels = {output.name: output.label for output in settings_of(step.member.file.block[step.visit.block]).outputs()}
-    shown = RunValues({}, step.member.file, current_region()).with_numbers(step.visit.block, values)
+    shown = RunValues({}, step.member.file).with_numbers(step.visit.block, values)
     return {labels.get(name, name): value for name, value in shown.items()}
 
 
