@@ -24,7 +24,7 @@ NO_SCREEN = """
     remove_rule audit_export mark_notices_read unread_notices set_notice_mailer test_notice_webhook
     remove_notice_webhook retry_notices case_lesson case_bundle case_briefing case_talk take_over backtest
     workflow_backtest learning_outcome learning_progress learning_fit history_upload run_save_workflow
-    dashboard_export
+    dashboard_export case_document
 """
 # Reached only by sending a form, or as a stranger. Their own tests run axe on them.
 CHECKED_ELSEWHERE = """
@@ -51,7 +51,7 @@ def test_every_screen_is_accessible_and_fits_a_phone(new_site, visit):
     live_in(page, site)
     no_screen, pictures = set(NO_SCREEN.split()), os.environ.get("SCREENSHOTS")
     found = {}
-    waiting = ["/workflows/2/", "/triggers/1/history/", "/workflows/"]
+    waiting = ["/workflows/2/", "/triggers/1/history/", "/runs/1/", "/workflows/"]
     while waiting:
         path = waiting.pop(0)
         name = resolve(urlsplit(path).path).url_name
