@@ -225,6 +225,22 @@ class CallFinished(Event):
 
 
 @dataclass(frozen=True)
+class LookedUp(Event):
+    """Handrail made this read itself, for the business rules of `call`. No model and no requester is ever shown it.
+
+    With a `failure`, it has no result.
+    """
+
+    type = "looked_up"
+    call: str
+    tool: str
+    arguments: Json
+    result: Any = None
+    failure: str = ""
+    seconds: float = 0
+
+
+@dataclass(frozen=True)
 class RowReread(Event):
     """The row that `call` found changed was read again. Earlier blocks' outputs now have these `values`, by path."""
 

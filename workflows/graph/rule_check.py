@@ -7,13 +7,14 @@ from fractions import Fraction
 from typing import Any, Literal, Protocol
 
 from workflows.graph.business_rules import BusinessRule
+from workflows.graph.rule_tallies import Tally, record_tally
 from workflows.lib.formulas.amounts import result_as_json
 from workflows.lib.formulas.evaluate import Scope, evaluate
 from workflows.lib.formulas.exact import FormulaError
 from workflows.lib.formulas.parse import parse
 from workflows.lib.references import MISSING, fill, look_up, references_in
 from workflows.lib.region import Region
-from workflows.lib.values import Json, canonical
+from workflows.lib.values import Json
 
 _SUM = parse("SUM({{calls.values}})")
 
@@ -41,8 +42,11 @@ class Facts(Protocol):
     def look_up(self, tool: str, arguments: Json) -> Any:
         """The result of that read. Raises LookupFailed or NotRecorded."""
 
-    def calls_of_workflow(self, tool: str) -> Sequence[Json]:
-        """The inputs of the workflow's earlier live calls of the tool, made or in doubt, in any conversation."""
+    def counted_calls(self, tally: Tally, subject: str) -> Sequence[Json]:
+        """`tally.amounts` of the workflow's earlier live calls, made or in doubt, whose `tally.subject` is this one.
+
+        They come from an index that holds no more of a call than that. Raises LookupFailed or NotRecorded.
+        """
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,8 @@ def check_rule(rule: BusinessRule, arguments: Json, facts: Facts) -> RuleVerdict
     try:
         for name, lookup in rule.lookups.items():
             known[name] = facts.look_up(lookup.tool, _filled(lookup.arguments, known))
-        if summed := [path.removeprefix("total.") for path in paths if path.startswith("total.")]:
-            known["total"] = _totals(rule, summed, known, facts)
+        if tally := record_tally(rule):
+            known["total"] = _totals(tally, arguments, facts)
         holds = evaluate(rule.formula, Scope(known, region=facts.region), "yes_no")
     except NotRecorded as error:
         return RuleVerdict(rule, "not_recorded", _named_values(paths, known), str(error))
@@ -79,15 +83,10 @@ def _filled(arguments: Json, known: Json) -> Json:
     return arguments | {name: one.value for name, one in filled.items()}
 
 
-def _totals(rule: BusinessRule, inputs: list[str], known: Json, facts: Facts) -> Json:
+def _totals(tally: Tally, arguments: Json, facts: Facts) -> Json:
     """Each input, summed over this call and the earlier ones whose look-ups had the same arguments."""
-
-    def lookup_arguments(call: Json) -> str:
-        return canonical([_filled(lookup.arguments, known | {"call": call}) for lookup in rule.lookups.values()])
-
-    own = lookup_arguments(known["call"])
-    calls = [known["call"], *(call for call in facts.calls_of_workflow(rule.tool) if lookup_arguments(call) == own)]
-    return {name: _sum([call.get(name, Fraction(0)) for call in calls], facts.region) for name in inputs}
+    calls = [tally.amounts(arguments), *facts.counted_calls(tally, tally.subject(arguments, facts.requester))]
+    return {name: _sum([call[name] or Fraction(0) for call in calls], facts.region) for name in tally.inputs}
 
 
 def _sum(values: list[Any], region: Region) -> Any:
