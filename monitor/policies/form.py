@@ -13,6 +13,7 @@ from monitor.policies.store import own_policy, policy_for
 from monitor.policies.wording import DEFAULT_MODEL, MODES, format_setting, is_share, schemas
 from monitor.watcher.kinds import KINDS, AlarmKind
 from monitor.watcher.policy import BUILT_IN_POLICY, Policy, override_settings
+from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.graph.problems import describe_mistake
 from workflows.lib.values import Json
 from workflows.models import ModelServer, Workflow
@@ -166,7 +167,7 @@ class PolicyForm(forms.Form):
 
     def layer(self) -> dict[str, Json]:
         """The settings to store. The default holds only what differs from the built-in, to gain from better ones."""
-        layer: dict[str, Json] = {}
+        layer = {BUSINESS_RULES: self.own[BUSINESS_RULES]} if BUSINESS_RULES in self.own else {}
         for kind, settings in self.inherited.items():
             for name, schema in schemas(kind).items():
                 value = self.cleaned_data.get(key := _form_key(kind, name))

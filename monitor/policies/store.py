@@ -13,6 +13,7 @@ from accounts.refusal import Conflict
 from monitor.models import StoredPolicy, StoredScore
 from monitor.rules.rule import Settings
 from monitor.watcher.policy import BadPolicy, Policy, build_policy, validate_layer
+from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.lib.values import Json
 from workflows.models import Workflow, plain_sql
 
@@ -36,10 +37,17 @@ class StalePolicy(Conflict):
 
 
 def set_policy(
-    workflow: Workflow | None, data: object, *, by: User | None, keep_score: bool = False, based_on: int | None = None
+    workflow: Workflow | None,
+    data: object,
+    *,
+    by: User | None,
+    keep_score: bool = False,
+    keep_rules: bool = False,
+    based_on: int | None = None,
 ) -> bool:
     """Replaces the workflow's own settings, or the default ones, and with them its risk score.
 
+    With `keep_rules`, the business rules stay as they are, also if they were changed after version `based_on`.
     Returns whether that changed anything. Raises BadPolicy, and StalePolicy if version `based_on` is outdated.
     """
     content = validate_layer(data)
@@ -54,9 +62,30 @@ def set_policy(
             return StoredScore.objects.create(content=score).pk
         return kept if score or keep_score else None
 
-    return _add_version(
-        workflow, {kind: values for kind, values in content.items() if values}, score_after, by, based_on
-    )
+    content = {kind: values for kind, values in content.items() if values}
+    return _add_version(workflow, content, score_after, by, based_on, keep_rules=keep_rules)
+
+
+def change_rules(workflow: Workflow, change: Callable[[list[Json]], list[Json]], *, by: User | None) -> bool:
+    """Replace the workflow's business rules by what `change` makes of the latest ones, under the policy's lock.
+
+    Nothing else in the policy changes. Returns whether anything did. Raises BadPolicy.
+    """
+    with transaction.atomic():
+        lock_policy(workflow)
+        own = own_policy(workflow)
+        rules = change(stored_rules(own))
+        content = _without_rules(own) | ({BUSINESS_RULES: {"rules": rules}} if rules else {})
+        return set_policy(workflow, content, by=by, keep_score=True)
+
+
+def stored_rules(layer: dict[str, Json]) -> list[Json]:
+    """The business rules of one layer of a policy, as they are stored."""
+    return list(layer.get(BUSINESS_RULES, {}).get("rules", []))
+
+
+def _without_rules(layer: dict[str, Json]) -> dict[str, Json]:
+    return {kind: values for kind, values in layer.items() if kind != BUSINESS_RULES}
 
 
 def restore_policy(version: StoredPolicy, *, by: User, based_on: int | None = None) -> bool:
@@ -75,18 +104,24 @@ def _add_version(
     score_after: Callable[[StoredPolicy | None], int | None],
     by: User | None,
     based_on: int | None,
+    *,
+    keep_rules: bool = False,
 ) -> bool:
     """Store and audit a new version; False if nothing changed. Raises StalePolicy if `based_on` is outdated."""
     with transaction.atomic():
         lock_policy(workflow)
         latest = versions_of(workflow).first()
         score = score_after(latest)
+        if keep_rules:
+            rules = stored_rules(latest.content) if latest else []
+            content = _without_rules(content) | ({BUSINESS_RULES: {"rules": rules}} if rules else {})
         if (content, score) == ((latest.content, latest.score_id) if latest else ({}, None)):
             return False
         if latest and based_on is not None:
             seen = versions_of(workflow).filter(number=based_on).first() or StoredPolicy(content={})
             # A score that was fitted meanwhile is no obstacle to a save that keeps it.
-            if seen.content != latest.content or latest.score_id not in (score, seen.score_id):
+            was, now = (_without_rules(one.content) if keep_rules else one.content for one in (seen, latest))
+            if was != now or latest.score_id not in (score, seen.score_id):
                 raise StalePolicy("These settings were changed after you opened the page.")
         number = latest.number + 1 if latest else 1
         StoredPolicy.objects.create(workflow=workflow, number=number, content=content, score_id=score, set_by=by)

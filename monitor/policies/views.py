@@ -26,6 +26,7 @@ from monitor.policies.tallies import tallies_of
 from monitor.policies.wording import MODES, describe_changes
 from monitor.watcher.kinds import ALWAYS_ON, KINDS
 from monitor.watcher.policy import PRESETS, build_policy
+from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.lib.values import Json
 from workflows.models import Workflow
 
@@ -56,7 +57,8 @@ def triggers_page(request: HttpRequest, workflow_id: int | None = None) -> HttpR
     elif is_reset or form.is_valid():
         try:
             layer = {} if is_reset else form.layer()
-            has_changed = set_policy(workflow, layer, by=current_user(request), keep_score=True, based_on=seen)
+            by = current_user(request)
+            has_changed = set_policy(workflow, layer, by=by, keep_score=True, keep_rules=True, based_on=seen)
         except StalePolicy:
             newer = versions_of(workflow).select_related("set_by")[0]
             missed = describe_changes(versions_of(workflow).filter(number=seen or 0).first(), newer)
@@ -85,7 +87,7 @@ def _page_context(workflow: Workflow | None, form: PolicyForm) -> Json:
         "rows": [(part, parts[f"state-{part.name}"], tallies.get(part.name, {})) for part in form.sections()],
         "false_alarms": dict(policy["risk"])["false_alarms"],
         "rule_cost": cost_of_own_rule(workflow_id),
-        "can_reset": bool(own),
+        "can_reset": bool(own.keys() - {BUSINESS_RULES}),
         "modes": MODES.values(),
         "always_on": ALWAYS_ON,
         "workflows": [] if workflow else _list_workflows(own),

@@ -7,6 +7,7 @@ from typing import Any
 from monitor.models import StoredPolicy
 from monitor.watcher.kinds import KINDS
 from monitor.watcher.policy import BUILT_IN_POLICY
+from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.lib.values import Json, shorten
 
 MODES = {
@@ -20,9 +21,12 @@ DEFAULT_MODEL = "The default model"
 
 @cache
 def schemas(kind: str) -> dict[str, Json]:
-    """The JSON schema of each of a trigger's settings that a person sets, by name. A score is fitted, not set."""
+    """The JSON schema of each of a trigger's settings that a person sets, by name.
+
+    A score is fitted, not set, and business rules have pages of their own.
+    """
     properties = type(BUILT_IN_POLICY[kind]).model_json_schema()["properties"]
-    return {name: schema for name, schema in properties.items() if name != "score"}
+    return {name: schema for name, schema in properties.items() if name != "score" and kind != BUSINESS_RULES}
 
 
 def is_share(schema: Json) -> bool:
