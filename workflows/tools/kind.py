@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from workflows.engine.tool import Tool
 from workflows.graph.file import Action
@@ -26,6 +26,7 @@ class ToolKind(Generic[A]):
     # For the builder and the operator.
     can_be_drafted: bool = True  # by the model behind Describe it
     can_look_up: Callable[[A], bool] = lambda _: True  # whether an operator may call it from a case, if it reads
+    sample: Callable[[A], Any] = lambda _: None  # a result that it could give, known without calling anything
     reworded: Callable[[A], Json] = lambda _: {}  # fields that a comparison of versions shows in other words
     code_argument: str = ""  # the argument that holds code which the agent wrote
     gives_rows: bool = False  # its result's "rows" are shown as a table

@@ -24,5 +24,6 @@ SIMULATED = ToolKind(
     simulated_tool,
     fault=lambda action: schema_problem(action.parameters),
     is_simulation=True,
+    sample=lambda action: read_result(action.reply),
     can_be_drafted=False,  # a model would have to make up the replies
 )

@@ -49,6 +49,14 @@ def find_first_rows(table: Table, wanted: dict[str, str]) -> Result:
     return Result("ok", {"rows": found[:MAX_FOUND_ROWS], **more})
 
 
+def _sample_rows(action: TableAction) -> Json | None:
+    """The table's first rows as a find gives them. An empty table gives one blank row, for its columns."""
+    if (table := table_of(action)) is None:
+        return None
+    rows = [row.cells for row in rows_matching(table, {}, MAX_FOUND_ROWS)] or [{}]
+    return {"rows": [cells_by_name(table, cells) for cells in rows]}
+
+
 class _MoneyCells(ToolValues):
     """The inputs for columns of money, which are money to the limit and the operator. The table reads them itself."""
 
@@ -239,4 +247,4 @@ TABLE_WRITE = ToolKind(
     sources=lambda action, _: [action.table],
     reworded=_arithmetic_in_words,
 )
-TABLE_FIND = replace(TABLE_WRITE, only_reads=True, is_search=True)
+TABLE_FIND = replace(TABLE_WRITE, only_reads=True, is_search=True, sample=_sample_rows)
