@@ -19,6 +19,7 @@ from handoffs.notices.notify import CALLS_TO_ACT
 from workflows.lib import event_loop
 from workflows.lib.result import Result
 from workflows.lib.values import as_text, shorten
+from workflows.models import Connection
 from workflows.resources.connections.credential import decrypt_credential
 from workflows.resources.connections.mail import send_mail
 
@@ -31,6 +32,11 @@ RETENTION = timedelta(days=30)
 PRUNE_BATCH_SIZE = 500
 Way = Subscription.Way
 logger = logging.getLogger(__name__)
+
+
+def mail_server() -> Connection | None:
+    """The connection through which Handrail sends its own email: notices, and requesters' codes."""
+    return Connection.objects.filter(pk__in=Mailer.objects.values("connection")).first()
 
 
 def send_emails() -> None:

@@ -2,7 +2,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
 from ninja.errors import HttpError
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from accounts import audit
 from accounts.access import ANYONE_SIGNED_IN, current_user
@@ -27,6 +27,7 @@ _MESSAGES = {
     "time": "The request is waiting until a set time.",
     "runs": "The request is waiting for its parts to finish.",
     "limit": "The request is waiting for its turn, because the service is busy.",
+    "requester": "The request is waiting for an answer from the requester.",
     "succeeded": "The request is done.",
 }
 
@@ -38,6 +39,13 @@ class Requester(BaseModel):
     id: str = Field(min_length=1, max_length=requesters.MAX_ID_LENGTH)
     email: str | None = Field(None, max_length=254)
     name: str | None = Field(None, max_length=200)
+
+    @field_validator("id")
+    @classmethod
+    def _is_the_callers_own(cls, given: str) -> str:
+        if given.casefold().startswith(requesters.OWN_ID_PREFIX):
+            raise ValueError(f"ids that begin with “{requesters.OWN_ID_PREFIX}” are kept for those that Handrail gives")
+        return given
 
 
 class NewRun(BaseModel):

@@ -26,7 +26,7 @@ class Run(BaseModel):
     workflow: int
     parent: int | None = Field(description="The run that started this one.")
     status: Literal["queued", "running", "waiting", "succeeded", "failed", "cancelled"]
-    waits_for: Literal["person", "time", "runs", "limit"] | None
+    waits_for: Literal["person", "time", "runs", "limit", "requester"] | None
     output: Any = Field(description="The result, once the run has succeeded.")
     message: str = Field(description="How it stands, in a sentence.")
     receipt: list[Change] | None = Field(

@@ -4,14 +4,16 @@ import time
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent import futures
 from dataclasses import replace
+from datetime import timedelta
 from functools import cached_property, partial
 from typing import Any, NoReturn, TypeVar
 
 from django.db import OperationalError, connection
+from django.utils import timezone
 
 from workflows.engine import child_scheduler, cpu, daily_cap, journal, judge, lease, ledger, pacing, turns
 from workflows.engine.call import Call
-from workflows.engine.events import Alarm, CallPlanned, ChildrenStarted, Choice, Event, Paused, TimerSet
+from workflows.engine.events import Alarm, CallPlanned, ChildrenStarted, Choice, Event, Paused, RequesterAsked, TimerSet
 from workflows.engine.failsafe import FailsafeGuard
 from workflows.engine.guard import Calling, Intent, Question, Thinking, Waiting
 from workflows.engine.run_values import RunValues
@@ -26,12 +28,13 @@ from workflows.llm.failures import ModelError
 from workflows.llm.prices import Billed
 from workflows.llm.servers import Server
 from workflows.models import Run
-from workflows.models.starts import PauseRequest
+from workflows.models.starts import PauseRequest, new_key
 from workflows.models.workspace import current_region
 
 T = TypeVar("T")
 MAX_CALL_SECONDS = 3600
 WRITE_GRACE_SECONDS = 20
+MAX_WAIT_FOR_REQUESTER = timedelta(hours=24)
 _SEVERITY = ("watch", "nudge", "handoff")
 _CALLER_OVER_BUDGET = Alarm(
     "budget", "watch", "The run that started this one has used up its budget.", evidence={"scope": "caller"}
@@ -137,6 +140,11 @@ class ActiveRun:
     def suspend(self, until: TimerSet | ChildrenStarted) -> NoReturn:
         """Releases the run until a timer or its children end. The block then runs again, with `visit.has_slept`."""
         self.add(until)
+        raise ReleaseRun
+
+    def ask_requester(self, question: RequesterAsked) -> NoReturn:
+        """Releases the run until the requester answers. The block then runs again. With no answer, it is cancelled."""
+        self.add(replace(question, key=new_key(), until=(timezone.now() + MAX_WAIT_FOR_REQUESTER).isoformat()))
         raise ReleaseRun
 
     def hand_off(self, kind: str, reason: str, choices: Sequence[Choice], call: str = "") -> NoReturn:

@@ -35,6 +35,7 @@ class Call:
     has_note: bool = False  # a person let it go on, with edits or words that the agent has still to read
     is_of_other_item: bool = False  # made for an item of a For each other than the run that now reads it
     is_after_restore: bool = False  # its run came from a backup, and may have made it since
+    change_wanted: str | None = None  # the requester did not confirm it, and these are their words, if any
     _signature: str = field(default="", repr=False, compare=False)
 
     @property
@@ -42,6 +43,11 @@ class Call:
         """The same for calls that ask a tool for the same thing, however their values are spelled."""
         self._signature = self._signature or _signature_of(self.plan.tool, self.plan.arguments)
         return self._signature
+
+    @property
+    def exactly(self) -> str:
+        """The same only for calls of one tool whose inputs are the very same."""
+        return f"{self.plan.tool} {canonical(self.plan.arguments)}"
 
     @property
     def asked_as(self) -> str:

@@ -32,7 +32,8 @@ def start(
     """Starts child runs and suspends the parent. One commit does both, so a crash makes all of them or none."""
     parent, step = active.run, step_key(active.visit.block, call)
     own, restored = active.state.started, active.state.restored
-    inherited: Json = {"simulate": own.simulate, "restored": restored, "requester": own.requester}
+    inherited: Json = {"simulate": own.simulate, "restored": restored}
+    inherited |= {"requester": active.state.requester, "verified_by": active.state.verified_by}
     starts = [replace(event, may_repeat=event.may_repeat or own.may_repeat, **inherited) for event in starts]
 
     def create_children() -> None:

@@ -21,6 +21,9 @@ Outcome = Literal[
     "unknown",  # a write was sent, and nobody learned whether it took effect
 ]
 REQUESTER = "The requester"
+# Why a run was cancelled, in words that the requester may read too.
+UNANSWERED = "It needed an answer from the requester, and none came in time."
+NOT_CONFIRMED = "A change was not confirmed, so it was not made."
 OUTDATED_VALUE = "outdated_value"  # the kind of alarm for a text with a value from before an operator's edit
 TYPES: dict[str, type["Event"]] = {}
 
@@ -47,6 +50,8 @@ def _field_defaults(event_type: str) -> Json:
 class RunStarted(Event):
     """With `simulate`, writes and waits are only pretended. `requester` is the id, email and name of a verified one.
 
+    `verified_by` says how they are known, as a key of `identity.HOW_KNOWN`. Left empty, it is by the API's caller.
+
     `history` stands in for earlier turns whose journals cannot be read, as in a test case: their words, as messages.
     `earlier_writes` are then their writes, as `turns.OtherWrite` stores them.
 
@@ -65,6 +70,42 @@ class RunStarted(Event):
     requester: Json | None = None
     may_repeat: bool = False
     earlier_writes: list[Json] | None = None
+    verified_by: str = ""
+
+
+@dataclass(frozen=True)
+class RequesterVerified(Event):
+    """From now on the run has this verified requester, as in `RunStarted`. It ends any wait for a code."""
+
+    type = "requester_verified"
+    requester: Json
+    verified_by: str
+
+
+@dataclass(frozen=True)
+class RequesterAsked(Event):
+    """The run sleeps until the requester gives a code sent to their email, or confirms `call` with these `arguments`.
+
+    An answer must name its `key`, and come before the ISO 8601 time `until`. With `can_change`, an agent reads it.
+    """
+
+    type = "requester_asked"
+    what: Literal["code", "confirmation"]
+    key: str = ""
+    until: str = ""
+    call: str = ""
+    tool: str = ""
+    arguments: Json | None = None
+    can_change: bool = False
+
+
+@dataclass(frozen=True)
+class RequesterAnswered(Event):
+    """Any answer but a right code. "assumed" is the confirmation of a test run, in which nobody is asked."""
+
+    type = "requester_answered"
+    answer: Literal["confirmed", "assumed", "changed", "declined_code"]
+    words: str = ""
 
 
 @dataclass(frozen=True)

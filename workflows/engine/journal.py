@@ -26,7 +26,7 @@ _CLAIM_AND_INSERT = f"""
     WITH claimed AS ({_CLAIM} RETURNING id)
     {_INSERT} SELECT id, seq, at, type, data FROM claimed, (VALUES {{rows}}) AS added (seq, at, type, data)
 """
-_ASLEEP = (WaitsFor.TIME, WaitsFor.RUNS, WaitsFor.LIMIT)
+_ASLEEP = (WaitsFor.TIME, WaitsFor.RUNS, WaitsFor.LIMIT, WaitsFor.REQUESTER)
 _MAX_PARKED = timedelta(hours=1)  # then it asks for a slot by itself, so no lost place in line can strand it
 
 
@@ -170,6 +170,8 @@ class Journal:
             return let_go | {"waits_for": WaitsFor.PERSON}
         if isinstance(state.asleep, TimerSet):
             return let_go | {"waits_for": WaitsFor.TIME, "due_at": datetime.fromisoformat(state.asleep.until)}
+        if state.question:
+            return let_go | {"waits_for": WaitsFor.REQUESTER, "due_at": datetime.fromisoformat(state.question.until)}
         if state.asleep:
             return let_go | {"waits_for": WaitsFor.RUNS}
         if self.is_parking:

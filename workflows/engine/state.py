@@ -69,8 +69,17 @@ class RunState:
     said: list[events.Said] = field(default_factory=list)
     talk: list[events.Said | Decided] = field(default_factory=list)  # with each hand-back; later blocks hear it too
     pause: Paused | None = None
-    asleep: events.TimerSet | events.ChildrenStarted | None = None
+    asleep: events.TimerSet | events.ChildrenStarted | events.RequesterAsked | None = None
     ended: RunEnded | None = None
+    requester: Json | None = None  # only a verified one
+    verified_by: str = ""
+    has_declined_code: bool = False
+    confirmed: set[str] = field(default_factory=set)  # `Call.exactly` of what the requester confirmed, until it is made
+
+    @property
+    def question(self) -> events.RequesterAsked | None:
+        """What the run is waiting for the requester to answer."""
+        return self.asleep if isinstance(self.asleep, events.RequesterAsked) else None
 
     @property
     def input(self) -> Json:
@@ -98,7 +107,14 @@ class RunState:
                     self.outputs = {**(event.known or {}), event.inside: event.input}
                     self.left_by = events.BlockFinished(event.inside, event.input)
                 if event.requester:
-                    self.outputs.setdefault(REQUESTER_SOURCE, event.requester)
+                    self._set_requester(event.requester, event.verified_by or "api")
+            case events.RequesterAsked():
+                self.asleep = event
+            case events.RequesterVerified():
+                self._set_requester(event.requester, event.verified_by)
+                self._end_question()
+            case events.RequesterAnswered():
+                self._apply_answer(event)
             case events.Woke():
                 self.asleep = None
             case events.BlockStarted():
@@ -136,6 +152,7 @@ class RunState:
                     self.outputs = with_value(self.outputs, path, value)
             case Paused():
                 self.pause = event
+                self._end_question()  # it is asked again after the decision, if it is still needed
                 if self.visit:
                     self.visit.paused_for.add(event.kind)
                 if held := self.calls.get(event.call):
@@ -149,6 +166,24 @@ class RunState:
                 self.visit.conversation.apply(event)
                 self.visit.context.apply(event)
                 self._apply_to_visit(self.visit, event)
+
+    def _set_requester(self, requester: Json, verified_by: str) -> None:
+        if self.outputs.get(REQUESTER_SOURCE, self.requester) == self.requester:  # or else a block has that id
+            self.outputs[REQUESTER_SOURCE] = requester
+        self.requester, self.verified_by = requester, verified_by
+
+    def _apply_answer(self, event: events.RequesterAnswered) -> None:
+        self.has_declined_code |= event.answer == "declined_code"
+        if self.question and (call := self.calls.get(self.question.call)):
+            if event.answer == "changed":
+                call.change_wanted = event.words
+            else:
+                self.confirmed.add(call.exactly)
+        self._end_question()
+
+    def _end_question(self) -> None:
+        if self.question:
+            self.asleep = None
 
     def _tell_agent_and_drop_answer(self, event: events.Said | Decided) -> None:
         if visit := self.visit:
@@ -213,6 +248,8 @@ class RunState:
                 visit.open_calls = [other for other in visit.open_calls if other is not call]
                 if event.outcome not in ("skipped", "rejected"):
                     self.last_failed = "call" if event.outcome == "error" else None
+                if self.confirmed and event.outcome not in ("skipped", "error"):
+                    self.confirmed.discard(call.exactly)
                 if event.outcome == "unknown" and call.plan.effect == "read":
                     self.writes.append(call)
             case Decided():

@@ -14,6 +14,17 @@ from workflows.lib.values import Json, clean_text, key_of
 
 MAX_ID_LENGTH = 120
 MAX_LENGTH = 130
+OWN_ID_PREFIX = "handrail:"  # no caller may vouch for an id that begins so
+
+
+def verified_id(way: str, value: object) -> str:
+    """`{{requester.id}}` for someone whom Handrail verified itself. Staff account 7 is never a caller's customer 7."""
+    return f"{OWN_ID_PREFIX}{way}:{value}"
+
+
+def verified_account(user: User) -> Json:
+    """A signed-in account as a verified requester. It has no email, since nothing checks the one for its notices."""
+    return {"id": verified_id("account", user.pk), "name": user.name}
 
 
 def from_browser_cookie(cookie: str) -> str:

@@ -36,6 +36,7 @@ class WaitsFor(models.TextChoices):
     TIME = "time", "Waiting for a time"
     RUNS = "runs", "Waiting for its parts"
     LIMIT = "limit", "Waiting for its turn"  # within the rate limit of a model or a service
+    REQUESTER = "requester", "Waiting for the requester"  # to give a code, or to confirm a change
 
 
 class Via(models.TextChoices):
@@ -86,7 +87,7 @@ class Run(models.Model):
     # Which turn of a conversation it is, from 1, or 0 if it is in none. A child has its parent's.
     turn = models.PositiveSmallIntegerField(default=0, db_default=0)
     status = models.CharField(max_length=12, choices=Status.choices, default=Status.QUEUED)
-    waits_for = models.CharField(max_length=8, choices=WaitsFor.choices, blank=True)
+    waits_for = models.CharField(max_length=12, choices=WaitsFor.choices, blank=True)
     is_test = models.BooleanField(default=False)
     # A child is one item of a For each, or a workflow that an agent uses as a tool. `step` is the block or the
     # call of the parent that started it, and `place` its position among those that were started with it.

@@ -125,3 +125,16 @@ class Schedule(models.Model):
 
     def __str__(self) -> str:
         return f"the schedule of workflow {self.workflow_id}"
+
+
+class EmailCode(models.Model):
+    """The latest code that was emailed for a request, as a keyed hash. `run` is never a part of another."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="+")
+    address = models.CharField(max_length=254)
+    digest = models.CharField(max_length=64)
+    tries = models.PositiveSmallIntegerField(default=0)
+    sent_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"the code for run {self.run_id}"

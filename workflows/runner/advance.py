@@ -7,7 +7,7 @@ from django.db import DatabaseError, transaction
 
 from workflows.blocks import settings_of
 from workflows.blocks.block import BlockSettings
-from workflows.engine import child_scheduler, lease
+from workflows.engine import child_scheduler, identity, lease
 from workflows.engine.active import ActiveRun, ReleaseRun
 from workflows.engine.events import BlockFinished, BlockStarted, RunEnded
 from workflows.engine.guard import Proceeding
@@ -25,6 +25,7 @@ def advance(run_id: int) -> None:
     with lease.claim(run_id) as held, suppress(lease.LeaseLost):
         if held and (run := Run.objects.select_related("version").filter(pk=run_id, lease=held.token).first()):
             active = ActiveRun(run, held)
+            identity.follow_request(active)
             with suppress(ReleaseRun):
                 while not active.state.ended:
                     is_new = active.state.visit is None

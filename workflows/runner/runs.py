@@ -29,16 +29,20 @@ def start_run(
     via: str = "",
     requester: str = "",
     verified: Json | None = None,
+    verified_by: str = "",
     turn: int = 0,
 ) -> Run:
     """Starts a run of the published version. The same `key` gives the same run, even in a race.
 
-    `verified` is the id, email and name of a requester for whom the caller vouches. Otherwise a program may name its
-    requester in the input.
+    `verified` is the id, email and name of a requester for whom the caller vouches, or who is known as `verified_by`
+    says. Otherwise a program may name its requester in the input, and someone who is signed in is their own.
     """
     version = startable_version(workflow)
     check_idempotency_key(key)
-    key, started = clean_text(key), RunStarted(with_money_read(version.file.form, given), requester=verified)
+    if by and not verified and requesters.is_account(requester):
+        verified, verified_by = requesters.verified_account(by), "account"
+    key, read = clean_text(key), with_money_read(version.file.form, given)
+    started = RunStarted(read, requester=verified, verified_by=verified_by)
     if earlier := _same_run_or_conflict(workflow, key, started):
         return earlier
     if via in (Via.API, Via.WEBHOOK):

@@ -14,6 +14,7 @@ from workflows.engine import daily_cap, journal
 from workflows.engine.channels import MAX_CHAT_MESSAGE_LENGTH
 from workflows.engine.children import cancellation_notes
 from workflows.engine.events import REQUESTER, Paused
+from workflows.engine.identity import Identity, identity_of
 from workflows.engine.recall import request_text
 from workflows.engine.turns import queue_next_turn_after_commit
 from workflows.graph.fields import InputField
@@ -165,7 +166,18 @@ def _start_key(chat: Chat, key: str) -> str:
 def _begin_turn(chat: Chat, turns: Sequence[Receipt], field: InputField, text: str, key: str, by: User | None) -> Run:
     """Start a run with `text` in `field` as the chat's next turn, and store its receipt in the chat."""
     given, key, turn = {field.key: text}, _start_key(chat, key), _next_number(turns)
-    run = start_run(chat.workflow, given, by=by, key=key, via=Via.CHAT, requester=chat.requester, turn=turn)
+    known = identity_of(turns[-1].run) if turns else Identity()
+    run = start_run(
+        chat.workflow,
+        given,
+        by=by,
+        key=key,
+        via=Via.CHAT,
+        requester=chat.requester,
+        verified=known.requester,
+        verified_by=known.verified_by,
+        turn=turn,
+    )
     Receipt.objects.create(run=run, chat=chat, message=text)
     return run
 

@@ -12,6 +12,7 @@ _ICON_AND_TONE: dict[str, tuple[str, str]] = {
     Status.RUNNING: ("circle-play", "accent"),
     WaitsFor.PERSON: ("hand", "warn"),
     WaitsFor.TIME: ("clock", ""),
+    WaitsFor.REQUESTER: ("message-circle-question-mark", ""),
     WaitsFor.LIMIT: ("hourglass", ""),
     WaitsFor.RUNS: ("repeat-2", "accent"),
     Status.SUCCEEDED: ("circle-check", "good"),

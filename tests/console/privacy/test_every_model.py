@@ -15,7 +15,7 @@ GOES = """
     workflows.Remark.run workflows.PauseRequest.run monitor.Opinions.run monitor.JudgedBy.run handoffs.Handoff.run
     handoffs.Briefing.handoff handoffs.Clock.handoff handoffs.Note.handoff handoffs.Presence.handoff
     handoffs.Notice.handoff handoffs.Holder.handoff handoffs.Situation.handoff workflows.ModelOutage.scout
-    handoffs.Uncounted.run handoffs.Mark.run workflows.PacedRequest.run
+    handoffs.Uncounted.run handoffs.Mark.run workflows.PacedRequest.run workflows.EmailCode.run
 """
 # They only link to a run, and hold none of its words.
 STAYS = "workflows.Webhook.last_run workflows.Schedule.last_run"

@@ -39,7 +39,7 @@ def save_case(run: Run, *, by: User) -> SavedCase:
         name=shorten(run.request, 120) or f"Run {run.pk}",
         source=run,
         requester=run.requester,
-        verified=started.requester,
+        verified=family[0].state.requester,
         input=started.input,
         history=started.history or recall.talk_in(turns.earlier_turns(run)) or None,
         earlier_writes=started.earlier_writes or _earlier_writes(run) or None,
