@@ -8,13 +8,16 @@ from django.db import connection
 from accounts import audit, rates
 from accounts.models import User
 from accounts.refusal import Refused
-from handoffs.cases.case import Case
+from handoffs.cases.case import Case, load_case
 from handoffs.models import Handoff
+from workflows.engine.fixed_inputs import fill_fixed
+from workflows.engine.run_values import RunValues
 from workflows.engine.tool import Tool
 from workflows.graph.file import Action, WorkflowFile
 from workflows.lib import event_loop
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, shorten
+from workflows.models.workspace import current_region
 from workflows.resources.uploads import store_reply_files
 from workflows.tools.kinds import build_tool, tool_kind_of
 
@@ -29,8 +32,8 @@ def read_actions(file: WorkflowFile) -> dict[str, Action]:
 
 def last_arguments(case: Case, name: str) -> Json:
     """Return the run's last arguments to a tool, to prefill its form. With a bare schema, nothing else is known."""
-    plans = (call.plan for call in reversed(case.state.calls.values()))
-    return next((plan.arguments for plan in plans if plan.tool == name and not plan.fault), {})
+    calls = reversed(case.state.calls.values())
+    return next((call.open_arguments for call in calls if call.plan.tool == name and not call.plan.fault), {})
 
 
 def call_read_tool(handoff: Handoff, name: str, arguments: Json, by: User) -> Result:
@@ -39,7 +42,12 @@ def call_read_tool(handoff: Handoff, name: str, arguments: Json, by: User) -> Re
         raise Refused("Only a tool that reads, and changes nothing, can be used from a case.")
     if not handoff.is_open:
         raise Refused("This case is closed, so nothing more can be looked up from it.")
-    if error := (tool := build_tool(action)).argument_error(arguments):
+    if (tool := build_tool(action)).fixed:
+        case = load_case(handoff)
+        if (filled := fill_fixed(tool, arguments, RunValues(case.state.outputs, case.file, current_region()))).fault:
+            raise Refused(filled.fault)
+        arguments = filled.arguments
+    if error := tool.argument_error(arguments):
         raise Refused(f"The call cannot be made like this: {error}")
     rates.count_or_refuse(rates.PER_PERSON, str(by.pk))
     audit.record(by, "handoff.looked_up", handoff, tool=name, arguments=shorten(as_text(arguments), 1000))

@@ -16,6 +16,7 @@ from handoffs.decisions.checks import check_answers, check_approval
 from handoffs.models import Handoff
 from workflows.engine import broadcast, journal
 from workflows.engine.events import Choice, Confirmation, Decided
+from workflows.engine.fixed_inputs import edited_arguments
 from workflows.lib.differences import describe_edits
 from workflows.lib.values import Json, as_text
 from workflows.runner.decisions import apply_decision, held_tool
@@ -71,7 +72,7 @@ def decide(handoff: Handoff, decision: Decision, by: User | None) -> None:
         assert state.pause
         arguments = decision.arguments
         if arguments is not None and (tool := held_tool(writer.run.version.file, state)):
-            arguments = tool.values.read(arguments)
+            arguments = edited_arguments(tool, state.calls[state.pause.call].plan.arguments, arguments)
         if decision.action == "approve":
             check_approval(writer.run.version.file, state, arguments, decision.confirm)
         check_answers(state.pause.form or (), decision.output)

@@ -49,7 +49,7 @@ class DecisionForm:
         answers = AnswerForm.of(request, stored_fields(case.pause.form), known, is_sent=sent.get("action") == "finish")
         call = None
         if held and not held.started:
-            call = build_form(held_tool_schema(case), held.plan.arguments, sent, region=current_region())
+            call = build_form(held_tool_schema(case), held.open_arguments, sent, region=current_region())
         return cls(case, sent, options_for(case), call, answers)
 
     @property

@@ -12,6 +12,7 @@ from accounts.secrets import UnreadableSecret
 from workflows.agent import media, outages, practice
 from workflows.engine.active import ActiveRun, BlockFailure, CallTimeout
 from workflows.engine.events import CallPlanned, Choice, ModelFailed, ModelReplied
+from workflows.engine.fixed_inputs import fill_fixed
 from workflows.engine.guard import Thinking
 from workflows.engine.pacing import Target
 from workflows.engine.tool import Tool
@@ -176,12 +177,15 @@ def plan_call(active: ActiveRun, request: ToolCall, tools: Mapping[str, Tool]) -
         offered = ", ".join(active.visit.context.offered) or "none"
         fault = f"There is no tool called {request.tool}. The tools are: {offered}."
         return CallPlanned(identifier, request.tool, request.arguments, fault=fault)
-    fault, arguments = request.fault, tool.values.read(request.arguments)
+    filled = fill_fixed(tool, request.arguments, active.values)
+    fault, arguments = request.fault or filled.fault, filled.arguments
     if not fault and (mismatch := tool.argument_error(arguments)):
         fault = f"The arguments do not fit the tool: {mismatch}"
     action = active.file.action.get(tool.name)
     why = why_approval_is_needed(action, tool, arguments, lambda: active.writes)
     effect = "high_stakes" if why else tool.effect
     polling = action is not None and action.polling and effect == "read"
-    plan = CallPlanned(identifier, tool.name, arguments, effect, fault, why, polling, tool.skill)
+    plan = CallPlanned(
+        identifier, tool.name, arguments, effect, fault, why, polling, tool.skill, fixed=[*tool.fixed] or None
+    )
     return replace(plan, safe_to_repeat=True) if action and action.safe_to_repeat else plan

@@ -26,6 +26,7 @@ class NewCollection(BaseModel):
 class FileOptions(Schema):
     filename: str = Field(description=ABOUT_FILENAME)
     encoding: str = Field("", description="The encoding of a text file that is not Unicode, such as cp1250.")
+    audience: str = Field("", description="Whom the document is for, with commas between the names.")
 
 
 def _collection_json(collection: Collection) -> Json:
@@ -33,7 +34,12 @@ def _collection_json(collection: Collection) -> Json:
 
 
 def _document_json(document: Document) -> Json:
-    return {"id": document.pk, "name": document.name, "scanned_pages": document.scanned_pages}
+    return {
+        "id": document.pk,
+        "name": document.name,
+        "scanned_pages": document.scanned_pages,
+        "audience": document.audience,
+    }
 
 
 @router.get("/collections", url_name="collections", summary="List collections", response=Listed[schemas.Collection])
@@ -88,6 +94,13 @@ def _add(request: HttpRequest, into: Collection, options: FileOptions, content: 
     notes: list[str] = []
     user = current_user(request)
     added = changes.add_document(
-        into, options.filename, content, by=user, replacing=old, encoding=options.encoding, warn=notes.append
+        into,
+        options.filename,
+        content,
+        by=user,
+        replacing=old,
+        encoding=options.encoding,
+        audience=options.audience,
+        warn=notes.append,
     )
     return _document_json(added) | {"notes": notes}

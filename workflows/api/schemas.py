@@ -57,6 +57,7 @@ class Document(BaseModel):
     id: int
     name: str
     scanned_pages: int = Field(description="How many pages were left out, because they could not be read.")
+    audience: str = Field(description="Whom it is for. Empty for everyone.")
 
 
 class AddedDocument(Document):

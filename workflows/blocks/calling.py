@@ -11,6 +11,7 @@ from workflows.engine.active import ActiveRun, BlockFailure
 from workflows.engine.call import Call
 from workflows.engine.calls import make_call
 from workflows.engine.events import Alarm, CallPlanned, Choice, RunEnded
+from workflows.engine.fixed_inputs import fill_fixed
 from workflows.engine.guard import Passing
 from workflows.engine.run_values import unmarked
 from workflows.engine.tool import Tool
@@ -117,6 +118,9 @@ class Calling(Fallible):
         """The call's arguments from the run's values, and why a person must mend them first."""
         filled = {name: self.fill_argument(template, active) for name, template in self.arguments().items()}
         arguments, fault = self.shape_arguments({name: argument.value for name, argument in filled.items()}, tool)
+        if tool.fixed:  # with one missing, no person can mend the call: it fails, unsent
+            fixed = fill_fixed(tool, arguments, active.values)
+            arguments, fault = fixed.arguments, "" if fixed.missing else misfit_text(tool, fixed.arguments)
         missing = [path for argument in filled.values() for path in argument.missing]
         return unmarked(arguments), missing_values_text(missing, active.file) if missing else fault
 
@@ -145,9 +149,11 @@ class Calling(Fallible):
         """The tool. If it updates a table, it knows from the workflow which of the row's changes matter."""
         if (action := _table_update(active, call)) is None:
             return tool
-        return replace(
-            tool, send_in_run=lambda *_: checked_send(action, Rework(active, call, action, self.arguments()).check)
-        )
+        templates = self._templates_for(tool)
+        return replace(tool, send_in_run=lambda *_: checked_send(action, Rework(active, call, action, templates).check))
+
+    def _templates_for(self, tool: Tool) -> dict[str, str]:
+        return self.arguments() | {name: as_text(value) for name, value in tool.fixed.items()}
 
     def _plan_from_current_row(self, active: ActiveRun, refused: Call, tool: Tool) -> None:
         """Plans an update anew after its row had changed. If that is no longer safe, the new call will say so."""
@@ -156,7 +162,7 @@ class Calling(Fallible):
         if lost := len(active.visit.calls) - 1:  # runs that all try again at once would only meet again
             active.sleep(random.uniform(0, min(0.05 * 2**lost, MAX_BACKOFF_SECONDS)))
         row = current_row(action, arguments)
-        if row and (reread := Rework(active, refused, action, self.arguments()).reread(row)):
+        if row and (reread := Rework(active, refused, action, self._templates_for(tool)).reread(row)):
             active.add(reread)
             arguments, _ = self._filled_arguments(active, tool)
         _plan_call(active, tool, arguments)
@@ -175,6 +181,11 @@ class Calling(Fallible):
         return tool
 
 
+def misfit_text(tool: Tool, arguments: Json) -> str:
+    """Why a person must mend the arguments before the tool can take them, or ""."""
+    return (fault := tool.argument_error(arguments)) and f"The values do not fit the tool: {fault}"
+
+
 def _table_update(active: ActiveRun, call: Call) -> TableAction | None:
     action = action_behind(call, active.visit, active.file)
     return action if isinstance(action, TableAction) and action.kind == "table_update" else None
@@ -184,7 +195,8 @@ def _plan_call(active: ActiveRun, tool: Tool, arguments: Json) -> Call:
     """Journals the block's next call and returns it. It is marked high stakes if a rule says that it needs approval."""
     name = f"{active.visit.block}.{len(active.visit.calls) + 1}"
     why = why_approval_is_needed(active.file.action.get(tool.name), tool, arguments, lambda: active.writes)
-    active.add(CallPlanned(name, tool.name, arguments, "high_stakes" if why else tool.effect, stakes=why))
+    effect = "high_stakes" if why else tool.effect
+    active.add(CallPlanned(name, tool.name, arguments, effect, stakes=why, fixed=[*tool.fixed] or None))
     return active.visit.calls[-1]
 
 

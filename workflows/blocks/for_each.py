@@ -201,7 +201,9 @@ def blocks_inside(block: str, file: WorkflowFile) -> set[str]:
 
 def _references_inside(block: str, file: WorkflowFile) -> list[str]:
     """The references that the items' blocks use. Items get only those, or storage would grow with the list's square."""
-    return [path for inner in blocks_inside(block, file) for path in references_in(as_text(file.block[inner].settings))]
+    inner = (as_text(file.block[name].settings) for name in blocks_inside(block, file))
+    fixed = (path for action in file.actions for path in action.references)  # a rule may look up with any tool
+    return [*(path for settings in inner for path in references_in(settings)), *fixed]
 
 
 def _is_requesters_own(path: str, file: WorkflowFile) -> bool:

@@ -4,11 +4,12 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from workflows.blocks.block import BlockResult, Outlet
-from workflows.blocks.calling import Calling
+from workflows.blocks.calling import Calling, misfit_text
 from workflows.engine.tool import Tool
 from workflows.graph.file import MAX_ACTIONS, Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
+from workflows.lib.arguments import input_path
 from workflows.lib.documents.currency_signs import currencies_meant
 from workflows.lib.formulas.coercion import BadValue, builders_text, parse_amount
 from workflows.lib.references import references_in
@@ -68,7 +69,7 @@ class UseTool(Calling):
         """Converts the inputs and nests them by dotted name. Also returns why they do not fit the tool, or ""."""
         whole: Json = {}
         for entry in self.inputs:
-            *outer, last = _input_path(entry.name.strip(), tool)
+            *outer, last = input_path(entry.name.strip(), tool.parameters)
             holder = whole
             for part in outer:
                 holder = holder.setdefault(part, {})
@@ -78,8 +79,7 @@ class UseTool(Calling):
             else:
                 holder[last] = entry.convert(value, tool.limit_currency.get(name, ""))
         arguments = tool.values.read({name: _with_lists(value) for name, value in whole.items()})
-        fault = tool.argument_error(arguments)
-        return arguments, fault and f"The values do not fit the tool: {fault}"
+        return arguments, misfit_text(tool, arguments)
 
     def result_from_call(self, result: Any) -> BlockResult:
         return BlockResult({"result": with_referable_keys(result)})
@@ -103,7 +103,9 @@ class UseTool(Calling):
         overlap = any(other.startswith(f"{name}.") for name in names for other in names)
         if "" in names or len(set(names)) < len(names) or overlap:
             yield Problem("Give each input a name of its own.", setting="inputs")
-        given = {_input_path(name, tool)[0] for name in names}
+        if taken := next((name for name in names if name in tool.fixed), ""):
+            yield Problem(f"The tool fills in “{taken}” itself. Take it out under Inputs.", setting="inputs")
+        given = {input_path(name, tool.parameters)[0] for name in (*names, *tool.fixed)}
         if needed := [f"“{name}”" for name in tool.parameters.get("required", ()) if name not in given]:
             yield Problem(f"The tool needs {' and '.join(needed)}. Add it under Inputs.", setting="inputs")
 
@@ -116,10 +118,6 @@ def with_referable_keys(value: Any) -> Any:
         return value
     names = reference_names(value).items()
     return {key if name == exact_name(key) else name: with_referable_keys(value[key]) for key, name in names}
-
-
-def _input_path(name: str, tool: Tool) -> list[str]:
-    return [name] if name in tool.parameters.get("properties", {}) else name.split(".")
 
 
 def _with_lists(value: Any) -> Any:

@@ -134,7 +134,10 @@ def _reference_problems(
     file: WorkflowFile, known: SettingsById, block: Block, before: set[str], beyond: Callable[[str, str], set[str]]
 ) -> Iterator[Problem]:
     """Report references to values that may not exist when `block` runs, and warn of stray double braces."""
-    for setting, template in known[block.id].templates():
+    tools = (file.action[name] for name in getattr(known[block.id], "tools", ()) if name in file.action)
+    of_tools = [("tools", f"{{{{{path}}}}}", action.name) for action in tools for path in action.references]
+    for setting, template, tool in [*((*named, None) for named in known[block.id].templates()), *of_tools]:
+        subject = f"The tool “{in_words(tool).capitalize()}”" if tool else "This"
         for path in references_in(template):
             source, output = path.split(".")[:2]
             if source == REQUESTER_SOURCE and source not in file.block:
@@ -153,9 +156,8 @@ def _reference_problems(
                 fault = f"there is none on the path “{ways[0].label}”. Take it out"
             else:
                 continue
-            yield Problem(
-                f"This uses “{path_label(path, file)}”, but {fault}, or insert another value.", block.id, setting
-            )
+            message = f"{subject} uses “{path_label(path, file)}”, but {fault}, or insert another value."
+            yield Problem(message, block.id, setting, tool)
         if "{{" in REFERENCE.sub("", template):
             message = "Text in double braces is sent just as it stands. To use a value, insert it from the list."
             yield Problem(message, block.id, setting, blocking=False)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from workflows.engine.events import CallFinished, CallPlanned, Confirmation
+from workflows.lib.arguments import without_arguments
 from workflows.lib.money import Money
 from workflows.lib.values import Json, canonical
 
@@ -54,6 +55,11 @@ class Call:
         """Its signature before a person changed it. Empty if nobody did."""
         before = "" if self.proposed is None else _signature_of(self.plan.tool, self.proposed)
         return "" if before == self.signature else before
+
+    @property
+    def open_arguments(self) -> Json:
+        """Its arguments less the fixed inputs: all that a model is shown of them."""
+        return without_arguments(self.plan.arguments, self.plan.fixed or ())
 
     @property
     def took_effect(self) -> bool:

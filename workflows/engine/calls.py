@@ -15,6 +15,7 @@ from workflows.engine.active import ActiveRun, CallTimeout, TryAgain
 from workflows.engine.call import Call
 from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
 from workflows.engine.events import CallAbandoned, CallFinished, Choice, Outcome, RunStarted, WriteStarted
+from workflows.engine.fixed_inputs import unfilled_fault
 from workflows.engine.guard import Calling
 from workflows.engine.pacing import StillRefused, Target
 from workflows.engine.tool import Tool
@@ -69,6 +70,9 @@ def make_call(
     if call.has_child:
         (ending,) = children.child_results(active.run, active.visit.block, call)
         _record_child_result(active, call, ending)
+        return
+    if tool.fixed and (fault := unfilled_fault(tool, call.plan.arguments, active.values)):
+        active.add(CallFinished(call.plan.call, "error", fault))
         return
     if not is_cleared(active, call, choices, can_nudge=can_nudge):
         return

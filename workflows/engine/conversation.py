@@ -6,6 +6,7 @@ from typing import Literal
 
 from workflows.engine import events
 from workflows.engine.tokens import tokens_of
+from workflows.lib.arguments import without_arguments
 from workflows.lib.values import Json, as_text
 from workflows.llm.messages import Media, Message, Text, ToolCall, from_history, system, tool_result, user
 
@@ -106,7 +107,8 @@ class Conversation:
                 )
                 self._unanswered = event.calls
             case events.CallPlanned() if self.messages:
-                turn, call = self.messages[-1], ToolCall(event.call, event.tool, event.arguments)
+                asked = without_arguments(event.arguments, event.fixed or ())
+                turn, call = self.messages[-1], ToolCall(event.call, event.tool, asked)
                 self.messages[-1] = replace(turn, parts=(*turn.parts, call))
                 del self._sizes[len(self.messages) - 1 :]
             case events.CallFinished() if self.messages:

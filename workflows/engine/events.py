@@ -226,6 +226,7 @@ class CallPlanned(Event):
     skill: str = ""
     within: str = ""
     safe_to_repeat: bool = False
+    fixed: list[str] | None = None  # the inputs that Handrail fills in, which the model is never shown
 
 
 @dataclass(frozen=True)

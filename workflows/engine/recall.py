@@ -152,7 +152,7 @@ def _result_of(asked: ToolCall, turn: Turn) -> str:
     call = turn.calls[asked.id]
     parts = [result_text(call.end) if call.end else "It is not known how this call ended."]
     if call.asked_as:
-        parts.append(f"An operator first changed its arguments to {as_text(call.plan.arguments)}.")
+        parts.append(f"An operator first changed its arguments to {as_text(call.open_arguments)}.")
     if guidance := turn.guidance.get(asked.id):
         parts.append(f"The operator wrote: {guidance}")
     parts += [
@@ -170,7 +170,7 @@ def _other_call_lines(turn: Turn, rounds: Sequence[Message], tools: Collection[s
         if name in own or call.plan.within in own or call.end is None:
             continue
         if call.plan.tool in tools:
-            yield f"- {call.plan.tool} {as_text(call.plan.arguments)}: {result_text(call.end)}"
+            yield f"- {call.plan.tool} {as_text(call.open_arguments)}: {result_text(call.end)}"
         elif call.plan.effect != "read":
             outcome = "only simulated" if call.end.simulated else _OUTCOME_WORDS.get(call.end.outcome, "not done")
             yield f"- {in_words(call.plan.tool)}: {outcome}"

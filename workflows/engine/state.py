@@ -1,7 +1,7 @@
 """Where a run stands. It is derived from the journal alone, one event at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from workflows.engine import events, recall
@@ -10,6 +10,7 @@ from workflows.engine.conversation import Context, Conversation
 from workflows.engine.events import CallFinished, CallPlanned, Decided, Event, Paused, RunEnded
 from workflows.engine.writes import REPEATED_WRITE
 from workflows.graph.file import REQUESTER_SOURCE
+from workflows.lib.arguments import without_arguments
 from workflows.lib.references import with_value
 from workflows.lib.values import Json
 
@@ -163,7 +164,7 @@ class RunState:
                 if isinstance(event, events.AgentBriefed):
                     reader = recall.Reader.of(self.visit.block, event.tools or ())
                     self.visit.conversation.recalled = recall.last_recalled(self.earlier, reader, event.recalled)
-                self.visit.conversation.apply(event)
+                self.visit.conversation.apply(self._as_told_to_agent(event))
                 self.visit.context.apply(event)
                 self._apply_to_visit(self.visit, event)
 
@@ -184,6 +185,12 @@ class RunState:
     def _end_question(self) -> None:
         if self.question:
             self.asleep = None
+
+    def _as_told_to_agent(self, event: Event) -> Event:
+        """The event, less the fixed inputs if it is an operator's edit of a call."""
+        if isinstance(event, Decided) and event.arguments and self.pause and (held := self.calls.get(self.pause.call)):
+            return replace(event, arguments=without_arguments(event.arguments, held.plan.fixed or ()))
+        return event
 
     def _tell_agent_and_drop_answer(self, event: events.Said | Decided) -> None:
         if visit := self.visit:

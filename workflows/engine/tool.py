@@ -10,6 +10,7 @@ from workflows.engine.active import ActiveRun
 from workflows.engine.call import Call
 from workflows.engine.tool_values import ToolValues
 from workflows.graph.file import Effect
+from workflows.lib.arguments import without_inputs
 from workflows.lib.documents.errors import BadInput
 from workflows.lib.result import Result
 from workflows.lib.schema import CannotCheck, validation_errors
@@ -41,16 +42,18 @@ class Tool:
     may_be_blank: Collection[str] = ()  # required inputs for which a blank means something, such as an empty cell
     values: ToolValues = field(default_factory=ToolValues)  # which inputs are money or dates
     limit_currency: Mapping[str, str] = field(default_factory=dict)  # by input, if its approval limit names one
+    fixed: Mapping[str, Any] = field(default_factory=dict)  # inputs that `fixed_inputs.fill_fixed` fills in
 
     def definition(self) -> Json:
         """The name, description and parameters that the model is sent."""
-        parameters = {"type": "object", "properties": {}, **self.values.schema_for(self.parameters, is_form=False)}
+        offered = without_inputs(self.values.schema_for(self.parameters, is_form=False), self.fixed)
+        parameters = {"type": "object", "properties": {}, **offered}
         return {"name": self.name, "description": self.description, "parameters": parameters}
 
     @property
     def form_schema(self) -> Json:
         """The inputs as an operator is asked for them."""
-        return self.values.schema_for(self.parameters, is_form=True)
+        return without_inputs(self.values.schema_for(self.parameters, is_form=True), self.fixed)
 
     def argument_error(self, arguments: Json) -> str:
         """Why the arguments do not fit the tool's schema or cannot be checked, or "" if they fit."""

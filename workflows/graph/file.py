@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 from workflows.graph.fields import MESSAGE, InputField
 from workflows.graph.problems import explain_validation_error
 from workflows.lib.minor_units import Units
+from workflows.lib.references import references_in
 from workflows.lib.refusals import Success
 from workflows.lib.values import Json, count_values
 
@@ -22,6 +23,7 @@ MAX_BLOCKS = 500
 MAX_ACTIONS = 128
 MAX_ACTION_HEADERS = 20
 MAX_KINDS = 50  # inputs, or parts of a reply, of one tool
+MAX_FIXED_INPUTS = 100
 MAX_SQL_TABLES = 20
 MAX_PRACTICE_CALLS = 200
 MAX_INPUT_VALUES = 50_000  # of all tools; checking how they are described takes time
@@ -67,6 +69,13 @@ class DateValue(Part):
     kind: Literal["date"]
 
 
+class Owner(Part):
+    """A row is the requester's own if its `column` holds `value`, which is filled from the run."""
+
+    column: Name = ""
+    value: str = Field("{{requester.email}}", max_length=2000)
+
+
 class _Action(Part):
     name: ToolName
     description: str = Field("", max_length=2000)
@@ -78,6 +87,18 @@ class _Action(Part):
     # How a requester's receipt names the change, with `{input}` for an input's value. Empty for the tool's name.
     receipt: str = Field("", max_length=200, exclude_if=operator.not_)
     no_receipt: bool = Field(False, exclude_if=operator.not_)  # the change is none of the requester's business
+    # Inputs that Handrail fills in, by name. A text may insert the run's values.
+    fixed: dict[Name, Any] = Field({}, max_length=MAX_FIXED_INPUTS, exclude_if=operator.not_)
+
+    @property
+    def fixed_inputs(self) -> Json:
+        """Those in `fixed`, and those that keep the tool to the requester's own rows or audience."""
+        return self.fixed
+
+    @property
+    def references(self) -> list[str]:
+        """The run's values that its fixed inputs insert."""
+        return [path for value in self.fixed_inputs.values() if isinstance(value, str) for path in references_in(value)]
 
     def names_needed(self, source: str) -> list[str]:
         """The tables, columns, connections or other things of this `source` whose renaming would break the tool."""
@@ -128,6 +149,7 @@ class TableAction(_Action):
     """Finds rows by the `match` columns; `table_update` then sets the `change` columns of the one row found.
 
     It adds to, or takes from, those that `how` names. `table_add` adds a row that has the `change` columns filled in.
+    With an `owner`, it finds, updates and adds only the requester's own rows.
     """
 
     kind: Literal["table_find", "table_update", "table_add"]
@@ -135,28 +157,58 @@ class TableAction(_Action):
     match: list[Name] = Field([], max_length=200)
     change: list[Name] = Field([], max_length=200)
     how: dict[Name, Arithmetic] = Field({}, max_length=200, exclude_if=operator.not_)
+    owner: Owner | None = Field(None, exclude_if=operator.not_)
+
+    @property
+    def fixed_inputs(self) -> Json:
+        return self.fixed | ({self.owner.column: self.owner.value} if self.owner else {})
 
     def names_needed(self, source: str) -> list[str]:
-        return [*self.match, *self.change] if source == "column" else super().names_needed(source)
+        if source != "column":
+            return super().names_needed(source)
+        return [*self.match, *self.change, *([self.owner.column] if self.owner else [])]
 
 
 class KnowledgeAction(_Action):
-    """Searches a collection of documents. It only reads, whatever its `effect` says."""
+    """Searches a collection of documents. It only reads, whatever its `effect` says.
+
+    It finds the documents that are for everyone, and those for its `audience`, which is filled from the run.
+    """
 
     kind: Literal["knowledge"]
     effect: Effect = "read"
     collection: Name = ""
+    audience: str = Field("", max_length=2000, exclude_if=operator.not_)
+
+    @property
+    def fixed_inputs(self) -> Json:
+        return self.fixed | ({"audience": self.audience} if self.audience else {})
 
 
 class SqlAction(_Action):
-    """Runs a query that the model writes, on these tables alone. It only reads, whatever its `effect` says."""
+    """Runs a query that the model writes, on these tables alone. It only reads, whatever its `effect` says.
+
+    Of each table named in `owners`, the query is given only the requester's own rows.
+    """
 
     kind: Literal["sql"]
     effect: Effect = "read"
     tables: list[Name] = Field([], max_length=MAX_SQL_TABLES)
+    owners: dict[Name, Owner] = Field({}, max_length=MAX_SQL_TABLES, exclude_if=operator.not_)
+
+    @staticmethod
+    def owner_input(table: str) -> str:
+        """The name of the fixed input that says whose rows of the table are read."""
+        return f"owner in {table}"
+
+    @property
+    def fixed_inputs(self) -> Json:
+        return self.fixed | {self.owner_input(table): owner.value for table, owner in self.owners.items()}
 
     def names_needed(self, source: str) -> list[str]:
-        """The tables that the tool needs. It needs no column by name: the model is told of the columns as they are."""
+        """The tables that the tool needs. Of columns only the owners': the model is told of the rest as they are."""
+        if source == "column":
+            return [owner.column for owner in self.owners.values()]
         return self.tables if source == "table" else []
 
 

@@ -108,6 +108,7 @@ class Document(models.Model):
     collection = models.ForeignKey(Collection, models.CASCADE, related_name="documents")
     name = models.CharField(max_length=200)
     scanned_pages = models.PositiveIntegerField(default=0)
+    audience = models.TextField(blank=True, default="")  # names with commas between them; empty for everyone
     added_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

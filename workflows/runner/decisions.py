@@ -11,6 +11,7 @@ from workflows.engine import child_scheduler, ledger
 from workflows.engine.call import Call
 from workflows.engine.calls import dropped_call_event
 from workflows.engine.events import CallFinished, Decided, Outcome, RunEnded
+from workflows.engine.fixed_inputs import edited_arguments
 from workflows.engine.journal import Journal, locked
 from workflows.engine.state import RunState
 from workflows.engine.tool import Tool
@@ -140,7 +141,8 @@ def _with_checked_arguments(decision: Decided, held: Call | None, tool: Tool | N
         if decision.arguments is not None:
             raise Refused("This case holds no call, so there are no arguments to change.")
         return decision
-    arguments = tool.values.read(held.plan.arguments if decision.arguments is None else decision.arguments)
+    edited = held.plan.arguments if decision.arguments is None else decision.arguments
+    arguments = edited_arguments(tool, held.plan.arguments, edited)
     if fault := tool.argument_error(arguments):
         raise Refused(f"The call cannot be made like this: {fault}")
     if canonical(arguments) == canonical(held.plan.arguments):

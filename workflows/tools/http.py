@@ -24,7 +24,8 @@ from workflows.lib.numerals import compact_json
 from workflows.lib.refusals import judge_reply
 from workflows.lib.result import Result
 from workflows.lib.schema import schema_problem
-from workflows.lib.values import Json, clean_text
+from workflows.lib.values import Json, clean_text, key_of
+from workflows.lib.writing import exact_text
 from workflows.resources.connections import oauth
 from workflows.resources.connections.credential import connection_fault, load_credential
 from workflows.resources.connections.signing import sign_request
@@ -43,6 +44,8 @@ def http_tool(action: HttpAction) -> Tool:
 
 
 def http_settings_fault(action: HttpAction) -> str:
+    if fault := unfilled_reference_fault(action):
+        return fault
     if fault := address_problem(action.url) or schema_problem(action.parameters) or headers_fault(action.headers):
         return fault
     inputs = action.parameters.get("properties", {})
@@ -50,7 +53,23 @@ def http_settings_fault(action: HttpAction) -> str:
         for gap in GAP.findall(action.url):
             if gap not in inputs:
                 return f"has {{{gap}}} in its address, but no input of that name. Add the input"
+    for header in action.headers:
+        if gap := next((gap for gap in GAP.findall(header.value) if gap in inputs and gap not in action.fixed), ""):
+            return f"has {{{gap}}} in the header “{header.name}”, which the agent may not fill. Fill it from the run"
     return success_fault(action) or connection_fault(action.connection, url=action.url)
+
+
+def unfilled_reference_fault(action: HttpAction | McpAction) -> str:
+    """Say where the tool has double braces, which would be sent just as they stand, and what to do instead."""
+    headers = action.headers if isinstance(action, HttpAction) else []
+    places = [("its address", action.url), *((f"the header “{header.name}”", header.value) for header in headers)]
+    for place, text in places:
+        if found := re.search(r"\{\{([^{}]*)\}*", text):
+            name = key_of(found[1].rpartition(".")[2]) or "value"
+            fix = f"Write {{{name}}} there, add the input “{name}”, and have it filled from the run"
+            fix = fix if isinstance(action, HttpAction) else "Take it out, and fill one of the inputs from the run"
+            return f"has {found[0]} in {place}, which would be sent as those characters. {fix}"
+    return ""
 
 
 def success_fault(action: HttpAction | McpAction) -> str:
@@ -99,11 +118,16 @@ async def _exchange(action: HttpAction, arguments: Json, key: str) -> Result:
 
 def _build_request(action: HttpAction, arguments: Json, key: str) -> httpx2.Request:
     """Put each argument in the address or the body. A write carries `key` as its Idempotency-Key."""
+    if fault := unfilled_reference_fault(action):  # published before that was refused
+        raise BadAddress(f"the tool {fault}.")
+    in_headers = {gap for header in action.headers for gap in GAP.findall(header.value) if gap in action.fixed}
+    headers = httpx2.Headers([_filled_header(header, in_headers, arguments) for header in action.headers])
+    only_in_headers = in_headers - set(GAP.findall(action.url))
+    arguments = {name: value for name, value in arguments.items() if name not in only_in_headers}
     has_body = action.method not in ("GET", "DELETE")
     in_body = arguments.keys() - {*action.query, *GAP.findall(action.url)} if has_body else set()
     url = fill_address(action.url, {name: value for name, value in arguments.items() if name not in in_body})
     body = {name: value for name, value in arguments.items() if name in in_body}
-    headers = httpx2.Headers([(header.name.strip(), header.value.strip()) for header in action.headers])
     if action.effect != "read":
         headers["Idempotency-Key"] = key
     build = partial(outbound.client().build_request, action.method, url, headers=headers)
@@ -116,6 +140,14 @@ def _build_request(action: HttpAction, arguments: Json, key: str) -> httpx2.Requ
         return build()
     headers.setdefault("Content-Type", "application/json")
     return build(content=compact_json(content))
+
+
+def _filled_header(header: Header, fixed: set[str], arguments: Json) -> tuple[str, str]:
+    """The header with each `{gap}` filled that names a fixed input. No model's words get into a header."""
+    value = GAP.sub(lambda gap: exact_text(arguments.get(gap[1])) if gap[1] in fixed else gap[0], header.value).strip()
+    if not re.fullmatch(r"[ -~]*", value):
+        raise BadAddress(f"the header “{header.name}” cannot hold a line break or a special character.")
+    return header.name.strip(), value
 
 
 def headers_fault(headers: Iterable[Header]) -> str:

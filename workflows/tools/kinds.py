@@ -9,10 +9,12 @@ from workflows.engine.tool import Send, Tool
 from workflows.engine.tool_values import ToolValues, input_schema
 from workflows.graph.file import RECEIPT_INPUT, Action, ServiceAction
 from workflows.lib.documents.errors import BadInput
+from workflows.lib.references import references_in
 from workflows.lib.result import Result
 from workflows.lib.values import Json
 from workflows.tools import code, http, knowledge, mcp, simulated, table, workflow
 from workflows.tools.approval import approval_fault
+from workflows.tools.fixed import fixed_fault
 from workflows.tools.kind import ToolKind
 from workflows.tools.sql.tool import SQL
 
@@ -37,6 +39,7 @@ def tool_kind_of(action: Action) -> ToolKind[Action]:
 
 def build_tool(action: Action) -> Tool:
     tool, values = tool_kind_of(action).tool(action), _values_of(action)
+    tool = replace(tool, fixed=action.fixed_inputs)
     if (limit := action.approve_over) and limit.currency:
         tool = replace(tool, limit_currency={limit.input: limit.currency})
     if not (values.inputs or values.reply):
@@ -66,6 +69,8 @@ def settings_fault(action: Action) -> str:
 
 def settings_advice(action: Action) -> str:
     """Say what should be changed in an action's settings, though it works."""
+    if references_in(action.description):
+        return "has a value in double braces in its description, where it is not filled in. Put it in the instructions"
     return tool_kind_of(action).advice(action)
 
 
@@ -85,6 +90,7 @@ def settings_or_approval_fault(action: Action) -> str:
     if action.name not in faults:
         faults[action.name] = (
             settings_fault(action)
+            or (fixed_fault(build_tool(action)) if action.fixed_inputs else "")
             or (approval_fault(action, build_tool(action)) if action.approve_over else "")
             or (receipt_fault(action, build_tool(action)) if action.receipt else "")
         )

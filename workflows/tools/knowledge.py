@@ -6,13 +6,14 @@ from workflows.engine.tool import Tool
 from workflows.graph.file import KnowledgeAction
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text
+from workflows.resources.knowledge.audiences import reader_names
 from workflows.resources.knowledge.limits import DEFAULT_HITS
 from workflows.resources.knowledge.search import Hit, collection_named, search
 from workflows.tools.kind import ToolKind
 
 NOTHING_FOUND = "Nothing was found. Try other words, or say that the documents do not cover it."
 _CITE = "Answer only from the passages it gives, and cite the source of each one that you use."
-_PARAMETERS = {
+_PARAMETERS: Json = {
     "type": "object",
     "properties": {"question": {"type": "string", "description": "What to find out, as a question or key words"}},
     "required": ["question"],
@@ -22,10 +23,13 @@ _PARAMETERS = {
 
 def knowledge_tool(action: KnowledgeAction, limit: int = DEFAULT_HITS) -> Tool:
     async def send(arguments: Json, _key: str) -> Result:
-        return await asyncio.to_thread(_search_collection, action, as_text(arguments.get("question")), limit)
+        reader = reader_names(arguments.get("audience")) if action.audience else []
+        return await asyncio.to_thread(_search_collection, action, as_text(arguments.get("question")), limit, reader)
 
     purpose = action.description.strip().rstrip(".") or f"Search the documents in “{action.collection}”"
-    return Tool(action.name, f"{purpose}. {_CITE}", "read", _PARAMETERS, send)
+    inputs = _PARAMETERS["properties"] | ({"audience": {}} if action.audience else {})
+    parameters = _PARAMETERS | {"properties": inputs}
+    return Tool(action.name, f"{purpose}. {_CITE}", "read", parameters, send, fixed=action.fixed_inputs)
 
 
 def knowledge_settings_fault(action: KnowledgeAction) -> str:
@@ -38,11 +42,11 @@ def _missing_collection_message(action: KnowledgeAction) -> str:
     return f"uses the collection “{action.collection}”, which does not exist. Choose another, or add it under Knowledge"
 
 
-def _search_collection(action: KnowledgeAction, question: str, limit: int) -> Result:
+def _search_collection(action: KnowledgeAction, question: str, limit: int, reader: list[str]) -> Result:
     try:
         if (collection := collection_named(action.collection)) is None:
             return Result("error", f"This tool {_missing_collection_message(action)}.")
-        hits = search(collection, question, limit)
+        hits = search(collection, question, limit, reader)
         return Result("ok", {"passages": [hit_as_json(hit) for hit in hits]} if hits else NOTHING_FOUND)
     finally:
         connection.close()

@@ -12,7 +12,7 @@ from workflows.lib.result import Result
 from workflows.lib.schema import schema_problem
 from workflows.lib.values import Json
 from workflows.resources.connections.credential import connection_fault, load_credential
-from workflows.tools.http import judge_result, service_of, success_fault
+from workflows.tools.http import judge_result, service_of, success_fault, unfilled_reference_fault
 from workflows.tools.kind import ToolKind
 from workflows.tools.mcp_transport import McpTransport
 
@@ -25,7 +25,8 @@ def mcp_settings_fault(action: McpAction) -> str:
     if not action.tool:
         return "names no tool of the MCP server. Remove it, and add it again"
     return (
-        address_problem(action.url)
+        unfilled_reference_fault(action)
+        or address_problem(action.url)
         or schema_problem(action.parameters)
         or success_fault(action)
         or connection_fault(action.connection, url=action.url)

@@ -20,7 +20,7 @@ from workflows.lib.result import Result
 from workflows.lib.values import Json
 from workflows.models import Table
 from workflows.resources.tables.kinds import TEXT, CellKind, cell_text, kinds_by_name
-from workflows.resources.tables.search import index_if_large, rows_matching
+from workflows.resources.tables.search import OwnerCell, index_if_large, rows_matching
 from workflows.tools.kind import ToolKind
 from workflows.tools.table_change import (
     ARITHMETIC_WORDS,
@@ -108,6 +108,7 @@ def table_tool(action: TableAction, find: Finder = find_first_rows) -> Tool:
         send_in_run=send_in_run if action.kind == "table_update" else None,
         may_be_blank=action.match if action.kind == "table_find" else texts,
         values=_MoneyCells(money, schema=parameters),
+        fixed=action.fixed_inputs,
     )
 
 
@@ -146,7 +147,13 @@ def table_settings_fault(action: TableAction, table: Table | None, *, may_find_a
         return "has no table yet. Choose one"
     if table is None:
         return f"uses the table “{action.table}”, which does not exist. Choose another, or make it under Tables"
-    if not action.match and (action.kind == "table_update" or (action.kind == "table_find" and not may_find_all)):
+    if action.owner and not action.owner.column:
+        return "needs the column that says whose row it is. Choose one"
+    if action.owner and action.kind == "table_update" and action.owner.column in action.change:
+        return f"could give a row to someone else by changing “{action.owner.column}”. Untick that column"
+    if not match_columns(action) and (
+        action.kind == "table_update" or (action.kind == "table_find" and not may_find_all)
+    ):
         return "needs at least one column to find rows by"
     if action.kind != "table_find" and not action.change:
         return f"needs at least one column to {'fill in' if action.kind == 'table_add' else 'change'}"
@@ -203,7 +210,8 @@ def _add_row(table: Table, changes: dict[str, str]) -> Result:
 
 def _update_match(table: Table, change: RowChange, check: Check) -> Result:
     """Change the one row that matches. With no match, several, or nothing to look for, return an error instead."""
-    if not any(text.strip() for text in change.wanted.values()):
+    named = [text for text in change.wanted.values() if not isinstance(text, OwnerCell)] or change.wanted.values()
+    if not any(text.strip() for text in named):
         return Result("error", "The value to look for is empty, which names no row. Nothing was changed.")
     found = rows_matching(table, _by_key(table, change.wanted), 2)
     if len(found) != 1:

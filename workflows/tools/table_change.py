@@ -13,6 +13,7 @@ from workflows.lib.values import Json
 from workflows.models import Table
 from workflows.resources.tables.arithmetic import add_to, take_from
 from workflows.resources.tables.kinds import TEXT, CellKind, cell_text, kinds_by_name
+from workflows.resources.tables.search import OwnerCell
 
 Cells = Json  # a row as a run has it, by the columns' names: money as money, and all else as text
 ARITHMETIC_WORDS: dict[Arithmetic, str] = {"add": "add to", "take": "take from"}
@@ -48,6 +49,10 @@ class RowChange:
         wanted = {name: plain(name, arguments.get(name), is_written=False) for name in match_columns(action)}
         given = change_arguments(action)
         values = {name: plain(name, arguments.get(given[name]), is_written=True) for name in given}
+        if owner := action.owner:
+            (values if action.kind == "table_add" else wanted)[owner.column] = OwnerCell(
+                cell_text(arguments.get(owner.column)).strip()
+            )
         return cls(wanted, values, arithmetic_of(action), kinds, " ".join(faults[:3]))
 
     @property
@@ -105,7 +110,11 @@ def table_of(action: TableAction) -> Table | None:
 
 
 def match_columns(action: TableAction) -> list[str]:
-    return [] if action.kind == "table_add" else action.match
+    return [] if action.kind == "table_add" else _with_owner(action.match, action)
+
+
+def _with_owner(columns: list[str], action: TableAction) -> list[str]:
+    return [*columns, action.owner.column] if action.owner and action.owner.column not in columns else columns
 
 
 def arithmetic_of(action: TableAction) -> dict[str, Arithmetic]:
@@ -116,7 +125,8 @@ def change_arguments(action: TableAction) -> dict[str, str]:
     """The name of the argument that gives each changed column its value, such as "left" or "take from left"."""
     arguments: dict[str, str] = {}
     arithmetic = arithmetic_of(action)
-    for column in action.change if action.kind != "table_find" else ():
+    changed = _with_owner(action.change, action) if action.kind == "table_add" else action.change
+    for column in changed if action.kind != "table_find" else ():
         name = f"{ARITHMETIC_WORDS[arithmetic[column]]} {column}" if column in arithmetic else column
         while name in match_columns(action) or (name != column and name in (*action.change, *arguments.values())):
             name = f"new {name}"

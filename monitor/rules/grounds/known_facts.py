@@ -11,6 +11,7 @@ from typing import Any
 from monitor.rules.tool_calls import is_code_call
 from workflows.engine import events
 from workflows.engine.events import CallFinished, CallPlanned, Event
+from workflows.lib.arguments import argument_at
 from workflows.lib.grounding.figures import (
     FIGURE,
     NUMBER_WORDS,
@@ -22,6 +23,7 @@ from workflows.lib.grounding.figures import (
 )
 from workflows.lib.grounding.leaves import KeyPath, name_words, nodes
 from workflows.lib.grounding.names import identifiers_in, normalize_unicode
+from workflows.lib.references import MISSING
 from workflows.lib.values import Json, as_text
 
 MAX_TEXT_LENGTH, MAX_VALUES = 300_000, 30_000
@@ -184,6 +186,9 @@ class KnownFacts:
                 self.open_calls[event.call] = event
                 if not self.is_models_turn:
                     self.add_source(event.arguments)
+                elif event.fixed:
+                    given = (argument_at(event.arguments, name) for name in event.fixed)
+                    self.add_source([value for value in given if value is not MISSING], with_totals=False)
             case events.Paused():
                 self._held = event.call
             case events.Decided():

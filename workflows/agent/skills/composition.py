@@ -11,6 +11,8 @@ from workflows.agent.model_request import plan_call
 from workflows.agent.skills.base import Skill, results_of, skill_tool
 from workflows.engine.call import Call
 from workflows.engine.calls import inner_call_results, stopped_midway_text
+from workflows.engine.fixed_inputs import fill_fixed
+from workflows.engine.run_values import RunValues
 from workflows.engine.tool import Tool
 from workflows.graph.settings import Settings, setting
 from workflows.lib.references import MAX_INSERTED, REFERENCE, Filled, TooMuchInserted, fill, references_in
@@ -61,7 +63,7 @@ class Composition(Skill[CompositionSettings]):
         steps, made = call.plan.arguments["steps"], len(call.inner)
         tools = {name: tool for name, tool in self.agent.tools.items() if _can_be_chained(tool)}
         if not made:
-            if faults := list(islice(chain_faults(steps, tools), 10)):
+            if faults := list(islice(chain_faults(steps, tools, self.active.values), 10)):
                 self.record("refused", "a chain did not pass its check, and was not started", {"faults": faults})
                 return Result("error", f"Nothing was done. {' '.join(faults)}")
             self.record("checked", f"a chain was checked: {' → '.join(in_words(step['tool']) for step in steps)}")
@@ -77,7 +79,8 @@ class Composition(Skill[CompositionSettings]):
             return self._fail_chain(
                 call, f"Step {made + 1} needs {arguments.missing[0]}, and the result has no such part."
             )
-        if fault := tool.argument_error(arguments.value):
+        filled = fill_fixed(tool, arguments.value, self.active.values)
+        if not filled.missing and (fault := tool.argument_error(filled.arguments)):
             return self._fail_chain(call, f"What step {made + 1} would be given does not fit {tool.name}: {fault}")
         link = plan_call(self.active, ToolCall("", tool.name, arguments.value), tools)
         self.active.add(replace(link, within=call.plan.call))
@@ -93,7 +96,7 @@ def _can_be_chained(tool: Tool) -> bool:
     return not tool.skill and tool.name != ASK_PERSON.name
 
 
-def chain_faults(steps: Sequence[Json], tools: Mapping[str, Tool]) -> Iterator[str]:
+def chain_faults(steps: Sequence[Json], tools: Mapping[str, Tool], values: RunValues | None = None) -> Iterator[str]:
     """What is wrong with a chain before it starts: unknown tools, bad references, and arguments that do not fit."""
     for number, step in enumerate(steps, 1):
         if (tool := tools.get(step["tool"])) is None:
@@ -106,6 +109,11 @@ def chain_faults(steps: Sequence[Json], tools: Mapping[str, Tool]) -> Iterator[s
                     yield f"Step {number}: {{{{{path}}}}} is not the result of an earlier step."
             if re.search(r"\{\{ *step", REFERENCE.sub("", text)):
                 yield f"Step {number}: write a reference like {{{{step1.result.id}}}}."
+        if values and tool.fixed:
+            if (filled := fill_fixed(tool, arguments, values)).missing:
+                yield from () if filled.needs_requester and number == 1 else [f"Step {number}: {filled.fault}"]
+                continue
+            arguments = filled.arguments
         if fault := _without_referenced_inputs(tool, arguments).argument_error(arguments):
             yield f"Step {number} does not fit {tool.name}: {fault}"
 

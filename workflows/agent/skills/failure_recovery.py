@@ -16,9 +16,12 @@ from workflows.engine.active import BlockFailure
 from workflows.engine.call import Call
 from workflows.engine.calls import is_cleared
 from workflows.engine.events import CallFinished, CallPlanned
+from workflows.engine.tool_values import input_schema
 from workflows.graph.file import WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
+from workflows.lib.arguments import argument_at, without_arguments
+from workflows.lib.references import MISSING
 from workflows.lib.result import Result
 from workflows.lib.values import as_text, canonical, in_words, shorten
 from workflows.llm.messages import ToolCall
@@ -230,6 +233,8 @@ def plan_fallback(failed: Call, pairs: Sequence[Fallback], agent: RunningAgent) 
     name = next((pair.use for pair in pairs if pair.tool == plan.tool), None)
     if name is None or plan.within:
         return None
+    if any(argument_at(plan.arguments, key) is MISSING for key in plan.fixed or ()):
+        return None
     if plan.effect != "read" and any(call.is_in_doubt for call in visit.calls if call.plan.tool == plan.tool):
         return None
     first_kinds, second_kinds = (
@@ -237,7 +242,9 @@ def plan_fallback(failed: Call, pairs: Sequence[Fallback], agent: RunningAgent) 
     )
     if first_kinds.keys() != second_kinds.keys():
         return None  # 13000 may be cents to one tool and euros to the other
-    second = replace(plan_call(agent.active, ToolCall("", name, plan.arguments), agent.tools), within=plan.call)
+    takes = agent.tools[name].parameters if name in agent.tools else {}
+    given = without_arguments(plan.arguments, [key for key in plan.fixed or () if input_schema(takes, key) is None])
+    second = replace(plan_call(agent.active, ToolCall("", name, given), agent.tools), within=plan.call)
     # The first may have needed approval by an admin's rule that does not name the second.
     was_approved = plan.effect == "high_stakes" or (visit.decision and visit.decision.action == "approve")
     if second.effect == "write" and was_approved:

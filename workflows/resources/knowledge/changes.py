@@ -22,6 +22,7 @@ from workflows.models import Collection, Document, Passage
 from workflows.models.usage import describe_uses, workflows_using
 from workflows.models.workspace import current_region
 from workflows.resources.knowledge import embeddings
+from workflows.resources.knowledge.audiences import read_audience
 from workflows.resources.knowledge.limits import MAX_DOCUMENTS, MAX_NAME_LENGTH, MAX_PASSAGES
 from workflows.resources.knowledge.passages import split_into_chunks
 from workflows.resources.uploads import clean_filename, refuse_if_too_large
@@ -59,14 +60,15 @@ def add_document(
     by: User | None,
     replacing: int | None = None,
     encoding: str = "",
+    audience: str = "",
     warn: Callable[[str], None] = lambda _: None,
 ) -> Document:
     """Store a file as passages, in place of the document with the id `replacing`, or else of one of the same name.
 
-    A replaced document keeps its id. It stays as it was if the new file is refused.
+    A replaced document keeps its id, and its audience unless one is given. It stays as it was if the new file is refused.
     """
     refuse_if_too_large(name, len(content))
-    name = clean_filename(name)
+    name, audience = clean_filename(name), ", ".join(read_audience(audience))
     pages = read_with_recognition(name, content, current_region(), encoding)
     if guess := pages[0].guessed_encoding:
         warn(
@@ -83,6 +85,7 @@ def add_document(
         if Passage.objects.filter(document__collection=collection).count() + len(passages) > MAX_PASSAGES:
             raise Refused(f"“{name}” does not fit: a collection holds {MAX_PASSAGES:,} passages. Start another.")
         document.name, document.scanned_pages, document.added_at = name, scans, timezone.now()
+        document.audience = audience or document.audience
         document.save()
         for passage in passages:
             passage.document = document
@@ -113,6 +116,18 @@ def remove_document(collection: Collection, document: int, *, by: User) -> None:
             audit.record(by, "document.removed", found, collection=collection.name)
             found.delete()
             _start_edition_and_queue_embedding(collection)
+
+
+def set_audience(collection: Collection, document: int, typed: str, *, by: User) -> Document:
+    """Say whom a document is for. With no names, it is for everyone. The log counts the names, and holds none."""
+    names = read_audience(typed)
+    with _lock_and_reload(collection):
+        if (found := collection.documents.filter(pk=document).first()) is None:
+            raise Refused("This document has been removed.")
+        found.audience = ", ".join(names)
+        found.save(update_fields=["audience"])
+        audit.record(by, "document.audience_set", found, collection=collection.name, names=len(names) or "everyone")
+        return found
 
 
 def set_search_by_meaning(collection: Collection, is_on: bool, *, by: User) -> None:

@@ -12,6 +12,7 @@ from uuid import UUID
 from workflows.lib.analysers import Term, analyse
 from workflows.models import Collection, Passage
 from workflows.resources.knowledge import embeddings
+from workflows.resources.knowledge.audiences import is_for
 from workflows.resources.knowledge.limits import DEFAULT_HITS, MAX_QUESTION_LENGTH
 
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75  # BM25's usual k1 and b
@@ -111,19 +112,32 @@ def collection_named(name: str) -> Collection | None:
     return Collection.objects.filter(name__iexact=name).first()
 
 
-def search(collection: Collection, question: str, limit: int = DEFAULT_HITS) -> list[Hit]:
-    """Return the best passages by words, and by meaning too if that is on. A long question is cut short."""
+def search(
+    collection: Collection, question: str, limit: int = DEFAULT_HITS, reader: Sequence[str] | None = ()
+) -> list[Hit]:
+    """Return the best passages by words, and by meaning too if that is on. A long question is cut short.
+
+    A document with an audience is found only for a `reader` with a name in it, or for None, which is a builder.
+    """
     question = question[:MAX_QUESTION_LENGTH]
-    ranked = _cached_word_index(collection.pk, collection.edition).ranked(question)
+    rankings = [_cached_word_index(collection.pk, collection.edition).ranked(question)]
     if collection.by_meaning and question.strip():
-        ranked = reciprocal_rank_fusion(ranked, _rank_by_meaning(collection, question))
+        rankings.append(_rank_by_meaning(collection, question))
+    hidden = set[int]() if reader is None else _passages_hidden_from(collection, reader)
+    ranked = reciprocal_rank_fusion(*([pk for pk in ranking if pk not in hidden] for ranking in rankings))
     found = Passage.objects.select_related("document").in_bulk(ranked[:limit])
     return [Hit(row.document.name, row.heading, row.page, row.text) for pk in ranked[:limit] if (row := found.get(pk))]
 
 
+def _passages_hidden_from(collection: Collection, reader: Sequence[str]) -> set[int]:
+    limited = collection.documents.exclude(audience="").values_list("pk", "audience")
+    documents = [pk for pk, audience in limited if not is_for(audience.split(","), reader)]
+    return set(Passage.objects.filter(document__in=documents).values_list("pk", flat=True))
+
+
 def all_passages(collection: Collection) -> Iterator[Hit]:
-    """Yield every passage of the collection, in the order in which it was written."""
-    passages = Passage.objects.filter(document__collection=collection).order_by("document", "pk")
+    """Yield every passage of the documents that are for everyone, in the order in which it was written."""
+    passages = Passage.objects.filter(document__collection=collection, document__audience="").order_by("document", "pk")
     return (Hit(*parts) for parts in passages.values_list("document__name", "heading", "page", "text").iterator(50))
 
 

@@ -50,7 +50,7 @@ def collection_page(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "documents": found.documents.annotate(passage_count=Count("passages")).order_by(Lower("name")),
         "question": question,
-        "hits": search(found, question) if question else [],
+        "hits": search(found, question, reader=None) if question else [],
         "uses": workflows_using("collection", found.name),
         "name": request.POST.get("name", found.name),
         "encodings": ENCODINGS,
@@ -83,6 +83,9 @@ def _apply_posted_change(request: HttpRequest, found: Collection) -> HttpRespons
         case "remove" if (document := request.POST.get("document", "")).isdecimal() and len(document) < 18:
             changes.remove_document(found, int(document), by=user)
             messages.success(request, "The document is removed.")
+        case "audience" if (document := request.POST.get("document", "")).isdecimal() and len(document) < 18:
+            changed = changes.set_audience(found, int(document), request.POST.get("audience", ""), by=user)
+            messages.success(request, f"“{changed}” is now for {changed.audience or 'everyone'}.")
         case "meaning_on" | "meaning_off":
             changes.set_search_by_meaning(found, action == "meaning_on", by=user)
         case "rename":
@@ -102,6 +105,7 @@ def _add_uploaded_documents(request: HttpRequest, found: Collection) -> None:
     replaced = _document_to_replace(found, request.POST.get("replacing", ""), len(files))
     added, refusals, guesses = [], [], list[str]()
     add = partial(changes.add_document, found, by=current_user(request), warn=guesses.append)
+    add = partial(add, audience=request.POST.get("audience", ""))
     if replaced:
         add = partial(add, replacing=replaced.pk)
     for file in files:

@@ -30,6 +30,15 @@ _PREFIX = "row_lookup_"
 log = logging.getLogger(__name__)
 
 
+class OwnerCell(str):
+    """A cell that says whose row it is. It is matched to the letter: "aB7" and "Ab7" may be two customers."""
+
+    def matches(self, cell: str) -> bool:
+        """Whether the cell names this owner. Only in an email address are A to Z the same in either case."""
+        own, other = (text.strip().encode() for text in (self, cell))
+        return bool(own) and (own.lower() == other.lower() if b"@" in own else own == other)
+
+
 def rows_matching(table: Table, wanted: Mapping[str, str], limit: int) -> list[Row]:
     """The first rows, in order, that hold the `wanted` cell, in its plain form, under each column's key."""
     if not wanted:
@@ -46,7 +55,9 @@ def rows_matching(table: Table, wanted: Mapping[str, str], limit: int) -> list[R
     rows = (row for batch in batches for row in Row.objects.filter(pk__in=batch).order_by("pk"))
     tests = [(key, kinds[key].match_key, kinds[key].match_key(text)) for key, text in wanted.items()]
     matching = (row for row in rows if all(fold(row.cells.get(key, "")) == value for key, fold, value in tests))
-    return list(islice(matching, limit))
+    owners = [(key, text) for key, text in wanted.items() if isinstance(text, OwnerCell)]
+    own = (row for row in matching if all(owner.matches(row.cells.get(key, "")) for key, owner in owners))
+    return list(islice(own, limit))
 
 
 def cells_under(table: Table, keys: Sequence[str]) -> Iterator[tuple[int, tuple[str, ...]]]:

@@ -8,9 +8,11 @@ import re
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -21,10 +23,12 @@ from django.db.models.functions import Cast
 from workflows.engine.tool import Tool
 from workflows.graph.file import SqlAction
 from workflows.lib.documents.currency_signs import currencies_in_use
+from workflows.lib.documents.limits import MAX_SHEET_ROWS
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, key_of, parse_json
 from workflows.models import Table
-from workflows.resources.tables.kinds import CellKind
+from workflows.resources.tables.kinds import CellKind, cell_text
+from workflows.resources.tables.search import OwnerCell, index_if_large, rows_matching
 from workflows.tools.kind import ToolKind
 from workflows.tools.sql import limits
 from workflows.tools.sql.columns import (
@@ -42,11 +46,27 @@ _MAX_DISTINCT_EXAMPLES = 6  # different values, which are then all given
 _MAX_SCHEMA_LENGTH = 6000  # characters, beyond which the examples are left out
 
 
-def describe_tables(tables: Sequence[Table]) -> str:
+@dataclass(frozen=True)
+class OwnRows:
+    """The rows of a table in which the column with this key names the owner."""
+
+    key: str
+    owner: OwnerCell
+
+
+Readable = Mapping[Table, OwnRows | None]  # None for all of a table's rows
+
+
+def describe_tables(tables: Sequence[Table], private: Collection[Table] = ()) -> str:
+    """The tables' columns, for the model. Nothing is quoted from the cells of those that are `private`."""
     samples = {table: list(table.rows.order_by("pk").values_list("cells", flat=True)[:SAMPLE_ROWS]) for table in tables}
 
     def lines(*, with_examples: bool) -> str:
-        return "\n".join(_describe_table(table, rows, with_examples=with_examples) for table, rows in samples.items())
+        return "\n".join(
+            _describe_table(table, rows, with_examples=with_examples and table not in private)
+            + (" -- only the requester's own rows" if table in private else "")
+            for table, rows in samples.items()
+        )
 
     return whole if len(whole := lines(with_examples=True)) <= _MAX_SCHEMA_LENGTH else lines(with_examples=False)
 
@@ -79,7 +99,7 @@ _INSTRUCTIONS = (
     "in the query. Empty cells are NULL, dates are ISO text, and INTEGER / INTEGER drops the remainder. "
     "Decimals are exact. The tables:"
 )
-_PARAMETERS = {
+_PARAMETERS: Json = {
     "type": "object",
     "properties": {"query": {"type": "string", "description": "One SELECT statement"}},
     "required": ["query"],
@@ -88,18 +108,30 @@ _PARAMETERS = {
 
 
 def sql_tool(action: SqlAction) -> Tool:
-    def find_tables() -> list[Table] | Result:
-        fault = sql_settings_fault(action)
-        return Result("error", f"This tool {fault}.") if fault else _existing_tables(action)
+    def find_tables(arguments: Json) -> Readable | Result:
+        if fault := sql_settings_fault(action):
+            return Result("error", f"This tool {fault}.")
+        return {table: _own_rows(action, table, arguments) for table in _existing_tables(action)}
 
     async def send(arguments: Json, _key: str) -> Result:
         if len(query := as_text(arguments.get("query"))) > limits.MAX_QUERY_LENGTH:
             return Result("error", f"A query has at most {limits.MAX_QUERY_LENGTH:,} characters. Write a shorter one.")
-        return await run_query(query, find_tables)
+        return await run_query(query, partial(find_tables, arguments))
 
     purpose = action.description.strip().rstrip(".") or "Answers questions about tables"
-    description = f"{purpose}. {_INSTRUCTIONS}\n{describe_tables(_existing_tables(action))}"
-    return Tool(action.name, description, "read", _PARAMETERS, send)
+    private = [table for name in action.owners if (table := _table_named(name))]
+    description = f"{purpose}. {_INSTRUCTIONS}\n{describe_tables(_existing_tables(action), private)}"
+    inputs = {action.owner_input(name): {"type": ["string", "number"]} for name in action.owners}
+    parameters = _PARAMETERS | {"properties": _PARAMETERS["properties"] | inputs}
+    return Tool(action.name, description, "read", parameters, send, fixed=action.fixed_inputs)
+
+
+def _own_rows(action: SqlAction, table: Table, arguments: Json) -> OwnRows | None:
+    for name, owner in action.owners.items():
+        if _table_named(name) == table:
+            key = next((column["key"] for column in table.columns if column["name"] == owner.column), "")
+            return OwnRows(key, OwnerCell(cell_text(arguments.get(action.owner_input(name)))))
+    return None
 
 
 def sql_settings_fault(action: SqlAction) -> str:
@@ -107,6 +139,11 @@ def sql_settings_fault(action: SqlAction) -> str:
         return "has no tables yet. Tick at least one"
     if lost := [name for name in action.tables if _table_named(name) is None]:
         return f"uses the table “{lost[0]}”, which does not exist. Choose another, or make it under Tables"
+    for name, owner in action.owners.items():
+        if (table := _table_named(name)) is None or table not in _existing_tables(action):
+            return f"is limited to the requester's rows of “{name}”, which is not one of its tables. Tick it"
+        if all(column["name"] != owner.column for column in table.columns):
+            return f"needs the column of “{table.name}” that says whose row it is. Choose one"
     return ""
 
 
@@ -143,7 +180,7 @@ _threads = ThreadPoolExecutor(limits.MAX_CONCURRENT, thread_name_prefix="sql")
 log = logging.getLogger(__name__)
 
 
-async def run_query(query: str, find_tables: Callable[[], Sequence[Table] | Result]) -> Result:
+async def run_query(query: str, find_tables: Callable[[], Readable | Result]) -> Result:
     """Run SQL in its own process on a copy of the tables, ending it if cancelled. `find_tables` may give an error."""
     abandoned = threading.Event()
     try:
@@ -153,7 +190,7 @@ async def run_query(query: str, find_tables: Callable[[], Sequence[Table] | Resu
 
 
 def _run_query_in_subprocess(
-    query: str, find_tables: Callable[[], Sequence[Table] | Result], abandoned: threading.Event
+    query: str, find_tables: Callable[[], Readable | Result], abandoned: threading.Event
 ) -> Result:
     environment = {name: os.environ[name] for name in _INHERITED_ENV if name in os.environ}
     try:
@@ -193,7 +230,7 @@ def _send_input_and_await_result(
     return Result("error", f"The query {how}. Try a simpler one, on fewer tables and columns.")
 
 
-def _input_lines(query: str, tables: Sequence[Table]) -> Iterator[str]:
+def _input_lines(query: str, tables: Readable) -> Iterator[str]:
     """Yield the process's input as lines of JSON: the job, then each named table's rows in batches."""
     planned = [_plan_table_copy(table, query) for table in tables]
     yield json.dumps({"query": query, "seconds": limits.MAX_CPU_SECONDS, "tables": planned})
@@ -201,10 +238,17 @@ def _input_lines(query: str, tables: Sequence[Table]) -> Iterator[str]:
         if plan["is_named"]:
             # As text, so that the worker spends no time on reading them.
             texts = table.rows.order_by("pk").values_list(Cast("cells", TextField()), flat=True)
-            rows = texts.iterator(4 * _BATCH_SIZE)
+            rows = _own_rows_as_text(table, own) if (own := tables[table]) else texts.iterator(4 * _BATCH_SIZE)
             while batch := ",".join(islice(rows, _BATCH_SIZE)):
                 yield f"[{batch}]"
             yield "[]"
+
+
+def _own_rows_as_text(table: Table, own: OwnRows) -> Iterator[str]:
+    """Other people's rows never reach the query's process, so no query and no error message can show them."""
+    if own.key:
+        index_if_large(table, [own.key])
+        yield from (json.dumps(row.cells) for row in rows_matching(table, {own.key: own.owner}, MAX_SHEET_ROWS))
 
 
 def _plan_table_copy(table: Table, query: str) -> Json:

@@ -13,6 +13,7 @@ from workflows.agent.skills.base import RunningAgent, Skill
 from workflows.engine.active import ActiveRun, CallTimeout, TryAgain
 from workflows.engine.calls import keep_files
 from workflows.engine.events import CallPlanned
+from workflows.engine.fixed_inputs import fill_fixed
 from workflows.engine.pacing import Target
 from workflows.engine.spending import ModelConsulted
 from workflows.engine.tool import Tool, never_sent
@@ -67,6 +68,9 @@ def read_aside(agent: RunningAgent, tool: Tool, arguments: Json) -> Result:
     """Call a read-only tool for a skill. It is not journalled as a call, so the skill must record what it did."""
     if not _is_plain_read(tool):
         return Result("error", "Only a tool that just looks something up can be used here.")
+    if (filled := fill_fixed(tool, arguments, agent.active.values)).fault:
+        return Result("error", filled.fault)
+    arguments = filled.arguments
     if fault := tool.argument_error(arguments):
         return Result("error", f"The arguments do not fit the tool: {fault}")
     if tool.only_pretends:
