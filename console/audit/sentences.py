@@ -81,6 +81,7 @@ PHRASES = {
     "retention.set": "changed how long runs are kept",
     "retention.applied": "removed runs that ended over {days} days ago",
     "requester.erased": "erased the data of {}",
+    "document.audience_set": "changed whom “{}” is for",
     "collection.meaning_on": "turned on search by meaning in “{}”",
     "collection.meaning_off": "turned off search by meaning in “{}”",
 }

@@ -235,6 +235,9 @@ class Timeline:
                     call = replace(
                         call, simulated=tool.is_simulation, code_argument=tool.code_argument, gives_rows=tool.gives_rows
                     )
+                if event.call in self._open_calls:  # it is planned again, with its fixed inputs
+                    self._store_call(call)
+                    return None
                 self._open_calls[event.call] = line.seq, call
                 icon = "pencil" if call.writes else "search"
                 title = _title_of_call(event.tool, self._in_agent or action is not None)

@@ -1,10 +1,11 @@
 """The plan-and-act loop. It keeps no state of its own: each turn reads from the journal what is left to do."""
 
+from dataclasses import replace
 from functools import partial
 
 from workflows.agent.ask_person import ANSWER_CHOICES, ASK_PERSON, decision_choices
 from workflows.agent.lessons.provider import LessonProvider
-from workflows.agent.model_request import check_before_request, record_reply, request_reply
+from workflows.agent.model_request import check_before_request, plan_call, record_reply, request_reply
 from workflows.agent.skills.attention_filter import AttentionFilter
 from workflows.agent.skills.base import RunningAgent
 from workflows.agent.skills.calibration import Calibration
@@ -15,8 +16,10 @@ from workflows.engine.active import BlockFailure
 from workflows.engine.call import Call
 from workflows.engine.calls import is_cleared, make_call, skip_if_repeated
 from workflows.engine.events import CallFinished, ToolsOffered
+from workflows.engine.fixed_inputs import ask_for_requester
 from workflows.engine.guard import Answering
 from workflows.lib.result import Result
+from workflows.llm.messages import ToolCall
 
 
 def run_agent(agent: RunningAgent) -> str:
@@ -70,6 +73,8 @@ def take_turn(agent: RunningAgent, lessons: LessonProvider) -> str | None:
     # 3. Make the calls, one at a time. A chain or a fallback adds calls of its own meanwhile.
     while visit.open_calls:
         call = visit.open_calls[0]
+        if call.plan.is_unfilled:
+            _plan_again_if_verified(agent, call)
         plan, is_new = call.plan, not (call.approved or call.started or call.has_child or call.inner)
         # Repeats come first, or a person could approve one over some other objection, never told that it was made.
         if is_new and not plan.fault and skip_if_repeated(active, call, decision_choices(call)):
@@ -116,6 +121,14 @@ def take_turn(agent: RunningAgent, lessons: LessonProvider) -> str | None:
     if alarm and alarm.mode == "handoff":
         active.pause(alarm, ANSWER_CHOICES)
     return None if alarm else visit.answer
+
+
+def _plan_again_if_verified(agent: RunningAgent, call: Call) -> None:
+    """Ask for the requester that the call's fixed inputs lack, which may release the run, and then fill them in."""
+    ask_for_requester(agent.active, agent.tools[call.plan.tool])
+    again = plan_call(agent.active, ToolCall("", call.plan.tool, call.plan.arguments), agent.tools)
+    if not again.is_unfilled:
+        agent.active.add(replace(again, call=call.plan.call, within=call.plan.within))
 
 
 def _offer_tools(agent: RunningAgent) -> None:

@@ -188,4 +188,5 @@ def plan_call(active: ActiveRun, request: ToolCall, tools: Mapping[str, Tool]) -
     plan = CallPlanned(
         identifier, tool.name, arguments, effect, fault, why, polling, tool.skill, fixed=[*tool.fixed] or None
     )
+    plan = replace(plan, is_unfilled=True) if filled.missing and not request.fault else plan
     return replace(plan, safe_to_repeat=True) if action and action.safe_to_repeat else plan

@@ -11,7 +11,7 @@ from workflows.engine.active import ActiveRun, BlockFailure
 from workflows.engine.call import Call
 from workflows.engine.calls import make_call
 from workflows.engine.events import Alarm, CallPlanned, Choice, RunEnded
-from workflows.engine.fixed_inputs import fill_fixed
+from workflows.engine.fixed_inputs import ask_for_requester, fill_fixed
 from workflows.engine.guard import Passing
 from workflows.engine.run_values import unmarked
 from workflows.engine.tool import Tool
@@ -126,6 +126,7 @@ class Calling(Fallible):
 
     def _plan_first_call(self, active: ActiveRun, tool: Tool) -> str:
         """Journals the call, and returns why a person must mend it first."""
+        ask_for_requester(active, tool)
         arguments, fault = self._filled_arguments(active, tool)
         _plan_call(active, tool, arguments)
         return fault

@@ -98,6 +98,10 @@ class Call:
         """Whether this call is what became of a request with that signature: as it stood, edited, or by a fallback."""
         return any(signature in (call.signature, call.asked_as) for call in self.with_original())
 
+    def plan_again(self, plan: CallPlanned) -> None:
+        """Takes the plan that has the fixed inputs which the first one lacked."""
+        self.plan, self._signature = plan, ""
+
     def edit(self, arguments: Json) -> None:
         self.proposed = self.plan.arguments if self.proposed is None else self.proposed
         self.plan, self._signature = replace(self.plan, arguments=arguments), ""

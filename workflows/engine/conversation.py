@@ -67,6 +67,7 @@ class Conversation:
     _unanswered: int = 0
     _notes: list[str] = field(default_factory=list)
     _inner: set[str] = field(default_factory=set)
+    _unfilled: set[str] = field(default_factory=set)
     _sizes: list[int] = field(default_factory=list, compare=False)
 
     def sizes(self) -> list[int]:
@@ -106,7 +107,10 @@ class Conversation:
                     Message("assistant", (Text(event.text),), "", event.reasoning, event.provider_data)
                 )
                 self._unanswered = event.calls
+            case events.CallPlanned() if event.call in self._unfilled:
+                pass  # it is only planned again, with its fixed inputs
             case events.CallPlanned() if self.messages:
+                self._unfilled.update([event.call] if event.is_unfilled else ())
                 asked = without_arguments(event.arguments, event.fixed or ())
                 turn, call = self.messages[-1], ToolCall(event.call, event.tool, asked)
                 self.messages[-1] = replace(turn, parts=(*turn.parts, call))

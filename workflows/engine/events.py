@@ -227,6 +227,7 @@ class CallPlanned(Event):
     within: str = ""
     safe_to_repeat: bool = False
     fixed: list[str] | None = None  # the inputs that Handrail fills in, which the model is never shown
+    is_unfilled: bool = False  # one of them had no value; if the requester then gives a code, the call is planned again
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from accounts.refusal import Refused
+from workflows.engine.active import ActiveRun
+from workflows.engine.identity import verified_requester
 from workflows.engine.run_values import RunValues, unmarked
 from workflows.engine.tool import Tool
 from workflows.engine.tool_values import input_schema
@@ -35,7 +37,7 @@ class FixedCall:
     def fault(self) -> str:
         """Why the tool is not called, for the agent and the operator. Empty if nothing is missing."""
         if self.needs_requester:
-            return "It was not called: it works only for a verified requester, and this one is not verified."
+            return "It was not called: it works only for a verified requester, and this one is not. Typed details do not count."
         names = " and ".join(f"“{' › '.join(map(in_words, path.split('.')))}”" for path in self.missing)
         return names and f"It was not called: it needs {names}, and this run has no such value."
 
@@ -59,6 +61,14 @@ def fill_fixed(tool: Tool, arguments: Json, values: RunValues) -> FixedCall:
     is_stranger = REQUESTER_SOURCE not in values.outputs and REQUESTER_SOURCE not in values.file.block
     needs_requester = is_stranger and any(path.startswith(f"{REQUESTER_SOURCE}.") for path in missing)
     return FixedCall(unmarked(tool.values.read(filled)), list(dict.fromkeys(missing)), needs_requester)
+
+
+def ask_for_requester(active: ActiveRun, tool: Tool) -> None:
+    """Releases the run to ask for a one-time code, if the tool's fixed inputs need a requester whom that would give."""
+    paths = (path for template in tool.fixed.values() if isinstance(template, str) for path in references_in(template))
+    fields = {path.split(".")[1] for path in paths if path.startswith(f"{REQUESTER_SOURCE}.")}
+    if fields and REQUESTER_SOURCE not in active.file.block:
+        verified_requester(active, fields)
 
 
 def unfilled_fault(tool: Tool, arguments: Json, values: RunValues) -> str:

@@ -231,6 +231,10 @@ class RunState:
                 if event.evidence.get("pattern") == REPEATED_WRITE:
                     visit.repeats_told.setdefault(self.calls[event.call].signature, visit.turns)
                 visit.answer = None
+            case CallPlanned() if event.call in self.calls:
+                self.calls[event.call].plan_again(event)
+                if event.effect != "read":
+                    self.writes = [*(write for write in self.writes if write.plan is not event), self.calls[event.call]]
             case CallPlanned():
                 call = self.calls[event.call] = Call(event, len(self.calls) + 1, is_after_restore=bool(self.restored))
                 visit.calls.append(call)

@@ -66,8 +66,8 @@ def test_a_chain_and_a_fallback_fill_it_too(site, mock):
 def test_a_block_fills_it_and_no_operator_can_stand_in_for_it(site, mock):
     workflow = site.publish(use(tool(mock)))
     assert site.start(workflow, "A17", requester=ANN).output() == "Done."
-    case = site.start(workflow, "A17").handoff("errors")
-    refusal = site.api("POST", f"/handoffs/{case['id']}/decision", {"action": "approve", "arguments": SENT}, status=422)
+    case = site.start(workflow, "A17").case("errors")
+    _, refusal = site.send("POST", f"/handoffs/{case['id']}/decision", {"action": "approve", "arguments": SENT})
     assert "has no value for it" in json.dumps(refusal)
     assert mock.calls("refund") == [SENT]
 
@@ -75,8 +75,8 @@ def test_a_block_fills_it_and_no_operator_can_stand_in_for_it(site, mock):
 def test_an_operator_edits_only_the_other_inputs(site, mock):
     mock.script(call("refund", order="B22"), say("Fine."))
     run = site.start(site.publish(agent_file(mock, [tool(mock, effect="high_stakes")])), "B22", requester=ANN)
-    path = f"/handoffs/{run.handoff('complexity')['id']}/decision"
-    refusal = site.api("POST", path, {"action": "approve", "arguments": SENT | {"account": "bo"}}, status=422)
+    path = f"/handoffs/{run.case('complexity')['id']}/decision"
+    _, refusal = site.send("POST", path, {"action": "approve", "arguments": SENT | {"account": "bo"}})
     assert "cannot be changed here" in json.dumps(refusal)
     site.api("POST", path, {"action": "approve", "arguments": {"order": "A17"}})
     assert run.output() == "Fine." and mock.calls("refund") == [SENT]

@@ -11,7 +11,7 @@ from workflows.agent.model_request import plan_call
 from workflows.agent.skills.base import Skill, results_of, skill_tool
 from workflows.engine.call import Call
 from workflows.engine.calls import inner_call_results, stopped_midway_text
-from workflows.engine.fixed_inputs import fill_fixed
+from workflows.engine.fixed_inputs import ask_for_requester, fill_fixed
 from workflows.engine.run_values import RunValues
 from workflows.engine.tool import Tool
 from workflows.graph.settings import Settings, setting
@@ -63,6 +63,8 @@ class Composition(Skill[CompositionSettings]):
         steps, made = call.plan.arguments["steps"], len(call.inner)
         tools = {name: tool for name, tool in self.agent.tools.items() if _can_be_chained(tool)}
         if not made:
+            for name in tools.keys() & {step["tool"] for step in steps}:
+                ask_for_requester(self.active, tools[name])
             if faults := list(islice(chain_faults(steps, tools, self.active.values), 10)):
                 self.record("refused", "a chain did not pass its check, and was not started", {"faults": faults})
                 return Result("error", f"Nothing was done. {' '.join(faults)}")
@@ -111,7 +113,7 @@ def chain_faults(steps: Sequence[Json], tools: Mapping[str, Tool], values: RunVa
                 yield f"Step {number}: write a reference like {{{{step1.result.id}}}}."
         if values and tool.fixed:
             if (filled := fill_fixed(tool, arguments, values)).missing:
-                yield from () if filled.needs_requester and number == 1 else [f"Step {number}: {filled.fault}"]
+                yield f"Step {number}: {filled.fault}"
                 continue
             arguments = filled.arguments
         if fault := _without_referenced_inputs(tool, arguments).argument_error(arguments):

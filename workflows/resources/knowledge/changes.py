@@ -65,7 +65,7 @@ def add_document(
 ) -> Document:
     """Store a file as passages, in place of the document with the id `replacing`, or else of one of the same name.
 
-    A replaced document keeps its id, and its audience unless one is given. It stays as it was if the new file is refused.
+    A replaced document keeps its id, and its audience if none is given. It stays as it was if the file is refused.
     """
     refuse_if_too_large(name, len(content))
     name, audience = clean_filename(name), ", ".join(read_audience(audience))
