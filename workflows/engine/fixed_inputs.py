@@ -37,7 +37,7 @@ class FixedCall:
     def fault(self) -> str:
         """Why the tool is not called, for the agent and the operator. Empty if nothing is missing."""
         if self.needs_requester:
-            return "It was not called: it works only for a verified requester, and this one is not. Typed details do not count."
+            return "It was not called: it needs a verified requester, and has none. Typed details do not count."
         names = " and ".join(f"“{' › '.join(map(in_words, path.split('.')))}”" for path in self.missing)
         return names and f"It was not called: it needs {names}, and this run has no such value."
 

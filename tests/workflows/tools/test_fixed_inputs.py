@@ -53,7 +53,7 @@ def test_without_the_value_an_agents_tool_is_not_called(site, mock, more):
 
 
 def test_a_chain_and_a_fallback_fill_it_too(site, mock):
-    mock.tools["first"] = lambda _: Http(404)
+    mock.tools["first"] = lambda _: Http(401)
     steps = [{"tool": "refund", "arguments": {"order": "A17", "account": "bo"}}]
     mock.script(call("first", order="A17"), call("run_chain", steps=steps), say("Fine."))
     tools = [tool(mock), tool(mock, "first", "read"), tool(mock, "second", "read", fixed={"account": "other"})]
