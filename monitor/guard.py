@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from time import monotonic
+from typing import cast
 
 from monitor.policies.store import VersionedPolicy, policy_for
 from monitor.usual import usual_of
 from monitor.watcher.policy import Policy
 from monitor.watcher.watcher import Watcher
+from workflows.graph.rule_book import RuleBook
 from workflows.models import Run, plain_sql
 
 POLICY_CACHE_SECONDS = 1.0
@@ -17,16 +19,21 @@ _RECORD_VERSIONS = """
 _last_read: dict[int, tuple[float, Policy]] = {}
 
 
+class LiveGuard(Watcher):
+    def rule_book(self) -> RuleBook:
+        return cast(VersionedPolicy, self._policy()).rule_book
+
+
 def for_run(run: Run) -> Watcher:
     """A watcher that has observed nothing yet. A run that starts after a change of policy never sees the old one."""
     _reload_policy(run.workflow_id)
     return Watcher(lambda: _cached_policy(run.workflow_id), usual_of(run.workflow_id))
 
 
-def for_worker(run: Run) -> Watcher:
+def for_worker(run: Run) -> LiveGuard:
     """A watcher that also records which policy versions judge the run, which a page that only looks must not."""
     _reload_policy(run.workflow_id)
-    return Watcher(with_version_recording(run, lambda: _cached_policy(run.workflow_id)), usual_of(run.workflow_id))
+    return LiveGuard(with_version_recording(run, lambda: _cached_policy(run.workflow_id)), usual_of(run.workflow_id))
 
 
 def _cached_policy(workflow_id: int) -> Policy:

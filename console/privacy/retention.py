@@ -17,6 +17,8 @@ from accounts.models import AuditValues, User
 from handoffs.models import Handoff
 from handoffs.models.notice import Delivery
 from handoffs.models.retention import Retention
+from monitor.policies.store import policy_for
+from workflows.engine.rules.counted_calls import keep_counts
 from workflows.models import Chat, Preference, Receipt, Run, SavedCase, Schedule, Upload, Webhook
 from workflows.models.memories import Lesson
 from workflows.resources.uploads import file_keys_in
@@ -38,6 +40,8 @@ def remove_runs(roots: Collection[int]) -> int:
         # These quote their run and are as hidden as it is. Without it, everyone could read them.
         Preference.objects.filter(source__in=runs).delete()
         remove_lessons(Lesson.objects.filter(source__in=runs).exclude(status=Lesson.Status.ACCEPTED))
+        for workflow_id in runs.order_by().values_list("workflow", flat=True).distinct():
+            keep_counts(runs.filter(workflow=workflow_id), policy_for(workflow_id).rule_book)
         runs.only("pk").delete()
     return removed
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from django.db import connection, transaction
 from django.db.models import Max, Q, QuerySet
@@ -14,6 +14,7 @@ from monitor.models import StoredPolicy, StoredScore
 from monitor.rules.rule import Settings
 from monitor.watcher.policy import BadPolicy, Policy, build_policy, validate_layer
 from workflows.graph.business_rules import KIND as BUSINESS_RULES
+from workflows.graph.rule_book import RuleBook
 from workflows.lib.values import Json
 from workflows.models import Workflow, plain_sql
 
@@ -30,6 +31,10 @@ class VersionedPolicy(dict[str, Settings]):
 
     default: int | None = None
     own: int | None = None
+
+    @cached_property
+    def rule_book(self) -> RuleBook:
+        return RuleBook(dict(self[BUSINESS_RULES])["rules"], f"{self.default} {self.own}")
 
 
 class StalePolicy(Conflict):
@@ -155,7 +160,7 @@ def policy_file(workflow: Workflow) -> dict[str, Json]:
     return _content_with_score(stored) if stored else {}
 
 
-def policy_for(workflow_id: int | None) -> Policy:
+def policy_for(workflow_id: int | None) -> VersionedPolicy:
     """The policy in force, in one query once it has been read. With None, the default."""
     return policy_of(versions_in_force(workflow_id))
 
@@ -166,7 +171,7 @@ def versions_in_force(workflow_id: int | None) -> Versions:
 
 
 @lru_cache(maxsize=128)
-def policy_of(versions: Versions) -> Policy:
+def policy_of(versions: Versions) -> VersionedPolicy:
     """The policy that these versions make together. It can be cached because rows never change."""
     stored = [StoredPolicy.objects.select_related("score").get(pk=pk) for pk, _ in versions]
     policy = VersionedPolicy(build_policy(*map(_content_with_score, stored)))

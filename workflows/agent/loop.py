@@ -20,6 +20,7 @@ from workflows.engine.fixed_inputs import ask_for_requester
 from workflows.engine.guard import Answering
 from workflows.lib.result import Result
 from workflows.llm.messages import ToolCall
+from workflows.tools.kinds import build_tool
 
 
 def run_agent(agent: RunningAgent) -> str:
@@ -99,7 +100,8 @@ def take_turn(agent: RunningAgent, lessons: LessonProvider) -> str | None:
                 tool = skill.tool_for_read(call, tool)
             # The engine asks the guard, sends the call and journals it, and runs these two hooks at its safe points.
             revise, after = partial(_revise_read, agent), partial(_after_call, agent)
-            make_call(active, call, tool, decision_choices(call), can_nudge=True, improve=revise, abandoned=after)
+            choices = decision_choices(call)
+            make_call(active, call, tool, choices, build_tool, can_nudge=True, improve=revise, abandoned=after)
             if call.end and call.end.outcome != "skipped":
                 _after_call(agent, call)
 

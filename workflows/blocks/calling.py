@@ -21,6 +21,7 @@ from workflows.graph.settings import setting
 from workflows.lib.references import MISSING, Filled, look_up, references_in
 from workflows.lib.values import Json, as_text, in_words, key_of
 from workflows.tools.approval import why_approval_is_needed
+from workflows.tools.kinds import build_tool
 from workflows.tools.table import checked_send, current_row
 from workflows.tools.table_reads import action_behind
 
@@ -57,7 +58,8 @@ class Calling(Fallible):
             active.hand_off("errors", fault, self.choices(visit.calls[-1]), visit.calls[-1].plan.call)
         while (call := visit.calls[-1]).end is None or (call.end.outcome == "skipped" and call.end.current):
             if call.end is None:
-                make_call(active, call, self._checking_row(active, call, tool), self.choices(call), can_nudge=False)
+                checking = self._checking_row(active, call, tool)
+                make_call(active, call, checking, self.choices(call), build_tool, can_nudge=False)
             else:
                 self._plan_from_current_row(active, call, tool)
         assert call.end

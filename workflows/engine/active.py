@@ -20,6 +20,7 @@ from workflows.engine.run_values import RunValues
 from workflows.engine.spending import Charged, Judged
 from workflows.engine.state import Visit
 from workflows.graph.fields import InputField
+from workflows.graph.rule_book import RuleBook
 from workflows.lib import event_loop
 from workflows.lib.references import Filled, fill
 from workflows.lib.region import Region
@@ -131,6 +132,10 @@ class ActiveRun:
         worst = max(alarms, key=lambda alarm: _SEVERITY.index(alarm.mode), default=None)
         return worst if worst and worst.mode != "watch" else None
 
+    def rule_book(self) -> RuleBook | None:
+        """The business rules in force. None if the monitor has failed, and they cannot be read."""
+        return self._guard.rule_book()
+
     def pause(self, alarm: Alarm, choices: Sequence[Choice]) -> NoReturn:
         """Pauses the run over this alarm, for a person to take one of the choices or to cancel."""
         form = [field.model_dump() for field in self.answer_form] if "finish" in choices else None
@@ -240,6 +245,23 @@ class ActiveRun:
         finally:
             future.cancel()
 
+    def wait_aside(self, work: Coroutine[Any, Any, T]) -> T:
+        """Commits the journal, then runs a read that keeps a deadline of its own. The guard is not asked about it."""
+        try:
+            self.journal.commit(keep_lease=True)
+        except BaseException:
+            work.close()
+            raise
+        future = event_loop.submit(work)
+        try:
+            self._wait_for_any([future, lease.stopping], MAX_CALL_SECONDS)
+            if not future.done():
+                raise ReleaseRun
+            self.get_ready()
+            return future.result()
+        finally:
+            future.cancel()
+
     def paced(self, target: pacing.Target, send: Callable[[], T], *, can_park: Callable[[], bool]) -> T:
         """Calls `send` when the target's rate limit allows, and again while it raises Throttled. That is no failure.
 
@@ -290,15 +312,7 @@ class ActiveRun:
             self.stop_if_asked()
 
     def _wait_for_judge(self, judgement: judge.Judgement, server: Server) -> Judged:
-        self.journal.commit(keep_lease=True)
-        future = event_loop.submit(judgement.ask(server))
-        try:
-            self._wait_for_any([future, lease.stopping], MAX_CALL_SECONDS)  # the judge keeps a deadline of its own
-            if not future.done():
-                raise ReleaseRun
-            return future.result()
-        finally:
-            future.cancel()
+        return self.wait_aside(judgement.ask(server))
 
     def _pause_ancestor_if_over_budget(self) -> None:
         """Commits a child's spending. If an ancestor is over budget, asks that one to pause and releases this one."""

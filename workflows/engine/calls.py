@@ -6,6 +6,8 @@ result is never sent again unless a person says so, in this turn of the conversa
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from itertools import takewhile
 from typing import NoReturn
 
@@ -14,10 +16,14 @@ from workflows.engine import children, writes
 from workflows.engine.active import ActiveRun, CallTimeout, TryAgain
 from workflows.engine.call import Call
 from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
-from workflows.engine.events import CallAbandoned, CallFinished, Choice, Outcome, RunStarted, WriteStarted
+from workflows.engine.events import Alarm, CallAbandoned, CallFinished, Choice, Outcome, RunStarted, WriteStarted
+from workflows.engine.failsafe import FAILED
 from workflows.engine.fixed_inputs import unfilled_fault
 from workflows.engine.guard import Calling
 from workflows.engine.pacing import StillRefused, Target
+from workflows.engine.rules import enforce
+from workflows.engine.rules.enforce import Clearance
+from workflows.engine.rules.lookups import BuildTool
 from workflows.engine.tool import Tool
 from workflows.graph.fields import validate_answers, with_money_read
 from workflows.lib.result import Result, Throttled
@@ -27,6 +33,7 @@ from workflows.models.workflow import find_published_version
 from workflows.resources.uploads import store_reply_files
 
 MAX_INNER_RESULT_LENGTH = 2000
+_NO_RULES = nullcontext(Clearance())
 _OUTCOME_LABELS = {
     "ok": "done",
     "supplied": "done, with a result from a person",
@@ -39,17 +46,30 @@ _OUTCOME_LABELS = {
 
 def is_cleared(active: ActiveRun, call: Call, choices: Sequence[Choice], *, can_nudge: bool) -> bool:
     """Whether the guard lets the call be made. A nudge journals all open calls as skipped; a handoff pauses the run."""
+    _stop_if_asked_or_held(active, call, choices)
+    return _passes_guard(active, call, choices, can_nudge=can_nudge)
+
+
+def _stop_if_asked_or_held(active: ActiveRun, call: Call, choices: Sequence[Choice]) -> None:
     active.stop_if_asked()
+    if not call.approved:
+        _hand_off_if_in_doubt_or_refused(active, call, choices)
+
+
+def _passes_guard(active: ActiveRun, call: Call, choices: Sequence[Choice], *, can_nudge: bool) -> bool:
     if call.approved:
         return True
-    _hand_off_if_in_doubt_or_refused(active, call, choices)
     if alarm := active.consult(Calling(call.plan), can_nudge=can_nudge, call=call.plan.call):
         if alarm.mode == "handoff":
             active.pause(alarm, choices)
-        active.add(CallFinished(call.plan.call, "skipped", alarm.advice))
-        for later in list(active.visit.open_calls):
-            active.add(dropped_call_event(later, "skipped", "The call before it was held."))
+        _skip_open_calls(active, call, alarm.advice)
     return alarm is None
+
+
+def _skip_open_calls(active: ActiveRun, call: Call, why: str) -> None:
+    active.add(CallFinished(call.plan.call, "skipped", why))
+    for later in list(active.visit.open_calls):
+        active.add(dropped_call_event(later, "skipped", "The call before it was held."))
 
 
 def make_call(
@@ -57,6 +77,7 @@ def make_call(
     call: Call,
     tool: Tool,
     choices: Sequence[Choice],
+    build_tool: BuildTool,
     *,
     can_nudge: bool,
     improve: Callable[[Call, Result], Result] = lambda _call, result: result,
@@ -66,20 +87,62 @@ def make_call(
 
     The result of a read goes through `improve`. That of a write never does: nothing may delay or alter its record.
     `abandoned` is told of a call that got no clear answer, before the run is handed off.
+    `build_tool` makes the tools with which business rules look things up.
     """
     if call.has_child:
         (ending,) = children.child_results(active.run, active.visit.block, call)
         _record_child_result(active, call, ending)
+        enforce.note_child_ended(active, call)
         return
     if tool.fixed and (fault := unfilled_fault(tool, call.plan.arguments, active.values)):
         active.add(CallFinished(call.plan.call, "error", fault))
         return
-    if not is_cleared(active, call, choices, can_nudge=can_nudge):
-        return
+    _stop_if_asked_or_held(active, call, choices)
+    doubted_key = _key_of_doubted_twin(active, call)
+    with _checked_by_rules(active, call, tool, choices, doubted_key, build_tool) as clearance:
+        if clearance.stopping:
+            _refuse_or_hand_off(active, call, clearance.stopping, choices)
+        elif _passes_guard(active, call, choices, can_nudge=can_nudge):
+            _send(active, call, tool, choices, doubted_key, clearance, can_nudge, improve, abandoned)
+    if call.end is None:  # a read that timed out has one more try
+        make_call(active, call, tool, choices, build_tool, can_nudge=can_nudge, improve=improve, abandoned=abandoned)
 
-    is_write, doubted_key = call.plan.effect != "read", _key_of_doubted_twin(active, call)
+
+def _checked_by_rules(
+    active: ActiveRun, call: Call, tool: Tool, choices: Sequence[Choice], doubted_key: str, build_tool: BuildTool
+) -> AbstractContextManager[Clearance]:
+    """If the rules cannot even be read, only a person who was told that the monitor has failed can let a call go."""
+    if (book := active.rule_book()) is None and not (call.approved and call.held_as == FAILED.kind):
+        active.hand_off_for(replace(FAILED, call=call.plan.call), choices)
+    if book is None or not enforce.has_rules(book, call):
+        return _NO_RULES
+    return enforce.checked(active, book, call, tool, doubted_key or _own_key(active, call), build_tool)
+
+
+def _refuse_or_hand_off(active: ActiveRun, call: Call, alarms: Sequence[Alarm], choices: Sequence[Choice]) -> None:
+    if alarms[0].mode == "handoff":
+        if not call.approved:  # an approved call is not put to the guard, so its other doubts must be seen now
+            active.consult(Calling(call.plan), can_nudge=False, call=call.plan.call)
+        active.pause(alarms[0], choices)
+    _skip_open_calls(active, call, enforce.refusal_text(alarms))
+
+
+def _send(
+    active: ActiveRun,
+    call: Call,
+    tool: Tool,
+    choices: Sequence[Choice],
+    doubted_key: str,
+    clearance: Clearance,
+    can_nudge: bool,
+    improve: Callable[[Call, Result], Result],
+    abandoned: Callable[[Call], None],
+) -> None:
+    """Sends a call that has been cleared. It leaves the call open only if that is a read to be tried again."""
+    is_write = call.plan.effect != "read"
     was_in_doubt = call.started or bool(doubted_key)
     if tool.workflow:
+        clearance.count_with_intent()
         _start_child_or_fail_call(active, call, tool.workflow)
         return
     if tool.only_pretends or (is_write and active.state.started.simulate):
@@ -91,6 +154,7 @@ def make_call(
     send = tool.send_in_run(active, call) if tool.send_in_run else tool.send
     if is_write:
         active.add(WriteStarted(call.plan.call, doubted_key))
+        clearance.count_with_intent()
     began = time.monotonic()
 
     def send_and_wait() -> Result:
@@ -105,7 +169,6 @@ def make_call(
     except TryAgain as overdue:
         reason = f"No answer came within {overdue.seconds:.0f} s."
         active.add(CallAbandoned(call.plan.call, reason, round(overdue.seconds, 3), will_retry=True))
-        make_call(active, call, tool, choices, can_nudge=can_nudge, improve=improve, abandoned=abandoned)
         return
     except CallTimeout as overdue:
         _abandon_overdue_call(active, call, overdue, choices, abandoned)

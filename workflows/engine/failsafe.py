@@ -11,6 +11,7 @@ from django.utils.module_loading import import_string
 from workflows.engine.events import Alarm, CallPlanned, Event
 from workflows.engine.guard import Guard, Intent, Question
 from workflows.engine.spending import Spending
+from workflows.graph.rule_book import RuleBook
 from workflows.models import Run
 
 T = TypeVar("T")
@@ -28,6 +29,15 @@ class FailsafeGuard:
             self._guard = import_string(settings.HANDRAIL_GUARD)(run)
         except Exception as error:
             self._log_and_drop_guard(error)
+        self._rules_from = self._guard  # even if a trigger fails later, since a person may then let calls through
+
+    def rule_book(self) -> RuleBook | None:
+        """The business rules in force, or None if they cannot be read."""
+        try:
+            return self._rules_from.rule_book() if self._rules_from else None
+        except Exception as error:
+            self._log_and_drop_guard(error)
+            return None
 
     def observe(self, event: Event) -> None:
         self._call_guard_or_default(lambda guard: guard.observe(event), None)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from workflows.engine.events import Alarm, CallPlanned, Event
 from workflows.engine.spending import Spending
+from workflows.graph.rule_book import RuleBook
 from workflows.llm.messages import Message
 
 
@@ -82,6 +83,9 @@ class Guard(Protocol):
 
     def question_for_judge(self, intent: Intent) -> Question | None:
         """What a model must judge before `check` can be asked. None once it has been judged."""
+
+    def rule_book(self) -> RuleBook:
+        """The business rules in force. The engine works them out itself, since that takes look-ups and locks."""
 
     def check_budget(self, spent: Spending, *, is_item: bool) -> Alarm | None:
         """The alarm for a run of this workflow that has spent so much, if it is over budget. It needs no events."""

@@ -9,6 +9,7 @@ from workflows.engine.call import Call
 from workflows.engine.conversation import Context, Conversation
 from workflows.engine.events import CallFinished, CallPlanned, Decided, Event, Paused, RunEnded
 from workflows.engine.writes import REPEATED_WRITE
+from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.graph.file import REQUESTER_SOURCE
 from workflows.lib.arguments import without_arguments
 from workflows.lib.references import with_value
@@ -227,6 +228,9 @@ class RunState:
                     self.calls[event.call].has_child = True
             case events.ModelFailed():
                 visit.failures, self.last_failed = visit.failures + 1, "model"
+            case events.Alarm(mode="handoff" | "watch") if event.kind == BUSINESS_RULES and event.call in self.calls:
+                call = self.calls[event.call]
+                (call.broken if event.mode == "handoff" else call.watched).add(event.evidence["rule"])
             case events.Alarm(mode="nudge"):
                 if event.evidence.get("pattern") == REPEATED_WRITE:
                     visit.repeats_told.setdefault(self.calls[event.call].signature, visit.turns)
@@ -273,11 +277,14 @@ class RunState:
             if decision.action == "approve":
                 held.approved, held.was_approved = True, held.was_approved or not held.started
                 held.confirmed = decision.confirmed or ()
+                held.overruled |= held.broken
                 if decision.arguments is not None:
                     held.edit(decision.arguments)
+                    held.overruled, held.watched = set(), set()
             elif decision.action == "reject":
                 self.refused[held.signature] = self.pause.kind
                 visit.rejections.append(Rejection(decision, held))
+            held.broken = set()
         elif decision.action == "resume" and visit.answer is not None:
             visit.rejections.append(Rejection(decision, visit.answer))
         if decision.action == "resume":

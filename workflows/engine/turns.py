@@ -22,6 +22,7 @@ from workflows.models import ENDED, Entry, Receipt, Run, Status
 # All that is needed to fold a run's calls.
 CALL_EVENTS = (
     events.RunStarted,
+    events.RequesterVerified,
     events.RunRestored,
     events.BlockStarted,
     events.CallPlanned,

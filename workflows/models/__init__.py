@@ -13,6 +13,7 @@ from workflows.models.resources import Row as Row
 from workflows.models.resources import Table as Table
 from workflows.models.resources import TableImport as TableImport
 from workflows.models.resources import Upload as Upload
+from workflows.models.rules import CountedCall as CountedCall
 from workflows.models.run import ENDED as ENDED
 from workflows.models.run import Entry as Entry
 from workflows.models.run import Run as Run

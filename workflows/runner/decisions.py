@@ -13,6 +13,7 @@ from workflows.engine.calls import dropped_call_event
 from workflows.engine.events import CallFinished, Decided, Outcome, RunEnded
 from workflows.engine.fixed_inputs import edited_arguments
 from workflows.engine.journal import Journal, locked
+from workflows.engine.rules import counted_calls
 from workflows.engine.state import RunState
 from workflows.engine.tool import Tool
 from workflows.graph.fields import stored_fields, validate_answers
@@ -47,6 +48,7 @@ def apply_decision(journal: Journal, decision: Decided, result: Any = None) -> N
         return
     if decision.action == "supply" and held:
         journal.add(CallFinished(held.plan.call, "supplied", result))
+        counted_calls.note_uncounted_call(journal.run)
     # The other calls of the turn were planned on the belief that the held one would be made as it stood.
     match decision.action:
         case "approve" | "supply" if decision.guidance or decision.arguments is not None:

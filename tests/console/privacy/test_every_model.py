@@ -15,10 +15,10 @@ GOES = """
     workflows.Remark.run workflows.PauseRequest.run monitor.Opinions.run monitor.JudgedBy.run handoffs.Handoff.run
     handoffs.Briefing.handoff handoffs.Clock.handoff handoffs.Note.handoff handoffs.Presence.handoff
     handoffs.Notice.handoff handoffs.Holder.handoff handoffs.Situation.handoff workflows.ModelOutage.scout
-    handoffs.Uncounted.run handoffs.Mark.run workflows.PacedRequest.run workflows.EmailCode.run
+    handoffs.Uncounted.run handoffs.Mark.run workflows.PacedRequest.run workflows.RuleLock.run workflows.EmailCode.run
 """
 # They only link to a run, and hold none of its words.
-STAYS = "workflows.Webhook.last_run workflows.Schedule.last_run"
+STAYS = "workflows.Webhook.last_run workflows.Schedule.last_run workflows.CountedCall.run"
 # They hold a requester's words and can outlive a run, so console/privacy finds them by name.
 LOOKED_FOR = """
     workflows.Lesson.source workflows.Preference.source workflows.SavedCase.source workflows.SavedCase.rerun

@@ -15,6 +15,7 @@ from workflows.engine.calls import keep_files
 from workflows.engine.events import CallPlanned
 from workflows.engine.fixed_inputs import fill_fixed
 from workflows.engine.pacing import Target
+from workflows.engine.rules.enforce import why_read_is_refused
 from workflows.engine.spending import ModelConsulted
 from workflows.engine.tool import Tool, never_sent
 from workflows.lib.result import Result
@@ -25,6 +26,7 @@ from workflows.llm.messages import Message, system, user
 from workflows.llm.reply import Reply
 from workflows.llm.servers import Server, server_named
 from workflows.llm.structured import BadAnswer, object_with, strict_object_schema
+from workflows.tools.kinds import build_tool
 
 MAX_ITEM_LENGTH, MAX_REQUEST_LENGTH = 1300, 2000
 # What it is asked for, such as "to grade the passages", the messages and the answer's shape. None means no answer.
@@ -73,9 +75,13 @@ def read_aside(agent: RunningAgent, tool: Tool, arguments: Json) -> Result:
     arguments = filled.arguments
     if fault := tool.argument_error(arguments):
         return Result("error", f"The arguments do not fit the tool: {fault}")
+    active = agent.active
+    under_way = [(call.plan.tool, call.plan.arguments) for call in active.visit.open_calls[:1]]
+    is_retry = under_way == [(tool.name, arguments)]  # of a call that has just passed its rules
+    if not is_retry and (refusal := why_read_is_refused(active, tool.name, arguments, build_tool)):
+        return Result("error", refusal)
     if tool.only_pretends:
         return Result("ok", tool.pretend(arguments))
-    active = agent.active
     plan, key = CallPlanned("", tool.name, arguments), f"{active.run.key}-aside-{active.run.last_seq}"
     try:
         try:
