@@ -20,7 +20,7 @@ SEEN_AGAIN_AFTER = timedelta(minutes=15)
 # By an action's whole name, or else by its part before the dot.
 _ACTIONS_BY_KIND = {
     AuditKind.SEEN: "seen audit handoff.downloaded",
-    AuditKind.DECISIONS: "handoff.decided run.cancelled",
+    AuditKind.DECISIONS: "handoff.decided handoff.overruled run.cancelled",
     AuditKind.CASES: "handoff run briefing answer",
     AuditKind.RULES: "policy history score route due_times briefings",
     AuditKind.PEOPLE: "person team token link",

@@ -14,6 +14,7 @@ from workflows.lib.values import Json
 PHRASES = {
     "seen": "looked at {}",
     "handoff.decided": "decided {}",
+    "handoff.overruled": "overruled the business rule “{rule}” in {}",
     "handoff.taken_back": "took {} back from {person}",
     "handoff.escalated": "escalated {} to {to}",
     "handoff.timed_out": "found {} still overdue",

@@ -83,8 +83,11 @@ def decide(handoff: Handoff, decision: Decision, by: User | None) -> None:
         current.save(update_fields=["status", "action", "decided_by", "closed_at", "was_needed", "edits"])
         name = by.name if by else "Handrail"
         decided = Decided(decision.action, name, decision.guidance.strip(), arguments, decision.output)
+        broken = set(held.broken) if held else set()
         apply_decision(writer, replace(decided, confirmed=decision.confirm or None), decision.result)
         audit.record(by, "handoff.decided", current, decision=decision.action, run=handoff.run_id)
+        for rule in sorted(broken & held.overruled) if held else ():
+            audit.record(by, "handoff.overruled", current, rule=rule, run=handoff.run_id)
         signals.case_closed.send(Handoff, handoff=current, decision=decision, by=by)
         broadcast.after_commit(INBOX)
 

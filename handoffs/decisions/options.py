@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from handoffs.cases.case import Case, stopping_alarm
 from handoffs.decisions.audience import requester_warning
+from handoffs.summary.broken_rules import stopping_rules
 from workflows.agent.ask_person import is_question
 from workflows.blocks import settings_of
 from workflows.blocks.block import ERROR_PORT
@@ -65,6 +66,8 @@ def options_for(case: Case) -> list[Option]:
         options = _agent_options(case) if case.block_kind.is_agent else _non_agent_options(case)
     if case.held and case.held.started:
         options = _lead_with_unknown_outcome_options(case, options)
+    if case.held and case.held.broken:
+        options = [_overruling(case, option) if option.action == "approve" else option for option in options]
     if case.pause.form:
         effect = f"These values are used in place of the block's own. {_next_step_text(case)}"
         label = "Correct and send" if case.pause.kind == OUTDATED_VALUE and case.block.is_end else "Fill it in"
@@ -81,6 +84,14 @@ def options_for(case: Case) -> list[Option]:
 def _with_warning(case: Case, option: Option) -> Option:
     has_box = option.prompt or (option.action == "finish" and case.pause.form)
     return replace(option, warning=requester_warning(case, option.action)) if has_box else option
+
+
+def _overruling(case: Case, approve: Option) -> Option:
+    assert case.held
+    rules = "these rules" if len(case.held.broken) > 1 else "this rule"
+    then = "" if case.held.started else " If you change a value, nothing is overruled, and it is checked again."
+    effect = f"{approve.effect} That sets {rules} aside for this call only, and the audit log records it.{then}"
+    return replace(approve, label="Overrule", effect=effect, button="Make the call")
 
 
 def _takeover_options(case: Case) -> list[Option]:
@@ -169,7 +180,7 @@ def _agent_options(case: Case) -> list[Option]:
             return [guide, replace(approve, label="Correct and approve"), reject, supply, finish]
         case "tool_misuse" | "risk":
             return [guide, approve, reject, supply, finish]
-        case "own_rule":
+        case "own_rule" | "business_rules":
             return [reject, guide, approve, finish, supply]
         case "complexity" if _has_evidence(case, "topics"):
             return [finish, guide, approve, reject, supply]
@@ -184,6 +195,11 @@ def _non_agent_options(case: Case) -> list[Option]:
         if effect := settings_of(case.block).effect_of_skipping(case.held):
             skip = Option("approve", "Go on without it", "check", effect, "Go on without it")
             return [skip, _TYPE_IT_IN, stop]
+        if case.held.broken:
+            return [stop, _approve_option(case), _supply_option(case)]
+        if stopping_rules(case):
+            again = "The rules are checked again first. One that refuses a call cannot be overruled from a case."
+            return [stop, replace(_AGAIN, label="Correct and try again", effect=again), _supply_option(case)]
         if settings_of(case.block).remedy_for(case.pause.reason):
             return [_TYPE_IT_IN, _approve_option(case), stop]
         return [_approve_option(case), _supply_option(case), stop]

@@ -50,7 +50,7 @@ def build_prompt(case: Case, summary: Summary, options: Sequence[Option]) -> lis
     rules = [message["content"] for message in bundle["messages"] if message["role"] == "system"]
     record = {
         "The agent's instructions": shorten(rules[-1], MAX_PART_LENGTH) if rules else "",
-        "Summary": summary.as_text()[:MAX_SUMMARY_LENGTH],
+        "Summary": summary.as_text(for_model=True)[:MAX_SUMMARY_LENGTH],
         "The held call": shorten(as_text(bundle["pending"]), MAX_PART_LENGTH),
         f"The last {MAX_MESSAGES} messages at most": "\n".join(map(_transcript_line, talk[-MAX_MESSAGES:])),
     }

@@ -3,6 +3,7 @@
 from itertools import takewhile
 
 from handoffs.cases.case import Case, handoff_alarms, stopping_alarm
+from handoffs.summary.broken_rules import stopping_rules
 from handoffs.summary.quotes import held_answer
 from handoffs.summary.text import Point, call_text, is_short, quoted, times_in_words, tool_name
 from monitor.rules.wording import pluralize
@@ -14,6 +15,7 @@ from workflows.engine import daily_cap
 from workflows.engine.call import Call
 from workflows.engine.events import OUTDATED_VALUE, REQUESTER, Alarm
 from workflows.engine.state import RunState
+from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import as_text, in_words, shorten
 
@@ -59,6 +61,11 @@ def _describe_stop(file: WorkflowFile, state: RunState) -> str:
             return f"wants to repeat a change that was already made: {call_text(held, quote=True)}."
         case "repetition", Call() if "identical call" in pause.reason or _repeats_last_two_calls(held, visit.calls):
             return f"is stuck: {_describe_loop(held, state)}."
+        case kind, Call() if kind == BUSINESS_RULES:
+            rules = (
+                f"{len(held.broken)} rules" if len(held.broken) != 1 else f"the rule {quoted(min(held.broken), 120)}"
+            )
+            return f"was stopped before {call_text(held, quote=True)} by {rules}."
         case "complexity", Call():
             return f"needs approval for {call_text(held, quote=True)}."
         case "unknown_outcome", Call() if state.restored:
@@ -144,7 +151,7 @@ MAX_EVIDENCE_FIELDS = 8
 
 def alarm_evidence(case: Case) -> list[Point]:
     """List the first fields of the stopping alarm's evidence, or nothing if the headline and reason cover them."""
-    if (cause := stopping_alarm(case)) is None:
+    if (cause := stopping_alarm(case)) is None or cause[1].kind == BUSINESS_RULES:  # each rule has a row of its own
         return []
     seq, alarm = cause
     fields = list(readable_evidence(alarm).items())[:MAX_EVIDENCE_FIELDS]
@@ -161,11 +168,12 @@ def other_alarms(case: Case) -> list[Point]:
             f"{get_alarm_kind(alarm.kind).label} ({ALARM_OUTCOMES[alarm.mode]} too): {shorten(alarm.reason, 160)}", seq
         )
         for seq, alarm in handoff_alarms(case)
-        if (seq, alarm) != cause
+        if (seq, alarm) != cause and alarm.kind != BUSINESS_RULES
     ]
+    told = {seq for seq, _ in stopping_rules(case)}
     milder: dict[str, list[tuple[int, Alarm]]] = {}
     for line in reversed(case.lines):
-        if isinstance(line.event, Alarm) and line.event.mode != "handoff":
+        if isinstance(line.event, Alarm) and line.event.mode != "handoff" and line.seq not in told:
             milder.setdefault(line.event.kind, []).append((line.seq, line.event))
     for kind, raised in milder.items():
         seq, last = raised[0]

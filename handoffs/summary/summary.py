@@ -10,6 +10,7 @@ from accounts.models import User
 from handoffs.cases.case import Case
 from handoffs.models import Handoff
 from handoffs.summary.attempts import describe_attempts
+from handoffs.summary.broken_rules import describe_rule, stopping_rules
 from handoffs.summary.changes import Change, RelatedRuns, RunChanges, changes_in, list_done, list_in_doubt, related_runs
 from handoffs.summary.headline import MAX_QUESTION_LENGTH, alarm_evidence, other_alarms, question_of
 from handoffs.summary.quotes import agent_quotes, held_answer
@@ -58,11 +59,15 @@ MAX_REASON_LENGTH = 600
 
 @dataclass(frozen=True)
 class SummaryRow:
-    """A row with a `sort` is a list: of "changes", of changes in "doubt", of "steps" in order, or of "fields"."""
+    """A row with a `sort` is a list: of "changes", of changes in "doubt", of "steps" in order, or of "fields".
+
+    One that `is_looked_up` has what a business rule found out, which is kept from every model.
+    """
 
     label: str
     points: Sequence[Point]
     sort: str = ""
+    is_looked_up: bool = False
 
 
 @dataclass(frozen=True)
@@ -77,10 +82,10 @@ class Summary:
     none_done: str
     practice: bool
 
-    def as_text(self) -> str:
+    def as_text(self, *, for_model: bool = False) -> str:
         parts = {
             "The whole question": self.question,
-            **{row.label: _row_text(row) for row in self.rows},
+            **{row.label: _row_text(row) for row in self.rows if not (for_model and row.is_looked_up)},
             "Its held answer": quote_start(self.answer, 300) if self.answer else "",
             "Model": "Practice model (scripted)." if self.practice else "",
         }
@@ -115,6 +120,7 @@ def summarise(case: Case, headline: str, related: RelatedRuns | None = None) -> 
         SummaryRow("Last found", _last_read_result(case, own)),
         SummaryRow("The agent's own words", agent_quotes(case)),
         SummaryRow("Why it stopped", [] if (why := _stop_reason(case)) in headline else [Point(why, stop)]),
+        *_rule_rows(case),
         SummaryRow("Evidence", alarm_evidence(case), "fields"),
         SummaryRow("Other alarms", other_alarms(case)),
     ]
@@ -127,6 +133,14 @@ def summarise(case: Case, headline: str, related: RelatedRuns | None = None) -> 
         none_done=none_done,
         practice=any(isinstance(line.event, ModelReplied) and line.event.practice for line in case.lines),
     )
+
+
+def _rule_rows(case: Case) -> Iterator[SummaryRow]:
+    rules = stopping_rules(case)
+    for number, (seq, alarm) in enumerate(rules, 1):
+        label = f"Rule {number}" if rules[1:] else "Rule"
+        label += " not worked out" if "why" in alarm.evidence else " broken"
+        yield SummaryRow(label, describe_rule(seq, alarm), "fields", is_looked_up=True)
 
 
 def _no_changes_text(case: Case, others: RelatedRuns, by_parts: list[Point], by_earlier: list[Point]) -> str:

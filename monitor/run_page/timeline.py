@@ -18,6 +18,7 @@ from workflows.engine.journal import JournalLine
 from workflows.engine.recall import Turn, talk_in
 from workflows.engine.run_values import RunValues
 from workflows.engine.spending import Judged, ModelConsulted, spending_in
+from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import in_words
 from workflows.tools.kinds import tool_kind_of
@@ -250,9 +251,17 @@ class Timeline:
                 self.fired[event.kind] += 1
                 advice = (Detail("What the agent was told", event.advice),) if event.mode == "nudge" else ()
                 title = kind.label if event.kind == "asked" else f"{kind.label}: {ALARM_OUTCOMES[event.mode]}"
+                if event.kind == BUSINESS_RULES and event.mode == "nudge":
+                    title, advice = f"{kind.label}: the call was refused", ()
                 tone = "" if event.mode == "watch" else "warn"
                 evidence = readable_evidence(event)
                 return step("alarm", kind.icon, title, tone=tone, shown=event.reason, details=advice, evidence=evidence)
+            case events.LookedUp():
+                title, asked = f"Looked up for a rule: {in_words(event.tool)}", Detail("Asked with", event.arguments)
+                if event.failure:
+                    return step("lookup", "book-check", title, tone="warn", shown=event.failure, details=(asked,))
+                found = Detail("Result, which no model is shown", event.result)
+                return step("lookup", "book-check", title, details=(asked, found))
             case events.Paused() if event.reason == TAKEN_OVER:
                 return step("handoff", "hand", f"{event.asked_by} took it over", tone="warn")
             case events.Paused():

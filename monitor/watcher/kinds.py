@@ -6,6 +6,7 @@ from typing import Any
 from monitor.triggers import RULES
 from workflows.engine.events import OUTDATED_VALUE, Alarm
 from workflows.engine.writes import REPEATED_WRITE
+from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.lib.money import Money
 from workflows.lib.region import NO_REGION
 from workflows.lib.values import Json, in_words, shorten
@@ -40,6 +41,7 @@ ALWAYS_ON = (
 MAX_PARTS_SHOWN = 6
 MAX_DEPTH_SHOWN = 3
 _TOOL_NAME_FIELDS = ("tool", "look_up")
+_RULE_SOURCES = {"call": "this call", "total": "all calls together", "earlier": "earlier calls"}
 ALARM_OUTCOMES = {"watch": "noted only", "nudge": "the agent was told", "handoff": "needs a person"}
 
 
@@ -51,6 +53,8 @@ def get_alarm_kind(name: str) -> AlarmKind:
 def readable_evidence(alarm: Alarm) -> Json:
     """An alarm's filled-in evidence as it is shown, without what a trigger keeps there only for itself."""
     fields = {name: item for name, item in alarm.evidence.items() if item not in (None, "", [], {})}
+    if alarm.kind == BUSINESS_RULES:
+        return ({"why": fields["why"]} if "why" in fields else {}) | rule_values(alarm)
     if alarm.kind == "risk" and {"risk", "threshold"} <= fields.keys():
         return {"risk": _format_risk(fields["risk"]), "fires_above": _format_risk(fields["threshold"])}
     if fields.get("pattern") == REPEATED_WRITE:
@@ -61,6 +65,17 @@ def readable_evidence(alarm: Alarm) -> Json:
     labels = RULES[alarm.kind].evidence_labels if alarm.kind in RULES else {}
     fields = {labels.get(name, name): item for name, item in fields.items()}
     return {name: item[0] if isinstance(item, list) and len(item) == 1 else item for name, item in fields.items()}
+
+
+def rule_values(alarm: Alarm) -> Json:
+    """The values from which a business rule was worked out, each named in words, as "order › status"."""
+    values: Json = alarm.evidence.get("values", {})
+    return {_value_name(path): value for path, value in values.items()}
+
+
+def _value_name(path: str) -> str:
+    source, *parts = path.split(".")
+    return " › ".join([_RULE_SOURCES.get(source) or in_words(source), *map(in_words, parts)])
 
 
 def _format_risk(risk: float) -> str:

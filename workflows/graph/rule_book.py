@@ -37,6 +37,15 @@ class RuleBook:
         return self._tallies[replace(tally, inputs=())]
 
 
+def is_about_the_run(rule: BusinessRule) -> bool:
+    """Whether it asks who the requester is or what was done before, and not only about the call and its record."""
+    return any(path.startswith(("requester.", "total.", "count.", "today.", "earlier.")) for path in _paths(rule))
+
+
+def _paths(rule: BusinessRule) -> list[str]:
+    return references_in(as_text([rule.require, rule.model_dump()["lookups"]]))
+
+
 def _requester_fields(rule: BusinessRule) -> set[str]:
-    named = (path.split(".") for path in references_in(as_text([rule.require, rule.model_dump()["lookups"]])))
+    named = (path.split(".") for path in _paths(rule))
     return {part if source == "requester" else "id" for source, part, *_ in named if source in ("requester", "today")}

@@ -162,7 +162,7 @@ def test_only_tools_that_cannot_write_are_offered():
 
 def test_a_look_up_is_audited_has_a_deadline_and_leaves_the_run_alone(handoff, signed_in, monkeypatch):
     operator, path, before = signed_in("operator"), f"/inbox/{handoff.pk}/look-up/?tool=", journal.read(handoff.run_id)
-    monkeypatch.setattr(lookups, "TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr("workflows.engine.rules.lookups.TIMEOUT_SECONDS", 0.5)
     assert "<dt>Left</dt>" in operator.post(f"{path}stock").text
     assert "No answer came within" in operator.post(f"{path}slow").text
     assert operator.post(f"{path}restock").status_code == 404

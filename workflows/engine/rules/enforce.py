@@ -138,7 +138,7 @@ def _alarms_for(call: Call, breaches: Sequence[RuleVerdict]) -> list[Alarm]:
 def _alarm(verdict: RuleVerdict, mode: Mode, tool: str, call: str) -> Alarm:
     """Only its evidence has values, since its reason may be quoted where staff are not the only readers."""
     name = verdict.rule.name
-    evidence: Json = {"rule": name, "tool": tool, "values": verdict.values, "require": verdict.rule.require}
+    evidence: Json = {"rule": name, "tool": tool, "values": verdict.values}
     if verdict.outcome == "broken":
         reason = f"“{in_words(tool).capitalize()}” would break the rule “{name}”."
     else:

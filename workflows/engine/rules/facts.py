@@ -87,14 +87,13 @@ class RunFacts:
 
     def calls_of_conversation(self, tool: str) -> Sequence[Json]:
         if tool not in self._earlier:
-            state = self._active.state
-            before = [call for turn in state.earlier for call in turn.calls.values()]
-            own = [call for visit in lineage_of(self._active.run, state).visits for call in visit.calls]
-            self._earlier[tool] = [
-                call.plan.arguments
-                for call in (*before, *own)
-                if call.plan.tool == tool and call.end and call.end.outcome in ("ok", "supplied")
-            ]
+            active, state = self._active, self._active.state
+            reads = [call for turn in state.earlier for call in turn.calls.values() if call.plan.effect == "read"]
+            writes = [write.call for write in active.other_writes]
+            own = [call for visit in lineage_of(active.run, state).visits for call in visit.calls]
+            made = (call for call in (*reads, *writes, *own) if call.end and call.end.outcome in ("ok", "supplied"))
+            given = (counted_calls.arguments_for(tool, call) for call in made)
+            self._earlier[tool] = [arguments for arguments in given if arguments is not None]
         return self._earlier[tool]
 
     @property
