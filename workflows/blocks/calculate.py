@@ -33,6 +33,7 @@ from workflows.lib.formulas.parse import (
     RowReference,
     numbers_in,
     parse,
+    paths_in,
 )
 from workflows.lib.references import REFERENCE, fill_as_text, references_in
 from workflows.lib.region import Region
@@ -97,6 +98,14 @@ class Calculation(Settings):
         except FormulaError:
             return None
 
+    @property
+    def template(self) -> str:
+        """Its text, without the references to the items of its own lists, which no block gives."""
+        if (tree := self.tree) is None:
+            return self.formula if self.how == "formula" else self.value
+        outside = set(paths_in(tree))
+        return REFERENCE.sub(lambda found: found[0] if found[1] in outside else found[1], self.formula)
+
     def field_for_person(self, *, is_money: bool = False) -> InputField:
         if is_money:
             return InputField(name=self.name, kind="money")
@@ -139,12 +148,16 @@ class Calculate(Fallible):
         except BlockFailure:
             return None
 
+    def templates(self) -> Iterator[tuple[str, str]]:
+        yield from (found for found in super().templates() if found[0] != "rows")
+        yield from (("rows", row.template) for row in self.rows)
+
     def sources_of(self, output: str) -> list[str]:
         """The references in that result's own row, and in the rows above that it uses."""
         needed, paths = {output.partition(".")[0]}, []
         for row in reversed(self.rows):
             if row.key in needed:
-                paths += references_in(row.formula if row.how == "formula" else row.value)
+                paths += references_in(row.template)
                 needed.update(_rows_used(parse(row.formula)) if row.how == "formula" else ())
         return paths
 

@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from workflows.graph.business_rules import BusinessRule
+from workflows.lib.amounts import currency_named_in
 from workflows.lib.references import MISSING, look_up, references_in
 from workflows.lib.values import Json, canonical
 from workflows.lib.writing import exact_text
 
+CURRENCY_OF = "currency of {}"
 _NUMBER = re.compile(r"\W*0*([0-9]+?)(?:\.0*)?\W*")
 _BETWEEN_DIGITS = re.compile(r"(?<=\d)[\W_]+(?=\d)")
 _NOT_SPELLED = re.compile(r"[^\w\0]|_")
@@ -34,8 +35,13 @@ class Tally:
         return canonical([value if path == "requester.id" else unspelled(value) for path, value in pairs])
 
     def amounts(self, arguments: Json) -> Json:
-        """The call's value for each summed input, or None."""
-        return {name: None if (value := look_up(name, arguments)) is MISSING else value for name in self.inputs}
+        """The call's value for each summed input, or None. `CURRENCY_OF` it is any that an input beside it names."""
+        amounts = {name: None if (value := look_up(name, arguments)) is MISSING else value for name in self.inputs}
+        for name in self.inputs:
+            holder = look_up(name.rpartition(".")[0], arguments) if "." in name else arguments
+            if currency := currency_named_in(holder):
+                amounts[CURRENCY_OF.format(name)] = currency
+        return amounts
 
 
 def record_tally(rule: BusinessRule) -> Tally | None:
@@ -43,7 +49,7 @@ def record_tally(rule: BusinessRule) -> Tally | None:
     named = references_in(rule.require)
     if not any(path.startswith(("total.", "count.")) for path in named):
         return None
-    given = (path for lookup in rule.lookups.values() for path in _references(lookup.arguments))
+    given = (path for lookup in rule.lookups.values() for path in lookup.paths)
     paths = {path for path in given if path.startswith(("call.", "requester."))}
     return Tally(rule.tool, tuple(sorted(paths)), _inputs_after("total.", named))
 
@@ -74,11 +80,3 @@ def unspelled(value: Any) -> Any:
 
 def _inputs_after(prefix: str, paths: list[str]) -> tuple[str, ...]:
     return tuple(sorted({path.removeprefix(prefix) for path in paths if path.startswith(prefix)}))
-
-
-def _references(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield from references_in(value)
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _references(part)

@@ -32,7 +32,7 @@ def amount_of(value: Any, beside: Any = None) -> Amount | None:
     """
     if Money.from_json(value):
         value, beside = value["amount"], value
-    currency = _currency_named_in(beside)
+    currency = currency_named_in(beside)
     if isinstance(value, int | float) and not isinstance(value, bool):
         return Amount((Decimal(str(value)),), currency)
     if not isinstance(value, str) or len(value) > MAX_LENGTH:
@@ -52,7 +52,7 @@ def are_in_other_currencies(first: str, second: str) -> bool:
     return bool(first and second) and first != second
 
 
-def _currency_named_in(holder: Any) -> str:
+def currency_named_in(holder: Any) -> str:
     named = holder.items() if isinstance(holder, Mapping) else ()
     codes = (value.strip().upper() for key, value in named if isinstance(value, str) and key_of(key) in _CURRENCY_KEYS)
     return next((code for code in codes if code in currencies_in_use()), "")

@@ -3,13 +3,15 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
-from babel.numbers import format_currency, get_currency_precision, is_currency
+from babel.numbers import format_currency, get_currency_precision, list_currencies
 
 from workflows.lib.region import Region
 
 _PLAIN = re.compile(r"-?[0-9]{1,30}(\.[0-9]{1,30})?")
+_currencies = cache(list_currencies)  # Babel builds the set anew each time
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,9 @@ class Money:
         """The money that a run's value is, or None. An amount that is a JSON number may be in cents, so is none."""
         match value:
             case {"amount": str(amount), "currency": str(currency)} if len(value) == 2:
-                return cls(Decimal(amount), currency) if _PLAIN.fullmatch(amount) and is_currency(currency) else None
+                return (
+                    cls(Decimal(amount), currency) if _PLAIN.fullmatch(amount) and currency in _currencies() else None
+                )
         return None
 
     def __str__(self) -> str:

@@ -40,6 +40,10 @@ def look_up(path: str, values: Mapping[str, Any]) -> Any:
     """The value at a dotted path, in which a number indexes a list, or MISSING."""
     found: Any = values
     while path:
+        part, _, rest = path.partition(".")
+        if type(found) is dict and part in found:  # the usual step, taken without a call
+            found, path = found[part], rest
+            continue
         key, path = _first_step(path, found)
         if key is None:
             return MISSING

@@ -1,7 +1,7 @@
 """Reads any value as the kind that a formula or condition needs. What could be read two ways is never guessed."""
 
 import re
-from datetime import date
+from datetime import UTC, date, datetime, tzinfo
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Literal, Self
@@ -12,6 +12,7 @@ from workflows.lib.documents.notation import (
     CURRENCY,
     DECIMAL_MARKS,
     date_in_words,
+    date_readings,
     read_date,
     read_money,
     read_number,
@@ -27,6 +28,8 @@ from workflows.lib.writing import exact_text, written
 # How programs write numbers, so its point is a decimal point unless a person typed it.
 PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
 POINT_OR_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
+_PRICE = re.compile(r"(0|[1-9][0-9]{0,14})(\.[0-9]{1,2})?")
+_UNIX_SECONDS = range(10**9, 10**10)  # the years 2001 to 2286, so that no count or year is taken for a time
 
 
 class BadValue(Exception):
@@ -117,8 +120,17 @@ def describe_value(value: Any) -> str:
     return f"“{text}”" if (text := shorten(as_text(value), 60)) else "an empty value"
 
 
-ValueKind = Literal["number", "whole", "text", "date", "yes_no", "any"]
+ValueKind = Literal["number", "whole", "text", "date", "time", "list", "yes_no", "any"]
 ANSWERS = {"yes": True, "true": True, "no": False, "false": False}
+
+
+def bare_ratio(value: Any) -> tuple[int, int] | None:
+    """The numerator and denominator of a number of everyday size that has no currency and one reading, or else None."""
+    if (kind := type(value)) is Fraction or (kind is int and abs(value) < 10**15):
+        return value.as_integer_ratio()  # type: ignore[no-any-return]
+    if isinstance(value, float):
+        return Decimal(repr(value)).as_integer_ratio() if 1e-15 < abs(value) < 1e15 else None
+    return Decimal(value).as_integer_ratio() if isinstance(value, str) and _PRICE.fullmatch(value) else None
 
 
 def to_amount(value: Any) -> Amount:
@@ -127,6 +139,8 @@ def to_amount(value: Any) -> Amount:
         return value
     if isinstance(value, Fraction):
         return Amount(value)
+    if ratio := bare_ratio(value):
+        return Amount(Fraction(*ratio))
     if isinstance(value, str) and value.rstrip().endswith("%") and (share := value.rstrip()[:-1]).strip():
         return Amount(fraction_of(parse_number(part_of(value, share))) / 100)
     number, currency = parse_amount(value)
@@ -141,9 +155,12 @@ def to_integer(value: Any) -> int:
 
 def to_text(value: Any, region: Region = NO_REGION) -> str:
     """Only money is written the region's way. Joined numbers and dates may be a key, which no region must change."""
-    value = result_as_json(value, region)
-    is_plain = isinstance(value, str | float)
-    found = exact_text(value) if is_plain else written(value, region if Money.from_json(value) else NO_REGION)
+    if isinstance(value, str):
+        found = value
+    elif isinstance(value := result_as_json(value, region), str | float):
+        found = exact_text(value)
+    else:
+        found = written(value, region if Money.from_json(value) else NO_REGION)
     check_length(len(found))
     return found
 
@@ -152,7 +169,32 @@ def to_date(value: Any) -> date:
     return parse_date(result_as_json(value))
 
 
+def clock_in(value: Any) -> str:
+    """The time of day that a date has with it, with any offset, or ""."""
+    readings = date_readings(value.strip(), region_of(value)) if isinstance(value, str) else {}
+    return next(iter(readings.values()), "")[11:].upper()
+
+
+def to_time(value: Any, zone: tzinfo = UTC) -> datetime:
+    """A date with a time, which is in `zone` unless it has an offset. A date alone is the start of its day."""
+    if type(value := result_as_json(value)) is int and value in _UNIX_SECONDS:
+        return datetime.fromtimestamp(value, UTC)
+    try:
+        moment = datetime.fromisoformat(f"{parse_date(value)} {clock_in(value) or '00:00'}")
+    except ValueError:
+        raise BadValue(f"{describe_value(value)} is not a time such as 2030-12-31 14:30") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def to_list(value: Any) -> list[Any]:
+    if not isinstance(value, list):
+        raise BadValue(f"{describe_value(value)} is not a list")
+    return value
+
+
 def to_boolean(value: Any) -> bool:
+    if isinstance(value, bool):
+        return value
     if (answer := ANSWERS.get(to_text(value).strip().casefold())) is None:
         raise BadValue(f"{describe_value(value)} is not a yes or a no")
     return answer
@@ -168,6 +210,10 @@ def to_kind(value: Any, kind: ValueKind, region: Region) -> Any:
             return to_text(value, region)
         case "date":
             return to_date(value)
+        case "time":
+            return to_time(value)
+        case "list":
+            return to_list(value)
         case "yes_no":
             return to_boolean(value)
     return value

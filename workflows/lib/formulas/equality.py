@@ -4,28 +4,35 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
-from workflows.lib.documents.notation import date_readings
+from workflows.lib.documents.notation import MAX_DATE_LENGTH, date_readings
 from workflows.lib.formulas.amounts import Amount, result_as_json, subtract
 from workflows.lib.formulas.coercion import (
     ANSWERS,
     PLAIN_NUMBER,
     BadValue,
     UnclearNumber,
+    bare_ratio,
+    clock_in,
     parse_date,
     region_of,
     to_amount,
     to_date,
+    to_time,
 )
 from workflows.lib.formulas.exact import FormulaError
 from workflows.lib.money import Money
+from workflows.lib.region import Region
 from workflows.lib.values import as_text
 from workflows.lib.writing import exact_text
 
 
 def folded(value: Any) -> str:
     """The value as text that is the same in any letter case, and whether an accent is one character or two."""
+    if isinstance(value, str) and value.isascii():
+        return value.lower()
     text = exact_text(result_as_json(value))
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", text).casefold())
 
@@ -33,6 +40,8 @@ def folded(value: Any) -> str:
 def are_equal(first: Any, second: Any) -> bool:
     """Whether two values are equal. Raises BadValue if that depends on how one is read, or MixedCurrencies."""
     left, right = folded(first).strip(), folded(second).strip()
+    if isinstance(first, str) and isinstance(second, str) and (left == right or _is_only_text(second)):
+        return left == right
     if isinstance(first, bool) or isinstance(second, bool):
         return ANSWERS.get(left) == ANSWERS.get(right)
     if left == right and isinstance(first, str) == isinstance(second, str):
@@ -45,6 +54,16 @@ def are_equal(first: Any, second: Any) -> bool:
             parse_date(first), parse_date(second)  # raises for the one that has two readings
         return is_shared
     return left == right if any(re.match("0[0-9]", side) for side in (left, right)) else _are_same_amount(first, second)
+
+
+def _is_only_text(text: str) -> bool:
+    """Whether it is certainly no date and no amount, so that it has no other spelling."""
+    return len(text) <= MAX_DATE_LENGTH and _reads_as_nothing(text, region_of(text))
+
+
+@lru_cache(maxsize=4096, typed=True)  # a rule compares each call with the same few texts
+def _reads_as_nothing(text: str, _region: Region) -> bool:
+    return not (_days_meant(text) or _amounts_meant(text)[0])
 
 
 def _days_meant(value: Any) -> set[str]:
@@ -115,11 +134,22 @@ def _items(value: list[Any] | dict[str, Any]) -> Iterator[Any]:
 
 
 def compare_order(first: Any, second: Any) -> int:
-    """Below, at or above zero as the first number or date is less than, equal to or more than the second."""
+    """Below, at or above zero as the first number or date is less than, equal to or more than the second.
+
+    Times of day count only if both dates have one.
+    """
+    left, right = bare_ratio(first), bare_ratio(second)
+    if bool(left) != bool(right) and (money := Money.from_json(second if left else first)):
+        left, right = (side or money.amount.as_integer_ratio() for side in (left, right))  # any currency fits
+    if left and right:
+        return left[0] * right[1] - right[0] * left[1]
     try:
         difference = subtract(to_amount(first), to_amount(second)).number
     except BadValue:
         if not (_days_meant(first) or _days_meant(second)):
             raise
+        if clock_in(first) and clock_in(second):
+            one, other = to_time(first), to_time(second)
+            return (one > other) - (one < other)
         return (to_date(first) - to_date(second)).days
     return (difference > 0) - (difference < 0)

@@ -17,6 +17,10 @@ class FormulaError(Exception):
     """A sentence for the person who wrote the formula, or who must answer for it."""
 
 
+class MissingValue(FormulaError):
+    """The formula names a value, or a part of one, that is not there."""
+
+
 def fraction_of(number: Decimal) -> Fraction:
     if len(number.as_tuple().digits) > MAX_DENOMINATOR_DIGITS:
         raise FormulaError("A number has too many digits.")

@@ -1,19 +1,17 @@
 """Every operator and function. Each is handed its values already read as the kinds that it takes."""
 
-import calendar
 import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from workflows.lib.documents.currency_signs import currencies_meant
-from workflows.lib.formulas import amounts, coercion, equality
+from workflows.lib.formulas import amounts, coercion, equality, pieces, times
 from workflows.lib.formulas.amounts import Amount, in_common_currency, result_as_json
 from workflows.lib.formulas.coercion import BadValue, ValueKind, describe_value
 from workflows.lib.formulas.exact import (
@@ -26,7 +24,6 @@ from workflows.lib.formulas.exact import (
 )
 from workflows.lib.money import Money
 from workflows.lib.region import NO_REGION, Region
-from workflows.lib.timezones import time_zones
 from workflows.lib.values import is_unfinished_row, key_of
 from workflows.lib.writing import written
 
@@ -43,6 +40,8 @@ class Function:
     repeats: bool = False
     is_lazy: bool = False  # it is handed functions that work its values out, so that a branch not taken cannot fail
     needs_region: bool = False  # it is handed the region before its values
+    needs_now: bool = False  # it is handed the present time before its values
+    is_per_item: bool = False  # after its list, it is handed functions that work its other values out for an item
 
     def kind_at(self, place: int) -> ValueKind:
         return self.takes[min(place, len(self.takes) - 1)]
@@ -96,16 +95,16 @@ def _collect_numbers_or_fail(values: Sequence[Any]) -> list[Amount]:
     return numbers
 
 
-def _sum(parts: Sequence[Amount]) -> Amount:
+def add_up(terms: Sequence[Amount]) -> Amount:
     total = Fraction(0)
-    for part in parts:
-        total = check_number_size(total + part.number)
-    return in_common_currency(total, parts)
+    for term in terms:
+        total = check_number_size(total + term.number)
+    return in_common_currency(total, terms)
 
 
 def _average(*values: Any) -> Amount:
     parts = _collect_numbers_or_fail(values)
-    return _sum(parts).changed(lambda total: total / len(parts))
+    return add_up(parts).changed(lambda total: total / len(parts))
 
 
 def _extreme(choose: Callable[[Iterable[Fraction]], Fraction], *values: Any) -> Amount:
@@ -133,11 +132,26 @@ def _text_for_people(region: Region, value: Any) -> str:
 
 def _are_equal(first: Any, second: Any) -> bool:
     """As in a condition, but text with digits that stands beside a number must be a number."""
+    if isinstance(first, str) and isinstance(second, str):
+        return equality.are_equal(first, second)
+    if (left := coercion.bare_ratio(first)) and (right := coercion.bare_ratio(second)):
+        return left == right
     for number, text in ((first, second), (second, first)):
         is_number = isinstance(number, Amount | Fraction | int | float) and not isinstance(number, bool)
         if is_number and isinstance(text, str) and re.search("[0-9]", text) and not re.match(" *0[0-9]", text):
             return not amounts.subtract(coercion.to_amount(number), coercion.to_amount(text)).number
     return equality.are_equal(first, second)
+
+
+def _is_one_of(value: Any, *options: Any) -> bool:
+    """Whether it is among these values, or among the items of any that is a list."""
+    return equality.any_equal(value, (item for one in options for item in (one if isinstance(one, list) else (one,))))
+
+
+def _has_edge(test: Callable[[str, str], bool], text: str, part: str) -> bool:
+    """No text starts or ends with nothing, so that an empty cell lets nobody through."""
+    edge = equality.folded(part).strip()
+    return bool(edge) and test(equality.folded(text).strip(), edge)
 
 
 def _list_length(items: Any) -> Fraction:
@@ -146,11 +160,11 @@ def _list_length(items: Any) -> Fraction:
     return Fraction(len(items))
 
 
-def _first(items: Any, column: str = "") -> Any:
-    """A list's first item, or one of its cells. An empty list gives an empty value, as a look-up that found nothing."""
+def _item_at(index: int, items: Any, column: str = "") -> Any:
+    """A list's item, or one of its cells. An empty list gives an empty value, as a look-up that found nothing."""
     if not _list_length(items):
         return ""
-    return _cell_in_column(items[0], column, 1) if column else items[0]
+    return _cell_in_column(items[index], column, index % len(items) + 1) if column else items[index]
 
 
 def _currency(region: Region, value: Any) -> str:
@@ -175,26 +189,6 @@ def _replace(text: str, old: str, new: str) -> str:
     return text.replace(old, new)
 
 
-def _is_empty(value: Any) -> bool:
-    return value in (None, [], {}) or (isinstance(value, str) and not value.strip())
-
-
-def _today_in_zone(place: str = "UTC") -> date:
-    """Today's date in a zone, named in full or by its city. An unknown or ambiguous one raises FormulaError."""
-    wanted = place.strip().replace(" ", "_").casefold()
-    zones = [zone for zone in time_zones() if wanted in (zone.casefold(), zone.casefold().rpartition("/")[2])]
-    if len(days := {datetime.now(ZoneInfo(zone)).date() for zone in zones}) != 1:
-        raise FormulaError(f'{describe_value(place)} is not a time zone. Write it like TODAY("Europe/London").')
-    return days.pop()
-
-
-def _add_months(day: date, months: int) -> date:
-    year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
-    if not date.min.year <= year <= date.max.year:
-        raise OverflowError
-    return date(year, month + 1, min(day.day, calendar.monthrange(year, month + 1)[1]))
-
-
 def _arithmetic_operator(work: Callable[[Amount, Amount], Amount], usage: str = "") -> Function:
     return Function(usage, ("number", "number"), "number", work)
 
@@ -207,9 +201,15 @@ def _aggregate_function(name: str, work: Callable[..., Amount]) -> Function:
     return Function(f"{name}(numbers or a list)", ("any",), "number", work, repeats=True)
 
 
+def _per_item_function(
+    usage: str, takes: tuple[ValueKind, ...], gives: ValueKind, work: Callable[..., Any]
+) -> Function:
+    return Function(usage, ("list", *takes), gives, work, is_per_item=True)
+
+
 def _logical_function(name: str, combine: Callable[[Any], bool]) -> Function:
     def work(*tests: Callable[[], bool]) -> bool:
-        return combine(test() for test in tests)
+        return combine(map(operator.call, tests))
 
     return Function(f"{name}(test, test)", ("yes_no",), "yes_no", work, repeats=True, is_lazy=True)
 
@@ -234,13 +234,32 @@ _NAMED_FUNCTIONS = (
     _arithmetic_operator(amounts.remainder, "MOD(number, divisor)"),
     _aggregate_function("MIN", partial(_extreme, min)),
     _aggregate_function("MAX", partial(_extreme, max)),
-    _aggregate_function("SUM", lambda *values: _sum(_collect_numbers(values))),
+    _aggregate_function("SUM", lambda *values: add_up(_collect_numbers(values))),
     _aggregate_function("AVERAGE", _average),
     Function('MONEY(number, "EUR")', ("number", "text"), "number", _money, optional=1, needs_region=True),
     Function("AMOUNT(money)", ("number",), "number", lambda amount: amount.number),
     Function("CURRENCY(money)", ("any",), "text", _currency, needs_region=True),
     Function("COUNT(list)", ("any",), "number", _list_length),
-    Function('FIRST(list, "Column")', ("any", "text"), "any", _first, optional=1),
+    Function('FIRST(list, "Column")', ("any", "text"), "any", partial(_item_at, 0), optional=1),
+    Function('LAST(list, "Column")', ("any", "text"), "any", partial(_item_at, -1), optional=1),
+    Function("ONE_OF(value, options or a list)", ("any", "any"), "yes_no", _is_one_of, repeats=True),
+    _per_item_function("ALL(list, test)", ("yes_no",), "yes_no", lambda items, test: all(map(test, items))),
+    _per_item_function("ANY(list, test)", ("yes_no",), "yes_no", lambda items, test: any(map(test, items))),
+    _per_item_function("FILTER(list, test)", ("yes_no",), "list", lambda items, test: list(filter(test, items))),
+    _per_item_function(
+        "COUNT_IF(list, test)", ("yes_no",), "number", lambda items, test: Fraction(sum(map(test, items)))
+    ),
+    _per_item_function(
+        "SUM_IF(list, test, number)",
+        ("yes_no", "number"),
+        "number",
+        lambda items, test, number: add_up([number(item) for item in items if test(item)]),
+    ),
+    Function("EACH(list, value)", ("list", "any"), "list", pieces.each, is_per_item=True, needs_region=True),
+    Function("PAIRS(list, list)", ("list", "list"), "list", pieces.pairs),
+    Function("PART(value, key)", ("any", "text"), "any", pieces.part, repeats=True),
+    Function("HAS(value)", ("any",), "yes_no", pieces.has, is_lazy=True),
+    Function("IF_MISSING(value, otherwise)", ("any", "any"), "any", pieces.if_missing, is_lazy=True),
     Function(
         "IF(test, then, otherwise)",
         ("yes_no", "any", "any"),
@@ -251,8 +270,10 @@ _NAMED_FUNCTIONS = (
     _logical_function("AND", all),
     _logical_function("OR", any),
     Function("NOT(test)", ("yes_no",), "yes_no", operator.not_),
-    Function("IS_EMPTY(value)", ("any",), "yes_no", _is_empty),
+    Function("IS_EMPTY(value)", ("any",), "yes_no", pieces.is_empty),
     Function("CONTAINS(text, part)", ("any", "any"), "yes_no", equality.contains),
+    Function("STARTS_WITH(text, part)", ("text", "text"), "yes_no", partial(_has_edge, str.startswith)),
+    Function("ENDS_WITH(text, part)", ("text", "text"), "yes_no", partial(_has_edge, str.endswith)),
     Function("TEXT(value)", ("any",), "text", _text_for_people, needs_region=True),
     Function("UPPER(text)", ("text",), "text", str.upper),
     Function("LOWER(text)", ("text",), "text", str.lower),
@@ -262,9 +283,13 @@ _NAMED_FUNCTIONS = (
     Function("RIGHT(text, count)", ("text", "whole"), "text", lambda text, count: text[max(len(text) - count, 0) :]),
     Function("REPLACE(text, old, new)", ("text", "text", "text"), "text", _replace),
     Function("JOIN(list, between)", ("any", "text"), "text", _join, optional=1, needs_region=True),
-    Function('TODAY("Europe/London")', ("text",), "date", _today_in_zone, optional=1),
+    Function('TODAY("Europe/London")', ("text",), "date", times.today, optional=1, needs_now=True),
     Function("ADD_DAYS(date, days)", ("date", "whole"), "date", lambda day, days: day + timedelta(days)),
-    Function("ADD_MONTHS(date, months)", ("date", "whole"), "date", _add_months),
+    Function("ADD_MONTHS(date, months)", ("date", "whole"), "date", times.add_months),
     Function("DAYS_BETWEEN(from, to)", ("date", "date"), "number", lambda start, end: Fraction((end - start).days)),
+    Function("NOW()", (), "time", lambda now: now.replace(microsecond=0), needs_now=True),
+    Function('TIME(value, "Europe/London")', ("any", "text"), "time", times.time_in_zone, optional=1),
+    Function("ADD_HOURS(time, hours)", ("time", "number"), "time", times.add_hours),
+    Function("HOURS_BETWEEN(from, to)", ("time", "time"), "number", times.hours_between),
 )
 FUNCTIONS = {function.usage.partition("(")[0]: function for function in _NAMED_FUNCTIONS}

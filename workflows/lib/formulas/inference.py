@@ -14,15 +14,17 @@ def texts_passed_on(node: Node, inner: str = "") -> Iterator[tuple[Node, str]]:
     """The nodes that the result may be, or be made from as text. Each comes with the path inside it, such as ".0"."""
     if not isinstance(node, FunctionCall):
         yield node, inner
-    elif node.function is FUNCTIONS["IF"]:
-        for branch in node.values[1:]:
+    elif node.function in (FUNCTIONS["IF"], FUNCTIONS["IF_MISSING"]):
+        for branch in node.values[-2:]:
             yield from texts_passed_on(branch, inner)
-    elif node.function is FUNCTIONS["FIRST"]:
+    elif node.function is FUNCTIONS["FILTER"]:
+        yield from texts_passed_on(node.values[0], inner)
+    elif node.function in (FUNCTIONS["FIRST"], FUNCTIONS["LAST"]):
         column = _column_named(node)
         yield from texts_passed_on(node.values[0], f".0.{key_of(column)}{inner}" if column else f".0{inner}")
     else:
         yield node, ""
-        for value in node.values if node.function.gives == "text" else ():
+        for value in node.values if node.function.gives in ("text", "list", "any") else ():
             yield from (found for found in texts_passed_on(value) if not isinstance(found[0], Constant))
 
 
@@ -45,7 +47,7 @@ def gives_money(node: Node, outputs: Mapping[str, Any], money_rows: Collection[s
             has_money = [gives_money(value, outputs, money_rows, _column_named(node)) for value in values]
             if function is OPERATORS["/"]:
                 return has_money == [True, False]
-            is_bare = function in (FUNCTIONS["AMOUNT"], FUNCTIONS["COUNT"], FUNCTIONS["LEN"])
+            is_bare = any(function is FUNCTIONS[name] for name in ("AMOUNT", "COUNT", "COUNT_IF", "LEN"))
             return function is FUNCTIONS["MONEY"] or (any(has_money) and not is_bare)
     return False
 

@@ -44,6 +44,8 @@ class FunctionCall:
 Node = Constant | BlockReference | RowReference | FunctionCall
 
 
+# Inside ALL and its kin, the item that it has reached, and the item of the one around it.
+ITEM, OUTER_ITEM = ITEM_SOURCES = "item", "outer"
 MAX_FORMULA_LENGTH = 2000
 MAX_FORMULA_DEPTH = 60
 _TOKEN = re.compile(
@@ -85,6 +87,15 @@ def parse(formula: str) -> Node:
     if parser.next != _END:
         raise parser.unexpected_token_error()
     return tree
+
+
+def paths_in(node: Node, open_lists: int = 0) -> Iterator[str]:
+    """The path of each value that a formula takes from outside itself, which its lists' items are not."""
+    if isinstance(node, BlockReference) and node.path.partition(".")[0] not in ITEM_SOURCES[:open_lists]:
+        yield node.path
+    elif isinstance(node, FunctionCall):
+        for place, value in enumerate(node.values):
+            yield from paths_in(value, open_lists + (node.function.is_per_item and place > 0))
 
 
 def numbers_in(formula: str) -> list[str]:
