@@ -13,6 +13,7 @@ import { watchTalk } from "./page/talk";
 import { showCurrentLink } from "./page/navigation";
 import { watchOutage } from "./page/outage";
 import { pollWithoutSockets } from "./page/polling";
+import { watchStakes } from "./page/stakes";
 import { watchTimes } from "./page/times";
 import { chooseLocalZone } from "./page/zones";
 
@@ -26,6 +27,7 @@ watchFiles();
 watchForms();
 watchRequests();
 watchSockets();
+watchStakes();
 watchTimes();
 watchTriage();
 watchCase();

@@ -7,8 +7,9 @@ from pydantic import Field, create_model
 
 from accounts.access import current_user
 from accounts.models import Role
+from monitor.policies.stakes_check import refuse_new_faults
 from monitor.policies.store import policy_file, set_policy
-from monitor.watcher.policy import BUILT_IN_POLICY
+from monitor.watcher.policy import BUILT_IN_POLICY, validate_layer
 from workflows.api.conventions import TokenOf
 from workflows.lib.values import Json
 from workflows.models import Workflow
@@ -41,10 +42,12 @@ def show_policy(request: HttpRequest, workflow_id: int) -> Json:
 @router.put(
     "/workflows/{int:workflow_id}/policy",
     summary="Replace a workflow's own policy",
-    description="It overrides the default key by key.",
+    description="It overrides the default key by key, but the lists of High stakes add to the default's.",
     openapi_extra=describe_route(body=Policy, reply=Policy),
 )
 def replace_policy(request: HttpRequest, workflow_id: int) -> Json:
     workflow = get_object_or_404(Workflow, pk=workflow_id)
-    set_policy(workflow, json_body(request), by=current_user(request))
+    layer = validate_layer(json_body(request))
+    refuse_new_faults(workflow, layer)
+    set_policy(workflow, layer, by=current_user(request))
     return policy_file(workflow)

@@ -17,6 +17,7 @@ from console.dashboard.overview import overview_context
 from console.dashboard.selection import DAY, PERIODS, DashboardFilters, Period, Selection, day_field, span_start
 from console.dashboard.totals import filter_totals, policy_names, visible_totals
 from handoffs.models.total import Uncounted
+from monitor.policies.stakes_check import all_stored_faults
 from workflows.lib.intervals import MIN_COUNT_FOR_MEAN
 from workflows.models import InstalledSample, Run, Workflow
 from workflows.resources.downloads import spreadsheet_response
@@ -39,6 +40,8 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     workflow = selection.workflow
     all_totals = visible_totals(workflow, selection.period, reader)
     context = _filter_bar_context(filters, selection) | {"is_counting": _has_uncounted_runs(selection, reader)}
+    if reader.is_admin:
+        context["stakes_faults"] = all_stored_faults()
     if workflow:
         context["versions"] = workflow.versions.exclude(number=None).order_by("-number").values_list("pk", "number")
         context["policies"] = policy_names({selection.policy, *(row.policy for row in all_totals)})

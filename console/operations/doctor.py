@@ -20,12 +20,14 @@ from accounts.secrets import secret_keys
 from console.operations.health import stuck_runs
 from handoffs.models.notice import Delivery
 from monitor.operations import workers
+from monitor.policies.stakes_check import all_stored_faults
 from workflows.llm.servers import default_label
 
 MIN_FREE_BYTES = 100 * 10**6
 LOW_FREE_BYTES = 10**9
 MAX_NAMES_LISTED = 5
 _CANCEL_FIX = "This is a fault in Handrail: please report it. Read what the run has done on its page, then cancel it."
+_STAKES_FIX = "Pick it again, or remove it, under Triggers."
 _STUCK_FIXES = {
     "overdue": ("not taken up over a minute after the time", "Start a worker. If one is running, read its log."),
     "queued": ("queued for over 5 minutes", "Start a worker. If all are full, raise HANDRAIL_CONCURRENCY."),
@@ -132,6 +134,15 @@ def check_admin_model_and_notices() -> list[Finding]:
     return found or [Finding("ok", "There is an admin and a default model.")]
 
 
+def check_policies() -> list[Finding]:
+    found = [
+        Finding("PROBLEM", f"High stakes of {f'“{flow.name}”' if flow else 'the default'}: {fault}", _STAKES_FIX)
+        for flow, faults in all_stored_faults()
+        for fault in faults
+    ]
+    return found or [Finding("ok", "Every high-stakes tool and rule fits a workflow.")]
+
+
 def check_key_opens_secrets() -> Iterator[Finding]:
     stored = list(stored_secrets())
     if lost := unreadable_secrets():
@@ -189,6 +200,7 @@ _CHECKS: tuple[tuple[str, Callable[[], Iterable[Finding]], str], ...] = (
     ("Database", check_database, ""),
     ("Migrations", check_migrations, "Database"),
     ("Setup", check_admin_model_and_notices, "Migrations"),
+    ("Triggers", check_policies, "Migrations"),
     ("Secret key", check_key_opens_secrets, "Migrations"),
     ("Workers", check_workers, "Migrations"),
     ("Runs", check_stuck_runs, "Migrations"),

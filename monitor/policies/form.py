@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from django import forms
@@ -9,8 +10,11 @@ from django.db.models.functions import Lower
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from monitor.policies.stakes_check import CHECKED_LISTS, Scope, faults_of_new_lines
+from monitor.policies.stakes_picker import RulesField, ToolsField
 from monitor.policies.store import own_policy, policy_for
 from monitor.policies.wording import DEFAULT_MODEL, MODES, format_setting, is_share, schemas
+from monitor.triggers.complexity.topics import split_list
 from monitor.watcher.kinds import KINDS, AlarmKind
 from monitor.watcher.policy import BUILT_IN_POLICY, Policy, override_settings
 from workflows.graph.business_rules import KIND as BUSINESS_RULES
@@ -26,7 +30,7 @@ class LinesField(forms.CharField):
         return "\n".join(value) if isinstance(value, list) else value
 
     def clean(self, value: Any) -> list[str] | None:
-        return [line.strip() for line in super().clean(value).splitlines() if line.strip()] or None
+        return [*dict.fromkeys(one for line in super().clean(value).splitlines() for one in split_list(line))] or None
 
 
 class TextField(forms.CharField):
@@ -50,12 +54,12 @@ class ShareField(forms.FloatField):
 
 
 def to_form_value(schema: Json, value: Any) -> Any:
-    """A setting's value as it is typed in the form: yes or no, a percentage, or lines."""
+    """A setting's value as it is typed in the form: yes or no, or a percentage."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int | float):
         return _int_if_whole(round(value * 100, 8) if is_share(schema) else value)
-    return "\n".join(value) if isinstance(value, list) else value
+    return value
 
 
 def build_form_field(name: str, schema: Json, current: Any, inherited: Any, *, may_inherit: bool) -> forms.Field:
@@ -66,6 +70,10 @@ def build_form_field(name: str, schema: Json, current: Any, inherited: Any, *, m
         names = dict.fromkeys([*ModelServer.objects.order_by(Lower("name")).values_list("name", flat=True), current])
         choices = (inherit_choice or [("", DEFAULT_MODEL)]) + [(model, model) for model in names if model]
         return forms.TypedChoiceField(choices=choices, empty_value=None, **common)
+    if name == "tools":
+        return ToolsField(**common)
+    if name == "rules":
+        return RulesField(current or [], **common)
     if schema["type"] == "array":
         return LinesField(widget=forms.Textarea({"rows": 3}), **common)
     if schema["type"] == "string" and "enum" not in schema:
@@ -111,6 +119,8 @@ class SettingRow:
     emptied: forms.BoundField | None
     inherited: str
     is_own: bool
+    # Of a list: the default's entries, which apply besides its own, and whether each fits any tool here.
+    added: list[tuple[str, bool]] | None = None
 
 
 @dataclass(frozen=True)
@@ -131,12 +141,13 @@ class TriggerSection:
 
 
 class PolicyForm(forms.Form):
-    """One layer of a policy, over `inherited`. With `may_inherit`, a field that is left empty inherits."""
+    """One layer of a policy, over `inherited`. In a workflow's, a field that is left empty inherits."""
 
     def __init__(
-        self, data: Mapping[str, Any] | None, own: dict[str, Json], inherited: Policy, *, may_inherit: bool
+        self, data: Mapping[str, Any] | None, own: dict[str, Json], inherited: Policy, workflow: Workflow | None
     ) -> None:
         super().__init__(data, label_suffix="")
+        self.workflow, self.scope, may_inherit = workflow, Scope(workflow), workflow is not None
         self.own, self.inherited, self.may_inherit = own, inherited, may_inherit
         for kind, settings in inherited.items():
             for name, schema in schemas(kind).items():
@@ -144,9 +155,10 @@ class PolicyForm(forms.Form):
                 value = own.get(kind, {}).get(name, None if may_inherit else above)
                 self.fields[key] = build_form_field(name, schema, value, above, may_inherit=may_inherit)
                 self.initial[key] = to_form_value(schema, value)
-                is_emptied = value in ("", [])
+                is_emptied = value in ("", []) or name in own.get(kind, {}).get("replaces", ())
                 if may_inherit and _is_free_text_or_list(schema) and (above or is_emptied):
                     label = f"{DEFAULT_MODEL if name == 'model' else 'None'} for this workflow"
+                    label = "Leave out the default's" if schema["type"] == "array" else label
                     self.fields[f"{key}-none"] = forms.BooleanField(label=label, required=False)
                     self.initial[f"{key}-none"] = is_emptied
 
@@ -162,8 +174,13 @@ class PolicyForm(forms.Form):
             try:
                 override_settings(self.inherited[kind], changes)
             except ValidationError as error:
-                for mistake in error.errors()[:5]:
-                    self.add_error(_form_key(kind, str((*mistake["loc"], *changes)[0])), _error_sentence(mistake))
+                for mistake in error.errors():
+                    key = _form_key(kind, str((*mistake["loc"], *changes)[0]))
+                    if len(self.errors.get(key, ())) < 5:
+                        self.add_error(key, _error_sentence(mistake))
+        # A field with an error has left the layer, so what remains is well formed.
+        for name, fault in list(islice(faults_of_new_lines(self.workflow, self.layer()), 5)):
+            self.add_error(_form_key("complexity", name), fault)
 
     def layer(self) -> dict[str, Json]:
         """The settings to store. The default holds only what differs from the built-in, to gain from better ones."""
@@ -176,6 +193,8 @@ class PolicyForm(forms.Form):
                     value = [] if schema["type"] == "array" else ""
                 if value is not None and (self.may_inherit or value != getattr(settings, name)):
                     layer.setdefault(kind, {})[name] = value
+                if self.may_inherit and is_emptied and value and isinstance(value, list):
+                    layer[kind].setdefault("replaces", []).append(name)
         return layer
 
     def typed_with(self, values: Mapping[str, Json]) -> dict[str, Any]:
@@ -195,13 +214,19 @@ class PolicyForm(forms.Form):
     def _setting_row(self, kind: str, name: str) -> SettingRow:
         key = _form_key(kind, name)
         emptied = self[f"{key}-none"] if f"{key}-none" in self.fields else None
-        inherited = format_setting(kind, name, getattr(self.inherited[kind], name))
-        return SettingRow(self[key], emptied, inherited, name in self.own.get(kind, {}))
+        above = getattr(self.inherited[kind], name)
+        added = self._inherited_entries(name, above) if isinstance(above, list) else None
+        return SettingRow(self[key], emptied, format_setting(kind, name, above), name in self.own.get(kind, {}), added)
+
+    def _inherited_entries(self, name: str, lines: list[str]) -> list[tuple[str, bool]]:
+        if name in CHECKED_LISTS:
+            return [(line, not self.scope.fault(name, line)) for line in lines]
+        return [(entry, True) for line in lines for entry in split_list(line)]
 
 
 def build_policy_form(workflow: Workflow | None, typed: Mapping[str, Any] | None) -> PolicyForm:
     inherited = policy_for(None) if workflow else BUILT_IN_POLICY
-    return PolicyForm(typed, own_policy(workflow), inherited, may_inherit=workflow is not None)
+    return PolicyForm(typed, own_policy(workflow), inherited, workflow)
 
 
 def _form_key(kind: str, name: str) -> str:

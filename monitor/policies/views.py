@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_safe
 
@@ -12,6 +12,8 @@ from accounts.models import Role
 from monitor.models import StoredPolicy
 from monitor.policies.form import PolicyForm, build_policy_form
 from monitor.policies.overview import cost_of_own_rule, high_stakes_warning, render_overview
+from monitor.policies.stakes_check import all_stored_faults, stored_faults
+from monitor.policies.stakes_picker import picker_choices
 from monitor.policies.store import (
     StalePolicy,
     own_policies,
@@ -20,10 +22,11 @@ from monitor.policies.store import (
     preview_policy,
     restore_policy,
     set_policy,
+    stored_rules,
     versions_of,
 )
 from monitor.policies.tallies import tallies_of
-from monitor.policies.wording import MODES, describe_changes
+from monitor.policies.wording import MODES, describe_changes, describe_reset, describe_unsaved
 from monitor.watcher.kinds import ALWAYS_ON, KINDS
 from monitor.watcher.policy import PRESETS, build_policy
 from workflows.graph.business_rules import KIND as BUSINESS_RULES
@@ -45,15 +48,23 @@ class WorkflowRow:
 @allow(Role.ADMIN)
 @require_http_methods(["GET", "HEAD", "POST"])
 def triggers_page(request: HttpRequest, workflow_id: int | None = None) -> HttpResponse:
-    """Show a workflow's or the default policy. A POST saves or resets it, or fills in a preset without saving."""
+    """Show a workflow's or the default policy. A POST saves or resets it, or fills in a preset without saving.
+
+    With `?reset`, it shows what a reset would lose.
+    """
     workflow, is_reset = optional_workflow_or_404(workflow_id), "reset" in request.POST
     # Read before the form, so that a save in between is noticed rather than overwritten.
     latest = versions_of(workflow).select_related("set_by").first()
+    if latest and request.method != "POST" and "reset" in request.GET:
+        asked = {"latest": latest, "lost": describe_reset(latest), "kept_rules": stored_rules(latest.content)}
+        return render(request, "monitor/policies/reset.html", {"workflow": workflow, **asked})
     seen = posted_version_number(request)
     context: Json = {"latest": latest, "based_on": (latest.number if latest else 0) if seen is None else seen}
     form = build_policy_form(workflow, request.POST if request.method == "POST" and not is_reset else None)
     if preset := PRESETS.get(request.POST.get("preset", "")):
         form = build_policy_form(workflow, form.typed_with(preset.values))
+        if form.is_valid():
+            context |= {"preset": preset, "unsaved": describe_unsaved(workflow, latest, form.layer())}
     elif is_reset or form.is_valid():
         try:
             layer = {} if is_reset else form.layer()
@@ -80,9 +91,13 @@ def _page_context(workflow: Workflow | None, form: PolicyForm) -> Json:
     saved = policy_for(workflow_id)
     policy = preview_policy(workflow, form.layer()) if form.is_valid() else saved
     parts, tallies = render_overview(policy, saved, is_default=workflow is None), tallies_of(workflow_id)
+    own_faults = stored_faults(workflow) if workflow else []
+    faults = [(workflow, own_faults)] * bool(own_faults) if workflow else all_stored_faults()
     return {
         "workflow": workflow,
         "form": form,
+        "stakes_faults": faults,
+        "has_own_faults": any(flow == workflow for flow, _ in faults),
         "parts": parts,
         "rows": [(part, parts[f"state-{part.name}"], tallies.get(part.name, {})) for part in form.sections()],
         "false_alarms": dict(policy["risk"])["false_alarms"],
@@ -106,6 +121,13 @@ def _list_workflows(default: object) -> list[WorkflowRow]:
         for flow in Workflow.objects.only("name")
     ]
     return sorted(listed, key=lambda row: (not row.changed, row.workflow.name.casefold()))
+
+
+@allow(Role.ADMIN)
+@require_safe
+def stakes_choices(request: HttpRequest, workflow_id: int | None = None) -> HttpResponse:
+    """The tools, inputs and sample values for the drop-downs under High stakes."""
+    return JsonResponse({"tools": picker_choices(optional_workflow_or_404(workflow_id))})
 
 
 def optional_workflow_or_404(workflow_id: int | None) -> Workflow | None:

@@ -5,10 +5,12 @@ from functools import cache
 from typing import Any
 
 from monitor.models import StoredPolicy
+from monitor.policies.store import stored_rules
 from monitor.watcher.kinds import KINDS
 from monitor.watcher.policy import BUILT_IN_POLICY
 from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.lib.values import Json, shorten
+from workflows.models import Workflow
 
 MODES = {
     "handoff": ("Hand to a person", "The run waits in the inbox until someone decides."),
@@ -23,10 +25,11 @@ DEFAULT_MODEL = "The default model"
 def schemas(kind: str) -> dict[str, Json]:
     """The JSON schema of each of a trigger's settings that a person sets, by name.
 
-    A score is fitted, not set, and business rules have pages of their own.
+    A score is fitted, not set, `replaces` is a tick box beside each list, and business rules have pages of their own.
     """
     properties = type(BUILT_IN_POLICY[kind]).model_json_schema()["properties"]
-    return {name: schema for name, schema in properties.items() if name != "score" and kind != BUSINESS_RULES}
+    shown = {} if kind == BUSINESS_RULES else properties
+    return {name: schema for name, schema in shown.items() if name not in ("score", "replaces")}
 
 
 def is_share(schema: Json) -> bool:
@@ -47,7 +50,7 @@ def format_setting(kind: str, name: str, value: Any) -> str:
 
 
 def describe_changes(before: StoredPolicy | None, after: StoredPolicy) -> list[str]:
-    lines = list(_describe_changed_settings(before, after))
+    lines = [*_describe_changed_rules(before, after), *_describe_changed_settings(before, after)]
     if after.score_id != (before.score_id if before else None):
         score = "the risk score removed" if not after.score_id else "a different risk score"
         lines.append(f"{KINDS['risk'].label}: {score if before and before.score_id else 'a risk score added'}")
@@ -60,20 +63,43 @@ def _describe_changed_settings(before: StoredPolicy | None, after: StoredPolicy)
         for name, schema in schemas(kind).items():
             unset = None if after.workflow_id else getattr(built_in, name)
             was, now = old.get(name, unset), new.get(name, unset)
-            if was != now:
+            if schema["type"] == "array":
+                change = _describe_list_change(name, old, new, may_inherit=bool(after.workflow_id))
+            else:
+                change = f"from {_quote_value(kind, name, was)} to {_quote_value(kind, name, now)}" * (was != now)
+            if change:
                 title = schema["title"]
-                yield f"{KINDS[kind].label}, {title[0].lower()}{title[1:]}: {_describe_change(kind, name, was, now)}"
+                yield f"{KINDS[kind].label}, {title[0].lower()}{title[1:]}: {change}"
 
 
-def _describe_change(kind: str, name: str, was: Any, now: Any) -> str:
-    if isinstance(was, list) and isinstance(now, list):
-        moved = {
-            "added": [line for line in now if line not in was],
-            "removed": [line for line in was if line not in now],
-        }
-        phrases = (f"{how} {', '.join(f'“{line}”' for line in lines)}" for how, lines in moved.items() if lines)
-        return "; ".join(shorten(phrase, 600) for phrase in phrases) or "put in another order"
-    return f"from {_quote_value(kind, name, was)} to {_quote_value(kind, name, now)}"
+def _describe_list_change(name: str, old: Json, new: Json, *, may_inherit: bool) -> str:
+    """Names every entry, since it is what an admin reads before they are lost."""
+    was, now = old.get(name, []), new.get(name, [])
+    moved = {"added": [line for line in now if line not in was], "removed": [line for line in was if line not in now]}
+    phrases = [f"{how} {', '.join(f'“{line}”' for line in lines)}" for how, lines in moved.items() if lines]
+    was_alone, is_alone = (layer.get(name) == [] or name in layer.get("replaces", ()) for layer in (old, new))
+    if may_inherit and was_alone != is_alone:
+        phrases.append("the default's are left out" if is_alone else "the default's apply again")
+    return "; ".join(phrases) or "put in another order" * (was != now)
+
+
+def _describe_changed_rules(before: StoredPolicy | None, after: StoredPolicy) -> Iterator[str]:
+    was, now = stored_rules(before.content) if before else [], stored_rules(after.content)
+    old_names, new_names = {rule["name"] for rule in was}, {rule["name"] for rule in now}
+    for rule in was:
+        if rule not in now:
+            yield f"Business rules: {'changed' if rule['name'] in new_names else 'removed'} “{rule['name']}”"
+    yield from (f"Business rules: added “{rule['name']}”" for rule in now if rule["name"] not in old_names)
+
+
+def describe_reset(latest: StoredPolicy) -> list[str]:
+    """What a reset would change. It keeps business rules and the risk score."""
+    return list(_describe_changed_settings(latest, StoredPolicy(workflow_id=latest.workflow_id, content={})))
+
+
+def describe_unsaved(workflow: Workflow | None, latest: StoredPolicy | None, layer: dict[str, Json]) -> list[str]:
+    """What saving the form's settings would change."""
+    return list(_describe_changed_settings(latest, StoredPolicy(workflow=workflow, content=layer)))
 
 
 def _quote_value(kind: str, name: str, value: Any) -> str:

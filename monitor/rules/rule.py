@@ -1,7 +1,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Generic, Literal, TypeVar
+from typing import Annotated, ClassVar, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -26,6 +26,10 @@ class Settings(BaseModel):
     def effective_mode(self) -> ModeOrOff:
         """What the trigger does when it fires. One that declares no `mode` always hands off."""
         return getattr(self, "mode", "handoff")
+
+    def over(self, inherited: Self, changes: Json) -> Self:
+        """What is in force, given that a layer's `changes` made these settings of the `inherited` ones."""
+        return self
 
 
 @dataclass(frozen=True)

@@ -38,13 +38,15 @@ def build_policy(*layers: object) -> Policy:
     policy = dict(BUILT_IN_POLICY)
     for layer in layers:
         for kind, changes in validate_layer(layer).items():
-            policy[kind] = override_settings(policy[kind], changes)
+            policy[kind] = override_settings(policy[kind], changes).over(policy[kind], changes)
     return policy
 
 
 def override_settings(settings: Settings, changes: Json) -> Settings:
     kept = {name: getattr(settings, name) for name in type(settings).model_fields}
-    return type(settings).model_validate(kept | changes)
+    # A list that two layers made together may be longer than one layer's may be.
+    lists = {name: kept.pop(name) for name, value in settings if isinstance(value, list) and name not in changes}
+    return type(settings).model_validate(kept | changes).model_copy(update=lists)
 
 
 def without_watching(policy: Policy) -> Policy:

@@ -60,7 +60,7 @@ PAGES = {
     **rule(BUILDERS, "import_table import_into_table table_import import_progress table_download"),
     **rule(SIGNED_IN, "run_download upload"),
     **rule(BUILDERS, "import_curl import_openapi import_mcp"),
-    **rule(ADMINS, "people person revoke_invitation triggers workflow_triggers"),
+    **rule(ADMINS, "people person revoke_invitation triggers workflow_triggers stakes_choices workflow_stakes_choices"),
     **rule(ADMINS, "models add_model model test_model default_model remove_model"),
 }
 API = {

@@ -74,6 +74,11 @@ def analyse(text: str, language: str) -> Iterator[Term]:
         yield from _pairs(word) if _PAIRED.match(word) else _word_terms(word[:_MAX_WORD_LENGTH].lower(), language)
 
 
+def stems_of(word: str, language: str) -> set[str]:
+    """The forms by which one word is found. An English stop word has none."""
+    return {term.text for term in analyse(word, language)}
+
+
 def _pairs(run: str) -> Iterator[Term]:
     """Overlapping pairs of characters. A Korean word's meaning is in its first pair, and its particles follow."""
     is_korean = "\uac00" <= run[0] <= "\ud7a3"
@@ -104,15 +109,15 @@ def _word_terms(word: str, language: str) -> tuple[Term, ...]:
         forms.append(word)
     if language == "he":
         forms += [word[at:] for at in (1, 2) if len(word) - at >= 3 and not word[:at].strip(_HEBREW_PREFIXES)]
-    is_common = _plain(word) in _stop_words(language)
+    is_common = plain(word) in _stop_words(language)
     min_shared = 0 if is_common or not word.isalpha() else 3 if language in ("ar", "he") else 4
     shares_end = language in _COMPOUNDING or language == "ar"
     max_extra = _MAX_WORD_LENGTH if language in _COMPOUNDING else _MAX_STRAY_LETTERS
-    plain_forms = filter(None, dict.fromkeys(map(_plain, forms)))
+    plain_forms = filter(None, dict.fromkeys(map(plain, forms)))
     return tuple(Term(form, is_common, min_shared, shares_end, max_extra) for form in plain_forms)
 
 
-def _plain(word: str) -> str:
+def plain(word: str) -> str:
     """Without the accents that people leave off when they type."""
     return _ACCENT.sub("", unicodedata.normalize("NFD", word.translate(_UNDOTTED))).casefold()
 
@@ -120,4 +125,4 @@ def _plain(word: str) -> str:
 @cache
 def _stop_words(language: str) -> frozenset[str]:
     words = stopwords(language)
-    return frozenset(words if language in ("ko", "zh") else map(_plain, words))
+    return frozenset(words if language in ("ko", "zh") else map(plain, words))

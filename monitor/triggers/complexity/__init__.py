@@ -1,21 +1,23 @@
 """The complexity trigger: high-stakes calls, topics for a person, unclear requests and oversized plans."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator
 
 from monitor.rules.rule import Finding, MeterReading, ModeSetting, Rule, Settings
 from monitor.rules.wording import pluralize
-from monitor.triggers.complexity.request import count_request_parts, find_topics, find_unclear_words, fold_text
-from monitor.triggers.complexity.stakes import parse_stakes_rule, tool_has_name
+from monitor.triggers.complexity.request import count_request_parts, find_unclear_words
+from monitor.triggers.complexity.stakes import is_listed, parse_stakes_rule
+from monitor.triggers.complexity.topics import find_topics, fold_text
 from workflows.engine import events
 from workflows.engine.events import Alarm, CallFinished, CallPlanned, Event, Mode, ModelReplied
 from workflows.engine.guard import Answering, Calling, Intent, Passing, Proceeding, Thinking
 from workflows.lib.grounding.leaves import leaves, name_words
-from workflows.lib.values import in_words, shorten
+from workflows.lib.values import Json, in_words, shorten
 
 Line = Annotated[str, Field(max_length=200)]
+LISTS = ("tools", "rules", "topics")
 MAX_TIMES_USUAL = 3
 # A turn's characters and calls: what is never too much, and what is too much while nothing is known to be usual.
 SMALL_PLAN, HUGE_PLAN = 1500, 12_000
@@ -25,20 +27,32 @@ FEW_CALLS, MANY_CALLS = 6, 25
 class ComplexitySettings(Settings):
     mode: ModeSetting = "handoff"
     tools: list[Line] = Field(
-        [], max_length=100, title="More tools that are high stakes", description="One name a line."
+        [], max_length=100, title="More tools that are high stakes", description="Every call of these is held."
     )
     rules: list[Line] = Field(
         [],
         max_length=100,
         title="Rules for high stakes",
-        description="One a line, such as “amount over 200”, “refund: amount at least 200” or “country is NO”.",
+        description="A call that meets any of these is held.",
     )
     topics: list[Line] = Field(
-        [], max_length=100, title="Topics for a person", description="One word or phrase a line, such as “lawyer”."
+        [],
+        max_length=100,
+        title="Topics for a person",
+        description="Words or phrases, on separate lines or with commas between them. “lawyer” also finds “lawyers”.",
+    )
+    replaces: list[Literal["tools", "rules", "topics"]] = Field(
+        [], max_length=3, title="Lists that leave out the default's"
     )
     request_mode: ModeSetting = Field("watch", title="When a request is unclear or has many parts")
     parts: int = Field(5, ge=0, le=100, title="Parts allowed in a request", description="0 means no limit.")
     plan_mode: ModeSetting = Field("watch", title="When a plan is far larger than usual")
+
+    def over(self, inherited: Self, changes: Json) -> Self:
+        """Each list adds to the inherited one, unless the layer gives it as empty or names it in `replaces`."""
+        adding = [name for name in LISTS if changes.get(name) and name not in self.replaces]
+        joined = {name: list(dict.fromkeys([*getattr(inherited, name), *changes[name]])) for name in adding}
+        return self.model_copy(update={name: changes.get(name, []) for name in self.replaces} | joined)
 
     @field_validator("rules")
     @classmethod
@@ -153,7 +167,7 @@ class Complexity(Rule[ComplexitySettings]):
             )
             return Finding(reason, {"tool": call.tool, **evidence}, advice, call.call, self.raised["tool"])
 
-        if call.effect == "high_stakes" or any(tool_has_name(call.tool, name) for name in settings.tools):
+        if call.effect == "high_stakes" or any(is_listed(call.tool, line) for line in settings.tools):
             yield finding(call.stakes or f"The action “{in_words(call.tool)}” is marked as high stakes.")
         for line in settings.rules:
             if how := parse_stakes_rule(line).describe_match(call):

@@ -1,8 +1,6 @@
-"""Reads a request: the admin's topics in any script; in English only, whether it is unclear or asks many things."""
+"""Reads a request, in English only: whether it is unclear or asks many things."""
 
 import re
-import unicodedata
-from functools import lru_cache
 
 MAX_REQUEST_LENGTH = 4000
 _REQUEST_VERBS = (
@@ -41,38 +39,3 @@ def find_unclear_words(request: str, *, is_first: bool) -> str:
     text = request[:MAX_REQUEST_LENGTH].lower().replace("’", "'").strip()
     found = _UNSURE.search(text) or (_POINTS_AT_NOTHING.fullmatch(text) if is_first and len(text) < 80 else None)
     return found[0] if found else ""
-
-
-_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff\u0307]")
-_GAPS = re.compile(r"[\s_\-‐-—]+")
-# Thai, Lao, Burmese, Khmer, Japanese and Chinese put no space between words, and Korean joins particles to them.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-
-
-def fold_text(text: str) -> str:
-    """Normalise text, so that differences of letter case, width, spacing or hyphens disappear."""
-    if not text.isascii():
-        text = _INVISIBLE.sub("", unicodedata.normalize("NFKC", text).casefold()).replace("ı", "i").replace("’", "'")
-    return _GAPS.sub(" ", text.lower()).strip()
-
-
-@lru_cache(maxsize=32)
-def find_topics(text: str, topics: tuple[str, ...]) -> list[str]:
-    """The topics that the text mentions. Cached, since a workflow with no agent asks before every call."""
-    tidy = fold_text(text)
-    return [topic for topic in topics if _contains_whole_phrase(tidy, fold_text(topic))]
-
-
-def _contains_whole_phrase(text: str, phrase: str) -> bool:
-    at = text.find(phrase) if phrase else -1
-    while at >= 0:
-        end = at + len(phrase)
-        before, after = text[at - 1 : at] if at else "", text[end : end + 1]
-        if not _are_in_same_word(before, phrase[0]) and not _are_in_same_word(after, phrase[-1]):
-            return True
-        at = text.find(phrase, at + 1)
-    return False
-
-
-def _are_in_same_word(beside: str, edge: str) -> bool:
-    return all(char and unicodedata.category(char)[0] in "LMN" and not _UNSPACED.match(char) for char in (beside, edge))

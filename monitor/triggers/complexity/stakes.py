@@ -2,13 +2,13 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from monitor.triggers.complexity.request import fold_text
+from monitor.triggers.complexity.topics import fold_text, split_list
 from workflows.engine.events import CallPlanned
 from workflows.lib.amounts import Amount, amount_of, are_in_other_currencies
 from workflows.lib.grounding.leaves import KeyPath, name_words, nodes
@@ -25,6 +25,7 @@ _COMPARISONS: dict[str, Callable[[Decimal, Decimal], bool]] = {
 _WORDS = "|".join(word for word in _COMPARISONS if word[0].isalpha())
 _TEST = re.compile(rf" (?:is )?({_WORDS})(?: |$)| (is not|is|contains)(?: |$)| ?(>=|<=|!=|[<>=]) ?", re.IGNORECASE)
 _NAME = re.compile(r"\w[\w .-]*")
+_SAFE_NAME = re.compile(r"\w[\w-]*")
 _EXAMPLE = "Write it like “amount over 200”, “refund: amount at least 200” or “country is NO”"
 
 
@@ -43,7 +44,7 @@ class Condition:
         is_given, holders = False, {}
         for path, value in nodes(call.arguments):
             holders[path] = value
-            if not self._applies_to_path(path) or (isinstance(value, list) and value):
+            if not self.applies_to_path(path) or (isinstance(value, list) and value):
                 continue
             is_given, name = True, shorten(in_words(path[-1]), 40)
             holder, shown = holders.get(path[:-1]), shorten(as_text(value), 40)
@@ -65,13 +66,19 @@ class Condition:
         is_missed = is_expected and not is_given and (self.limit is not None or self.test == "is not")
         return f"no “{' '.join(self.argument)}” was given" if is_missed else ""
 
+    def could_hold(self, value: Any) -> bool:
+        """Whether the value meets the condition as it is meant, rather than because it cannot be read."""
+        if self.limit is None:
+            return self._matches_value(value)
+        return (number := parse_number(value)) is not None and _COMPARISONS[self.test](number, self.limit)
+
     def _meets_limit(self, number: Decimal, limit: Decimal) -> bool:
         """Whether the number meets the comparison. Another system may well take a refund of -900 as one of 900."""
         compare = _COMPARISONS[self.test]
         is_ceiling = compare in (operator.gt, operator.ge) and limit > 0
         return compare(number, limit) or (is_ceiling and compare(number.copy_abs(), limit))
 
-    def _applies_to_path(self, path: KeyPath) -> bool:
+    def applies_to_path(self, path: KeyPath) -> bool:
         """Whether this is the argument meant. "amount" fits refund_amount, and "payment amount" payment.amount."""
         words = tuple(word for key in path[-len(self.argument) :] for word in name_words(key))
         return words[-len(self.argument) :] == self.argument
@@ -90,9 +97,13 @@ class StakesRule:
     tool: str
     conditions: tuple[Condition, ...]
 
+    def is_about(self, tool: str, effect: str) -> bool:
+        """With no tool, a rule is about every change, and about no look-up."""
+        return tool_has_name(tool, self.tool) if self.tool else effect != "read"
+
     def describe_match(self, call: CallPlanned) -> str:
-        """How the call meets this rule, or "". With no tool, a rule is about every change, and about no look-up."""
-        if not (tool_has_name(call.tool, self.tool) if self.tool else call.effect != "read"):
+        """How the call meets this rule, or ""."""
+        if not self.is_about(call.tool, call.effect):
             return ""
         found = [condition.describe_match(call, is_expected=bool(self.tool)) for condition in self.conditions]
         return " and ".join(found) if all(found) else ""
@@ -103,34 +114,76 @@ def tool_has_name(tool: str, name: str) -> bool:
     return name_words(name) in (name_words(tool), name_words(re.split(r"[./:]|__", tool)[-1]))
 
 
+def is_listed(tool: str, line: str) -> bool:
+    """Whether a line of the list of high-stakes tools names this one, alone or between commas."""
+    return any(tool_has_name(tool, name) for name in (line, *split_list(line)))
+
+
 def parse_number(value: Any) -> Decimal | None:
     """A number, or text that is just one amount, as it is read in English. None for anything else."""
     return amount.readings[0] if (amount := amount_of(value)) else None
 
 
+@dataclass(frozen=True)
+class WrittenCondition:
+    name: str
+    test: str
+    value: str
+
+
+@dataclass(frozen=True)
+class WrittenRule:
+    """A rule's parts as the drop-downs hold them. As text, it is the policy's line."""
+
+    tool: str
+    conditions: tuple[WrittenCondition, ...]
+
+    def __str__(self) -> str:
+        tests = " and ".join(f"{one.name} {one.test} {one.value}".strip() for one in self.conditions)
+        return f"{self.tool}: {tests}" if self.tool else tests
+
+
+def written_name(keys: Sequence[str]) -> str:
+    """How a line names a tool or an input, so that no word of the name is taken for a test. "" if it has no word."""
+    parts = [key if _SAFE_NAME.fullmatch(key) else "_".join(name_words(key)) for key in keys]
+    return ".".join(parts) if all(map(name_words, parts)) else ""
+
+
+def split_rule(line: str) -> WrittenRule:
+    """A line's parts, with each test under its usual name. Raises ValueError with the end of a sentence."""
+    text = " ".join(line.split())
+    test = _TEST.search(text)
+    tool, colon, _ = text[: test.start() if test else 0].rpartition(":")
+    if colon and not name_words(tool):
+        raise ValueError(f"names no tool before the colon. {_EXAMPLE}")
+    rest = text[len(tool + colon) :].strip()
+    parts = re.split(" and ", rest, flags=re.IGNORECASE)
+    is_several = all(_TEST.search(part) for part in parts)  # or else it is "Trinidad and Tobago"
+    return WrittenRule(tool.strip(), tuple(map(_split_condition, parts if is_several else [rest])))
+
+
+def _split_condition(text: str) -> WrittenCondition:
+    found = _TEST.search(text)
+    if found is None or not _NAME.fullmatch(name := text[: found.start()]) or not name_words(name):
+        raise ValueError(f"is not a rule. {_EXAMPLE}")
+    test = (found[1] or found[2] or found[3]).lower()
+    usual = next((words for words, compare in _COMPARISONS.items() if compare is _COMPARISONS.get(test)), test)
+    return WrittenCondition(name, {"=": "is", "!=": "is not"}.get(test, usual), text[found.end() :])
+
+
 @lru_cache(maxsize=1024)
 def parse_stakes_rule(line: str) -> StakesRule:
     """Parse one line of the admin's rules. Raises ValueError with a sentence for the admin."""
-    text = " ".join(line.split())
     try:
-        test = _TEST.search(text)
-        tool, colon, _ = text[: test.start() if test else 0].rpartition(":")
-        if colon and not name_words(tool):
-            raise ValueError(f"names no tool before the colon. {_EXAMPLE}")
-        rest = text[len(tool + colon) :].strip()
-        parts = re.split(" and ", rest, flags=re.IGNORECASE)
-        is_several = all(_TEST.search(part) for part in parts)  # or else it is "Trinidad and Tobago"
-        return StakesRule(tool.strip(), tuple(map(_parse_condition, parts if is_several else [rest])))
+        written = split_rule(line)
+        return StakesRule(written.tool, tuple(map(_parse_condition, written.conditions)))
     except ValueError as error:
         raise ValueError(f"“{shorten(line, 60)}” {error}") from None
 
 
-def _parse_condition(text: str) -> Condition:
+def _parse_condition(written: WrittenCondition) -> Condition:
     """Parse a test such as "amount over 200". Raises ValueError, in words for the admin, if it is not one."""
-    found = _TEST.search(text)
-    if found is None or not _NAME.fullmatch(name := text[: found.start()]) or not name_words(name):
-        raise ValueError(f"is not a rule. {_EXAMPLE}")
-    test, value = (found[1] or found[2] or found[3]).lower(), text[found.end() :]
+    name, test, value = written.name, written.test, written.value
     if test in _COMPARISONS:
         if (limit := _parse_limit(value)) is None:
             raise ValueError(f"needs a plain number after “{test}”, such as 200 or 99.50")
@@ -141,9 +194,11 @@ def _parse_condition(text: str) -> Condition:
         raise ValueError("has two tests in one. Give each its own line, or put the value in double quotes")
     else:
         values = [option.strip('"“”') for option in re.split(" or ", value, flags=re.IGNORECASE)]
+        # A comma may part two values, or belong to one, as in "Washington, DC".
+        values += [part for option in values for part in split_list(option) if part != option and fold_text(part)]
     if not all(map(fold_text, values)):
         raise ValueError(f"needs a value after “{test}”")
-    return Condition(name_words(name), {"=": "is", "!=": "is not"}.get(test, test), values=tuple(values))
+    return Condition(name_words(name), test, values=tuple(values))
 
 
 def _parse_limit(text: str) -> Amount | None:

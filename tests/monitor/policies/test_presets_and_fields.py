@@ -4,6 +4,7 @@ from monitor.policies.form import build_policy_form
 from monitor.policies.store import own_policy, policy_file, policy_for, set_policy
 from monitor.watcher.policy import BUILT_IN_POLICY, PRESETS, build_policy
 from tests.monitor.backtest.test_backtests import SCORE
+from tests.support.files import block, chain
 from workflows.models import ModelServer, Workflow
 
 pytestmark = pytest.mark.one_mode
@@ -18,7 +19,7 @@ THE_ADMINS = {
 @pytest.fixture
 def workflow(db):
     ModelServer.objects.create(name="Judge")
-    return Workflow.objects.create(name="Order help", draft={})
+    return Workflow.objects.create(name="Order help", draft=chain(block("end")))
 
 
 def sent(form, **more):
@@ -77,7 +78,7 @@ def test_a_workflow_can_do_without_a_list_that_it_would_inherit(signed_in, workf
 def test_a_triggers_own_complaint_stands_at_its_field(signed_in, workflow):
     page = signed_in("admin").post(f"/triggers/{workflow.pk}/", {"complexity-rules": "gibberish"})
     assert list(page.context["form"].errors) == ["complexity-rules"]
-    assert "gibberish</textarea>" in page.text
+    assert '<option value="gibberish">' in page.text
 
 
 def test_the_own_rules_cost_is_shown_beside_it(signed_in, workflow):

@@ -32,7 +32,10 @@ def test_a_limit_set_on_screen_governs_the_next_run_and_can_be_undone(site, mock
     expect(page.locator(f'a[href="/triggers/{workflow}/"]')).to_be_visible()
     assert_accessible(page)
     page.locator(f'a[href="/triggers/{workflow}/"]').click()
-    page.get_by_role("button", name="Follow the default again").click()
+    page.get_by_role("link", name="Follow the default again").click()
+    expect(page.get_by_text("identical calls allowed: from 1 to the default")).to_be_visible()
+    assert_accessible(page)
+    page.get_by_role("button", name="Follow the default").click()
     expect(page.get_by_label("Identical calls allowed")).to_have_value("")
 
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from monitor.triggers.complexity import Complexity, ComplexitySettings
-from monitor.watcher.policy import BadPolicy
+from monitor.watcher.policy import BadPolicy, build_policy, override_settings
 from tests.monitor.triggers.playing import Play
 from workflows.engine.events import ModelReplied, RunStarted, Said
 from workflows.engine.guard import Answering
@@ -157,6 +157,49 @@ def asked(text, **complexity):
 )
 def test_a_topic_is_a_whole_word_in_any_script(topic, fires, quiet):
     assert [asked(text, topics=[topic]).think() for text in (fires, quiet)] == ["handoff", ""]
+
+
+@pytest.mark.parametrize(
+    ("topic", "fires", "quiet"),
+    [
+        ("lawyer", "My lawyers will call.", "Is it against the law?"),
+        ("lawyers", "lawyer", "layers"),
+        ("sue", "He sues everyone.", "I have issues with it."),
+        ("police", "I call the police.", "What is your return policy?"),
+        ("speak to a manager", "I am speaking to a manager!", "Speak to me. A manager is not needed."),
+        ("legal action", "We take legal actions.", "Is it legal? Actions speak."),
+        ("Anwalt", "Meine Anwälte melden sich.", "Die Anwendung hält an."),
+        ("abogado", "mis abogados", "mi abono"),
+        ("суд", "Встретимся в суде.", "Где моя посуда?"),
+        ("lawyer, court; fraud", "See you in court", "A courtesy call"),
+        ("弁護士、裁判", "裁判にします", "弁当"),
+        ("1,000 euros", "You owe me 1,000 euros", "Order 1 is late"),
+    ],
+)
+def test_a_topic_is_found_in_any_form_of_its_words_and_a_line_may_hold_several(topic, fires, quiet):
+    assert [asked(text, topics=[topic]).think() for text in (fires, quiet)] == ["handoff", ""]
+
+
+def test_commas_part_tools_and_values_too():
+    play = Play(complexity={"tools": ["wipe, close_account"]})
+    assert [play.call(tool, "write") for tool in ("note", "close_account")] == ["", "handoff"]
+    assert [held_by("country is NO, SE", country=code) for code in ("NO", "se", "DK")] == [True, True, False]
+    assert held_by("city is Washington, DC", city="Washington, DC")
+    assert not held_by("amount is 1,000", amount=1)
+
+
+@pytest.mark.parametrize("name", ["tools", "rules", "topics"])
+def test_a_workflows_list_adds_to_the_defaults_unless_it_says_otherwise(name):
+    many, own = [f"a{number} over 1" for number in range(100)], ["a0 over 1", "b over 2"]
+
+    def in_force(**changes):
+        policy = build_policy({"complexity": {name: many}}, {"complexity": changes})
+        return getattr(override_settings(policy["complexity"], {"mode": "off"}), name)
+
+    assert in_force(**{name: own}) == [*many, "b over 2"]
+    assert in_force(parts=2) == many
+    assert in_force(**{name: own}, replaces=[name]) == own
+    assert in_force(**{name: []}) == in_force(replaces=[name]) == []
 
 
 def test_a_topic_stops_the_first_call_of_a_workflow_with_no_agent_and_only_a_new_mention_fires_again():
