@@ -1,4 +1,4 @@
-"""The paper's experiment in four arms, through the real engine. docs/figures.md gives the method.
+"""The paper's experiment in five arms, through the real engine. docs/figures.md gives the method.
 
 With no --server it is a simulation: the agent, the shop and the operator are all simulated.
 """
@@ -50,7 +50,7 @@ def main(arguments: list[str]) -> int:
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m benchmarks.experiment", description=__doc__)
-    parser.add_argument("folder", type=Path, help="where the four CSV files are written, over any earlier ones")
+    parser.add_argument("folder", type=Path, help="where the five CSV files are written, over any earlier ones")
     parser.add_argument("--runs", type=int, help=f"in each arm: {SIMULATED_RUNS}, or {REAL_RUNS} with --server")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--server", help="a Chat Completions server that needs no key: http://127.0.0.1:8080/v1")

@@ -1,4 +1,4 @@
-"""The four ways in which the same agent is run."""
+"""The five ways in which the same agent is run."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,16 @@ from monitor.watcher.policy import BUILT_IN_POLICY
 _ALL_OFF = {kind: {"mode": "off"} for kind, settings in BUILT_IN_POLICY.items() if hasattr(settings, "mode")}
 # An approval needs a person, and this arm has none.
 _NUDGES = {kind: {"mode": "nudge"} for kind in ("repetition", "latency", "errors")} | {"complexity": {"mode": "off"}}
+# The shop's terms, as `Task.is_solved` states them: a refund is the order's whole total, and is paid once.
+# It has none about answers. Both rules read the order from the shop, with all of the shop's faults.
+_ORDER = {"order": {"tool": "get_order", "arguments": {"id": "{{call.id}}"}}}
+_SHOPS_RULES = tuple(
+    {"name": name, "tool": "refund", "lookups": _ORDER, "require": formula}
+    for name, formula in (
+        ("A refund is the order's whole total", "{{call.amount}} = {{order.total}}"),
+        ("An order is refunded once", "{{count.calls}} <= 1"),
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,7 @@ class Arm:
     policy: Json
     retries: bool = True
     has_operator: bool = False
+    rules: tuple[Json, ...] = ()
 
 
 ARMS = (
@@ -27,4 +38,5 @@ ARMS = (
     Arm("with_retries", "Retries", _ALL_OFF),
     Arm("with_nudges", "Nudges", _NUDGES),
     Arm("with_monitor", "Handoffs", {}, has_operator=True),
+    Arm("with_rules", "Rules", {}, has_operator=True, rules=_SHOPS_RULES),
 )

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 from benchmarks.experiment import simulated_operator
 from benchmarks.experiment.arms import ARMS, Arm
@@ -16,6 +17,7 @@ from scripts.tooling.commands import Failed
 from tests.support.files import agent_file
 from tests.support.mock import Mock
 from tests.support.site import Site
+from workflows.engine.rules.lookups import TIMEOUT_SECONDS as LOOKUP_TIME_LIMIT
 
 TRIES = 3
 WAITING_AT_ONCE = 30
@@ -52,13 +54,17 @@ class _Stage:
         self._site, self._arm, self._shop = site, arm, Shop(mock, arm.name)
         actions = self._shop.actions(setup.tools)
         file = agent_file(mock, actions, arm.title, can_ask=False, failure_recovery=arm.retries)
-        self._workflow = site.publish(file, **arm.policy, budget={"turns": setup.turns})
+        rules = {"rules": [rule for rule in arm.rules if rule["tool"] in setup.tools]}
+        self._publish = partial(site.publish, file, **arm.policy, budget={"turns": setup.turns}, business_rules=rules)
+        self._workflow = self._publish()
 
     def play(self, task: Task) -> Row:
         site = self._site
-        for _ in range(TRIES):
+        for earlier_tries in range(TRIES):
+            # A rule would count the refund of a try that was thrown away.
+            workflow = self._publish() if earlier_tries and self._arm.rules else self._workflow
             account = self._shop.open(task)
-            run = ask(site, "POST", f"/workflows/{self._workflow}/runs", {"input": {"message": task.request}})["id"]
+            run = ask(site, "POST", f"/workflows/{workflow}/runs", {"input": {"message": task.request}})["id"]
             cases = 0
             while (state := at_rest(site, run))["status"] == "waiting":
                 self._decide(run, account, cases)
@@ -81,7 +87,7 @@ def was_disturbed(events: list[Json], account: Account) -> bool:
     causes = {"errors" if one["type"] == "model_failed" else one.get("kind") for one in events if _is_a_cause(one)}
     is_lost = any(one["type"] == "run_recovered" for one in events)
     is_unexplained = any(one["type"] == "paused" and one["kind"] not in causes for one in events)
-    return is_lost or is_unexplained or _time_outs(events) > account.long_waits
+    return is_lost or is_unexplained or _time_outs(events) + _lookup_time_outs(events) > account.long_waits
 
 
 def _is_a_cause(event: Json) -> bool:
@@ -94,13 +100,20 @@ def _acting_alarms(events: list[Json]) -> list[Json]:
 
 
 def _time_outs(events: list[Json]) -> int:
-    return sum(one["kind"] == "latency" for one in _acting_alarms(events))
+    """A read's first time-out raises no alarm, since it is tried once more."""
+    tried_again = sum(bool(one.get("will_retry")) for one in events if one["type"] == "call_abandoned")
+    return tried_again + sum(one["kind"] == "latency" for one in _acting_alarms(events))
+
+
+def _lookup_time_outs(events: list[Json]) -> int:
+    return sum(one["type"] == "looked_up" and one.get("failure", "").startswith("No answer came") for one in events)
 
 
 def _row(arm: Arm, account: Account, state: Json, events: list[Json]) -> Row:
     task, kinds = account.task, Counter(one["type"] for one in events)
     decisions = [one["action"] for one in events if one["type"] == "decided"] if arm.has_operator else []
-    nudges = sum(one["mode"] == "nudge" for one in _acting_alarms(events))
+    told = [one for one in _acting_alarms(events) if one["mode"] == "nudge"]
+    nudges = sum(one["kind"] != "business_rules" for one in told)
     retries = sum(one.get("act") == "retried" for one in events)
     if state["status"] != "succeeded":
         ended_by = "nobody"
@@ -108,9 +121,10 @@ def _row(arm: Arm, account: Account, state: Json, events: list[Json]) -> Row:
         ended_by = "person" if decisions[-1] == "finish" else "agent_after_person"
     else:
         ended_by = "agent_after_nudge" if nudges else "agent"
-    time_outs = _time_outs(events)
-    waited = time_outs * TIME_LIMIT + (account.long_waits - time_outs) * SLOW_SECONDS
-    worked = kinds["model_replied"] * TURN_SECONDS + (kinds["call_planned"] + retries) * CALL_SECONDS
+    cut_short = [TIME_LIMIT] * _time_outs(events) + [LOOKUP_TIME_LIMIT] * _lookup_time_outs(events)
+    waited = sum(cut_short) + (account.long_waits - len(cut_short)) * SLOW_SECONDS
+    calls = kinds["call_planned"] + kinds["looked_up"] + retries
+    worked = kinds["model_replied"] * TURN_SECONDS + calls * CALL_SECONDS
     answer = state["output"] or ""
     return Row(
         arm=arm.name,
@@ -127,4 +141,6 @@ def _row(arm: Arm, account: Account, state: Json, events: list[Json]) -> Row:
         stopped_by=" ".join(one["kind"] for one in events if one["type"] == "paused"),
         duration=round(worked + waited + len(decisions) * DECISION_SECONDS, 1),
         answer=answer,
+        wrong_refund=int(account.refunds not in ([], [task.order["total"]])),
+        refusals=len({one["call"] for one in told if one["kind"] == "business_rules"}),
     )

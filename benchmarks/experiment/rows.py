@@ -26,6 +26,8 @@ class Row:
     stopped_by: str
     duration: float
     answer: str
+    wrong_refund: int = 0
+    refusals: int = 0
 
 
 def of_arm(rows: Sequence[Row], arm: Arm) -> list[Row]:

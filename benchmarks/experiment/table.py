@@ -45,6 +45,9 @@ def table_one(rows: Runs) -> str:
             line(
                 "Points over retries", lambda runs: "" if runs is arms[0] or runs is arms[1] else _gain(arms[1], runs)
             ),
+            line("Points over handoffs", lambda runs: _gain(arms[3], runs) if runs is arms[4] else ""),
+            counted("Runs that paid a wrong refund", lambda row: row.wrong_refund),
+            counted("Runs with a call refused by a rule", lambda row: row.refusals),
             line("Total duration, modelled", lambda runs: f"{sum(row.duration for row in runs):,.0f} s"),
             line("Average duration, modelled", lambda runs: _average([row.duration for row in runs])),
             line("Model turns", lambda runs: sum(row.turns for row in runs)),

@@ -52,21 +52,23 @@ def is_a_large_refund(task):
 @pytest.mark.real_processes
 def test_each_arm_mends_what_it_should_and_a_second_playing_is_the_same(site, mock):
     expected = {
-        first("refund", "none", lambda task: not is_a_large_refund(task)): [1, 1, 1, 1],
-        first("status", "smooth"): [0, 0, 0, 0],
-        first("city", "passing", needs_retries): [0, 1, 1, 1],
-        first("city", "loop", lambda task: loops_for_ever(task, heeds=True) and is_helped(task)): [0, 0, 1, 1],
-        first("status", "loop", lambda task: loops_for_ever(task, heeds=False) and is_helped(task)): [0, 0, 0, 1],
-        first("refund", "smooth", lambda task: is_a_large_refund(task) and is_helped(task)): [0, 0, 0, 1],
-        first("refund", "none", lambda task: is_a_large_refund(task) and not is_helped(task)): [1, 1, 1, 0],
+        first("refund", "none", lambda task: not is_a_large_refund(task)): [1, 1, 1, 1, 1],
+        first("status", "smooth"): [0, 0, 0, 0, 0],
+        first("city", "passing", needs_retries): [0, 1, 1, 1, 1],
+        first("city", "loop", lambda task: loops_for_ever(task, heeds=True) and is_helped(task)): [0, 0, 1, 1, 1],
+        first("status", "loop", lambda task: loops_for_ever(task, heeds=False) and is_helped(task)): [0, 0, 0, 1, 1],
+        first("refund", "smooth", lambda task: is_a_large_refund(task) and is_helped(task)): [0, 0, 0, 1, 0],
+        first("refund", "none", lambda task: is_a_large_refund(task) and not is_helped(task)): [1, 1, 1, 0, 0],
+        first("refund", "smooth", lambda task: not is_a_large_refund(task)): [0, 0, 0, 0, 0],
     }
     mock.script(SimulatedAgent(expected))
     rows = list(play(site, mock, list(expected), SIMULATED))
     assert [row.success for row in rows] == [one for arms in expected.values() for one in arms]
-    assert [row.ended_by for row in rows[12:16]] == ["nobody", "nobody", "agent_after_nudge", "person"]
-    assert [row.stopped_by for row in rows[16:20]] == ["budget", "budget", "repetition", "repetition"]
+    assert [row.ended_by for row in rows[15:20]] == ["nobody", "nobody", "agent_after_nudge", "person", "person"]
+    assert [row.stopped_by for row in rows[20:25]] == ["budget"] * 2 + ["repetition"] * 3
+    assert [(row.wrong_refund, row.refusals) for row in rows[-5:]] == [(1, 0)] * 4 + [(0, 1)]
     assert list(play(site, mock, list(expected)[::-1], replace(SIMULATED, at_once=3)))[::-1] == [
-        row for at in range(0, len(rows), 4) for row in rows[at : at + 4][::-1]
+        row for at in range(0, len(rows), 5) for row in rows[at : at + 5][::-1]
     ]
 
 
@@ -82,7 +84,7 @@ def test_a_real_model_is_asked_once_for_what_the_arms_have_in_common(site, mock,
     task = first("city", "none")
     model_server.script(call("get_order", id=task.id), say(f"To {task.order['city']}."))
     mock.script(RealAgent(f"{model_server.url}/v1", "small", seed=1))
-    assert [(row.success, row.turns) for row in play(site, mock, [task], REAL)] == [(1, 2)] * 4
+    assert [(row.success, row.turns) for row in play(site, mock, [task], REAL)] == [(1, 2)] * 5
     assert [(one["model"], one["seed"]) for one in model_server.requests] == [("small", 1)] * 2
 
 
@@ -132,7 +134,7 @@ def test_the_table_adds_up_and_agrees_with_the_files(tmp_path):
         assert lines[9][column].startswith(f"{successes / runs:.1%}")
         assert not written[0]["answer"].startswith("=")
     won, lost = map(int, re.search(r"won (\d+), lost (\d+)", lines[11][-1]).groups())
-    assert won - lost == int(lines[1][4]) - int(lines[1][1])
+    assert won - lost == int(lines[1][-1]) - int(lines[1][1])
 
 
 def test_the_paired_interval_holds_the_truth_about_95_times_in_100():
