@@ -8,8 +8,10 @@ from time import monotonic
 
 from django.db.models import F, OuterRef, Subquery
 
+from monitor.backtest.rules import MAX_BACKTEST_RUNS, MAX_BACKTEST_SECONDS, PastChecker
 from monitor.learning.past import PastRun, past_runs
 from monitor.policies.store import policy_file, policy_for, preview_policy
+from monitor.replay.rules import check_calls, rules_of
 from monitor.replay.verdict import Steps, Verdict, replay_policy
 from monitor.rules.rule import Settings
 from monitor.triggers import RULES
@@ -190,8 +192,6 @@ class Results:
             self.spared.add(run, saved.stop)
 
 
-MAX_BACKTEST_RUNS = 200
-MAX_BACKTEST_SECONDS = 15.0
 Compared = tuple[PastRun, PolicyOutcome, PolicyOutcome]
 
 
@@ -216,7 +216,7 @@ def run_backtest(workflow: Workflow | None, layer: dict[str, Json], results: Res
 
 def _recent_workflows() -> list[Workflow]:
     latest = Subquery(Run.objects.filter(workflow=OuterRef("pk")).order_by("-pk").values("pk")[:1])
-    workflows = Workflow.objects.only("name").alias(latest=latest)
+    workflows = Workflow.objects.only("name", "published").alias(latest=latest)
     return list(workflows.order_by(F("latest").desc(nulls_last=True), "-pk")[:MAX_BACKTEST_RUNS])
 
 
@@ -253,6 +253,13 @@ def _replay_past_runs(workflow: Workflow, draft: Policy, results: Results, deadl
     def judge_in_time(steps: Steps, policy: Policy) -> Verdict:
         return replay_policy(until_deadline(steps), policy, usual=usual)
 
+    def outcome_of(run: PastRun, policy: Policy) -> PolicyOutcome:
+        tried = try_policy(run.steps, policy, judge_in_time)
+        checked = check_calls(until_deadline(run.steps), rules_of(policy), checker.circumstances(run))
+        _record_alarms(Verdict([(call.at, alarm) for call in checked if (alarm := call.alarm)], None), tried)
+        return tried
+
+    checker = PastChecker(workflow)
     for run in past_runs(workflow, MAX_BACKTEST_RUNS):
-        tried = try_policy(run.steps, draft, judge_in_time)
-        yield run, tried, tried if is_same else try_policy(run.steps, saved, judge_in_time)
+        tried = outcome_of(run, draft)
+        yield run, tried, tried if is_same else outcome_of(run, saved)

@@ -1,13 +1,17 @@
 """A workflow's past runs as back-tests and fitting read them, and the part of each that a score may learn from."""
 
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cache
 
 from django.urls import reverse
 
-from monitor.learning.labels import labels_of
+from monitor.learning.labels import label_of, labels_of
 from monitor.models import RecordedRun
-from monitor.replay.steps import conversation_steps, journal_steps
+from monitor.replay.rules import Circumstances
+from monitor.replay.steps import EARLIER, conversation_steps, journal_steps
 from monitor.replay.verdict import replay_policy
 from monitor.rules.usual import UNKNOWN_USUAL, Usual
 from monitor.watcher.policy import Policy, override_settings, without_watching
@@ -15,13 +19,12 @@ from workflows.engine import events, journal, turns
 from workflows.engine.events import Event
 from workflows.engine.guard import Calling, Intent
 from workflows.lib.values import Json
-from workflows.models import ENDED, Run, Workflow
+from workflows.models import ENDED, Entry, Run, Workflow
 
 Steps = list[tuple[int, Event | Intent]]
 # A run's id or a recording's digest, which stays the same if the recording is removed and uploaded again.
 RunKey = int | str
 _BATCH_SIZE = 25
-EARLIER = -1  # in place of a step's number, for an event of an earlier turn
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,9 @@ class PastRun:
     did_well: bool | None
     steps: Steps
     task: str = ""
+    run_id: int = 0  # a recording has none
+    key: str = ""  # by which `past_run` finds it
+    circumstances: Circumstances = field(default_factory=Circumstances)
 
 
 def past_runs(workflow: Workflow, limit: int, *, only_labelled: bool = False) -> Iterator[PastRun]:
@@ -43,16 +49,40 @@ def past_runs(workflow: Workflow, limit: int, *, only_labelled: bool = False) ->
     wanted = runs.filter(pk__in=list(labels)[-limit:]) if only_labelled else runs
     own = list(wanted.values_list("pk", "request")[:limit])
     for run_id, request in own:
-        address = reverse("run", args=[run_id])
-        yield PastRun(f"Run {run_id}", address, request, labels.get(run_id), _steps_of_run(run_id))
+        yield _own_run(run_id, request, labels.get(run_id))
     recorded = RecordedRun.objects.filter(workflow=workflow).order_by("-pk")
     chosen = recorded.exclude(did_well=None) if only_labelled else recorded
     ids = list(chosen.values_list("pk", flat=True)[: limit - len(own)])
     for start in range(0, len(ids), _BATCH_SIZE):
-        for row in recorded.filter(pk__in=ids[start : start + _BATCH_SIZE]):
-            address, recording = reverse("recorded_run", args=[row.pk]), row.recording
-            steps = list(conversation_steps(recording.messages))
-            yield PastRun(str(row), address, row.request, row.did_well, steps, recording.task)
+        yield from map(_recorded_run, recorded.filter(pk__in=ids[start : start + _BATCH_SIZE]))
+
+
+def past_run(workflow: Workflow, key: str) -> PastRun | None:
+    """The one of the workflow's `past_runs` that has this key, if it is still there."""
+    if not (found := re.fullmatch(r"(run|recording)-([0-9]{1,18})", key)):
+        return None
+    if found[1] == "recording":
+        return next(map(_recorded_run, RecordedRun.objects.filter(workflow=workflow, pk=found[2])), None)
+    if run := Run.objects.filter(workflow=workflow, is_test=False, status__in=ENDED, pk=found[2]).first():
+        label = label_of(run)
+        return _own_run(run.pk, run.request, label.did_well if label else None)
+    return None
+
+
+def _own_run(run_id: int, request: str, did_well: bool | None) -> PastRun:
+    @cache
+    def times() -> dict[int, datetime]:
+        return dict(Entry.objects.filter(run=run_id).values_list("seq", "at"))
+
+    known = Circumstances(knows_requester=True, time_of=lambda at: times().get(at))
+    address, steps = reverse("run", args=[run_id]), _steps_of_run(run_id)
+    return PastRun(f"Run {run_id}", address, request, did_well, steps, "", run_id, f"run-{run_id}", known)
+
+
+def _recorded_run(row: RecordedRun) -> PastRun:
+    address, recording = reverse("recorded_run", args=[row.pk]), row.recording
+    steps, known = list(conversation_steps(recording.messages)), Circumstances.of_recording(recording)
+    return PastRun(str(row), address, row.request, row.did_well, steps, recording.task, 0, f"recording-{row.pk}", known)
 
 
 def labels_by_key(workflow: Workflow) -> dict[RunKey, bool]:

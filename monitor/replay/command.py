@@ -6,6 +6,7 @@ from typing import cast
 
 from monitor.replay.recordings import Problem, read_recordings
 from monitor.replay.report import ReplayReport
+from monitor.replay.rules import Circumstances, broken_names, check_calls, rules_of
 from monitor.replay.steps import conversation_steps
 from monitor.replay.verdict import replay_policy
 from monitor.triggers.budget import BudgetSettings
@@ -41,18 +42,23 @@ def _warn_of_ignored_settings(policy: Policy) -> None:
 
 def _print_verdicts_or_report(files: list[Path], policy: Policy, as_json: bool) -> int:
     """Replay each recording, and print a JSON line for each or one report. Returns 1 if any was unreadable, else 0."""
-    report, code = ReplayReport(), 0
+    report, code, rules = ReplayReport(), 0, rules_of(policy)
     for found in (found for path in files for found in read_recordings(path)):
         if isinstance(found, Problem):
             print(found, file=sys.stderr)
             code = 1
             continue
-        verdict = replay_policy(conversation_steps(found.messages), policy)
-        at, trigger = (stop[0], stop[1].kind) if (stop := verdict.stop) else (None, None)
+        steps = list(conversation_steps(found.messages))
+        verdict = replay_policy(steps, policy)
+        checked = list(check_calls(steps, rules, Circumstances.of_recording(found)))
+        held = [(call.at, alarm) for call in checked if (alarm := call.alarm) and alarm.mode == "handoff"]
+        stop = min(filter(None, (*held, verdict.stop)), key=lambda raised: raised[0], default=None)
+        at, trigger = (stop[0], stop[1].kind) if stop else (None, None)
+        broken = broken_names(checked)
         if as_json:
-            print(json.dumps({"id": found.id, "at": at, "trigger": trigger, "risk": verdict.risk}))
+            print(json.dumps({"id": found.id, "at": at, "trigger": trigger, "risk": verdict.risk, "broken": broken}))
         else:
-            report.add(found, trigger)
+            report.add(found, trigger, broken)
     if report.all_runs:
         print(report.render())
     sys.stdout.flush()

@@ -8,9 +8,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any, cast
 
+from workflows.lib.formulas.coercion import BadValue, to_time
 from workflows.lib.values import BadJson, Json, as_text, parse_json, shorten
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
@@ -45,13 +47,18 @@ class RecordedMessage:
 
 @dataclass(frozen=True)
 class Recording:
-    """`source`, `success` and `task` are for keeping score and for fitting. The judge is given only `messages`."""
+    """`source`, `success` and `task` are for keeping score and for fitting. The judge is given only `messages`.
+
+    Business rules also get its `time` and its verified `requester`, where the log has them.
+    """
 
     id: str | int
     messages: tuple[RecordedMessage, ...]
     source: str
     success: bool | None
     task: str = ""
+    time: datetime | None = None
+    requester: Json | None = None
 
 
 def read_recording(line: str) -> Recording:
@@ -70,7 +77,17 @@ def read_recording(line: str) -> Recording:
         raise BadRecording('needs "messages", as a list')
     messages = tuple(_parse_message(raw, f"messages[{index}]") for index, raw in enumerate(run["messages"]))
     success = _LABELS.get(as_text(run.get("success")).lower())
-    return Recording(run["id"], messages, as_text(run.get("source")).strip(), success, as_text(run.get("task")))
+    requester = run["requester"] if isinstance(run.get("requester"), dict) else None
+    source, task = as_text(run.get("source")).strip(), as_text(run.get("task"))
+    return Recording(run["id"], messages, source, success, task, _time_or_none(run.get("time")), requester)
+
+
+def _time_or_none(given: Any) -> datetime | None:
+    """A log may mean something else by "time", such as how long the run took."""
+    try:
+        return to_time(given)
+    except BadValue:
+        return None
 
 
 def _parse_message(message: Any, place: str) -> RecordedMessage:

@@ -1,4 +1,5 @@
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -25,8 +26,11 @@ class ReplayReport:
         self.failed: defaultdict[str, StopRate] = defaultdict(StopRate)
         self.succeeded: defaultdict[str, StopRate] = defaultdict(StopRate)
         self.triggers: Counter[str] = Counter()
+        self.broken: defaultdict[str, Counter[bool | None]] = defaultdict(Counter)  # by rule, then by label
 
-    def add(self, recording: Recording, trigger: str | None) -> None:
+    def add(self, recording: Recording, trigger: str | None, broken: Sequence[str] = ()) -> None:
+        for name in broken:
+            self.broken[name][recording.success] += 1
         self.all_runs[recording.source].add(trigger is not None)
         if recording.success is not None:
             (self.succeeded if recording.success else self.failed)[recording.source].add(trigger is not None)
@@ -44,13 +48,20 @@ class ReplayReport:
                 f'Runs with no "success": true or false: {unlabelled}. '
                 "Label them to count their failures caught and false alarms."
             )
+        if self.broken:
+            rows = [["rule broken", "runs", "failed", "good"]] + [
+                [_printable(name, 200), *map(str, (runs.total(), runs[False], runs[True]))]
+                for name, runs in sorted(self.broken.items(), key=lambda rule: -rule[1].total())
+            ]
+            lines += ["", *_align_columns([row if labelled else row[:2] for row in rows])]
         return "\n".join(lines)
 
     def _table_rows(self) -> list[list[str]]:
         rows = [["source", "runs", "handed off", "failed", "failures caught", "false alarms"]]
         for source, rate in sorted(self.all_runs.items()):
             failed, succeeded = self.failed.get(source, StopRate()), self.succeeded.get(source, StopRate())
-            rows.append([_printable_source(source), *map(str, (rate.runs, rate, failed.runs, failed, succeeded))])
+            name = _printable(source, 60) or "(no source)"
+            rows.append([name, *map(str, (rate.runs, rate, failed.runs, failed, succeeded))])
         if len(self.all_runs) > 1:
             overall, caught, false_alarms = map(_mean_rate, (self.all_runs, self.failed, self.succeeded))
             rows.append(["mean of sources", "", overall, "", caught, false_alarms])
@@ -62,9 +73,9 @@ def _mean_rate(rates: dict[str, StopRate]) -> str:
     return f"{fmean(rate.stopped / rate.runs for rate in rates.values()):.1%}" if rates else "-"
 
 
-def _printable_source(source: str) -> str:
-    """A source's name without control codes, which a log must not send to the terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in shorten(source, 60)) or "(no source)"
+def _printable(name: str, length: int) -> str:
+    """A name without control codes, which a file must not send to the terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in shorten(name, length))
 
 
 def _align_columns(rows: list[list[str]]) -> list[str]:

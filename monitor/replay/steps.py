@@ -16,6 +16,8 @@ from workflows.graph.file import Effect
 from workflows.lib.refusals import judge_reply
 from workflows.lib.values import BadJson, Json, parse_json
 
+EARLIER = -1  # in place of a step's number, for an event of an earlier turn
+
 
 def conversation_steps(messages: Sequence[RecordedMessage]) -> Iterator[tuple[int, Event | Intent]]:
     """Yield a conversation's events and intents, each with the index of its message."""

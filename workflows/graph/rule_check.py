@@ -19,7 +19,7 @@ from workflows.lib.formulas.pieces import with_named_parts
 from workflows.lib.money import Money
 from workflows.lib.references import MISSING, TooMuchInserted, fill, look_up
 from workflows.lib.region import NO_REGION, Region
-from workflows.lib.values import Json
+from workflows.lib.values import Json, in_words
 
 _NOT_VERIFIED = "The requester is not verified."
 
@@ -70,6 +70,12 @@ class RuleVerdict:
     def is_breach(self) -> bool:
         """Whether the rule's `otherwise` applies, as it does to a rule that cannot be worked out."""
         return self.outcome in ("broken", "undecidable")
+
+    def sentence(self, tool: str) -> str:
+        """What a breach means for a call of the tool. It has no value in it, so anyone may read it."""
+        if self.outcome == "broken":
+            return f"“{in_words(tool).capitalize()}” would break the rule “{self.rule.name}”."
+        return f"The rule “{self.rule.name}” could not be worked out for “{in_words(tool)}”."
 
     @property
     def values(self) -> Json:

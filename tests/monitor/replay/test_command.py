@@ -41,8 +41,8 @@ def line(messages, id="a", **more):
 LOOP = [ASK, *step(id="c") * 4, ANSWER]
 TWO_RUNS = line(LOOP) + line([ASK, ANSWER], 2)
 THEIR_VERDICTS = [
-    {"id": "a", "at": 7, "trigger": "repetition", "risk": None},
-    {"id": 2, "at": None, "trigger": None, "risk": None},
+    {"id": "a", "at": 7, "trigger": "repetition", "risk": None, "broken": []},
+    {"id": 2, "at": None, "trigger": None, "risk": None, "broken": []},
 ]
 
 

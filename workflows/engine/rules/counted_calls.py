@@ -6,6 +6,7 @@ before the rule are read in from the journals once, when the rule first needs th
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
 
@@ -91,6 +92,29 @@ def keep_counts(runs: QuerySet[Run], book: RuleBook) -> None:
     _settle(CountedCall.objects.filter(run__in=runs))
 
 
+@dataclass(frozen=True)
+class MadeCall:
+    run_id: int
+    at: datetime
+    arguments: Json
+    requester: Json | None
+
+
+def calls_in_journals(runs: QuerySet[Run], tool: str, limit: int) -> Iterator[MadeCall]:
+    """The calls that count, from the latest `limit` of these runs that planned one. It leaves the index alone."""
+    ids = iter(_that_planned(runs, tool).order_by("-pk").values_list("pk", flat=True)[:limit])
+    while batch := list(islice(ids, BATCH_SIZE)):
+        for run, state, times in _folded(batch):
+            for name, call in state.calls.items():
+                if (arguments := arguments_for(tool, call)) is not None and counts(run, state, call):
+                    yield MadeCall(run.pk, times[name], arguments, state.requester)
+
+
+def _that_planned(runs: QuerySet[Run], tool: str) -> QuerySet[Run]:
+    plans = Entry.objects.filter(type=CallPlanned.type, data__contains=f'"tool":{compact_json(tool)}')
+    return runs.filter(Exists(plans.filter(run=OuterRef("pk"))))
+
+
 def _catch_up(workflow_id: int, tally: Tally, version: str) -> None:
     """Reads in the runs that may have made calls while no rule had this tally. Usually there are none."""
     now, policy = timezone.now(), digest(version)
@@ -114,8 +138,7 @@ def _catch_up(workflow_id: int, tally: Tally, version: str) -> None:
 
 
 def _read_in(runs: QuerySet[Run], tally: Tally) -> None:
-    plans = Entry.objects.filter(type=CallPlanned.type, data__contains=f'"tool":{compact_json(tally.tool)}')
-    ids = iter(runs.filter(Exists(plans.filter(run=OuterRef("pk")))).order_by("pk").values_list("pk", flat=True))
+    ids = iter(_that_planned(runs, tally.tool).order_by("pk").values_list("pk", flat=True))
     while batch := list(islice(ids, BATCH_SIZE)):
         _store(
             row

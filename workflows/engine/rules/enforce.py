@@ -139,10 +139,7 @@ def _alarm(verdict: RuleVerdict, mode: Mode, tool: str, call: str) -> Alarm:
     """Only its evidence has values, since its reason may be quoted where staff are not the only readers."""
     name = verdict.rule.name
     evidence: Json = {"rule": name, "tool": tool, "values": verdict.values}
-    if verdict.outcome == "broken":
-        reason = f"“{in_words(tool).capitalize()}” would break the rule “{name}”."
-    else:
-        reason = f"The rule “{name}” could not be worked out for “{in_words(tool)}”."
+    if verdict.outcome != "broken":
         evidence["why"] = verdict.reason
     advice = f"{in_words(tool)} was stopped by the business rule “{name}”." if mode == "nudge" else ""
-    return Alarm(KIND, mode, reason, advice, call, evidence)
+    return Alarm(KIND, mode, verdict.sentence(tool), advice, call, evidence)
