@@ -1,5 +1,6 @@
 """Plays each task in each arm on a real Handrail, through its API."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +18,6 @@ from scripts.tooling.commands import Failed
 from tests.support.files import agent_file
 from tests.support.mock import Mock
 from tests.support.site import Site
-from workflows.engine.rules.lookups import TIMEOUT_SECONDS as LOOKUP_TIME_LIMIT
 
 TRIES = 3
 WAITING_AT_ONCE = 30
@@ -87,7 +87,7 @@ def was_disturbed(events: list[Json], account: Account) -> bool:
     causes = {"errors" if one["type"] == "model_failed" else one.get("kind") for one in events if _is_a_cause(one)}
     is_lost = any(one["type"] == "run_recovered" for one in events)
     is_unexplained = any(one["type"] == "paused" and one["kind"] not in causes for one in events)
-    return is_lost or is_unexplained or _time_outs(events) + _lookup_time_outs(events) > account.long_waits
+    return is_lost or is_unexplained or _time_outs(events) + len(_lookup_time_outs(events)) > account.long_waits
 
 
 def _is_a_cause(event: Json) -> bool:
@@ -105,8 +105,10 @@ def _time_outs(events: list[Json]) -> int:
     return tried_again + sum(one["kind"] == "latency" for one in _acting_alarms(events))
 
 
-def _lookup_time_outs(events: list[Json]) -> int:
-    return sum(one["type"] == "looked_up" and one.get("failure", "").startswith("No answer came") for one in events)
+def _lookup_time_outs(events: list[Json]) -> list[int]:
+    """For each of a rule's look-ups that was given up, its time limit in seconds."""
+    failures = (one.get("failure", "") for one in events if one["type"] == "looked_up")
+    return [int(found[1]) for text in failures if (found := re.match(r"No answer came within (\d+)", text))]
 
 
 def _row(arm: Arm, account: Account, state: Json, events: list[Json]) -> Row:
@@ -121,7 +123,7 @@ def _row(arm: Arm, account: Account, state: Json, events: list[Json]) -> Row:
         ended_by = "person" if decisions[-1] == "finish" else "agent_after_person"
     else:
         ended_by = "agent_after_nudge" if nudges else "agent"
-    cut_short = [TIME_LIMIT] * _time_outs(events) + [LOOKUP_TIME_LIMIT] * _lookup_time_outs(events)
+    cut_short = [TIME_LIMIT] * _time_outs(events) + _lookup_time_outs(events)
     waited = sum(cut_short) + (account.long_waits - len(cut_short)) * SLOW_SECONDS
     calls = kinds["call_planned"] + kinds["looked_up"] + retries
     worked = kinds["model_replied"] * TURN_SECONDS + calls * CALL_SECONDS
