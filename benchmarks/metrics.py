@@ -17,7 +17,7 @@ def main():
     from workflows.builder.samples.catalogue import install_new_samples
     from workflows.models import Run
 
-    (workflow, _), *_ = install_new_samples()
+    workflow, *_ = install_new_samples()
     workflow.refresh_from_db()
     of = {"workflow": workflow, "version": workflow.published}
     waiting, ended = {"status": "waiting", "waits_for": "person"}, {"status": "succeeded"}

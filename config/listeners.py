@@ -20,8 +20,8 @@ from handoffs.talk import conversation
 from handoffs.teams import routing
 from monitor import usual
 from monitor.operations import counts
-from monitor.policies import store, tallies
-from workflows.builder.drafts import workflow_duplicated
+from monitor.policies import publishing, tallies, transfer
+from workflows.builder import signals as builder
 from workflows.builder.trials import reruns
 from workflows.engine import turns
 from workflows.engine.signals import remark_made, run_ended, run_paused
@@ -38,7 +38,10 @@ LISTENERS: dict[Signal, list[Callable[..., None]]] = {
         turns.queue_next_turn_after_commit,
     ],
     remark_made: [conversation.announce_requester_message],
-    workflow_duplicated: [store.copy_policy],
+    builder.workflow_duplicated: [transfer.copy_policy],
+    builder.workflow_imported: [transfer.import_policy],
+    builder.workflow_exported: [transfer.export_policy],
+    builder.version_chosen: [publishing.hold_version_to_rules],
     access_narrowed: [routing.release_cases],
     cases.case_opened: [
         takeover.assign_to_pause_requester,  # before the notice, which then goes to them and not to the whole team

@@ -11,7 +11,6 @@ from django.db import connection, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
 
-from monitor.policies.store import set_policy
 from workflows.builder.samples.catalogue import install_new_samples
 
 _ADVISORY_LOCK_ID = 0x68616E64
@@ -24,8 +23,7 @@ def prepare_database() -> None:
     with migration_lock():
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
         with transaction.atomic():
-            for workflow, policy in install_new_samples():
-                set_policy(workflow, policy, by=None)
+            install_new_samples()
     connection.close()
 
 

@@ -13,7 +13,10 @@ from accounts.refusal import Conflict
 from monitor.models import StoredPolicy, StoredScore
 from monitor.rules.rule import Settings
 from monitor.watcher.policy import BadPolicy, Policy, build_policy, validate_layer
+from workflows.builder.rule_fit import RuleFit
+from workflows.builder.tool_catalog import current_file
 from workflows.graph.business_rules import KIND as BUSINESS_RULES
+from workflows.graph.business_rules import BusinessRule
 from workflows.graph.rule_book import RuleBook
 from workflows.lib.values import Json
 from workflows.models import Workflow, plain_sql
@@ -48,6 +51,7 @@ def set_policy(
     by: User | None,
     keep_score: bool = False,
     keep_rules: bool = False,
+    check_rules: bool = True,
     based_on: int | None = None,
 ) -> bool:
     """Replaces the workflow's own settings, or the default ones, and with them its risk score.
@@ -68,7 +72,7 @@ def set_policy(
         return kept if score or keep_score else None
 
     content = {kind: values for kind, values in content.items() if values}
-    return _add_version(workflow, content, score_after, by, based_on, keep_rules=keep_rules)
+    return _add_version(workflow, content, score_after, by, based_on, keep_rules=keep_rules, check_rules=check_rules)
 
 
 def change_rules(workflow: Workflow, change: Callable[[list[Json]], list[Json]], *, by: User | None) -> bool:
@@ -94,7 +98,10 @@ def _without_rules(layer: dict[str, Json]) -> dict[str, Json]:
 
 
 def restore_policy(version: StoredPolicy, *, by: User, based_on: int | None = None) -> bool:
-    """Make an earlier version's settings and score the newest version. Returns whether that changed anything."""
+    """Make an earlier version's settings and score the newest version. Returns whether that changed anything.
+
+    Raises BadPolicy if one of its rules no longer fits the workflow.
+    """
     return _add_version(version.workflow, version.content, lambda _: version.score_id, by, based_on)
 
 
@@ -111,6 +118,7 @@ def _add_version(
     based_on: int | None,
     *,
     keep_rules: bool = False,
+    check_rules: bool = True,
 ) -> bool:
     """Store and audit a new version; False if nothing changed. Raises StalePolicy if `based_on` is outdated."""
     with transaction.atomic():
@@ -128,6 +136,8 @@ def _add_version(
             was, now = (_without_rules(one.content) if keep_rules else one.content for one in (seen, latest))
             if was != now or latest.score_id not in (score, seen.score_id):
                 raise StalePolicy("These settings were changed after you opened the page.")
+        if check_rules:
+            _refuse_unfit_rules(workflow, stored_rules(content), stored_rules(latest.content) if latest else [])
         number = latest.number + 1 if latest else 1
         StoredPolicy.objects.create(workflow=workflow, number=number, content=content, score_id=score, set_by=by)
         audit.record(
@@ -136,16 +146,24 @@ def _add_version(
     return True
 
 
+def _refuse_unfit_rules(workflow: Workflow | None, rules: list[Json], stored: list[Json]) -> None:
+    """Raise BadPolicy for a rule that cannot work. One that is `stored` already is no obstacle to saving others."""
+    if not (new := [rule for rule in rules if rule not in stored]):
+        return
+    if workflow is None:
+        raise BadPolicy("A business rule is about one workflow's tools, so it cannot be part of the default.")
+    # Read again, under the policy's lock, which publishing holds too.
+    fit = RuleFit(current_file(Workflow.objects.get(pk=workflow.pk)))
+    for rule in new:
+        if fault := fit.fault(BusinessRule.model_validate(rule)):
+            raise BadPolicy(fault)
+
+
 def lock_policy(workflow: Workflow | None) -> None:
     """Lock the policy until the commit. It is advisory, as the default has no row. SQLite has one writer anyway."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_xact_lock(hashtext(%s))", [f"policy {workflow and workflow.pk}"])
-
-
-def copy_policy(original: Workflow, copy: Workflow, by: User, **_: object) -> None:
-    if own := own_policy(original):
-        set_policy(copy, own, by=by)
 
 
 def own_policy(workflow: Workflow | None) -> dict[str, Json]:

@@ -28,7 +28,7 @@ from monitor.policies.store import (
 from monitor.policies.tallies import tallies_of
 from monitor.policies.wording import MODES, describe_changes, describe_reset, describe_unsaved
 from monitor.watcher.kinds import ALWAYS_ON, KINDS
-from monitor.watcher.policy import PRESETS, build_policy
+from monitor.watcher.policy import PRESETS, BadPolicy, build_policy
 from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.lib.values import Json
 from workflows.models import Workflow
@@ -161,6 +161,9 @@ def policy_version_page(request: HttpRequest, version_id: int) -> HttpResponse:
             has_changed = restore_policy(stored, by=current_user(request), based_on=posted_version_number(request))
         except StalePolicy as stale:
             messages.warning(request, f"{stale} Nothing was restored. Check below what restoring would change now.")
+            return redirect(request.path)
+        except BadPolicy as error:
+            messages.error(request, f"Nothing was restored. {error}")
             return redirect(request.path)
         messages.success(request, f"Version {stored.number} is restored." if has_changed else "Nothing had changed.")
         return redirect("workflow_triggers", stored.workflow_id) if stored.workflow_id else redirect("triggers")

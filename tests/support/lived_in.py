@@ -12,7 +12,6 @@ from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff
 from monitor.learning.history import add_history
 from monitor.models import RecordedRun
-from monitor.policies.store import set_policy
 from tests.support.files import block, chain
 from tests.support.teams import open_case, started, work
 from workflows.agent.lessons.changes import accept
@@ -47,8 +46,7 @@ class Shop:
         self.admin = User.objects.create(name="Owner", role="admin")
         self.operator = User.objects.create(name="Desk", role="operator")
         Team.objects.create(name="Refunds").members.add(self.operator)
-        ((self.desk, policy),) = install_new_samples()
-        set_policy(self.desk, policy, by=None)
+        (self.desk,) = install_new_samples()
         self.papers = drafts.publish(drafts.create_workflow(read_workflow(PAPERS), by=None).pk, by=None).workflow
         add_document(create_collection("Policies", by=None), "returns.txt", b"Returns are free.", by=None)
 

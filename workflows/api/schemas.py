@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from workflows.graph.file import WorkflowFile
 from workflows.lib.values import Json
 from workflows.starts.changes import Change
 
@@ -14,6 +15,14 @@ class Workflow(BaseModel):
     key: str = Field(description="How a workflow file names this workflow as a tool.")
     name: str
     version: int | None = Field(description="The number of the published version.")
+
+
+class NewWorkflow(Workflow):
+    settings_left_out: list[str] = Field(description="The file's trigger settings that only an admin may set.")
+
+
+class ExportedWorkflow(WorkflowFile):
+    policy: dict[str, dict[str, Any]] = Field({}, description="The workflow's own triggers and business rules.")
 
 
 class Webhook(BaseModel):

@@ -8,7 +8,7 @@ from workflows.api import schemas
 from workflows.api.conventions import Listed, Page, TokenOf
 from workflows.builder import drafts
 from workflows.builder.trials.results import publish_if_passed, run_cases_and_wait
-from workflows.graph.file import WorkflowFile, read_workflow
+from workflows.graph.file import read_workflow
 from workflows.lib.values import Json
 from workflows.models import Webhook, Workflow
 from workflows.resources.request_body import describe_route, json_body
@@ -32,31 +32,31 @@ def list_workflows(request: HttpRequest, page: Query[Page]) -> Json:
 @router.post(
     "/workflows",
     summary="Make a workflow",
-    description="It may be unfinished.",
-    response={201: schemas.Workflow},
-    openapi_extra=describe_route(body=WorkflowFile),
+    description="It may be unfinished. Of its `policy`, a builder brings only what is stricter than the default.",
+    response={201: schemas.NewWorkflow},
+    openapi_extra=describe_route(body=schemas.ExportedWorkflow),
 )
 def create_workflow(request: HttpRequest) -> Status[Json]:
-    return Status(
-        201, _workflow_json(drafts.create_workflow(read_workflow(json_body(request)), by=current_user(request)))
-    )
+    workflow, left_out = drafts.create_with_policy(json_body(request), by=current_user(request))
+    return Status(201, _workflow_json(workflow) | {"settings_left_out": left_out})
 
 
 @router.put(
     "/workflows/{int:workflow_id}",
     summary="Replace the draft",
+    description="A `policy` in the file is ignored: the workflow keeps its own.",
     response=schemas.Workflow,
-    openapi_extra=describe_route(body=WorkflowFile),
+    openapi_extra=describe_route(body=schemas.ExportedWorkflow),
 )
 def replace_draft(request: HttpRequest, workflow_id: int) -> Json:
     workflow = get_object_or_404(Workflow, pk=workflow_id)
-    return _workflow_json(drafts.save_draft(workflow.pk, read_workflow(json_body(request))))
+    return _workflow_json(drafts.save_draft(workflow.pk, read_workflow(drafts.without_policy(json_body(request)))))
 
 
 @router.get(
     "/workflows/{int:workflow_id}/export",
     summary="Export the draft, without secrets",
-    openapi_extra=describe_route(reply=WorkflowFile),
+    openapi_extra=describe_route(reply=schemas.ExportedWorkflow),
 )
 def export_draft(request: HttpRequest, workflow_id: int) -> Json:
     return drafts.export_draft(get_object_or_404(Workflow, pk=workflow_id))

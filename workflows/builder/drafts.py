@@ -1,13 +1,15 @@
+from typing import Any
+
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.dispatch import Signal
 
 from accounts import audit
 from accounts.models import User
 from accounts.refusal import Conflict, Refused
 from workflows.blocks import label_of
 from workflows.builder.checks import problems_in
+from workflows.builder.signals import version_chosen, workflow_duplicated, workflow_exported, workflow_imported
 from workflows.graph.file import BadWorkflow, WorkflowFile, read_workflow
 from workflows.lib.address import is_secret_name, without_secrets
 from workflows.lib.values import BadJson, Json, parse_json
@@ -42,6 +44,7 @@ def publish(workflow_id: int, *, by: User | None, revision: int | None = None) -
     number = workflow.versions.exclude(number=None).count() + 1
     workflow.published = Version.objects.create(workflow=workflow, number=number, content=workflow.draft, made_by=by)
     workflow.save()
+    version_chosen.send(Version, version=workflow.published)
     audit.record(by, "workflow.published", workflow, id=workflow.pk, version=number)
     return workflow.published
 
@@ -54,7 +57,7 @@ def refuse_if_problems(file: WorkflowFile, verb: str) -> None:
 
 
 def export_draft(workflow: Workflow) -> Json:
-    """The draft as a file to share. A key that was typed into an address or a header is left out."""
+    """The draft as a file to share, with its policy. A key that was typed into an address or a header is left out."""
     data = read_workflow(workflow.draft).as_json()
     for holder in (*data["actions"], *(block["settings"] for block in data["blocks"])):
         if isinstance(holder.get("url"), str):
@@ -62,6 +65,7 @@ def export_draft(workflow: Workflow) -> Json:
         for header in holder["headers"] if isinstance(holder.get("headers"), list) else ():
             if isinstance(header, dict) and is_secret_name(str(header.get("name")).strip()):
                 header["value"] = ""
+    workflow_exported.send(Workflow, workflow=workflow, file=data)
     return data
 
 
@@ -71,10 +75,6 @@ def lock_workflow(workflow_id: int, revision: int | None = None) -> Workflow:
     if revision is not None and revision != workflow.revision:
         raise Conflict("This workflow was changed in another tab or by someone else. Reload to see the newer work.")
     return workflow
-
-
-# Sent inside the transaction, so that no copy exists without the safety settings that other apps keep for it.
-workflow_duplicated = Signal()  # original, copy, by
 
 
 @transaction.atomic
@@ -91,13 +91,29 @@ def duplicate_workflow(original: Workflow, *, by: User) -> Workflow:
     return copy
 
 
-def import_workflow(content: bytes, *, by: User) -> Workflow:
-    """Create a draft from a file. The parser tells UTF-8, -16 and -32 apart, with or without a byte order mark."""
+def without_policy(data: Any) -> Any:
+    """An exported file's workflow alone."""
+    return {key: value for key, value in data.items() if key != "policy"} if isinstance(data, dict) else data
+
+
+@transaction.atomic
+def create_with_policy(data: Any, *, by: User | None) -> tuple[Workflow, list[str]]:
+    """Create a draft from an exported file's JSON. Also returns the trigger settings that `by` may not bring in."""
+    workflow = create_workflow(read_workflow(without_policy(data)), by=by)
+    if data.get("policy") is None:
+        return workflow, []
+    replies = workflow_imported.send(Workflow, workflow=workflow, policy=data["policy"], by=by)
+    return workflow, [setting for _, left_out in replies for setting in left_out]
+
+
+def import_workflow(content: bytes, *, by: User, with_policy: bool = True) -> tuple[Workflow, list[str]]:
+    """`create_with_policy` for a file. The parser tells UTF-8, -16 and -32 apart, with or without a byte order mark."""
     limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
     if len(content) > limit:
         raise Refused(f"This file is too large. A workflow file may have at most {limit:,} bytes.")
     try:
-        return create_workflow(read_workflow(parse_json(content)), by=by)
+        data = parse_json(content)
+        return create_with_policy(data if with_policy else without_policy(data), by=by)
     except BadJson as error:
         raise Refused(f"This file {error}. Export the workflow again, and choose that file as it is.") from None
     except BadWorkflow as error:

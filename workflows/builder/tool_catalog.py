@@ -89,7 +89,7 @@ def catalog_of_file(
 ) -> dict[str, CatalogTool]:
     """The file's actions and then its blocks that call. With no `calls`, it holds nothing from any run."""
     catalog = {}
-    for tool, action, filled in _tools_of(file):
+    for tool, action, filled in tools_of(file):
         past = tuple(calls.get(tool.name, ()))
         own_sample = tool_kind_of(action).sample(action) if action else None
         results = [fetched.get(tool.name), *(call.result for call in past), own_sample]
@@ -107,7 +107,7 @@ def catalog_of_file(
     return catalog
 
 
-def _tools_of(file: WorkflowFile) -> Iterator[tuple[Tool, Action | None, list[str]]]:
+def tools_of(file: WorkflowFile) -> Iterator[tuple[Tool, Action | None, list[str]]]:
     """Each tool, with the action behind it and the inputs that its block fills. Unfinished blocks are left out."""
     for action in file.actions:
         yield build_tool(action), action, []

@@ -67,7 +67,7 @@ class Lookup(Part):
 
 class BusinessRule(Part):
     name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-    tool: ToolName
+    tool: Annotated[str, StringConstraints(min_length=1, max_length=130)]  # that of a block is the block's name
     lookups: dict[LookupName, Lookup] = Field({}, max_length=MAX_LOOKUPS)
     require: str = Field(max_length=MAX_FORMULA_LENGTH)
     otherwise: Otherwise = "refuse"

@@ -14,6 +14,7 @@ from workflows.blocks.agent import Agent
 from workflows.blocks.use_tool import with_referable_keys
 from workflows.builder import drafts
 from workflows.builder.from_run.wiring import Wiring, leaf_values
+from workflows.builder.signals import workflow_duplicated
 from workflows.engine import journal
 from workflows.engine.call import Call
 from workflows.engine.state import RunState, Visit
@@ -47,7 +48,7 @@ def save_as_draft(run: Run, *, by: User) -> Workflow:
         draft = drafts.create_workflow(read_workflow(_build_draft_file(run.pk, run.version.file, state)), by=by)
     except BadWorkflow as error:
         raise Refused(f"This run cannot be saved as a workflow. {error}") from None
-    drafts.workflow_duplicated.send(Workflow, original=run.workflow, copy=draft, by=by)
+    workflow_duplicated.send(Workflow, original=run.workflow, copy=draft, by=by)
     audit.record(by, "workflow.duplicated", draft, id=draft.pk, original=run.workflow_id, run=run.pk)
     return draft
 

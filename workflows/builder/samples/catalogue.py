@@ -12,7 +12,6 @@ from django.db import transaction
 from accounts.models import User
 from workflows.blocks import BLOCKS
 from workflows.builder import drafts
-from workflows.graph.file import read_workflow
 from workflows.lib.values import Json
 from workflows.models import InstalledSample, Run, Table, Workflow
 from workflows.resources.knowledge.changes import add_document, create_collection
@@ -62,7 +61,7 @@ def run_on_sample_data(template: Template, workflow: Workflow, by: User) -> Run:
 
 
 def install_with_data(sample: Json, folder: Traversable, *, by: User | None) -> Workflow:
-    """Publish a sample's workflow with tables and documents of its own, never touching any that are already there."""
+    """Publish a sample's workflow with its policy, tables and documents, never touching any that are already there."""
     file = sample["workflow"]
     for table in sample.get("tables", ()):
         name = _claim_name(file, "table", table["name"], lambda new: Table.objects.filter(name__iexact=new).exists())
@@ -72,7 +71,7 @@ def install_with_data(sample: Json, folder: Traversable, *, by: User | None) -> 
         collection = create_collection(_claim_name(file, "collection", documents["name"], collection_named), by=by)
         for name in documents["files"]:
             add_document(collection, name, folder.joinpath(name).read_bytes(), by=by)
-    workflow = drafts.create_workflow(read_workflow(file), by=by)
+    workflow, _ = drafts.create_with_policy(file | {"policy": sample.get("policy")}, by=by)
     return drafts.publish(workflow.pk, by=by).workflow
 
 
@@ -98,8 +97,8 @@ def _rename_table_in_sql(file: Json, old: str, new: str) -> None:
             call["arguments"]["query"] = call["arguments"]["query"].replace(f'"{old}"', f'"{new}"')
 
 
-def install_new_samples() -> list[tuple[Workflow, Json]]:
-    """Install the samples not yet installed. Return each workflow with its policy, which is the monitor's to store."""
+def install_new_samples() -> list[Workflow]:
+    """Install the samples not yet installed, and return them."""
     installed = set(InstalledSample.objects.values_list("name", flat=True))
     new = []
     for path in sorted(files("workflows.builder.samples").iterdir(), key=str):
@@ -108,5 +107,5 @@ def install_new_samples() -> list[tuple[Workflow, Json]]:
             sample = json.loads(path.read_text("utf-8"))
             workflow = install_with_data(sample, files("workflows.builder.samples"), by=None)
             InstalledSample.objects.create(name=name, workflow=workflow)
-            new.append((workflow, sample["policy"]))
+            new.append(workflow)
     return new

@@ -59,13 +59,17 @@ def workflow_import(request: HttpRequest) -> HttpResponse:
         try:
             if (file := request.FILES.get("file")) is None:
                 raise Refused("Choose a workflow file first.")
-            workflow = drafts.import_workflow(file.read(), by=current_user(request))
+            with_policy = "without_policy" not in request.POST
+            workflow, left_out = drafts.import_workflow(file.read(), by=current_user(request), with_policy=with_policy)
         except Refused as refusal:
             error = str(refusal)
         else:
             has_problems = any(problem.blocking for problem in problems_in(read_workflow(workflow.draft)))
             todo = " Its problems list what is still missing here." if has_problems else ""
             messages.success(request, f"“{workflow.name}” is imported as a draft.{todo}")
+            if left_out:
+                why = "Only an admin can set what is not stricter than the default, so these follow the default"
+                messages.warning(request, f"{why}: {'; '.join(left_out)}.")
             return redirect("builder", workflow.pk)
     return render(request, "workflows/builder/import.html", {"error": error}, status=422 if error else 200)
 
