@@ -11,6 +11,7 @@ from accounts.templatetags.screens import icon
 from workflows.agent import practice
 from workflows.blocks import BLOCKS, label_of
 from workflows.blocks.block import Outlet
+from workflows.blocks.start import Start
 from workflows.builder.checks import problems_in, read_blocks
 from workflows.engine.events import BlockFinished, RunStarted
 from workflows.graph.block_kinds import kind_of
@@ -18,7 +19,7 @@ from workflows.graph.file import WorkflowFile
 from workflows.lib.references import MISSING, REFERENCE, look_up, references_in
 from workflows.lib.values import Json, as_text, exact_name, gist, in_words, reference_names, shorten
 from workflows.llm.servers import default_label
-from workflows.models import Entry, ModelServer, Run
+from workflows.models import Entry, ModelServer, Run, Workflow
 
 
 @cache
@@ -158,3 +159,13 @@ def _preview(value: Any) -> str:
         text = f"{len(value):,} item{'' if len(value) == 1 else 's'}: {gist(value[:3])}"
         return shorten(text.rstrip(": "), MAX_LENGTH)
     return shorten(gist(value), MAX_LENGTH) or "(empty)"
+
+
+def published_inputs() -> dict[str, list[str]]:
+    """The inputs of each published workflow, by its key, for a tool that runs it. The files are not validated again."""
+    inputs = {}
+    published = Workflow.objects.filter(is_archived=False).exclude(published=None)
+    for key, content in published.values_list("key", "published__content").iterator(50):
+        start = next(block for block in content["blocks"] if block["type"] == Start.type_name)
+        inputs[str(key)] = [field.key for field in Start.model_validate(start.get("settings", {})).form]
+    return inputs

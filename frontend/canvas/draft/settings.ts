@@ -1,5 +1,6 @@
 /** Changing a setting. When that renames a field which the block gives as a value, references to it follow. */
 import { blockById, kindOf } from "../graph/reading";
+import type { Action } from "../graph/types";
 import { isObject } from "../panel/schema";
 import { withReferences } from "../template/rewriting";
 import { keyOf, withSetting } from "./following";
@@ -35,6 +36,7 @@ export function setSetting(id: string, name: string, value: unknown): void {
     if (!renamed) return { ...file, blocks };
     const [from, to] = renamed;
     const follow = (path: string) => (`${path}.`.startsWith(`${from}.`) ? to + path.slice(from.length) : path);
-    return { ...file, blocks: blocks.map((block) => (block.id === id || !block.settings ? block : { ...block, settings: withReferences(block.settings, follow) })) };
+    const actions = file.actions.map((action) => withReferences(action, follow) as Action);
+    return { ...file, actions, blocks: blocks.map((block) => (block.id === id || !block.settings ? block : { ...block, settings: withReferences(block.settings, follow) })) };
   }, `${id} setting ${name}`);
 }

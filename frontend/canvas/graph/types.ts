@@ -14,6 +14,8 @@ export type Success = { when?: "equals" | "filled" | "always"; field?: string; v
 export type MoneyValue = { kind?: "money"; currency?: string; currency_from?: string; units?: "decimal" | "cents" | "hundredths" };
 export type ValueKind = MoneyValue | { kind: "date" };
 
+export type Owner = { column: string; value: string };
+
 export type Action = {
   name: string;
   kind: ActionKind;
@@ -39,6 +41,10 @@ export type Action = {
   tool?: string;
   collection?: string;
   workflow?: string;
+  fixed?: Settings;
+  owner?: Owner | null;
+  owners?: Record<string, Owner>;
+  audience?: string | null;
   polling?: boolean;
   can_be_undone?: boolean;
   safe_to_repeat?: boolean;
@@ -116,6 +122,7 @@ export type Choices = {
   tables: { name: string; columns: string[] }[];
   models: { value: string; label: string }[];
   has_model: boolean;
+  workflow_inputs: Record<string, string[]>;
   sources: Record<string, Source>;
   samples: Record<string, { name: string; text: string; is_list: boolean }[]>;
 };

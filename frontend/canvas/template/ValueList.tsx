@@ -5,7 +5,7 @@ import { useDraft } from "../draft/store";
 import { matches } from "../graph/search";
 import { Option } from "../parts/Option";
 import { SearchBox } from "../parts/SearchBox";
-import { valuesFor } from "./values";
+import { requesterValues, valuesFor } from "./values";
 
 const MAX_SHOWN = 100;
 
@@ -14,7 +14,10 @@ export function ValueList({ block, onlyLists, onPick }: { block: string; onlyLis
   const now = useDraft();
   const [query, setQuery] = useState("");
   useEffect(() => void refreshChoices(), []);
-  const all = useMemo(() => valuesFor(now, block).filter((value) => !onlyLists || value.isList), [now, block, onlyLists]);
+  const all = useMemo(() => {
+    const earlier = valuesFor(now, block);
+    return [...earlier, ...(earlier.length ? requesterValues(now) : [])].filter((value) => !onlyLists || value.isList);
+  }, [now, block, onlyLists]);
   const found = all.filter(({ label }) => matches(label, query));
   const none = onlyLists ? "No earlier block gives a list. Link one that does, such as a Start that takes files." : "Link an earlier block to this one, and its values appear here.";
 

@@ -13,6 +13,7 @@ export function onlyReference(text: string): string | undefined {
 /** `sample` is what a recent run had there, and `hint` the kind of thing that it is. */
 export type Value = { source: string; name: string; path: string; label: string; isList: boolean; sample?: string; hint: string };
 
+const REQUESTER_PARTS = { email: "Email", id: "ID", name: "Name" };
 const isPartOf = (name: string, whole: string) => name.startsWith(`${whole}.`);
 
 /** What the block can use, from the nearest block to the furthest. */
@@ -32,8 +33,23 @@ export function valuesFor(picture: Picture & Pick<Boot, "samples">, id: string):
   });
 }
 
+/** What is known of a verified requester. A block with the id `requester` keeps that name for itself. */
+export function requesterValues({ file }: Picture): Value[] {
+  const parts = blockById(file, "requester") ? [] : Object.entries(REQUESTER_PARTS);
+  return parts.map(([name, words]) => ({ source: "requester", name, path: `requester.${name}`, label: `Verified requester › ${words}`, isList: false, hint: "Never what someone typed" }));
+}
+
+/** The single values that a tool's fixed inputs can use: those that every block with the tool has. */
+export function valuesForTool(picture: Picture & Pick<Boot, "samples">, tool: string | null, adding?: string): Value[] {
+  const users = picture.file.blocks.filter(({ id, settings }) => (tool ? Array.isArray(settings?.tools) && settings.tools.includes(tool) : id === adding));
+  const [first = [], ...others] = users.map(({ id }) => valuesFor(picture, id));
+  return [...requesterValues(picture), ...first.filter(({ path, isList }) => !isList && others.every((values) => values.some((value) => value.path === path)))];
+}
+
 /** In the same words as the summaries of workflows/canvas.py. */
 export function describe(picture: Picture, path: string): { label: string; missing: boolean } {
+  const known = requesterValues(picture).find((value) => value.path === path);
+  if (known) return { label: known.label, missing: false };
   const [id = "", ...parts] = path.split(".");
   const [block, name] = [blockById(picture.file, id), parts.join(".")];
   const outputs = factsOf(picture, id)?.outputs ?? [];

@@ -47,7 +47,7 @@ export function SimulationFields({ form, set }: FormPart) {
 
 export function InputFields({ form, set, notes }: FormPart & { notes: ReactNode }) {
   return (
-    <Group label="Inputs" hint="What the agent fills in each time it uses the tool." notes={notes}>
+    <Group label="Inputs" hint="What the tool is given each time." notes={notes}>
       <Rows label="Inputs" items={form.inputs} blank={NEW_INPUT} onChange={(inputs) => set({ inputs })}>
         {(input, change) => (
           <div className="input-row">
@@ -90,7 +90,7 @@ export function HttpExtras({ form, set }: FormPart) {
   return (
     <details className="tool-extras">
       <summary>Headers and format{form.headers.length > 0 && ` (${form.headers.length})`}</summary>
-      <Group label="Headers" hint="Never for a secret: keep that in a connection.">
+      <Group label="Headers" hint="Never for a secret: keep that in a connection. An input that Handrail fills in can stand here in braces, such as {account}.">
         <Rows label="Headers" items={form.headers} most={20} blank={{ name: "", value: "" }} onChange={(headers) => set({ headers })}>
           {(header, change) => (
             <div className="halves">
@@ -170,7 +170,7 @@ export function SqlFields({ form, set, mistakes }: FormPart & { mistakes: Mistak
   const { tables, sources } = useDraft();
   const gone = [...new Set(form.tables)].filter((ticked) => !tables.some(({ name }) => same(name, ticked)));
   const names = [...tables.map(({ name }) => name), ...gone];
-  const about = names.length ? "The agent can read every row and column of these, and no other table. It cannot change them." : "There are no tables yet.";
+  const about = names.length ? "The agent can read every column of these, and no other table. It cannot change them." : "There are no tables yet.";
   const tick = (name: string, isOn: boolean) => set({ tables: isOn ? [...form.tables, name] : form.tables.filter((ticked) => !same(ticked, name)) });
   return (
     <Group label="Tables it may read" hint={<>{about} <MoreLink url={sources.table?.url ?? null} link={sources.table?.link ?? ""} /></>} notes={mistakeNote(mistakes.source)}>

@@ -8,6 +8,7 @@ import { inWords } from "../graph/reading";
 import type { Action } from "../graph/types";
 import { IconButton } from "../parts/IconButton";
 import { ProblemNote } from "../parts/ProblemNote";
+import { valuesForTool } from "../template/values";
 import { mistakesIn, toForm, type ToolForm, toTool } from "./form";
 import { Frame } from "./Frame";
 import { FromCurl } from "./FromCurl";
@@ -21,7 +22,8 @@ import { unusedName } from "./words";
 const WORDED = ["name", "description", "effect"];
 
 export function ToolDialog({ name, agent }: { name: string | null; agent?: string }) {
-  const { file, analysis } = useDraft();
+  const now = useDraft();
+  const { file, analysis } = now;
   const dialog = useRef<HTMLDialogElement>(null);
   const [before] = useState(file.actions.find((tool) => tool.name === name));
   const [way, setWay] = useState<Way | undefined>(before?.kind);
@@ -106,7 +108,7 @@ export function ToolDialog({ name, agent }: { name: string | null; agent?: strin
       <Frame action="Save tool" onSubmit={onSave} extra={before && <button type="button" className="button danger" onClick={onRemove}>Remove tool</button>}>
         {[...problems].map(([message, problem]) => <ProblemNote key={message} problem={problem} />)}
         {way === "http" && notes.map((note) => <p key={note} className="notice warn">{note}</p>)}
-        <ToolFields {...{ form, set }} mistakes={wasTried ? mistakes : {}} />
+        <ToolFields {...{ form, set }} values={valuesForTool(now, name, agent)} mistakes={wasTried ? mistakes : {}} />
       </Frame>
     );
   }

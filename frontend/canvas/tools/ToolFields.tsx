@@ -1,14 +1,14 @@
 import { Field } from "../parts/Field";
 import { EffectFields } from "./EffectFields";
-import type { FormPart, Mistakes } from "./form";
+import { type FilledPart, FixedFields } from "./FixedFields";
 import { InputFields } from "./KindFields";
 import { KINDS } from "./kinds";
 import { PartKinds, ReplyMoney } from "./MoneyFields";
 import { mistakeNote } from "./SourceField";
 
 /** What the tool works on comes first, because its name is suggested from that. */
-export function ToolFields({ form, set, mistakes }: FormPart & { mistakes: Mistakes }) {
-  const { Source, Details, Extras, hasOwnInputs, hasValueKinds } = KINDS[form.kind];
+export function ToolFields({ form, set, mistakes, values }: FilledPart) {
+  const { Source, Details, Whose, Extras, hasOwnInputs, hasValueKinds } = KINDS[form.kind];
   const part = { form, set, mistakes };
   return (
     <>
@@ -22,6 +22,8 @@ export function ToolFields({ form, set, mistakes }: FormPart & { mistakes: Mista
       {Details && <Details {...part} />}
       {hasOwnInputs && <InputFields {...part} notes={mistakeNote(mistakes.inputs)} />}
       {hasValueKinds && <PartKinds {...part} />}
+      {Whose && <Whose {...part} values={values} />}
+      <FixedFields {...part} values={values} />
       <EffectFields {...part} />
       {hasValueKinds && <ReplyMoney {...part} />}
       {Extras && <Extras {...part} />}

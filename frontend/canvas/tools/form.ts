@@ -1,6 +1,7 @@
 /** What the tool dialog holds: the fields of every kind at once, so that trying another kind loses nothing. */
 import { inWords } from "../graph/reading";
 import type { Action, Effect, MoneyValue, ValueKind } from "../graph/types";
+import { isObject } from "../panel/schema";
 import { type Input, toInputs, toParameters } from "./inputs";
 import { BLANK, KINDS } from "./kinds";
 import { type SuccessForm, toSuccessForm } from "./success";
@@ -10,7 +11,7 @@ import { toolName } from "./words";
 /** `limited` is the input whose `amount` needs approval. `input_kinds` has only those of the values that are no row of `inputs`. */
 export type ToolForm = Required<Omit<Action, "seconds" | "approve_over" | "success" | "reply_money">> & { inputs: Input[]; replyMoney: { name: string; money: MoneyValue }[]; currency: string; success: SuccessForm; seconds: string; limited: string; amount: string };
 export type FormPart = { form: ToolForm; set: (change: Partial<ToolForm>) => void };
-export type Mistakes = Partial<Record<"name" | "inputs" | "parts" | "replyMoney" | "currency" | "source" | "match" | "change" | "limited" | "amount" | "receipt" | "field" | "values" | "refusals", string>>;
+export type Mistakes = Partial<Record<"name" | "fixed" | "owner" | "inputs" | "parts" | "replyMoney" | "currency" | "source" | "match" | "change" | "limited" | "amount" | "receipt" | "field" | "values" | "refusals", string>>;
 /** A field, whether it is mistaken, and what to say then. */
 export type Check = [keyof Mistakes, unknown, string];
 
@@ -32,6 +33,21 @@ export function effectOf({ kind, effect }: Pick<Action, "kind" | "effect">): Eff
 
 export const inputNames = (form: ToolForm): string[] =>
   KINDS[form.kind].inputNames?.(form) ?? [...new Set([...form.inputs.map((input) => input.name.trim()), ...partNames(form)])].filter(Boolean);
+
+/** The inputs, and parts of objects, that Handrail can fill in. A service that lists none keeps those that its file fixed. */
+export function fixableNames(form: ToolForm): string[] {
+  const named = KINDS[form.kind].fixable?.(form);
+  if (named) return named;
+  const partsOf = (schema: unknown, above: string): string[] =>
+    Object.entries(isObject(schema) && isObject(schema.properties) ? schema.properties : {}).flatMap(([key, part]) => {
+      const [name, parts] = [above + key, partsOf(part, `${above}${key}.`)];
+      return parts.length && !Object.hasOwn(form.fixed, name) ? parts : [name];
+    });
+  return form.inputs.length ? partsOf(toParameters(form.inputs), "").filter(Boolean) : Object.keys(form.fixed);
+}
+
+/** The fixed inputs that the tool still has. */
+const fixedOf = (form: ToolForm) => Object.entries(form.fixed).filter(([name, value]) => value !== undefined && fixableNames(form).includes(name));
 
 /** The values in the inputs that have no row of their own in the dialog. */
 export function partNames({ kind, inputs }: ToolForm): string[] {
@@ -63,7 +79,7 @@ export function toTool(form: ToolForm, before?: Action): Action {
   const undoable = effectOf(form) !== "read" && form.can_be_undone && { can_be_undone: true };
   const repeatable = effectOf(form) !== "read" && form.safe_to_repeat && { safe_to_repeat: true };
   const receipt = effectOf(form) !== "read" && { receipt: form.receipt.trim() || undefined, no_receipt: form.no_receipt || undefined };
-  return { name, kind: form.kind, description: form.description, effect: effectOf(form), ...limit, ...polling, ...undoable, ...repeatable, ...receipt, ...kinds, ...KINDS[form.kind].saved?.(form) };
+  return { name, kind: form.kind, description: form.description, effect: effectOf(form), fixed: unlessEmpty(Object.fromEntries(fixedOf(form))), ...limit, ...polling, ...undoable, ...repeatable, ...receipt, ...kinds, ...KINDS[form.kind].saved?.(form) };
 }
 
 /** What can be told at a glance. The server finds the rest, and a draft may have those. */
@@ -81,6 +97,7 @@ export function mistakesIn(form: ToolForm, tool: Action, others: Action[]): Mist
     ["parts", kind.hasValueKinds && Object.entries(form.input_kinds).some(([name, value]) => partNames(form).includes(name) && isUnclear(value)), unclear],
     ["replyMoney", amounts.some(({ money }) => isUnfinished(money)), unclear],
     ["replyMoney", amounts.some(({ name }) => !name.trim()) || Object.keys(tool.reply_money ?? {}).length < amounts.length, "Give each amount its own name, as the reply has it."],
+    ["fixed", fixedOf(form).some(([, value]) => typeof value === "string" && !value.trim()), "Give each fixed value, or let the agent fill it in."],
     ["currency", limit && limitedMoney(form)?.currency_from && !limit.currency, "Choose the limit’s currency."],
     ["name", !tool.name, "Give it a name with letters from A to Z, such as “Get order”."],
     ["name", others.some((other) => other.name === tool.name), "Another tool has this name. Choose a different one."],

@@ -14,6 +14,12 @@ export function withSuggestions(before: ToolForm, change: Partial<ToolForm>, cho
     form.collection ||= only("collection");
   }
   if (form.table !== before.table) form.match = [];
+  // An input that is renamed stays fixed, or the agent could set it unnoticed.
+  const renamed = before.inputs.length === form.inputs.length ? before.inputs.map(({ name }, at) => [name.trim(), form.inputs[at]!.name.trim()] as const).filter(([was, now]) => was !== now) : [];
+  const [[was, now] = ["", ""]] = renamed;
+  if (renamed.length === 1 && Object.hasOwn(form.fixed, was) && !Object.hasOwn(form.fixed, now)) {
+    form.fixed = Object.fromEntries(Object.entries(form.fixed).map(([name, value]) => [name === was ? now : name, value]));
+  }
   if (form.table !== before.table || (change.kind && !chosen.has("change"))) {
     form.change = form.kind === "table_add" ? (tables.find(({ name }) => name === form.table)?.columns ?? []) : [];
   }
