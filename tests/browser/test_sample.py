@@ -69,6 +69,10 @@ def test_the_tour(new_site, visit):
     page.get_by_role("button", name="Approve and make it").click()
     expect(result(page)).to_contain_text("I have refunded 200.00 for order A-1003.")
 
+    start(page, "Stopped by a rule")
+    expect(result(page)).to_contain_text("I cannot refund order A-1005 yet, because it is still being packed.")
+    expect(page.get_by_text("Only a delivered order is refunded").first).to_be_visible()
+
     page.goto("/workflows/")
     page.get_by_role("link", name="Run Refund desk").click()
     page.get_by_label("Message").fill("Write me a poem.")

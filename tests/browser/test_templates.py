@@ -27,7 +27,13 @@ def test_the_templates_run_as_they_come(new_site, visit):
     chat = site.api("GET", "/workflows")["items"][-1]["id"]
     assert site.api("GET", f"/workflows/{chat}/export")["actions"][1]["table"] == "Shop orders 2"
     assert "within 30 days" in site.start(chat, "How long do I have to return an item?").output()
-    site.start(chat, "The espresso machine from order A-1003 is faulty. Please refund it.").case("complexity")
+    ann = {"id": "C-1", "email": "ann@example.com"}
+    site.start(chat, "The espresso machine from order A-1003 is faulty. Please refund it.", requester=ann).case(
+        "complexity"
+    )
+    teapot = "My teapot from order A-1004 arrived broken. Please refund it."
+    assert "An order is refunded only once" in site.start(chat, teapot, requester=ann).output()
+    assert "until I know who you are" in site.start(chat, teapot).output()
 
     expect(use(page, "Lead qualification")).to_contain_text("Thank you.")
     expect(page.get_by_text("Simulated, not made")).to_have_count(2)

@@ -47,6 +47,11 @@ class Shop:
         self.operator = User.objects.create(name="Desk", role="operator")
         Team.objects.create(name="Refunds").members.add(self.operator)
         (self.desk,) = install_new_samples()
+        # Its customers are known by name and not verified, so here the sample's tools reach every order.
+        unlimited = [action | {"owner": None} for action in self.desk.draft["actions"] if "owner" in action]
+        others = [action for action in self.desk.draft["actions"] if "owner" not in action]
+        drafts.save_draft(self.desk.pk, read_workflow(self.desk.draft | {"actions": unlimited + others}))
+        self.desk = drafts.publish(self.desk.pk, by=None).workflow
         self.papers = drafts.publish(drafts.create_workflow(read_workflow(PAPERS), by=None).pk, by=None).workflow
         add_document(create_collection("Policies", by=None), "returns.txt", b"Returns are free.", by=None)
 

@@ -17,6 +17,7 @@ from workflows.llm.reply import Reply
 LABEL = "Practice model (scripted)"
 _ADVICE = "To handle any other request, an admin can add a real model under Models."
 OFF_SCRIPT = f"I am the practice model, and I can only play this workflow's suggested requests. {_ADVICE}"
+UNVERIFIED = "I cannot look that up until I know who you are."
 UNEXPECTED = f"A tool did not answer as my script expects. {OFF_SCRIPT}"
 
 
@@ -38,6 +39,12 @@ def _agent_reply(scene: PracticeScene, visit: Visit) -> Reply:
     last, decision = visit.calls[-1].end if visit.calls else None, visit.decision
     if last and last.outcome == "supplied":
         return _relay_reply(scene, as_text(last.result))
+    if visit.calls and visit.calls[-1].plan.is_unfilled:
+        return Reply(UNVERIFIED)
+    if visit.calls and visit.calls[-1].refused_by:
+        answer = fill(scene.answer_if_refused or "", _results_of(visit.calls))
+        usual = f"I cannot do that, because of this rule: {visit.calls[-1].refused_by[0]}."
+        return Reply(answer.text if answer.text and not answer.missing else usual)
     if scene.calls_after_help and _has_expected_guidance(scene, visit):
         since, person = visit.calls[visit.calls_before_guidance :], {"person": {"words": visit.guidance}}
         return _next_in_script(scene.calls_after_help, since, scene.answer_after_help, person)
@@ -63,8 +70,7 @@ def _relay_reply(scene: PracticeScene, words: str) -> Reply:
 def _next_in_script(script: Sequence[PracticeCall], calls: Sequence[Call], template: str, known: Json) -> Reply:
     """The first call of the script that is yet to be made, or else the answer, filled in from the results."""
     made = [call for call in calls if call.end and call.end.outcome != "skipped"]
-    given = {call.plan.tool: call.end.result for call in made if call.end and call.end.outcome == "ok"}
-    results = {tool: {"text": result} if isinstance(result, str) else result for tool, result in given.items()}
+    results = _results_of(made)
     for number, call in enumerate(script):
         if number == len(made) or call.repeat:
             if fill(as_text(call.arguments), results | known).missing:
@@ -74,6 +80,12 @@ def _next_in_script(script: Sequence[PracticeCall], calls: Sequence[Call], templ
     if answer.missing or any(call.plan.tool not in results for call in made):
         return Reply(UNEXPECTED)
     return Reply(answer.text)
+
+
+def _results_of(calls: Sequence[Call]) -> Json:
+    """The latest result of each tool that answered, for a script's references."""
+    given = {call.plan.tool: call.end.result for call in calls if call.end and call.end.outcome == "ok"}
+    return {tool: {"text": result} if isinstance(result, str) else result for tool, result in given.items()}
 
 
 def _fill_references(value: Any, known: Json) -> Any:

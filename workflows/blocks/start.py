@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
@@ -10,6 +11,7 @@ from workflows.graph.file import Block, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.values import Json, key_of
+from workflows.models import requesters
 
 WHEN = "[when]"
 WITH_PERSON = f"A person has this. Expect an answer {WHEN}."
@@ -51,6 +53,21 @@ class Start(BlockSettings):
         placeholder="Customer ID",
         max_length=80,
     )
+    try_as: str = setting(
+        "",
+        "Builders try it as",
+        "A customer’s email. When a builder runs or tests it, or opens its private form or chat, that customer is the "
+        "requester, with no code. It never counts for anyone else, nor by a shared link or the API.",
+        widget="line",
+        placeholder="ann@example.com",
+        max_length=254,
+    )
+
+    @property
+    def trial_requester(self) -> Json | None:
+        """The requester as whom builders try the workflow, as if a code had verified them."""
+        address = self.try_as.strip().lower()
+        return {"id": requesters.verified_id("email", address), "email": address} if address else None
 
     @property
     def form(self) -> list[InputField]:
@@ -86,6 +103,8 @@ class Start(BlockSettings):
         if (name := self.requester_field.strip()) and not self.offers(key_of(name)):
             message = f"There is no field called “{name}” to identify the requester. Add it, or correct the name."
             yield Problem(message, setting="requester_field")
+        if self.try_as.strip() and not re.fullmatch(r"[^@\s]+@[^@\s]+", self.try_as.strip()):
+            yield Problem("Give one email address, such as ann@example.com, or none.", setting="try_as")
 
     def check_input(self, given: Json) -> None:
         validate_answers(self.fields, given, "The input")

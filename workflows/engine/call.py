@@ -37,6 +37,7 @@ class Call:
     is_of_other_item: bool = False  # made for an item of a For each other than the run that now reads it
     is_after_restore: bool = False  # its run came from a backup, and may have made it since
     change_wanted: str | None = None  # the requester did not confirm it, and these are their words, if any
+    refused_by: list[str] = field(default_factory=list)  # the business rules that refused it
     broken: set[str] = field(default_factory=set)  # the business rules for which it is with a person
     overruled: set[str] = field(default_factory=set)  # those that a person set aside for it, with these arguments
     watched: set[str] = field(default_factory=set)  # those that only watch, and have recorded it

@@ -4,7 +4,7 @@ Whoever plans a call passes its arguments through `fill_fixed`, and the journal 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,9 +63,10 @@ def fill_fixed(tool: Tool, arguments: Json, values: RunValues) -> FixedCall:
     return FixedCall(unmarked(tool.values.read(filled)), list(dict.fromkeys(missing)), needs_requester)
 
 
-def ask_for_requester(active: ActiveRun, tool: Tool) -> None:
-    """Releases the run to ask for a one-time code, if the tool's fixed inputs need a requester whom that would give."""
-    paths = (path for template in tool.fixed.values() if isinstance(template, str) for path in references_in(template))
+def ask_for_requester(active: ActiveRun, tool: Tool, templates: Iterable[str] = ()) -> None:
+    """Releases the run to ask for a one-time code, if the tool's fixed inputs or these templates need the requester."""
+    texts = (text for text in (*tool.fixed.values(), *templates) if isinstance(text, str))
+    paths = (path for text in texts for path in references_in(text))
     fields = {path.split(".")[1] for path in paths if path.startswith(f"{REQUESTER_SOURCE}.")}
     if fields and REQUESTER_SOURCE not in active.file.block:
         verified_requester(active, fields)

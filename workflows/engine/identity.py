@@ -26,6 +26,7 @@ HOW_KNOWN = {
     "account": "Signed in to Handrail",
     "email_code": "Verified by a code sent to their email",
     "account_and_email_code": "Signed in to Handrail, and their email verified by a code",
+    "trial": "A builder trying the workflow as this person, who is not really verified",
     "test": "Chosen by a builder for this test, and not really verified",
 }
 

@@ -232,6 +232,8 @@ class RunState:
                 call = self.calls[event.call]
                 (call.broken if event.mode == "handoff" else call.watched).add(event.evidence["rule"])
             case events.Alarm(mode="nudge"):
+                if event.kind == BUSINESS_RULES and event.call in self.calls:
+                    self.calls[event.call].refused_by.append(event.evidence["rule"])
                 if event.evidence.get("pattern") == REPEATED_WRITE:
                     visit.repeats_told.setdefault(self.calls[event.call].signature, visit.turns)
                 visit.answer = None

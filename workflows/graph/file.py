@@ -284,6 +284,7 @@ class PracticeScene(Part):
 
     With no `block`, it is for any Agent. `calls_after_help` are made once a person has sent guidance; with
     `when_told`, only if the guidance holds those words, and otherwise the answer is `answer_if_not_told`.
+    Once a business rule has refused a call, it is `answer_if_refused`, or else names the rule.
     """
 
     request: str
@@ -295,6 +296,7 @@ class PracticeScene(Part):
     when_told: Name | None = None
     calls_after_help: list[PracticeCall] | None = Field(None, max_length=MAX_PRACTICE_CALLS)
     answer_if_not_told: str | None = None
+    answer_if_refused: str | None = None
 
 
 class WorkflowFile(Part):

@@ -50,6 +50,7 @@ def run_new(request: HttpRequest, workflow_id: int) -> HttpResponse:
             (form[field.key] for kind in ("long_text", "text") for field in start.form if field.kind == kind), None
         ),
         "practising": practising,
+        "try_as": start.try_as.strip(),
     }
     return render(request, "workflows/starts/manual.html", context)
 
