@@ -17,6 +17,7 @@ REDIS_URL = environment.redis_url()
 HANDRAIL_EMBEDDED = not REDIS_URL
 HANDRAIL_URL = environment.public_url()
 HANDRAIL_GUARD = "monitor.guard.for_worker"
+HANDRAIL_BUSINESS_RULES = "monitor.guard.business_rules_of"
 HANDRAIL_MAIL_SERVER = "handoffs.notices.sending.mail_server"
 HANDRAIL_PRIVATE_TARGETS = environment.get_list("HANDRAIL_PRIVATE_TARGETS")
 HANDRAIL_CA_FILE = environment.ca_file()

@@ -8,6 +8,7 @@ from monitor.policies.store import VersionedPolicy, policy_for
 from monitor.usual import usual_of
 from monitor.watcher.policy import Policy
 from monitor.watcher.watcher import Watcher
+from workflows.graph.business_rules import BusinessRule
 from workflows.graph.rule_book import RuleBook
 from workflows.models import Run, plain_sql
 
@@ -22,6 +23,10 @@ _last_read: dict[int, tuple[float, Policy]] = {}
 class LiveGuard(Watcher):
     def rule_book(self) -> RuleBook:
         return cast(VersionedPolicy, self._policy()).rule_book
+
+
+def business_rules_of(workflow_id: int) -> list[BusinessRule]:
+    return [rule for rules in policy_for(workflow_id).rule_book.by_tool.values() for rule in rules]
 
 
 def for_run(run: Run) -> Watcher:

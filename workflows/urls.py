@@ -8,7 +8,7 @@ from workflows.builder.samples import views as templates
 from workflows.builder.trials import case_views
 from workflows.builder.trials import views as trials
 from workflows.builder.versions import views as versions
-from workflows.builder.views import builder, importers, listing
+from workflows.builder.views import access, builder, importers, listing
 from workflows.llm import views as models
 from workflows.resources.connections import views as connections
 from workflows.resources.knowledge import views as knowledge
@@ -27,6 +27,7 @@ urlpatterns = [
     path("workflows/<int:workflow_id>/draft/", builder.workflow_draft, name="workflow_draft"),
     path("workflows/<int:workflow_id>/choices/", builder.workflow_choices, name="workflow_choices"),
     path("workflows/<int:workflow_id>/publish/", builder.workflow_publish, name="workflow_publish"),
+    path("workflows/<int:workflow_id>/access/", access.workflow_access, name="workflow_access"),
     path("workflows/<int:workflow_id>/run/", manual.run_new, name="run_new"),
     path("runs/<int:run_id>/save-as-workflow/", run_save_workflow, name="run_save_workflow"),
     *connections.urlpatterns,

@@ -53,6 +53,7 @@ PHRASES = {
     "link.made": "made a sign-in link for {}",
     "link.revoked": "revoked the sign-in link for {}",
     "link.shared": "shared the {page} of “{}”",
+    "link.opened": "agreed that any visitor to the {page} of “{}” may reach anyone’s records",
     "link.stopped": "stopped sharing the {page} of “{}”",
     "webhook.made": "made a webhook for “{}”",
     "webhook.secret_replaced": "replaced the webhook secret of “{}”",

@@ -22,6 +22,7 @@ from handoffs.models.notice import Delivery
 from monitor.operations import workers
 from monitor.policies.stakes_check import all_stored_faults
 from workflows.llm.servers import default_label
+from workflows.starts.open_tools import paused_links
 
 MIN_FREE_BYTES = 100 * 10**6
 LOW_FREE_BYTES = 10**9
@@ -182,6 +183,14 @@ def check_stuck_runs() -> list[Finding]:
     return found or [Finding("ok", "None is stuck.")]
 
 
+def check_shared_links() -> list[Finding]:
+    if not (paused := paused_links()):
+        return [Finding("ok", "None is paused.")]
+    named = _join_truncated([f"the {link.page} of “{link.workflow.name}”" for link in paused])
+    words = f"Paused, because any visitor could reach anyone's records: {named}."
+    return [Finding("PROBLEM", words, "A builder reviews each under Workflows.")]
+
+
 def _plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -204,6 +213,7 @@ _CHECKS: tuple[tuple[str, Callable[[], Iterable[Finding]], str], ...] = (
     ("Secret key", check_key_opens_secrets, "Migrations"),
     ("Workers", check_workers, "Migrations"),
     ("Runs", check_stuck_runs, "Migrations"),
+    ("Shared links", check_shared_links, "Migrations"),
 )
 
 

@@ -29,7 +29,7 @@ PAGES = {
     **rule(SIGNED_IN, "home account revoke_token runs run run_cancel run_detail run_turn"),
     **rule(EVERYONE, "shared_form shared_chat receipt receipt_download openapi_json"),
     **rule(SIGNED_IN, "private_form private_chat api_reference"),
-    **rule(BUILDERS, "workflow_calibration workflow_starts schedule_times"),
+    **rule(BUILDERS, "workflow_calibration workflow_starts workflow_access schedule_times"),
     **rule(BUILDERS, "workflow_describe"),
     **rule(BUILDERS, "templates workflow_memories"),
     **rule(SIGNED_IN, "private_memories"),

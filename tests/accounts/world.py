@@ -16,6 +16,7 @@ from monitor.models import HistoryFile, RecordedRun, StoredPolicy
 from monitor.policies.store import set_policy
 from tests.support.learning import ASKS, HelpDesk
 from tests.support.mock import call, say
+from tests.support.sharing import share_openly
 from tests.support.teams import rule, team_of, work
 from workflows.builder.trials.cases import save_case
 from workflows.builder.trials.draft_runs import start_test
@@ -29,12 +30,17 @@ from workflows.resources.tables.changes import create_table
 from workflows.resources.tables.imports import begin_import
 from workflows.resources.uploads import store_upload
 from workflows.runner.team_limits import set_limit
-from workflows.starts import links, webhooks
+from workflows.starts import webhooks
 
 PRIVATE = "Quillfeather"  # what one requester wrote
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 # Without `anyway`, publishing would wait for a worker to run the test case.
-QUERIES = {"case_lookup": "?tool=get_order", "erasure": "?run={run}", "publish": "?anyway=true"}
+QUERIES = {
+    "workflow_access": "?for=chat",
+    "case_lookup": "?tool=get_order",
+    "erasure": "?run={run}",
+    "publish": "?anyway=true",
+}
 
 
 class World:
@@ -45,7 +51,7 @@ class World:
         self.workflow, self.member, by = desk.workflow, desk.operator, self.admin.user
         self.team = team_of("Payments", self.member)
         self.route = rule(self.team, self.workflow)
-        self.keys = {page: links.share_link(self.workflow, page, by).key for page in ("form", "chat")}
+        self.keys = {page: share_openly(self.workflow, page, by).key for page in ("form", "chat")}
 
         mock.script(ASKS)
         self.test_run = start_test(self.workflow.pk, {"message": "A test"}, by=by, simulate=True)

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import assert_accessible, assert_fits
 from tests.support.files import agent_file
+from tests.support.sharing import agree_in_browser
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.one_mode
@@ -15,6 +16,7 @@ def test_a_builder_sets_the_cap_and_a_visitor_is_told_when_it_is_used_up(site, m
     workflow = site.publish(agent_file(mock, name="Capped help"))
     page = visit("builder", f"/workflows/{workflow}/starts/")
     page.get_by_role("button", name="Share the form by link").click()
+    agree_in_browser(page)
     page.get_by_text("Change the cap").click()
     page.get_by_label("Tokens a day").fill("10")
     page.get_by_role("button", name="Save cap").click()

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 from tests.support.browser import assert_accessible
 from tests.support.files import agent_file, block, chain
 from tests.support.mock import call, say
+from tests.support.sharing import agree_in_browser
 from tests.support.site import SiteRun
 from tests.support.waiting import eventually
 
@@ -13,6 +14,10 @@ pytestmark = pytest.mark.one_mode
 def shared(visit, workflow, page_name):
     page = visit("admin", f"/workflows/{workflow}/starts/")
     page.get_by_role("button", name=f"Share the {page_name} by link").click()
+    agreement = page.get_by_label("Any visitor may do all")
+    expect(agreement.or_(page.get_by_label(f"Link to the {page_name}"))).to_be_visible()
+    if agreement.count():
+        agree_in_browser(page)
     return page.get_by_label(f"Link to the {page_name}").input_value()
 
 

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.support.acts import act_names
 from tests.support.browser import assert_accessible, assert_fits
+from tests.support.sharing import agree_in_browser
 from tests.support.site import SiteRun
 
 pytestmark = pytest.mark.one_mode
@@ -43,6 +44,7 @@ def test_a_disliked_hotel_is_not_offered_in_the_next_chat_but_is_to_someone_else
     builder.get_by_role("form", name="Travel planner").get_by_role("button", name="open the builder").click()
     builder.get_by_role("link", name="Share and start").click()
     builder.get_by_role("button", name="Share the chat by link").click()
+    agree_in_browser(builder)
     link = builder.locator("input[value*='/chat/']").input_value()
     one, other = (visit(None, link, on=site) for _ in range(2))
 

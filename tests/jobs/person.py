@@ -5,6 +5,7 @@ import re
 from playwright.sync_api import expect
 
 from tests.support import canvas
+from tests.support.sharing import agree_in_browser
 
 LISTEN = "addEventListener('pointerdown', () => sessionStorage.clicks = Number(sessionStorage.clicks ?? 0) + 1, true)"
 
@@ -113,6 +114,10 @@ class Person:
         if not self.page.url.endswith("/starts/"):
             self.follow("Share and start")
         self.press(f"Share the {what} by link")
+        agreement = self.page.get_by_label("Any visitor may do all")
+        expect(agreement.or_(self.field(f"Link to the {what}"))).to_be_visible()
+        if agreement.count():
+            agree_in_browser(self.page)
         return self.field(f"Link to the {what}").input_value()
 
     def import_table(self, name, file):

@@ -8,9 +8,9 @@ from console.backups.dump import take_backup
 from monitor.policies.store import policy_for
 from tests.support.files import block
 from tests.support.lived_in import REFUND, Shop
+from tests.support.sharing import share_openly
 from tests.support.teams import published, started
 from workflows.resources.uploads import store_upload
-from workflows.starts.links import share_link
 from workflows.starts.schedules import pause_schedule, set_schedule
 from workflows.starts.timing import Timing
 
@@ -21,7 +21,7 @@ def test_this_release_is_kept(transactional_db):
     shop.chat("C-100002", REFUND)
     shop.send_papers("C-100003", store_upload("one.txt", b"One"), store_upload("two.txt", b"Two"))
     started(published(block("wait", amount=300, unit="days"), block("end", output="Later"), name="Reminder"))
-    share_link(shop.desk, "chat", shop.admin)
+    share_openly(shop.desk, "chat", shop.admin)
     set_schedule(shop.desk, Timing(), {"message": "Hello"}, shop.admin)
     pause_schedule(shop.desk, shop.admin)
 

@@ -67,11 +67,15 @@ def publish(
     request: HttpRequest,
     workflow_id: int,
     anyway: QueryEx[bool, P(description="Publishes without running the test cases.")] = False,
+    open_to_anyone: QueryEx[
+        bool, P(description="Agrees that a shared link's visitors reach anyone's records.")
+    ] = False,
 ) -> Json:
     workflow = get_object_or_404(Workflow, pk=workflow_id)
     if not anyway:
         run_cases_and_wait(workflow, by=current_user(request))
-    return _workflow_json(publish_if_passed(workflow.pk, by=current_user(request), anyway=anyway).workflow)
+    version = publish_if_passed(workflow.pk, by=current_user(request), anyway=anyway, open_to_anyone=open_to_anyone)
+    return _workflow_json(version.workflow)
 
 
 @router.post(

@@ -18,6 +18,7 @@ from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.values import Json, in_words
 from workflows.tools.kinds import build_tool, settings_advice, settings_or_approval_fault
+from workflows.tools.reach import Reach
 
 
 class Agent(Fallible, SkillSettings):
@@ -91,6 +92,9 @@ class Agent(Fallible, SkillSettings):
 
     def toolbox(self, block: Block, file: WorkflowFile) -> dict[str, Tool]:
         return {name: build_tool(file.action[name]) for name in self.tools} | self._built_in_tools()
+
+    def reaches(self) -> list[Reach]:
+        return [reach for kind in self.switched_on() for reach in kind.reaches(self)]
 
     def choices(self, held: Call | None) -> Sequence[Choice]:
         return decision_choices(held)

@@ -17,6 +17,7 @@ from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.documents.currency_signs import currencies_in_use
 from workflows.lib.values import Json, in_words
+from workflows.tools.reach import Reach
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,10 @@ class BlockSettings(BlockKind):
 
     def toolbox(self, block: Block, file: WorkflowFile) -> dict[str, Tool]:
         return {}
+
+    def reaches(self) -> list[Reach]:
+        """The records that the block itself reads or changes, apart from the workflow's tools that it uses."""
+        return []
 
     def arguments(self) -> dict[str, str]:
         """A template for each argument of its own call. Operators see and edit them, so name them in plain words."""

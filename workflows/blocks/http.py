@@ -7,12 +7,13 @@ from workflows.engine.tool import Tool
 from workflows.graph.file import MAX_ACTION_HEADERS, Block, Effect, Header, HttpAction, Method, WorkflowFile
 from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings, setting
-from workflows.lib.address import GAP, address_problem, secret_in_url_warning
+from workflows.lib.address import GAP, address_problem, origin_of, secret_in_url_warning
 from workflows.lib.references import REFERENCE, references_in
 from workflows.lib.refusals import MAX_SUCCESS_VALUES, Success
-from workflows.lib.values import Json, in_words, reference_names
+from workflows.lib.values import Json, as_text, in_words, reference_names
 from workflows.resources.connections.credential import connection_fault
 from workflows.tools.http import SUCCESS_LABELS, headers_fault, http_tool
+from workflows.tools.reach import Reach
 
 _EFFECTS = {"read": "Only reads", "write": "Changes something", "high_stakes": "High stakes: a person approves it"}
 _EQUALS = {"success_when": ["equals"]}
@@ -95,6 +96,15 @@ class Http(Connecting):
 
     def simulated_result(self, arguments: Json) -> Any:
         return {part.name.strip(): part.value for part in self.simulated_reply} or super().simulated_result(arguments)
+
+    def reaches(self) -> list[Reach]:
+        """A request with none of the run's values in it is the same for every visitor, who cannot steer it."""
+        paths = references_in(as_text(list(self.arguments().values())))
+        if self.sending != "real" or not paths:
+            return []
+        service = self.connection or origin_of(self.url.strip())
+        words = f"have it {'read' if self.effect == 'read' else 'change'} whatever it reaches at {service}"
+        return [Reach(words, {"url": self.url, "method": self.method, "sends": self.arguments()}, limited_by=paths)]
 
     def tool(self, name: str) -> Tool:
         """The block's request as a tool, in which each reference in the address becomes an argument."""

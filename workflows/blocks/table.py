@@ -1,6 +1,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -25,7 +26,8 @@ from workflows.models import Table
 from workflows.models.workspace import current_region
 from workflows.resources.tables.kinds import NUMBER, TEXT, CellKind, cell_text, kinds_by_name
 from workflows.resources.tables.search import rows_matching
-from workflows.tools.table import NOT_FOUND, cells_by_name, table_settings_fault, table_tool
+from workflows.tools.reach import Reach
+from workflows.tools.table import NOT_FOUND, cells_by_name, table_reach, table_settings_fault, table_tool
 from workflows.tools.table_change import change_arguments, describe_misfit, table_of
 
 MAX_FOUND_CHARACTERS = 5_000_000
@@ -84,6 +86,16 @@ class TableBlock(Calling):
 
     def own_action(self) -> TableAction:
         return self._as_action()
+
+    def reaches(self) -> list[Reach]:
+        """Rows that are found by the builder's own words are the same for every visitor, who cannot choose others."""
+        found_by = [cell.value for cell in self.match]
+        if found_by and not references_in(as_text(found_by)):
+            return []
+        return [
+            replace(reach, extent=reach.extent | {"fixed": found_by}, limited_by=references_in(as_text(found_by)))
+            for reach in table_reach(self._as_action())
+        ]
 
     def tool(self, name: str) -> Tool:
         return table_tool(self._as_action(name), _find_rows_unless_too_many)

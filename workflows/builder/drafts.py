@@ -14,6 +14,7 @@ from workflows.graph.file import BadWorkflow, WorkflowFile, read_workflow
 from workflows.lib.address import is_secret_name, without_secrets
 from workflows.lib.values import BadJson, Json, parse_json
 from workflows.models import SavedCase, Version, Workflow, usage
+from workflows.starts.open_tools import NeedsAgreement, agree_to, opened_by_publishing
 
 MAX_PROBLEMS_SHOWN = 10
 
@@ -36,17 +37,28 @@ def save_draft(workflow_id: int, file: WorkflowFile, *, revision: int | None = N
 
 
 @transaction.atomic
-def publish(workflow_id: int, *, by: User | None, revision: int | None = None) -> Version:
-    """Make the draft the next numbered version, without checking test cases. Refuse if it has problems or is stale."""
+def publish(workflow_id: int, *, by: User | None, revision: int | None = None, open_to_anyone: bool = False) -> Version:
+    """Make the draft the next numbered version, without checking test cases. Refuse if it has problems or is stale.
+
+    One that opens a tool to the visitors of a shared link needs the builder's word, which `open_to_anyone` is.
+    """
     workflow = lock_workflow(workflow_id, revision)
     file = read_workflow(workflow.draft)
     refuse_if_problems(file, "published")
+    for link, tools in opened_by_publishing(workflow, file):
+        if not open_to_anyone:
+            raise NeedsAgreement(tools, f"“{link.workflow.name}” is shared by link, so this version")
+        agree_to(link, tools, by)
     number = workflow.versions.exclude(number=None).count() + 1
     workflow.published = Version.objects.create(workflow=workflow, number=number, content=workflow.draft, made_by=by)
     workflow.save()
     version_chosen.send(Version, version=workflow.published)
     audit.record(by, "workflow.published", workflow, id=workflow.pk, version=number)
     return workflow.published
+
+
+def has_problems(file: WorkflowFile) -> bool:
+    return any(problem.blocking for problem in problems_in(file))
 
 
 def refuse_if_problems(file: WorkflowFile, verb: str) -> None:

@@ -21,6 +21,7 @@ class SharedLink(models.Model):
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="links")
     page = models.CharField(max_length=8)
     key = models.CharField(max_length=32, unique=True, default=new_key)
+    agreed = JsonText(default=list)  # the keys of the open tools that a builder lets any visitor use
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workflow", "page"], name="one_link_per_page")]

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Collection
 
 from django.conf import settings
 from django.db import transaction
@@ -12,13 +13,19 @@ from accounts.models import User
 from workflows.blocks.start import Start
 from workflows.lib.values import Json
 from workflows.models import SharedLink, Workflow
+from workflows.starts.open_tools import NeedsAgreement, agree_to, unagreed_tools
 
 
 @transaction.atomic
-def share_link(workflow: Workflow, page: str, by: User) -> SharedLink:
+def share_link(workflow: Workflow, page: str, by: User, agreed: Collection[str] = ()) -> SharedLink:
+    """Shares the page, or takes up its paused link. Raises NeedsAgreement unless `agreed` has each open tool's key."""
     link, is_new = SharedLink.objects.get_or_create(workflow=workflow, page=page)
     if is_new:
         audit.record(by, "link.shared", workflow, page=page)
+    tools = unagreed_tools(link)
+    if refused := [tool for tool in tools if tool.key not in agreed]:
+        raise NeedsAgreement(refused, "Sharing it")
+    agree_to(link, tools, by)
     return link
 
 
@@ -30,8 +37,11 @@ def stop_sharing(workflow: Workflow, page: str, by: User) -> None:
 
 @transaction.atomic
 def replace_link(workflow: Workflow, page: str, by: User) -> SharedLink:
+    """A new address for the page, with what was agreed for the old one. If that was paused, so is this."""
+    agreed = workflow.links.filter(page=page).values_list("agreed", flat=True).first() or []
     stop_sharing(workflow, page, by)
-    return share_link(workflow, page, by)
+    audit.record(by, "link.shared", workflow, page=page)
+    return SharedLink.objects.create(workflow=workflow, page=page, agreed=agreed)
 
 
 def is_shared_form(key: str) -> bool:

@@ -5,6 +5,7 @@ from workflows.agent.skills.knowing_when_to_ask import best_guess_in
 from workflows.engine import daily_cap
 from workflows.lib.values import Json
 from workflows.models import Schedule, Workflow
+from workflows.starts.open_tools import paused_links
 from workflows.starts.schedules import schedule_problem
 from workflows.starts.timing import Timing
 
@@ -25,3 +26,8 @@ def schedule_badge(workflow: Workflow) -> Json:
 @register.inclusion_tag("workflows/starts/caps_reached.html")
 def caps_reached(user: User) -> Json:
     return {"user": user, "reached": daily_cap.used_up_today()}
+
+
+@register.inclusion_tag("workflows/starts/links_paused.html")
+def links_paused() -> Json:
+    return {"paused": paused_links()}

@@ -30,6 +30,7 @@ from workflows.resources.connections import oauth
 from workflows.resources.connections.credential import connection_fault, load_credential
 from workflows.resources.connections.signing import sign_request
 from workflows.tools.kind import ToolKind
+from workflows.tools.reach import service_reach
 
 SUCCESS_LABELS = {
     "usual": "The reply reports no error",
@@ -173,4 +174,5 @@ HTTP = ToolKind(
     advice=lambda action: secret_in_url_warning(action.url),
     can_look_up=lambda action: action.method in ("GET", "POST"),  # another method may write, however it is marked
     service=service_of,
+    reaches=lambda action: service_reach(action, service_of(action), {"url": action.url, "method": action.method}),
 )

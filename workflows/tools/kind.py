@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from workflows.engine.tool import Tool
 from workflows.graph.file import Action
 from workflows.lib.values import Json, in_words
+from workflows.tools.reach import Reach
 
 A = TypeVar("A", bound=Action)
 
@@ -22,6 +23,7 @@ class ToolKind(Generic[A]):
     only_reads: bool = False  # whatever the action's `effect` says
     is_simulation: bool = False
     child_workflow: Callable[[A], str] = lambda _: ""  # the key of the workflow that it runs
+    reaches: Callable[[A], list[Reach]] = lambda _: []  # the records that it reads or changes, for a shared link
 
     # For the builder and the operator.
     can_be_drafted: bool = True  # by the model behind Describe it

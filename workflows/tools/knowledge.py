@@ -4,12 +4,14 @@ from django.db import connection
 
 from workflows.engine.tool import Tool
 from workflows.graph.file import KnowledgeAction
+from workflows.lib.references import references_in
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text
 from workflows.resources.knowledge.audiences import reader_names
 from workflows.resources.knowledge.limits import DEFAULT_HITS
 from workflows.resources.knowledge.search import Hit, collection_named, search
 from workflows.tools.kind import ToolKind
+from workflows.tools.reach import BY_EMAIL, Fix, Reach
 
 NOTHING_FOUND = "Nothing was found. Try other words, or say that the documents do not cover it."
 _CITE = "Answer only from the passages it gives, and cite the source of each one that you use."
@@ -57,8 +59,20 @@ def hit_as_json(hit: Hit) -> Json:
     return {name: part for name, part in parts.items() if part}
 
 
+def _audiences_reached(action: KnowledgeAction) -> list[Reach]:
+    """Documents with no audience are for everyone. Those of any audience but the requester's own are not."""
+    if not action.audience:
+        return []
+    whose = "any audience" if references_in(action.audience) else f"“{action.audience}”"
+    words = f"read the documents for {whose} in “{action.collection}”"
+    extent = {"collection": action.collection.casefold(), "audience": action.audience}
+    fix = Fix("The audience is their email", {"audience": BY_EMAIL})
+    return [Reach(words, extent, lambda: [fix], references_in(action.audience))]
+
+
 KNOWLEDGE = ToolKind(
     knowledge_tool,
+    reaches=_audiences_reached,
     fault=knowledge_settings_fault,
     only_reads=True,
     is_search=True,

@@ -15,6 +15,7 @@ from workflows.resources.connections.credential import connection_fault, load_cr
 from workflows.tools.http import judge_result, service_of, success_fault, unfilled_reference_fault
 from workflows.tools.kind import ToolKind
 from workflows.tools.mcp_transport import McpTransport
+from workflows.tools.reach import service_reach
 
 
 def mcp_tool(action: McpAction) -> Tool:
@@ -65,4 +66,5 @@ MCP = ToolKind(
     advice=lambda action: secret_in_url_warning(action.url),
     can_be_drafted=False,  # a model would have to make up the server's tools
     service=service_of,
+    reaches=lambda action: service_reach(action, service_of(action), {"url": action.url, "tool": action.tool}),
 )

@@ -16,12 +16,14 @@ from workflows.lib.documents.limits import MAX_CELL_LENGTH
 from workflows.lib.documents.limits import MAX_SHEET_ROWS as MAX_TABLE_ROWS
 from workflows.lib.formulas.coercion import BadValue
 from workflows.lib.money import Money
+from workflows.lib.references import references_in
 from workflows.lib.result import Result
-from workflows.lib.values import Json
+from workflows.lib.values import Json, as_text
 from workflows.models import Table
 from workflows.resources.tables.kinds import TEXT, CellKind, cell_text, kinds_by_name
 from workflows.resources.tables.search import OwnerCell, index_if_large, rows_matching
 from workflows.tools.kind import ToolKind
+from workflows.tools.reach import Fix, Reach, owner_choices
 from workflows.tools.table_change import (
     ARITHMETIC_WORDS,
     Cells,
@@ -248,8 +250,29 @@ def _arithmetic_in_words(action: TableAction) -> Json:
     return {"how": words} if words else {}
 
 
+def table_reach(action: TableAction) -> list[Reach]:
+    """Adding a row reaches nobody else's."""
+    if action.kind == "table_add":
+        return []
+    is_update = action.kind == "table_update"
+
+    def fixes() -> list[Fix]:
+        choices = (
+            choice
+            for choice in owner_choices(table_of(action))
+            if not is_update or choice[1].column not in action.change
+        )
+        return [Fix(label, {"owner": owner.model_dump()}, is_likely) for label, owner, is_likely in choices]
+
+    extent = {"table": action.table.casefold(), "by": sorted(action.match), "change": sorted(change_arguments(action))}
+    found_by = [value for name, value in action.fixed_inputs.items() if name in match_columns(action)]
+    words = f"{'change' if is_update else 'read'} any row of “{action.table}”"
+    return [Reach(words, extent | {"fixed": found_by}, fixes, references_in(as_text(found_by)))]
+
+
 TABLE_WRITE = ToolKind(
     table_tool,
+    reaches=table_reach,
     fault=lambda action: table_settings_fault(action, table_of(action)),
     change_words=lambda action: ["add" if action.kind == "table_add" else "update", *action.change],
     sources=lambda action, _: [action.table],

@@ -18,10 +18,12 @@ export async function publish(): Promise<boolean> {
 /** With "run", a workflow that has test cases is not published yet: they are started, and their dialog takes over. */
 export async function publishNow(cases: "run" | "passed" | "anyway"): Promise<void> {
   const { urls, revision } = draft();
-  const result = await send<{ version: number | null }>("POST", urls.publish, { revision, cases });
+  const result = await send<{ version: number | null; review?: string }>("POST", urls.publish, { revision, cases });
   if ("failure" in result) {
     tell(`Not published. ${result.failure.detail}`);
     if (result.failure.state === "stale") setDraft({ saving: result.failure });
+  } else if (result.reply.review) {
+    location.assign(result.reply.review); // it would open a tool to the visitors of a shared link
   } else if (result.reply.version === null) {
     setTest({ checking: true });
   } else {

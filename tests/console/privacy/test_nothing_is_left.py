@@ -16,6 +16,7 @@ from handoffs.models import Handoff
 from handoffs.models.notice import Notice
 from tests.support.files import action, agent_file, block, chain
 from tests.support.mock import call, say
+from tests.support.sharing import share_openly
 from tests.support.site_client import SiteRun
 from workflows.agent.lessons.changes import Wording, accept, edit
 from workflows.builder import drafts
@@ -26,7 +27,6 @@ from workflows.models import Row, Run, Workflow
 from workflows.models.memories import Lesson
 from workflows.resources.memories.changes import set_preference
 from workflows.resources.tables.changes import create_table
-from workflows.starts.links import share_link
 from workflows.starts.webhooks import make_secret
 
 NAME, EMAIL, WORDS = "Annika Quillfeather", "ann.q@heron.example", "my zeppelin teapot whistles"
@@ -78,12 +78,12 @@ def test_after_an_erasure_no_table_holds_her_name_email_or_words_but_where_the_r
     # The form, with an upload, and then a chat in the same browser.
     paper = SimpleUploadedFile("Quillfeather.txt", f"{WORDS}, signed {NAME}".encode())
     answers = {"input-name": NAME, "input-email": EMAIL.upper(), "input-message": WORDS, "input-papers": paper}
-    assert ann.post(f"/form/{share_link(form, 'form', admin.user).key}/", answers).status_code == 302
+    assert ann.post(f"/form/{share_openly(form, 'form', admin.user).key}/", answers).status_code == 302
     assert newest(site).output() == "Thanks"
     mock.tools = {"find_customer": lambda _: {"name": NAME, "email": EMAIL.title()}}
     complaint = call("log", who=NAME, what="A zeppelin that whistles")
     mock.script(call("find_customer", email=EMAIL), complaint, call("refund", amount=77), say(f"Done, {NAME}."))
-    chat, key = f"/chat/{share_link(desk, 'chat', admin.user).key}/", uuid.uuid4().hex
+    chat, key = f"/chat/{share_openly(desk, 'chat', admin.user).key}/", uuid.uuid4().hex
     ann.post(chat, {"chat": key, "message": f"Hello, {WORDS}. Write to {EMAIL}."})
     turn = newest(site)
     case = f"/inbox/{turn.case()['id']}"

@@ -11,6 +11,7 @@ from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff
 from tests.support.files import agent_file, block
 from tests.support.mock import KEY, Http, call, say
+from tests.support.sharing import share_openly
 from tests.support.teams import published, started, work
 from workflows.builder import drafts
 from workflows.engine import daily_cap
@@ -47,7 +48,7 @@ def share(builder, act):
     def shared(workflow, page="form", **cap):
         if cap:
             assert not act(workflow, "cap:save", **cap).context["cap_form"].errors
-        return f"/{page}/{links.share_link(workflow, page, builder.user).key}/"
+        return f"/{page}/{share_openly(workflow, page, builder.user).key}/"
 
     return shared
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.files import agent_file
 from tests.support.mock import KEY, call, say
+from tests.support.sharing import share_openly
 from workflows.builder import drafts
 from workflows.graph.file import read_workflow
 from workflows.models import Entry, Run
@@ -24,7 +25,7 @@ def ask(request, settings, mock, act, client):
     def send(*turns):
         mock.script(*turns)
         if request.param == "form":
-            link = act(workflow, "form:share").context["links"]["form"]
+            link = f"/form/{share_openly(workflow, 'form', None).key}/"
             address = client.post(link, {"input-message": "Where is A17?"})["Location"]
         else:
             shown = act(workflow, "webhook:secret").context

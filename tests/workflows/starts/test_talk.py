@@ -16,6 +16,7 @@ from handoffs.models import Handoff
 from handoffs.summary.bundle import bundle_of
 from monitor.run_page.timeline import build_steps
 from tests.support.files import block, chain
+from tests.support.sharing import share_openly
 from workflows.builder import drafts
 from workflows.engine import journal, turns
 from workflows.graph.file import read_workflow
@@ -23,7 +24,7 @@ from workflows.models import Receipt, Run, Webhook
 from workflows.runner import recovery, remarks
 from workflows.runner.advance import advance
 from workflows.runner.runs import ask_to_pause, start_run
-from workflows.starts import links, status, webhooks
+from workflows.starts import status, webhooks
 from workflows.starts.chats import PERSON_REQUEST
 from workflows.starts.status import requester_status
 
@@ -36,7 +37,7 @@ class Requester:
     def __init__(self, builder, *blocks, **more):
         workflow = drafts.create_workflow(read_workflow(chain(*blocks, **more)), by=None)
         self.workflow = drafts.publish(workflow.pk, by=None).workflow
-        self.address, self.client = f"/chat/{links.share_link(workflow, 'chat', builder.user).key}/", Client()
+        self.address, self.client = f"/chat/{share_openly(workflow, 'chat', builder.user).key}/", Client()
         self.sent = 0
 
     def send(self, message="", **more):

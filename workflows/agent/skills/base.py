@@ -20,6 +20,7 @@ from workflows.graph.problems import Problem
 from workflows.graph.settings import Settings
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, in_words, shorten
+from workflows.tools.reach import Reach
 
 S = TypeVar("S", bound=Settings)
 K = TypeVar("K")
@@ -85,6 +86,11 @@ class Skill(Generic[S]):
     def tools_for(cls, settings: S) -> tuple[Tool, ...]:
         """The tools that it gives the agent. Override this only if they depend on the settings."""
         return cls.own_tools
+
+    @classmethod
+    def reaches(cls, settings: S) -> list[Reach]:
+        """The records that the skill itself puts before the agent, apart from its tools."""
+        return []
 
     @classmethod
     def problems(cls, settings: S, draft: AgentDraft) -> Iterator[Problem]:

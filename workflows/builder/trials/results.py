@@ -49,14 +49,16 @@ def case_results(workflow: Workflow) -> list[CaseResult]:
 
 
 @transaction.atomic
-def publish_if_passed(workflow_id: int, *, by: User, revision: int | None = None, anyway: bool = False) -> Version:
+def publish_if_passed(
+    workflow_id: int, *, by: User, revision: int | None = None, anyway: bool = False, open_to_anyone: bool = False
+) -> Version:
     """Publish if every test case has passed on this draft, else refuse. `anyway` overrides that, and is audited."""
     workflow = drafts.lock_workflow(workflow_id, revision)
     unpassed = [result for result in case_results(workflow) if result.status != "passed"]
     if unpassed and not anyway:
         drafts.refuse_if_problems(read_workflow(workflow.draft), "published")
         raise Refused(_refusal_message(unpassed))
-    version = drafts.publish(workflow_id, by=by)
+    version = drafts.publish(workflow_id, by=by, open_to_anyone=open_to_anyone)
     if unpassed:
         cases = {result.case.pk: result.status for result in unpassed}
         audit.record(by, "workflow.published_anyway", workflow, id=workflow.pk, version=version.number, cases=cases)

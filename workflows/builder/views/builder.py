@@ -20,6 +20,7 @@ from workflows.llm.servers import default_label
 from workflows.models import Table, Workflow
 from workflows.resources.request_body import read_body
 from workflows.resources.sources import source_choices
+from workflows.starts.open_tools import opened_by_publishing
 
 
 class Revision(BaseModel):
@@ -118,6 +119,13 @@ def workflow_publish(request: HttpRequest, workflow_id: int) -> HttpResponse:
 
     def publish(workflow: Workflow) -> Json:
         body, by = read_body(request, Publishing), current_user(request)
+        draft = read_workflow(workflow.draft)
+        if (
+            workflow.revision == body.revision
+            and not drafts.has_problems(draft)
+            and opened_by_publishing(workflow, draft)
+        ):
+            return {"review": f"{reverse('workflow_access', args=[workflow.pk])}?for=publish"}
         if body.cases == "run" and workflow.cases.exists():
             reruns.run_cases(workflow.pk, by=by, revision=body.revision)
             return {"version": None}
@@ -131,6 +139,7 @@ def _picker_data(request: HttpRequest, workflow: Workflow, file: WorkflowFile) -
     tables = Table.objects.order_by("name")
     return {
         "tables": [{"name": table.name, "columns": [column["name"] for column in table.columns]} for table in tables],
+        "workflow_inputs": canvas.published_inputs(),
         "sources": source_choices(current_user(request)),
         "models": canvas.model_choices(file),
         "has_model": default_label() is not None,

@@ -22,6 +22,7 @@ from workflows.engine import daily_cap
 from workflows.graph.file import WorkflowFile
 from workflows.models import SharedLink, Workflow, requesters
 from workflows.models.starts import new_key
+from workflows.starts.open_tools import unagreed_tools
 
 View = Callable[..., HttpResponse]
 COOKIE = "handrail_visitor"
@@ -69,6 +70,8 @@ def access_by_link(request: HttpRequest, page: str, key: str) -> Access:
     link = links.filter(page=page, key=key).first()
     if link is None or link.workflow.published is None or link.workflow.is_archived:
         raise PageClosed("This link does not work, or not any more. Ask whoever gave it to you for a new one.")
+    if unagreed_tools(link):
+        raise PageClosed("This page is paused for now. Try again later, or ask whoever gave you the link.")
     requester = requesters.from_browser_cookie(request.COOKIES[COOKIE])
     return Access(link.workflow, link.workflow.published.file, link, None, requester)
 

@@ -23,6 +23,7 @@ from accounts.refusal import Refused
 from accounts.secrets import UnreadableSecret, decrypt, encrypt
 from workflows.blocks.start import Start, start_of
 from workflows.engine import daily_cap
+from workflows.engine.identity import mail_server
 from workflows.graph.fields import InputField
 from workflows.lib.values import Json
 from workflows.llm.servers import price_of
@@ -32,7 +33,9 @@ from workflows.starts import links, schedules, webhooks
 from workflows.starts.chats import message_field
 from workflows.starts.forms import CapForm, TimingForm
 from workflows.starts.links import absolute_url, curl_command, sample_input
+from workflows.starts.open_tools import NeedsAgreement, unagreed_tools
 from workflows.starts.timing import Timing
+from workflows.tools.reach import identifies_requester
 
 TIMES_SHOWN = 4
 _LINK_ACTIONS: dict[str, Callable[[Workflow, str, User], object]] = {
@@ -81,6 +84,8 @@ def workflow_starts(request: HttpRequest, workflow_id: int) -> HttpResponse:
             if forms.timing.is_valid() and forms.input.is_valid():
                 schedules.set_schedule(workflow, forms.timing.timing(), forms.input.answers(), current_user(request))
                 return redirect(f"{request.path}#{part}")
+        except NeedsAgreement:
+            return redirect(f"{reverse('workflow_access', args=[workflow.pk])}?for={part}")
         except Refused as refusal:
             messages.error(request, str(refusal))
     context = {
@@ -94,6 +99,9 @@ def workflow_starts(request: HttpRequest, workflow_id: int) -> HttpResponse:
             link.page: absolute_url(request, reverse(f"shared_{link.page}", args=[link.key]))
             for link in workflow.links.all()
         },
+        "paused": [link.page for link in workflow.links.all() if unagreed_tools(link)],
+        "cannot_verify": any(identifies_requester(action.references) for action in workflow.published.file.actions)
+        and mail_server() is None,
         "forms": forms,
         "cap_form": cap_form,
         "api_example": curl_command(

@@ -24,12 +24,14 @@ from workflows.engine.tool import Tool
 from workflows.graph.file import SqlAction
 from workflows.lib.documents.currency_signs import currencies_in_use
 from workflows.lib.documents.limits import MAX_SHEET_ROWS
+from workflows.lib.references import references_in
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, key_of, parse_json
 from workflows.models import Table
 from workflows.resources.tables.kinds import CellKind, cell_text
 from workflows.resources.tables.search import OwnerCell, index_if_large, rows_matching
 from workflows.tools.kind import ToolKind
+from workflows.tools.reach import Fix, Reach, owner_choices
 from workflows.tools.sql import limits
 from workflows.tools.sql.columns import (
     ANY_CURRENCY,
@@ -160,8 +162,20 @@ def _tables_named_in_query(action: SqlAction, arguments: Json) -> list[str]:
     return [name for name in action.tables if f"_{key_of(name)}_" in query]
 
 
+def _reach_into(action: SqlAction, name: str) -> Reach:
+    others = {key: owner.model_dump() for key, owner in action.owners.items() if key.casefold() != name.casefold()}
+    value = next((owner.value for key, owner in action.owners.items() if key not in others), "")
+
+    def fixes() -> list[Fix]:
+        choices = owner_choices(_table_named(name))
+        return [Fix(label, {"owners": others | {name: owner.model_dump()}}, likely) for label, owner, likely in choices]
+
+    return Reach(f"read all of “{name}”", {"sql": name.casefold(), "owner": value}, fixes, references_in(value))
+
+
 SQL = ToolKind(
     sql_tool,
+    reaches=lambda action: [_reach_into(action, name) for name in action.tables],
     fault=sql_settings_fault,
     only_reads=True,
     reworded=lambda _: {"kind": "Ask about tables"},
