@@ -15,6 +15,7 @@ from workflows.blocks.calling import Calling
 from workflows.engine.events import CallFinished, CallPlanned
 from workflows.engine.tool import Tool
 from workflows.graph.file import Action, Effect, WorkflowFile, read_workflow
+from workflows.lib.formulas.pieces import WHOLE
 from workflows.lib.money import Money
 from workflows.lib.values import Json, canonical, in_words, reference_names
 from workflows.lib.writing import label_of
@@ -38,6 +39,7 @@ class ValuePart:
     """An input or a part of a result. `path` is dotted, as in a reference; that of a list's `items` starts at an item.
 
     `samples` are distinct values, the latest first. `choices` are all that the tool takes, if it says so.
+    `key` is an input's name as the tool spells it, unless it is a part of another input.
     """
 
     path: str
@@ -48,6 +50,8 @@ class ValuePart:
     choices: tuple[Any, ...] = ()
     currency: str = ""
     is_required: bool = False
+    key: str = ""
+    is_fixed: bool = False  # Handrail fills this input in
 
 
 @dataclass(frozen=True)
@@ -93,13 +97,13 @@ def catalog_of_file(
         past = tuple(calls.get(tool.name, ()))
         own_sample = tool_kind_of(action).sample(action) if action else None
         results = [fetched.get(tool.name), *(call.result for call in past), own_sample]
-        declared = tool.form_schema.get("properties")
+        declared = tool.parameters.get("properties")
         catalog[tool.name] = CatalogTool(
             tool.name,
             label_of(tool.name),
             tool.effect,
             _inputs_of(tool, filled, past),
-            parts_of([result for result in results if result is not None]),
+            _result_parts([result for result in results if result is not None]),
             past,
             can_look_up=tool.name in file.action and tool.effect == "read" and not tool.workflow,
             is_open=not (declared or filled) or bool(tool.parameters.get("additionalProperties")),
@@ -140,10 +144,17 @@ def recent_calls(workflow: Workflow, user: User) -> dict[str, list[PastCall]]:
 
 def _inputs_of(tool: Tool, filled: list[str], calls: Sequence[PastCall]) -> tuple[ValuePart, ...]:
     """The declared inputs with the values seen for them. A tool that declares none has those that were seen."""
-    seen = {part.path: part for part in parts_of([call.arguments for call in calls])}
-    declared = {part.path: part for part in _declared_parts(tool.form_schema)}
-    declared = declared or {name: ValuePart(name, in_words(name)) for name in reference_names(filled).values()}
+    keys = {name: key for call in calls for key, name in reference_names(call.arguments).items()}
+    given = parts_of([call.arguments for call in calls])
+    seen = {part.path: replace(part, key=keys.get(part.path, "")) for part in given}
+    declared = {part.path: part for part in _declared_parts(tool.values.schema_for(tool.parameters, is_form=True))}
+    declared = declared or {
+        name: ValuePart(name, in_words(key), key=key) for key, name in reference_names(filled).items()
+    }
+    fixed = {name: ValuePart(name, in_words(key), key=key) for key, name in reference_names(tool.fixed).items()}
+    declared |= {path: part for path, part in fixed.items() if path not in declared and "." not in part.key}
     parts = [_with_samples(part, seen.get(path)) for path, part in declared.items()]
+    parts = [replace(part, is_fixed=(part.key or part.path) in tool.fixed) for part in parts]
     is_closed = declared and tool.parameters.get("additionalProperties") is False
     return (*parts, *(part for path, part in seen.items() if path not in declared and not is_closed))[:MAX_PARTS]
 
@@ -176,7 +187,15 @@ def _declared_parts(schema: Any, path: str = "", label: str = "", depth: int = 0
             choices=tuple(own["enum"]) if isinstance(own.get("enum"), list) else (),
             currency=own.get("x-currency", ""),
             is_required=isinstance(required, list) and key in required,
+            key="" if depth else key,
         )
+
+
+def _result_parts(results: Sequence[Any]) -> tuple[ValuePart, ...]:
+    """The parts of these results. A list, or a text where no result has parts, is itself the part `value`."""
+    parts = parts_of(results)
+    whole = [one for one in results if isinstance(one, list) or not (parts or isinstance(one, dict))]
+    return (*parts, _part(WHOLE, "the whole result", whole, 0)) if whole else parts
 
 
 def parts_of(values: Sequence[Any], depth: int = 0) -> tuple[ValuePart, ...]:
@@ -208,7 +227,8 @@ def _part(path: str, label: str, seen: list[Any], depth: int) -> ValuePart:
     kind = kind_of_value(samples[0]) if samples else "text"
     items = [item for value in samples if isinstance(value, list) for item in value[:MAX_SAMPLES]]
     money = Money.from_json(samples[0]) if samples else None
-    inner = parts_of(items, depth + 2) if items else ()
+    single = [item for item in items if not isinstance(item, list | dict) or Money.from_json(item)]
+    inner = (_part(WHOLE, WHOLE, single, depth),) if single else parts_of(items, depth + 2)
     return ValuePart(path, label, kind, tuple(samples), inner, currency=money.currency if money else "")
 
 
