@@ -34,6 +34,7 @@ WITHHELD = "[…]"
 # The details that may quote a requester, by action. An email address is withheld wherever it stands.
 _PERSONAL_DETAILS = {
     "handoff.looked_up": ("arguments",),
+    "policy.sampled": ("arguments",),
     "lesson.edited": ("text", "request", "reply"),
     "lesson.accepted": ("text",),
     "lesson.restored": ("text",),

@@ -7,6 +7,7 @@ from monitor.learning import views as learning
 from monitor.learning.calibration import calibration_page
 from monitor.operations.views import outage_banner
 from monitor.policies import views as policies
+from monitor.rule_editor import views as rules
 from monitor.run_page import views as runs
 from monitor.run_page.live import RunConsumer
 from monitor.wall.views import wall
@@ -31,6 +32,11 @@ urlpatterns = [
     path("triggers/<int:workflow_id>/", policies.triggers_page, name="workflow_triggers"),
     path("triggers/<int:workflow_id>/history/", policies.policy_history_page, name="workflow_policy_history"),
     path("triggers/<int:workflow_id>/backtest/", stream_backtest, name="workflow_backtest"),
+    path("triggers/<int:workflow_id>/rules/", rules.rules_page, name="business_rules"),
+    path("triggers/<int:workflow_id>/rules/edit/", rules.rule_page, name="business_rule"),
+    path("triggers/<int:workflow_id>/rules/draft/", rules.redraw_rule, name="business_rule_draft"),
+    path("triggers/<int:workflow_id>/rules/try/", rules.try_draft, name="business_rule_try"),
+    path("triggers/<int:workflow_id>/rules/backtest/", rules.backtest_draft, name="business_rule_backtest"),
     path("triggers/<int:workflow_id>/risk/", learning.learned_risk_page, name="learning"),
     path("triggers/<int:workflow_id>/risk/outcome/", learning.preview_outcome, name="learning_outcome"),
     path("triggers/<int:workflow_id>/risk/fit/", learning.start_fit, name="learning_fit"),

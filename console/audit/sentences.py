@@ -38,6 +38,7 @@ PHRASES = {
     "score.requested": "had a risk score fitted for “{}”",
     "audit.exported": "exported {}",
     "run.cancelled": "cancelled {}",
+    "policy.sampled": "used the tool “{tool}” of {} for a business rule’s sample",
     "policy.set": "changed the triggers of {}",
     "route.set": "set the routing rule “{}”",
     "route.removed": "removed the routing rule “{}”",

@@ -23,7 +23,16 @@ async function copy(button: HTMLElement, source: Element): Promise<void> {
   }, 2000);
 }
 
+/** In a field with `data-enter`, Enter presses the button of that id, and not its form's first. */
+function pressOwnButton(event: KeyboardEvent): void {
+  const id = event.key === "Enter" && !event.isComposing && (event.target as HTMLElement).dataset.enter;
+  if (!id) return;
+  event.preventDefault();
+  document.getElementById(id)?.click();
+}
+
 export function watchButtons(): void {
+  document.addEventListener("keydown", pressOwnButton);
   document.addEventListener("click", (event) => {
     const button = (event.target as Element).closest<HTMLElement>("[data-copy], [data-fill]");
     if (!button) return;

@@ -12,6 +12,7 @@ from monitor.policies.store import policy_for
 from monitor.replay.steps import journal_steps
 from monitor.rules.rule import Settings
 from monitor.rules.wording import format_spending, pluralize
+from monitor.triggers.business_rules import BusinessRulesSettings
 from monitor.triggers.own_rule import OwnRule, OwnRuleSettings
 from monitor.triggers.risk import RiskSettings
 from monitor.watcher.policy import PRESETS, Policy
@@ -67,6 +68,10 @@ def render_overview(policy: Policy, saved: Policy, *, is_default: bool) -> dict[
 
 
 def _badge(settings: Settings, is_default: bool) -> TriggerBadge:
+    if isinstance(settings, BusinessRulesSettings):
+        if settings.rules:
+            return TriggerBadge(pluralize(len(settings.rules), "rule"), "book-check", "accent")
+        return TriggerBadge("Set by workflow" if is_default else "No rules yet", "circle-dashed")
     if not isinstance(settings, RiskSettings) or settings.mode == "off":
         return _BADGES[settings.effective_mode]
     if is_default:  # each workflow brings its own score

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from hashlib import blake2s
 
 from django.db import transaction
 from django.db.models import F, Sum
@@ -9,6 +10,7 @@ from django.db.models import F, Sum
 from monitor.models import Tally
 from workflows.engine import journal
 from workflows.engine.events import Alarm, Paused
+from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.models import Run
 
 
@@ -19,6 +21,19 @@ def tallies_of(workflow_id: int | None) -> Mapping[str, Mapping[str, int]]:
     for kind, what, count in rows.values_list("kind", "what").annotate(Sum("count")):
         found[kind][what] = int(count)
     return found
+
+
+def rule_key(name: str) -> str:
+    """What stands for a business rule's name among the totals' kinds, and in the address of its page."""
+    return f"rule-{blake2s(name.encode(), digest_size=8).hexdigest()}"
+
+
+def rename_rule_tallies(workflow_id: int, old_name: str, new_name: str) -> None:
+    """Let a business rule's totals follow it to a new name, in place of those of any rule that had that name."""
+    totals = Tally.objects.filter(workflow=workflow_id)
+    if new_name != old_name:
+        totals.filter(kind=rule_key(new_name)).delete()
+        totals.filter(kind=rule_key(old_name)).update(kind=rule_key(new_name))
 
 
 def count_opinion(workflow_id: int, kind: str, *, was_needed: bool) -> None:
@@ -35,6 +50,8 @@ def count_alarms(run: Run, seq: int | None = None, **_: object) -> None:
         for line in journal.read(run.pk, until=until, only=(Alarm, Paused)):
             if isinstance(line.event, Alarm):
                 fired[line.event.kind, line.event.mode] += 1
+                if line.event.kind == BUSINESS_RULES and (name := line.event.evidence.get("rule")):
+                    fired[rule_key(name), line.event.mode] += 1
             else:
                 fired.clear()
         for (kind, mode), times in fired.items():

@@ -12,6 +12,7 @@ from accounts.models import Role
 from monitor.models import StoredPolicy
 from monitor.policies.form import PolicyForm, build_policy_form
 from monitor.policies.overview import cost_of_own_rule, high_stakes_warning, render_overview
+from monitor.policies.rules import listed_rules
 from monitor.policies.stakes_check import all_stored_faults, stored_faults
 from monitor.policies.stakes_picker import picker_choices
 from monitor.policies.store import (
@@ -101,6 +102,7 @@ def _page_context(workflow: Workflow | None, form: PolicyForm) -> Json:
         "parts": parts,
         "rows": [(part, parts[f"state-{part.name}"], tallies.get(part.name, {})) for part in form.sections()],
         "false_alarms": dict(policy["risk"])["false_alarms"],
+        "business_rules": listed_rules(own, tallies),
         "rule_cost": cost_of_own_rule(workflow_id),
         "can_reset": bool(own.keys() - {BUSINESS_RULES}),
         "modes": MODES.values(),

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from monitor.models import StoredPolicy
-from monitor.policies.store import stored_rules
+from monitor.policies.rules import describe_rule_changes, rules_in
 from monitor.watcher.kinds import KINDS
 from monitor.watcher.policy import BUILT_IN_POLICY
 from workflows.graph.business_rules import KIND as BUSINESS_RULES
@@ -50,7 +50,8 @@ def format_setting(kind: str, name: str, value: Any) -> str:
 
 
 def describe_changes(before: StoredPolicy | None, after: StoredPolicy) -> list[str]:
-    lines = [*_describe_changed_rules(before, after), *_describe_changed_settings(before, after)]
+    was, now = (rules_in(version.content if version else {}) for version in (before, after))
+    lines = [*describe_rule_changes(was, now), *_describe_changed_settings(before, after)]
     if after.score_id != (before.score_id if before else None):
         score = "the risk score removed" if not after.score_id else "a different risk score"
         lines.append(f"{KINDS['risk'].label}: {score if before and before.score_id else 'a risk score added'}")
@@ -81,15 +82,6 @@ def _describe_list_change(name: str, old: Json, new: Json, *, may_inherit: bool)
     if may_inherit and was_alone != is_alone:
         phrases.append("the default's are left out" if is_alone else "the default's apply again")
     return "; ".join(phrases) or "put in another order" * (was != now)
-
-
-def _describe_changed_rules(before: StoredPolicy | None, after: StoredPolicy) -> Iterator[str]:
-    was, now = stored_rules(before.content) if before else [], stored_rules(after.content)
-    old_names, new_names = {rule["name"] for rule in was}, {rule["name"] for rule in now}
-    for rule in was:
-        if rule not in now:
-            yield f"Business rules: {'changed' if rule['name'] in new_names else 'removed'} “{rule['name']}”"
-    yield from (f"Business rules: added “{rule['name']}”" for rule in now if rule["name"] not in old_names)
 
 
 def describe_reset(latest: StoredPolicy) -> list[str]:
