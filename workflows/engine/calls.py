@@ -99,7 +99,7 @@ def make_call(
         return
     _stop_if_asked_or_held(active, call, choices)
     doubted_key = _key_of_doubted_twin(active, call)
-    with _checked_by_rules(active, call, tool, choices, doubted_key, build_tool) as clearance:
+    with checked_by_rules(active, call, tool, choices, doubted_key, build_tool) as clearance:
         if clearance.stopping:
             _refuse_or_hand_off(active, call, clearance.stopping, choices)
         elif _passes_guard(active, call, choices, can_nudge=can_nudge):
@@ -108,7 +108,7 @@ def make_call(
         make_call(active, call, tool, choices, build_tool, can_nudge=can_nudge, improve=improve, abandoned=abandoned)
 
 
-def _checked_by_rules(
+def checked_by_rules(
     active: ActiveRun, call: Call, tool: Tool, choices: Sequence[Choice], doubted_key: str, build_tool: BuildTool
 ) -> AbstractContextManager[Clearance]:
     """If the rules cannot even be read, only a person who was told that the monitor has failed can let a call go."""

@@ -31,6 +31,7 @@ from tests.support.shop_rules import (
     shop_actions,
 )
 from workflows.engine.rules import lookups
+from workflows.models import Workflow
 
 pytestmark = pytest.mark.one_mode
 STOPPED = f"It was stopped by the business rule “{NAME}”."
@@ -143,7 +144,7 @@ def test_the_items_of_a_for_each_share_a_total(site, mock):
 
 def test_a_workflow_used_as_a_tool_keeps_its_own_rules_for_the_same_requester(site, mock):
     inner = publish(site, shop(mock), rule('{{requester.id}} = "C-7001"', order=""))
-    tool = {"name": "desk", "kind": "workflow", "workflow": site.api("GET", f"/workflows/{inner}")["key"]}
+    tool = {"name": "desk", "kind": "workflow", "workflow": Workflow.objects.get(pk=inner).key.hex}
     outer = site.publish(agent_file(mock, [tool], "Front desk"))
     for amount, requester in ((1, ANN), (2, {"id": "C-7002"})):
         mock.script(call("desk", message="Refund"), refund(amount), DONE)

@@ -13,7 +13,7 @@ from tests.support.shop_rules import DONE, ORDER, WITHIN_PRICE, once_each, publi
 from tests.support.waiting import eventually
 from workflows.engine import journal, lease
 from workflows.engine.rules.locks import Busy, RecordLocks
-from workflows.models import Run
+from workflows.models import Run, Workflow
 from workflows.models.rules import RuleLock
 
 PENDING = '{{order.status}} = "pending"'
@@ -69,7 +69,7 @@ def test_runs_that_need_two_records_in_opposite_orders_both_finish(site, mock):
 
 def test_a_workflow_used_as_a_tool_keeps_its_callers_lock_while_it_works(site, mock):
     done, inner = cancel_slowly(mock), publish(site, shop(mock), rule("{{order.status}} <> 1", tool="cancel"))
-    key = site.api("GET", f"/workflows/{inner}")["key"]
+    key = Workflow.objects.get(pk=inner).key.hex
     tools = [shop_actions(mock)[0], {"name": "desk", "kind": "workflow", "workflow": key, "effect": "write"}]
     outer = publish(site, agent_file(mock, tools, "Front"), rule(PENDING, tool="desk", order="{{call.message}}"))
     turns = {"Go": call("desk", message="A17"), "A17": call("cancel", order="A17")}
