@@ -6,7 +6,7 @@ rules are on that one tool and are kept, so each is worked out in full. It uses 
 
 from datetime import timedelta
 from statistics import quantiles
-from time import perf_counter_ns
+from time import thread_time_ns
 
 from benchmarks.database import empty_database
 
@@ -32,20 +32,19 @@ def measure() -> None:
     from monitor.policies.store import set_policy
     from tests.support.files import block, chain
     from workflows.engine import calls, events, lease
-    from workflows.engine.rules import counted_calls
     from workflows.engine.active import ActiveRun
+    from workflows.engine.rules import counted_calls
     from workflows.engine.tool import Tool, never_sent
     from workflows.models import Run, Version, Workflow
-    from workflows.runner.runs import create_run
     from workflows.tools.kinds import build_tool
 
     counted_calls.POLICY_LAG = timedelta(0)  # or the first seconds of a new policy would be all that is timed
     file, tool = chain(block("agent"), block("end")), Tool("refund", "", "write", {}, never_sent)
 
     def run_up_to(version: Version, step: int) -> ActiveRun:
-        run = create_run(version, events.RunStarted({"message": "Hello"}, requester=REQUESTER))
-        Run.objects.filter(pk=run.pk).update(lease=(held := lease.Lease()).token)
-        active = ActiveRun(Run.objects.get(pk=run.pk), held)
+        held = lease.Lease()
+        active = ActiveRun(Run.objects.create(workflow=version.workflow, version=version, lease=held.token), held)
+        active.add(events.RunStarted({"message": "Hello"}, requester=REQUESTER))
         active.add(events.BlockStarted("agent"))
         for earlier in range(1, step):
             active.add(events.CallPlanned(str(earlier), "check_stock" if earlier < 3 else "search", {"page": earlier}))
@@ -54,12 +53,12 @@ def measure() -> None:
         return active
 
     def microseconds(active: ActiveRun) -> float:
-        began = perf_counter_ns()
+        began = thread_time_ns()
         with calls.checked_by_rules(active, active.state.calls["last"], tool, (), "", build_tool) as clearance:
             assert not clearance.stopping, clearance.stopping
-        return (perf_counter_ns() - began) / 1000
+        return (thread_time_ns() - began) / 1000
 
-    print(f"| Median µs, with quartiles | At step {EARLY} | At step {LATE} |\n|---|---|---|")
+    print(f"| Median µs of CPU, with quartiles | At step {EARLY} | At step {LATE} |\n|---|---|---|")
     for label, formulas in SETS.items():
         version = Version.objects.create(
             workflow=Workflow.objects.create(name=label, draft=file), number=1, content=file

@@ -12,10 +12,11 @@ from django.db import OperationalError, connection
 from django.utils import timezone
 
 from workflows.engine import child_scheduler, cpu, daily_cap, journal, judge, lease, ledger, pacing, turns
-from workflows.engine.call import Call
+from workflows.engine.call import Call, add_if_succeeded
 from workflows.engine.events import Alarm, CallPlanned, ChildrenStarted, Choice, Event, Paused, RequesterAsked, TimerSet
 from workflows.engine.failsafe import FailsafeGuard
 from workflows.engine.guard import Calling, Intent, Question, Thinking, Waiting
+from workflows.engine.lineage import lineage_of
 from workflows.engine.run_values import RunValues
 from workflows.engine.spending import Charged, Judged
 from workflows.engine.state import Visit
@@ -91,6 +92,17 @@ class ActiveRun:
         """The writes of other runs that count with this one's. They are read only once a write needs them."""
         stored = map(turns.OtherWrite.from_json, self.state.started.earlier_writes or ())
         return [*stored, *turns.other_writes(self.run)]
+
+    @cached_property
+    def succeeded_before(self) -> dict[str, list[Call]]:
+        """By tool, the conversation's successful calls that other runs made: earlier turns, and those above an item."""
+        reads = (call for turn in self.state.earlier for call in turn.calls.values() if call.plan.effect == "read")
+        visits = lineage_of(self.run, self.state).visits
+        above = (call for visit in visits[: len(visits) - len(self.state.visits)] for call in visit.calls)
+        by_tool: dict[str, list[Call]] = {}
+        for call in (*reads, *(write.call for write in self.other_writes), *above):
+            add_if_succeeded(by_tool, call)
+        return by_tool
 
     @cached_property
     def region(self) -> Region:

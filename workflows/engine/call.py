@@ -111,6 +111,13 @@ class Call:
         self.plan, self._signature = replace(self.plan, arguments=arguments), ""
 
 
+def add_if_succeeded(by_tool: dict[str, list[Call]], call: Call) -> None:
+    """Lists a call that has succeeded under its tool, and a fallback under the tool that it replaced too."""
+    if call.end and call.end.outcome in ("ok", "supplied"):
+        for alias in call.with_original():
+            by_tool.setdefault(alias.plan.tool, []).append(call)
+
+
 def _signature_of(tool: str, arguments: Json) -> str:
     return f"{tool} {canonical(_normalized(arguments))}"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from workflows.engine import events, recall
-from workflows.engine.call import Call
+from workflows.engine.call import Call, add_if_succeeded
 from workflows.engine.conversation import Context, Conversation
 from workflows.engine.events import CallFinished, CallPlanned, Decided, Event, Paused, RunEnded
 from workflows.engine.writes import REPEATED_WRITE
@@ -65,6 +65,7 @@ class RunState:
     calls: dict[str, Call] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)  # a call's signature → the trigger that held it
     writes: list[Call] = field(default_factory=list)  # and any read that turned out to be in doubt
+    succeeded: dict[str, list[Call]] = field(default_factory=dict)  # by tool
     recoveries: int = 0  # since the run last got anywhere
     restored: str = ""  # the time of the backup that it came from
     last_failed: Literal["model", "call"] | None = None  # if the latest thing tried in this block failed
@@ -262,6 +263,7 @@ class RunState:
             case CallFinished():
                 call = self.calls[event.call]
                 call.end, self.recoveries = event, 0
+                add_if_succeeded(self.succeeded, call)
                 visit.open_calls = [other for other in visit.open_calls if other is not call]
                 if event.outcome not in ("skipped", "rejected"):
                     self.last_failed = "call" if event.outcome == "error" else None

@@ -12,7 +12,6 @@ from accounts.secrets import digest
 from workflows.engine.active import ActiveRun
 from workflows.engine.events import LookedUp
 from workflows.engine.fixed_inputs import ask_for_requester, fill_fixed
-from workflows.engine.lineage import lineage_of
 from workflows.engine.rules import counted_calls
 from workflows.engine.rules.locks import RecordLocks
 from workflows.engine.rules.lookups import BuildTool, lookup_tool, read_with_timeout
@@ -87,13 +86,8 @@ class RunFacts:
 
     def calls_of_conversation(self, tool: str) -> Sequence[Json]:
         if tool not in self._earlier:
-            active, state = self._active, self._active.state
-            reads = [call for turn in state.earlier for call in turn.calls.values() if call.plan.effect == "read"]
-            writes = [write.call for write in active.other_writes]
-            own = [call for visit in lineage_of(active.run, state).visits for call in visit.calls]
-            made = (call for call in (*reads, *writes, *own) if call.end and call.end.outcome in ("ok", "supplied"))
-            given = (counted_calls.arguments_for(tool, call) for call in made)
-            self._earlier[tool] = [arguments for arguments in given if arguments is not None]
+            made = (*self._active.succeeded_before.get(tool, ()), *self._active.state.succeeded.get(tool, ()))
+            self._earlier[tool] = [counted_calls.arguments_for(tool, call) or {} for call in made]
         return self._earlier[tool]
 
     @property
