@@ -1,0 +1,1 @@
+"""Two shops' written policies as business rules, and what they catch in recorded runs."""
