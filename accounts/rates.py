@@ -37,6 +37,13 @@ PER_VISITOR = Rate(20, 60, "requests a minute from one visitor")
 PER_LINK = Rate(600, 3600, "requests an hour through this link")
 PER_CHAT = Rate(20, 60, "messages a minute to a person")
 PER_RECEIPT = Rate(10, 60, "ratings a minute of one answer")
+CODES_PER_ADDRESS = (
+    Rate(5, 3600, "codes an hour to one email address"),
+    Rate(10, 86_400, "codes a day to one email address"),
+)
+ANSWERS = Rate(60, 60, "answers a minute to the questions of one request")
+CODES_PER_VISITOR = Rate(20, 3600, "codes an hour for one visitor")
+CODES_PER_WORKFLOW = Rate(600, 3600, "codes an hour for this workflow")
 PER_WEBHOOK = Rate(600, 60, "requests a minute to this webhook")
 WRONG_SECRETS = Rate(20, 60, "wrong secrets a minute from one sender")
 

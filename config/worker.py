@@ -30,6 +30,7 @@ from workflows.engine.turns import queue_due_turns
 from workflows.resources.tables.imports import sweep_imports
 from workflows.resources.uploads import forget_loose_uploads
 from workflows.runner import recovery
+from workflows.starts.email_codes import delete_old_codes
 from workflows.starts.schedules import start_due_runs
 
 # Every worker does all of these. Each has a thread of its own, so a mail server that hangs delays no due time.
@@ -37,6 +38,7 @@ _BACKGROUND_JOBS = (
     start_due_runs,
     queue_due_turns,
     delete_expired_rate_counts,
+    delete_old_codes,
     sweep_imports,
     forget_loose_uploads,
     chase_overdue_cases,

@@ -14,8 +14,10 @@ from handoffs.decisions.decide import Decision, decide
 from handoffs.models import Handoff, Priority
 from handoffs.summary.bundle import bundle_of
 from handoffs.summary.summary import summary_of
+from workflows.api import schemas
 from workflows.api.conventions import Listed, Page, TokenOf
 from workflows.engine.events import Choice
+from workflows.engine.identity import Identity
 from workflows.lib.values import Json
 from workflows.resources.request_body import describe_route, read_body
 
@@ -54,6 +56,7 @@ class WholeCase(Case):
     choices: list[Choice] = Field(description="The decisions that fit this case.")
     form: list[Json] | None = Field(description="The fields for which finish takes a value each.")
     held_text: Any = Field(description="The result or prompt that still has a value from before an edit.")
+    requester: schemas.Identity
     summary: str
     bundle: Bundle
 
@@ -98,6 +101,7 @@ def show_handoff(request: HttpRequest, handoff_id: int) -> Json:
         "trigger": {"kind": handoff.kind, "reason": case.pause.reason},
         "choices": case.pause.choices,
         "form": case.pause.form,
+        "requester": Identity.of(case.state).as_json(),
         "held_text": case.held_text,
         "summary": summary_of(handoff, case, current_user(request)).as_text(),
         "bundle": bundle_of(case),

@@ -15,6 +15,7 @@ from console.privacy.findings import Finding, count_of
 from console.privacy.own_data import Scope
 from console.privacy.scan import scan
 from console.privacy.terms import Term, addresses_in, is_address
+from workflows.engine.events import RequesterVerified
 from workflows.lib.values import Json, as_text, in_words, key_of
 from workflows.models import Chat, Entry, Preference, Run, SavedCase, requesters
 from workflows.models.starts import Remark
@@ -93,10 +94,12 @@ def identify(subject: DataSubject, scope: Scope) -> Person:
     for requester, started in _first_entries(requests).values_list("run__requester", "data").iterator(100):
         vouched |= _vouched_addresses(started)
         written |= addresses_in(started["input"])
-        names.add(as_text((started.get("requester") or {}).get("name")))
+        if not started.get("verified_by", "").startswith("account"):
+            names.add(as_text((started.get("requester") or {}).get("name")))
         if subject.is_search or not requesters.is_account(requester):  # staff fill in forms for other people
             given |= _given_addresses(started)
             names.update(_own_fields(started["input"], _OWN_NAME))
+    vouched |= _addresses_verified_by_code(requests)
     written |= addresses_in(list(Remark.objects.filter(run__in=requests, by="").values_list("text", flat=True)))
     ids = {requesters.external_id(requester) for requester in scope.requesters}
     addresses = vouched or (given if len(given) == 1 else set())
@@ -120,13 +123,21 @@ def find_claims(address: str) -> list[Finding]:
     for hit in scan(firsts, [Term.whole(address)]):
         if (_vouched_addresses(hit.row.data) or _given_addresses(hit.row.data)) == {address}:
             by_requester[hit.row.run.requester].append(hit.row.run_id)
+    by_code: defaultdict[str, list[int]] = defaultdict(list)
+    for hit in scan(_verifications().select_related("run").order_by("run"), [Term.whole(address)]):
+        if _vouched_addresses(hit.row.data) == {address}:
+            by_code[hit.row.run.requester].append(hit.row.run_id)
     named = _requesters_named(address)
     claims = [_claim_of_requester(requester, "They are known by this address.") for requester in named]
-    for requester, runs in by_requester.items():
+    for requester, runs in (by_requester | by_code).items():
         if requester in named:
             continue
         vouched, given = _addresses_of(requester)
-        if address in vouched:
+        if requester in by_code and vouched == {address}:
+            claims.append(_claim_of_requester(requester, "They verified this address by a code, and no other."))
+        elif requester in by_code:  # several people have used this browser
+            claims += map(_claim_of_request, runs)
+        elif address in vouched:
             claims.append(_claim_of_requester(requester, "A program vouched that this is their address."))
         elif not vouched and given == {address} and not requesters.is_account(requester):
             claims.append(_claim_of_requester(requester, "They gave this address as their own, and no other."))
@@ -155,13 +166,22 @@ def _claim_of_request(run: int) -> Finding:
 
 
 def _addresses_of(requester: str) -> tuple[set[str], set[str]]:
-    """The addresses that a program vouched for in any of a requester's requests, and those given in their fields."""
+    """The addresses that were verified in any of a requester's requests, and those given in their fields."""
     vouched, given = set[str](), set[str]()
     requests = Run.objects.filter(requester=requester, parent=None) if requester else Run.objects.none()
     for started in _first_entries(requests).values_list("data", flat=True).iterator(100):
         vouched |= _vouched_addresses(started)
         given |= _given_addresses(started)
-    return vouched, given
+    return vouched | _addresses_verified_by_code(requests), given
+
+
+def _verifications() -> QuerySet[Entry]:
+    return Entry.objects.filter(type=RequesterVerified.type, run__parent=None)
+
+
+def _addresses_verified_by_code(requests: QuerySet[Run]) -> set[str]:
+    found = _verifications().filter(run__in=requests).values_list("data", flat=True)
+    return {address for verified in found for address in _vouched_addresses(verified)}
 
 
 def _first_entries(requests: QuerySet[Run]) -> QuerySet[Entry]:

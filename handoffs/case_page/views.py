@@ -29,6 +29,7 @@ from handoffs.summary.text import tool_name
 from monitor.run_page.timeline import build_steps
 from monitor.watcher.kinds import KINDS
 from workflows.agent.skills.decomposition import plan_of
+from workflows.engine.identity import Identity
 from workflows.lib.values import Json, as_text, canonical, in_words
 from workflows.models.workspace import current_region
 from workflows.resources.uploads import takes_files
@@ -98,6 +99,7 @@ def _base_context(handoff: Handoff, case: Case) -> Json:
         "handoff": handoff,
         "case": case,
         "run": handoff.run,
+        "identity": Identity.of(case.state),
         "kind": KINDS.get(handoff.kind),
         "mark": case_fingerprint(handoff),
         "source_text": case.source_text,

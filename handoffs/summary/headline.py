@@ -13,7 +13,7 @@ from workflows.agent.ask_person import is_question
 from workflows.blocks import label_of
 from workflows.engine import daily_cap
 from workflows.engine.call import Call
-from workflows.engine.events import OUTDATED_VALUE, REQUESTER, Alarm
+from workflows.engine.events import OUTDATED_VALUE, REQUESTER, UNCONFIRMED, Alarm
 from workflows.engine.state import RunState
 from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.graph.file import WorkflowFile
@@ -74,6 +74,8 @@ def _describe_stop(file: WorkflowFile, state: RunState) -> str:
             return f"wants to use “{tool_name(held)}” again, though its last use may have gone through."
         case "complexity", None if not held_answer(state):
             return f"needs a person before it goes on. {shorten(pause.reason, MAX_REASON_LENGTH)}"
+        case kind, Call() if kind == UNCONFIRMED:
+            return f"cannot ask the requester to confirm {call_text(held, quote=True)}."
         case kind, _ if kind == OUTDATED_VALUE:
             return f"would use an old value at “{label_of(block)}”, from before an operator changed it."
         case "risk", _:

@@ -23,6 +23,7 @@ from workflows.blocks.for_each import blocks_inside
 from workflows.builder.from_run.saving import can_save_as_draft
 from workflows.engine import journal, pacing, turns
 from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
+from workflows.engine.identity import Identity
 from workflows.engine.state import RunState
 from workflows.models import ENDED, Run, Status, WaitsFor
 from workflows.models.starts import PauseRequest
@@ -107,6 +108,10 @@ class RunProgress:
         return self.run.has_ended or self.run.waits_for == WaitsFor.PERSON
 
     @property
+    def identity(self) -> Identity:
+        return Identity.of(self.state)
+
+    @property
     def can_pause(self) -> bool:
         return not (self._is_ended_or_with_person or self.pausing_for or self._is_played_back)
 
@@ -176,7 +181,20 @@ class RunProgress:
         return [(step, step.call) for step in self.timeline.steps.values() if step.call]
 
 
-PANELS = ("badges", "actions", "standing", "outcome", "plan", "parts", "path", "activity", "near", "calm", "judged")
+PANELS = (
+    "badges",
+    "requester",
+    "actions",
+    "standing",
+    "outcome",
+    "plan",
+    "parts",
+    "path",
+    "activity",
+    "near",
+    "calm",
+    "judged",
+)
 NEAR_LIMIT = 0.66
 _MODES = {"off": "Off", "watch": "Records", "nudge": "Nudges first", "handoff": "Asks a person"}
 

@@ -14,6 +14,7 @@ from workflows.agent.skills.catalogue import SKILLS
 from workflows.blocks import BLOCKS, label_of, settings_of
 from workflows.engine import events
 from workflows.engine.events import ContextCompacted, FocusChanged, MessageShortened
+from workflows.engine.identity import Identity
 from workflows.engine.journal import JournalLine
 from workflows.engine.recall import Turn, talk_in
 from workflows.engine.run_values import RunValues
@@ -38,6 +39,13 @@ _ENDINGS = {
     "succeeded": ("Finished", "circle-check", "good"),
     "failed": ("Failed", "circle-x", "bad"),
     "cancelled": ("Cancelled", "ban", ""),
+}
+
+_REQUESTERS_ANSWERS = {
+    "confirmed": ("circle-check", "The requester confirmed it"),
+    "assumed": ("flask-conical", "Taken as confirmed, since a test asks nobody"),
+    "changed": ("circle-x", "The requester did not confirm it"),
+    "declined_code": ("circle-x", "The requester chose not to verify their email"),
 }
 
 
@@ -204,6 +212,16 @@ class Timeline:
                 if event.failure:
                     return step("skill", "cloud-off", title, tone="warn", shown=event.failure)
                 return step("skill", skill.icon, title, details=(Detail("Its reply", event.text),))
+            case events.RequesterAsked(what="code"):
+                return step("requester", "shield-question-mark", "The requester was asked to verify their email")
+            case events.RequesterAsked():
+                shown_to_them = (Detail("What they were to confirm", event.arguments),)
+                return step("requester", "clipboard-check", "The requester is to confirm it", details=shown_to_them)
+            case events.RequesterVerified():
+                known = Identity(event.requester, event.verified_by)
+                return step("requester", "badge-check", known.how, shown=known.who)
+            case events.RequesterAnswered():
+                return step("requester", *_REQUESTERS_ANSWERS[event.answer])
             case events.TimerSet():
                 return step(
                     "timer", "clock", f"Waiting until {datetime.fromisoformat(event.until):%d %B %Y, %H:%M} UTC"

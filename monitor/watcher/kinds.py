@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from monitor.triggers import RULES
-from workflows.engine.events import OUTDATED_VALUE, Alarm
+from workflows.engine.events import OUTDATED_VALUE, UNCONFIRMED, Alarm
 from workflows.engine.writes import REPEATED_WRITE
 from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.lib.money import Money
@@ -25,6 +25,7 @@ _ENGINE_KINDS = {
     "unknown_outcome": AlarmKind(
         "Unknown outcome", "circle-question-mark", "A change was sent, and no answer says whether it took effect."
     ),
+    UNCONFIRMED: AlarmKind("Not confirmed", "clipboard-check", "The requester cannot be asked to confirm a change."),
     OUTDATED_VALUE: AlarmKind("Old value", "pen-line", "A text still uses a value from before an operator changed it."),
 }
 KINDS = {kind: AlarmKind(rule.label, rule.icon, rule.explanation) for kind, rule in RULES.items()} | _ENGINE_KINDS

@@ -42,7 +42,7 @@ PAGES = {
     **rule(ADMINS, "model_prices backtest workflow_backtest policy_history workflow_policy_history policy_version"),
     **rule(ADMINS, "business_rules business_rule business_rule_draft business_rule_try business_rule_backtest"),
     **rule(ADMINS, "learning learning_outcome learning_progress learning_fit history_upload history_file recorded_run"),
-    **rule(EVERYONE, "receipt_rating"),
+    **rule(EVERYONE, "receipt_rating receipt_answer"),
     **rule(ADMINS, "privacy erasure region"),
     **rule(SIGNED_IN, "run_live outage"),
     **rule(SIGNED_IN, "dashboard dashboard_runs dashboard_compare dashboard_export"),
@@ -85,6 +85,7 @@ API = {
     "runs/0": {"GET": SIGNED_IN},
     "runs/0/children": {"GET": SIGNED_IN},
     "runs/0/events": {"GET": SIGNED_IN},
+    "runs/0/confirmation": {"POST": BUILDERS},
     "runs/0/cancel": {"POST": SIGNED_IN},
     "hooks/0": {"POST": EVERYONE},
     "requests/0": {"GET": EVERYONE},
@@ -93,7 +94,7 @@ API = {
     "handoffs/0/decision": {"POST": OPERATORS},
 }
 # Their address is not enough: they open only in the browser that sent the chat's message.
-OF_ONE_REQUESTER = {"receipt", "receipt_rating", "receipt_download"}
+OF_ONE_REQUESTER = {"receipt", "receipt_rating", "receipt_answer", "receipt_download"}
 # A builder gets past the role's check, since the cases of test runs are theirs, but finds no other.
 OF_TEST_RUNS_FOR_BUILDERS = {"case", "case_lookup", "case_document", "case_bundle", "case_briefing", "take_over"}
 OUTSIDERS = ("stranger", "another requester", "deactivated admin")
@@ -214,7 +215,7 @@ def test_a_requester_opens_what_is_theirs(world):
     for route in (route for route in routes() if route.name in {*OF_ONE_REQUESTER, "shared_chat"}):
         replies = [send(world.requester, method, world.address(route)) for method in ("GET", "POST")]
         assert "let in" in map(outcome, replies)
-        assert route.name == "receipt_rating" or replies[0].is_private
+        assert route.name in ("receipt_rating", "receipt_answer") or replies[0].is_private
 
 
 @pytest.mark.parametrize("role", ["operator", "builder"])

@@ -100,5 +100,14 @@ def test_every_route_takes_and_gives_what_the_document_says(signed_in):
             call(route)
     call("POST /handoffs/{handoff_id}/decision", {"action": "approve"})
     call("POST /runs/{run_id}/cancel")
+    note = {"name": "note", "url": "https://shop.example/notes", "confirm": True}
+    call("PUT /workflows/{workflow_id}", chain(block("use_tool", tools=["note"]), block("end"), actions=[note]))
+    call("POST /workflows/{workflow_id}/publish")
+    known["run_id"] = call("POST /workflows/{workflow_id}/runs", {"input": {"message": "Hi"}, "conversation": "1"})[
+        "id"
+    ]
+    advance(known["run_id"])
+    key = call("GET /runs/{run_id}")["confirmation"]["key"]
+    call("POST /runs/{run_id}/confirmation", {"key": key, "answer": "change"})
     call("POST /erasures", {"run": known["run_id"]})
     assert called == set(operations())

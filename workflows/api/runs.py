@@ -1,3 +1,5 @@
+from typing import Literal
+
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Status
@@ -12,12 +14,16 @@ from workflows.api import schemas
 from workflows.api.conventions import Listed, Page, TokenOf
 from workflows.engine import journal
 from workflows.engine.events import RunEnded
+from workflows.engine.identity import identity_of
 from workflows.lib.values import Json
 from workflows.models import Run, Via, Workflow, requesters
 from workflows.resources.request_body import describe_route, read_body
+from workflows.runner import questions
+from workflows.runner.remarks import MAX_REMARK_LENGTH
 from workflows.runner.runs import cancel_run, start_run
 from workflows.starts.changes import changes_of
 from workflows.starts.chats import continue_conversation
+from workflows.starts.questions import Confirmation, question_for_requester
 
 router = Router(auth=TokenOf(*ANYONE_SIGNED_IN), tags=["Runs"])
 _MESSAGES = {
@@ -57,6 +63,13 @@ class NewRun(BaseModel):
     requester: Requester | None = None
 
 
+class Answer(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    key: str = Field(description="That of the confirmation which the requester was shown.")
+    answer: Literal["confirm", "change"]
+    message: str = Field("", max_length=MAX_REMARK_LENGTH, description="With change: what should be different.")
+
+
 def _get_visible_run(request: HttpRequest, run_id: int) -> Run:
     """Return a run that the caller may see. Raise 403 if they may only follow its status, and otherwise 404."""
     user = current_user(request)
@@ -94,7 +107,12 @@ def _run_json_for_caller(request: HttpRequest, run: Run) -> Json:
     )
     has_receipt = run.has_ended and run.parent_id is None
     receipt = changes_of([run])[run.pk] if has_receipt else None
-    return _run_json(run, is_visible=is_visible) | {"receipt": receipt}
+    question = question_for_requester(run) if run.parent_id is None else None
+    return _run_json(run, is_visible=is_visible) | {
+        "receipt": receipt,
+        "requester": identity_of(run).as_json(),
+        "confirmation": question if isinstance(question, Confirmation) else None,
+    }
 
 
 @router.post(
@@ -146,4 +164,24 @@ def children(request: HttpRequest, run_id: int, page: Query[Page]) -> Json:
 )
 def cancel(request: HttpRequest, run_id: int) -> Json:
     cancel_run(_get_visible_run(request, run_id), current_user(request))
+    return show(request, run_id)
+
+
+@router.post(
+    "/runs/{int:run_id}/confirmation",
+    auth=TokenOf(Role.BUILDER),
+    summary="Give the requester's answer to a confirmation",
+    description="Only for a conversation that the token's holder began by the API. Change makes no call.",
+    response=schemas.Run,
+    openapi_extra=describe_route(body=Answer, conflict="It is not waiting for this confirmation."),
+)
+def answer_confirmation(request: HttpRequest, run_id: int) -> Json:
+    run = get_object_or_404(Run.objects.followed_by(current_user(request)), pk=run_id)
+    body = read_body(request, Answer)
+    if run.via != Via.API or run.started_by_id != request.user.pk:
+        raise HttpError(403, "Only whoever started a run by the API can answer for its requester.")
+    if body.answer == "confirm":
+        questions.confirm(run.pk, body.key)
+    else:
+        questions.ask_for_change(run.pk, body.key, body.message)
     return show(request, run_id)

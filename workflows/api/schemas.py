@@ -5,9 +5,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from workflows.engine.identity import HOW_KNOWN
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import Json
 from workflows.starts.changes import Change
+from workflows.starts.questions import Confirmation
 
 
 class Workflow(BaseModel):
@@ -30,6 +32,17 @@ class Webhook(BaseModel):
     secret: str = Field(description="It is not given again.")
 
 
+class Identity(BaseModel):
+    """Who is asking, and how that is known. What they merely typed is never here."""
+
+    verified: bool
+    verified_by: str | None = Field(description=f"One of: {', '.join(HOW_KNOWN)}.")
+    how: str = Field(description="The same in words, or “Not verified”.")
+    id: str | None
+    email: str | None
+    name: str | None
+
+
 class Run(BaseModel):
     id: int
     workflow: int
@@ -41,6 +54,8 @@ class Run(BaseModel):
     receipt: list[Change] | None = Field(
         None, description="Once it has ended: what was changed and what was not. Show it under the reply."
     )
+    requester: Identity | None = Field(None, description="Left out in lists.")
+    confirmation: Confirmation | None = Field(None, description="A change that the requester is to confirm now.")
 
 
 class Event(BaseModel):

@@ -10,9 +10,10 @@ from workflows.blocks.rework import Rework
 from workflows.engine.active import ActiveRun, BlockFailure
 from workflows.engine.call import Call
 from workflows.engine.calls import make_call
-from workflows.engine.events import Alarm, CallPlanned, Choice, RunEnded
+from workflows.engine.events import CODE_DECLINED, NOT_CONFIRMED, Alarm, CallPlanned, Choice, RunEnded
 from workflows.engine.fixed_inputs import ask_for_requester, fill_fixed
 from workflows.engine.guard import Passing
+from workflows.engine.identity import requester_fields, verified_requester
 from workflows.engine.run_values import unmarked
 from workflows.engine.tool import Tool
 from workflows.graph.file import Block, TableAction, WorkflowFile
@@ -54,6 +55,8 @@ class Calling(Fallible):
             doubt = " It had been sent, and may have gone through." if visit.calls[-1].is_in_doubt else ""
             why = f"{visit.decision.by} stopped “{tool.name}”.{doubt} {visit.decision.guidance}".strip()
             return self.take_error_port(active, why) if self.on_failure == "port" else RunEnded("failed", reason=why)
+        if not visit.calls and self._has_requester_declined(active, tool):
+            return self._stop_at_requesters_wish(active, CODE_DECLINED)
         if not visit.calls and (fault := self._plan_first_call(active, tool)):
             active.hand_off("errors", fault, self.choices(visit.calls[-1]), visit.calls[-1].plan.call)
         while (call := visit.calls[-1]).end is None or (call.end.outcome == "skipped" and call.end.current):
@@ -63,6 +66,10 @@ class Calling(Fallible):
             else:
                 self._plan_from_current_row(active, call, tool)
         assert call.end
+        if call.change_wanted is not None:
+            return self._stop_at_requesters_wish(active, NOT_CONFIRMED)
+        if call.end.outcome == "skipped" and active.state.has_declined_code:  # refused by a rule about the requester
+            return self._stop_at_requesters_wish(active, CODE_DECLINED)
         if call.end.outcome not in ("ok", "supplied"):
             raise BlockFailure(as_text(call.end.result))
         if call.end.outcome == "ok":
@@ -115,6 +122,16 @@ class Calling(Fallible):
     def fill_argument(self, template: str, active: ActiveRun) -> Filled:
         """An argument for `shape_arguments`. What a person typed or a model wrote is `TypedText`."""
         return active.values.read(template)
+
+    def _has_requester_declined(self, active: ActiveRun, tool: Tool) -> bool:
+        """Asks for a code if the call uses a requester who is not yet verified, and says whether they declined."""
+        fields = requester_fields([*self.arguments().values(), *tool.fixed.values()], active.file)
+        requester = verified_requester(active, fields) if fields else None
+        return active.state.has_declined_code and not fields <= (requester or {}).keys()
+
+    def _stop_at_requesters_wish(self, active: ActiveRun, why: str) -> BlockResult | RunEnded:
+        """Nothing failed, so nothing is tried again and no operator is fetched."""
+        return self.take_error_port(active, why) if self.on_failure == "port" else RunEnded("cancelled", reason=why)
 
     def _filled_arguments(self, active: ActiveRun, tool: Tool) -> tuple[Json, str]:
         """The call's arguments from the run's values, and why a person must mend them first."""

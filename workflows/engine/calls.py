@@ -15,7 +15,9 @@ from accounts.refusal import Refused
 from workflows.engine import children, writes
 from workflows.engine.active import ActiveRun, CallTimeout, TryAgain
 from workflows.engine.call import Call
+from workflows.engine.channels import requesters_channel
 from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
+from workflows.engine.confirmation import why_not_confirmed
 from workflows.engine.events import Alarm, CallAbandoned, CallFinished, Choice, Outcome, RunStarted, WriteStarted
 from workflows.engine.failsafe import FAILED
 from workflows.engine.fixed_inputs import unfilled_fault
@@ -66,6 +68,13 @@ def _passes_guard(active: ActiveRun, call: Call, choices: Sequence[Choice], *, c
     return alarm is None
 
 
+def _is_confirmed(active: ActiveRun, call: Call, choices: Sequence[Choice]) -> bool:
+    """Whether the requester has confirmed the call, or need not. If they declined, all open calls are skipped."""
+    if declined := why_not_confirmed(active, call, choices):
+        _skip_open_calls(active, call, declined)
+    return not declined
+
+
 def _skip_open_calls(active: ActiveRun, call: Call, why: str) -> None:
     active.add(CallFinished(call.plan.call, "skipped", why))
     for later in list(active.visit.open_calls):
@@ -102,7 +111,7 @@ def make_call(
     with checked_by_rules(active, call, tool, choices, doubted_key, build_tool) as clearance:
         if clearance.stopping:
             _refuse_or_hand_off(active, call, clearance.stopping, choices)
-        elif _passes_guard(active, call, choices, can_nudge=can_nudge):
+        elif _is_confirmed(active, call, choices) and _passes_guard(active, call, choices, can_nudge=can_nudge):
             _send(active, call, tool, choices, doubted_key, clearance, can_nudge, improve, abandoned)
     if call.end is None:  # a read that timed out has one more try
         make_call(active, call, tool, choices, build_tool, can_nudge=can_nudge, improve=improve, abandoned=abandoned)
@@ -121,6 +130,8 @@ def checked_by_rules(
 
 def _refuse_or_hand_off(active: ActiveRun, call: Call, alarms: Sequence[Alarm], choices: Sequence[Choice]) -> None:
     if alarms[0].mode == "handoff":
+        if requesters_channel(active.run).can_confirm and not _is_confirmed(active, call, choices):
+            return  # no operator is fetched for a change that the requester does not want
         if not call.approved:  # an approved call is not put to the guard, so its other doubts must be seen now
             active.consult(Calling(call.plan), can_nudge=False, call=call.plan.call)
         active.pause(alarms[0], choices)

@@ -9,10 +9,18 @@ from workflows.engine import journal, ledger, priority
 from workflows.engine.active import ActiveRun
 from workflows.engine.call import Call
 from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
-from workflows.engine.events import Alarm, ChildrenFellShort, ChildrenStarted, RunStarted
+from workflows.engine.events import (
+    CODE_DECLINED,
+    NOT_CONFIRMED,
+    UNANSWERED,
+    Alarm,
+    ChildrenFellShort,
+    ChildrenStarted,
+    RunStarted,
+)
 from workflows.engine.turns import CALL_EVENTS, read_journals, with_writes
 from workflows.lib.values import Json, gist
-from workflows.models import Entry, Run, Version
+from workflows.models import Entry, Run, Status, Version
 
 MAX_WRITES_RECORDED = 20  # of those made, and of the others
 
@@ -105,9 +113,20 @@ def record_unmade_writes(active: ActiveRun, call: Call | None = None) -> None:
 
 
 def cancellation_notes(run_ids: Collection[int]) -> dict[int, str]:
-    """What operators wrote when they cancelled these runs. Other reasons name people and systems, and stay inside."""
-    decisions = Entry.objects.filter(run__in=run_ids, type="decided").values_list("run", "data")
-    return {run: data.get("guidance", "") for run, data in decisions if data["action"] == "cancel"}
+    """What operators wrote when they cancelled these runs, or that the requester did not go on.
+
+    Other reasons name people and systems, and stay inside.
+    """
+    is_cancellation = Q(type="run_ended", run__status=Status.CANCELLED)
+    notes = {}
+    for run, data in Entry.objects.filter(Q(type="decided") | is_cancellation, run__in=run_ids).values_list(
+        "run", "data"
+    ):
+        if data.get("action") == "cancel":
+            notes[run] = data.get("guidance", "")
+        elif data.get("reason") in (UNANSWERED, CODE_DECLINED, NOT_CONFIRMED):
+            notes[run] = data["reason"]
+    return notes
 
 
 def sent_a_write(run_id: int) -> bool:

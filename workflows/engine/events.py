@@ -22,8 +22,10 @@ Outcome = Literal[
 ]
 REQUESTER = "The requester"
 # Why a run was cancelled, in words that the requester may read too.
-UNANSWERED = "It needed an answer from the requester, and none came in time."
+UNANSWERED = "It waited for a code or a confirmation, and none came in time."
+CODE_DECLINED = "It needs a verified email address, and none was given."
 NOT_CONFIRMED = "A change was not confirmed, so it was not made."
+UNCONFIRMED = "unconfirmed"  # the kind of alarm for a change whose requester cannot be asked to confirm it
 OUTDATED_VALUE = "outdated_value"  # the kind of alarm for a text with a value from before an operator's edit
 TYPES: dict[str, type["Event"]] = {}
 

@@ -3,7 +3,7 @@
 The invariant: a request's verification is in the journal of its top-level run. Its parts copy it from there.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
@@ -16,8 +16,10 @@ from workflows.engine.active import ActiveRun
 from workflows.engine.channels import requesters_channel
 from workflows.engine.events import Event, RequesterAnswered, RequesterAsked, RequesterVerified, RunStarted
 from workflows.engine.state import RunState
+from workflows.graph.file import REQUESTER_FIELDS, REQUESTER_SOURCE, WorkflowFile
+from workflows.lib.references import references_in
 from workflows.lib.values import Json
-from workflows.models import Connection, Run
+from workflows.models import Connection, Run, requesters
 
 NOT_VERIFIED = "Not verified"
 # By `verified_by`. A new way of knowing needs a line here, and ids of its own: see `requesters.verified_id`.
@@ -37,6 +39,21 @@ class Identity:
 
     requester: Json | None = None
     verified_by: str = ""
+
+    @classmethod
+    def of(cls, state: RunState) -> "Identity":
+        return cls(state.requester, state.verified_by)
+
+    @property
+    def who(self) -> str:
+        """Their name, email and id for an operator. An id that Handrail gave would only repeat the others."""
+        known = self.requester or {}
+        is_given = known and not known["id"].startswith(requesters.OWN_ID_PREFIX)
+        return " · ".join(filter(None, (known.get("name"), known.get("email"), is_given and f"ID {known['id']}")))
+
+    def as_json(self) -> Json:
+        known = {name: (self.requester or {}).get(name) for name in REQUESTER_FIELDS}
+        return known | {"verified": bool(self.requester), "verified_by": self.verified_by or None, "how": self.how}
 
     @property
     def how(self) -> str:
@@ -59,6 +76,13 @@ def verified_requester(active: ActiveRun, fields: Collection[str] = ("id",)) -> 
     return state.requester
 
 
+def requester_fields(templates: Iterable[object], file: WorkflowFile) -> set[str]:
+    """Which of the requester's id, email and name these templates insert."""
+    paths = (path.split(".") for text in templates if isinstance(text, str) for path in references_in(text))
+    used = {path[1] for path in paths if path[0] == REQUESTER_SOURCE and len(path) > 1}
+    return set() if REQUESTER_SOURCE in file.block else used
+
+
 def why_unverified(state: RunState) -> str:
     """Why there is no verified requester, as a sentence for the agent or an operator."""
     if state.has_declined_code:
@@ -78,8 +102,7 @@ def mail_server() -> Connection | None:
 
 def identity_of(run: Run) -> Identity:
     """Who the run's request is from, as far as is known by now."""
-    state = journal.fold(journal.read(run.family_id, only=(RunStarted, RequesterVerified)))
-    return Identity(state.requester, state.verified_by)
+    return Identity.of(journal.fold(journal.read(run.family_id, only=(RunStarted, RequesterVerified))))
 
 
 def follow_request(active: ActiveRun) -> None:

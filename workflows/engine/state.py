@@ -268,7 +268,7 @@ class RunState:
                 if event.outcome not in ("skipped", "rejected"):
                     self.last_failed = "call" if event.outcome == "error" else None
                 if self.confirmed and event.outcome not in ("skipped", "error"):
-                    self.confirmed.discard(call.exactly)
+                    self.confirmed -= {alias.exactly for alias in call.with_original()}
                 if event.outcome == "unknown" and call.plan.effect == "read":
                     self.writes.append(call)
             case Decided():

@@ -87,6 +87,7 @@ class _Action(Part):
     # How a requester's receipt names the change, with `{input}` for an input's value. Empty for the tool's name.
     receipt: str = Field("", max_length=200, exclude_if=operator.not_)
     no_receipt: bool = Field(False, exclude_if=operator.not_)  # the change is none of the requester's business
+    confirm: bool = Field(False, exclude_if=operator.not_)  # the requester is shown the change, and must confirm it
     # Inputs that Handrail fills in, by name. A text may insert the run's values.
     fixed: dict[Name, Any] = Field({}, max_length=MAX_FIXED_INPUTS, exclude_if=operator.not_)
 

@@ -22,6 +22,7 @@ from workflows.models import ENDED, Entry, Run, Status, WaitsFor
 from workflows.runner import dispatcher
 from workflows.runner.advance import MAX_RECOVERIES
 from workflows.runner.decisions import drop_open_calls
+from workflows.runner.questions import end_unanswered
 
 INTERVAL_SECONDS = 2
 SWEEP_BATCH_SIZE = 500
@@ -84,6 +85,9 @@ def _wake_recover_or_fail(run_id: int, token: str, now: datetime) -> None:
     with journal.locked(run_id) as lapsed:
         run = lapsed.run
         if run.status == Status.QUEUED or run.lease != token or not run.due_at or run.due_at > now:
+            return
+        if lapsed.state.question:
+            end_unanswered(lapsed)
             return
         if run.waits_for == WaitsFor.LIMIT:
             pass  # it parked without a word in its journal, so the commit alone queues it

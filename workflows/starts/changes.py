@@ -91,7 +91,7 @@ def _lines(member: _Member, files: Mapping[int, WorkflowFile], region: Region) -
         tool = call.with_original()[-1].plan.tool
         action = file.action.get(tool)
         if action and not action.no_receipt and (action.receipt or kind_of(file.block[visit.block]).is_agent):
-            yield _fill(action, call.plan.arguments, region) or _capitalized(in_words(tool)), status
+            yield words_for_change(action, call.plan.arguments, region), status
     for child in member.children:
         if child.run.is_item:
             yield from _lines(child, files, region)
@@ -145,6 +145,11 @@ def _statuses_below(members: Sequence[_Member]) -> Iterator[ChangeStatus]:
     for member in members:
         yield from (status for _, _, status in _outcomes(member))
         yield from _statuses_below([child for child in member.children if child.run.is_item])
+
+
+def words_for_change(action: Action, arguments: Json, region: Region) -> str:
+    """How the requester is told of a call: in the builder's words, or else by the tool's name."""
+    return _fill(action, arguments, region) or _capitalized(in_words(action.name))
 
 
 def _fill(action: Action, arguments: Json, region: Region) -> str:

@@ -22,7 +22,7 @@ from workflows.lib.values import Json, clean_text, shorten
 from workflows.models import Chat, Entry, Receipt, Run, Via, WaitsFor, Workflow
 from workflows.models.starts import PauseRequest, new_key
 from workflows.models.workspace import current_region
-from workflows.runner import remarks
+from workflows.runner import questions, remarks
 from workflows.runner.runs import ask_to_pause, check_idempotency_key, named_requester, start_run, startable_version
 from workflows.starts.status import reply_text
 
@@ -54,6 +54,13 @@ def send_message(
     if _was_sent(chat, turns, key):
         return chat
     if turns and not turns[-1].run.has_ended:
+        if question := questions.open_question(turns[-1].run):
+            # A message here may well be the code, which must reach no journal.
+            if not question.asked.can_change:
+                raise Conflict("This message was not sent. Answer the question above first, in its own box.")
+            if not remarks.runs_awaiting_person(turns[-1].run_id):
+                questions.ask_for_change(turns[-1].run_id, question.asked.key, text, key)
+                return chat
         if turns[-1].run.waits_for == WaitsFor.TIME or not _has_had_a_person(turns[-1].run):
             raise Conflict("Your last message is still being worked on. Send this one when its reply has come.")
         rates.count_or_refuse(rates.PER_CHAT, str(chat.pk))
@@ -109,6 +116,13 @@ def continue_conversation(
         last = turns[-1].run if turns else None
         if last and _can_join(last, given) and remarks.post_remark(last.pk, text, by=None, key=remark_key):
             return last
+        if last and (question := questions.open_question(last)):
+            # They wrote again and did not confirm. Their turn would otherwise wait behind that question.
+            is_change = question.asked.can_change and _is_message(last, given)
+            questions.ask_for_change(last.pk, question.asked.key, text if is_change else "", remark_key)
+            if is_change:
+                last.refresh_from_db()
+                return last
         if len(turns) >= MAX_TURNS:
             raise Refused(f"A conversation may have at most {MAX_TURNS} turns. Go on under another key.")
     run = start_run(workflow, given, by=by, key=key, via=Via.API, verified=verified, turn=_next_number(turns))
@@ -125,10 +139,14 @@ def continue_conversation(
 
 def _can_join(run: Run, given: Json) -> bool:
     """Whether this input is only a message, and a person has the run or a part of it, so they should read it."""
+    return _is_message(run, given) and bool(remarks.runs_awaiting_person(run.pk))
+
+
+def _is_message(run: Run, given: Json) -> bool:
     field = message_field(start_of(run.version.file))
     is_message = field is not None and given.keys() == {field.key} and isinstance(given[field.key], str)
     fits = 0 < len(request_text(given).strip()) <= remarks.MAX_REMARK_LENGTH
-    return is_message and fits and bool(remarks.runs_awaiting_person(run.pk))
+    return is_message and fits
 
 
 def turns_of(chat: Chat) -> list[Receipt]:

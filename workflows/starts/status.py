@@ -18,6 +18,7 @@ from workflows.lib.region import Region
 from workflows.lib.writing import written
 from workflows.models import ENDED, Entry, Run, Status, Via, WaitsFor
 from workflows.models.starts import PauseRequest
+from workflows.starts.questions import CodeRequest, Confirmation, question_for_requester
 
 LATE = "It is taking longer than we expected. Sorry for the wait."
 UNKNOWN = "We cannot say yet when they will answer."
@@ -51,6 +52,8 @@ _WORDS = {
     "working": "Working on it…",
     "asking": "Getting a person for you…",
     "time": "This is waiting until a set time, and then carries on by itself.",
+    "code": "Waiting for the requester to verify their email address.",
+    "confirmation": "Waiting for the requester to confirm a change.",
     **ENDING_WORDS,
 }
 
@@ -69,6 +72,7 @@ class RequesterStatus:
     wording: str = ""
     expected_at: datetime | None = None
     left: timedelta = timedelta(0)
+    question: Confirmation | CodeRequest | None = None
 
     @property
     def has_ended(self) -> bool:
@@ -100,7 +104,8 @@ class RequesterStatus:
     def mark(self) -> str:
         """A fingerprint that changes whenever there is something new to show."""
         return digest(
-            f"{self.stage} {self.done} {self.total} {self.with_person} {self.around_when} {self.expected_at}"
+            f"{self.stage} {self.done} {self.total} {self.with_person} {self.around_when} {self.expected_at} "
+            f"{self.question}"
         )[:16]
 
 
@@ -113,6 +118,8 @@ def requester_status(run: Run) -> RequesterStatus:
         return _with_due_time(RequesterStatus("person"), run, [run.expected_at])
     if run.via == Via.CHAT and PauseRequest.objects.filter(run=run).exists():
         return RequesterStatus("asking")
+    if question := question_for_requester(run):
+        return RequesterStatus("code" if isinstance(question, CodeRequest) else "confirmation", question=question)
     if run.waits_for == WaitsFor.RUNS:
         return _status_from_children(run)
     return RequesterStatus("time" if run.waits_for == WaitsFor.TIME else "working")

@@ -12,6 +12,7 @@ urlpatterns = [
     path("workflows/<int:workflow_id>/memories/mine/", memories.private_memories, name="private_memories"),
     path("memories/<slug:key>/", memories.shared_memories, name="shared_memories"),
     path("request/<slug:key>/", receipt.receipt, name="receipt"),
+    path("request/<slug:key>/answer/", receipt.receipt_answer, name="receipt_answer"),
     path("request/<slug:key>/rating/", receipt.receipt_rating, name="receipt_rating"),
     path("request/<slug:key>/result.<slug:ending>", receipt.receipt_download, name="receipt_download"),
 ]

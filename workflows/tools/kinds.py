@@ -30,6 +30,7 @@ TOOL_KINDS: dict[str, ToolKind[Any]] = {
     "simulated": simulated.SIMULATED,
     "workflow": workflow.WORKFLOW,
 }
+_CONFIRMED_READ = "only reads, so there is no change for the requester to confirm. Switch that off"
 _cached_faults: ContextVar[dict[str, str]] = ContextVar("found")
 
 
@@ -93,13 +94,15 @@ def settings_or_approval_fault(action: Action) -> str:
             or (fixed_fault(build_tool(action)) if action.fixed_inputs else "")
             or (approval_fault(action, build_tool(action)) if action.approve_over else "")
             or (receipt_fault(action, build_tool(action)) if action.receipt else "")
+            or (_CONFIRMED_READ if action.confirm and build_tool(action).effect == "read" else "")
         )
     return faults[action.name]
 
 
 def receipt_fault(action: Action, tool: Tool) -> str:
     """Say which gap in the words of an otherwise sound action's receipt no input would fill."""
-    if action.no_receipt or tool.effect == "read" or tool.parameters.get("additionalProperties"):
+    is_never_shown = action.no_receipt and not action.confirm
+    if is_never_shown or tool.effect == "read" or tool.parameters.get("additionalProperties"):
         return ""
     inputs = tool.parameters.get("properties", {})
     gaps = RECEIPT_INPUT.findall(action.receipt)

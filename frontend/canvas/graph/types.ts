@@ -50,6 +50,7 @@ export type Action = {
   safe_to_repeat?: boolean;
   receipt?: string;
   no_receipt?: boolean;
+  confirm?: boolean;
   success?: Success;
   approve_over?: { input: string; amount: string | number; currency?: string };
 };

@@ -9,8 +9,9 @@ import { mistakeNote } from "./SourceField";
 
 const MAX_LENGTH = 200;
 const ABOUT = "Under the reply, the customer is told what was changed and what was not. Left empty, the tool’s name is used.";
+const ABOUT_CONFIRMING = "They see the words below and each input, with Confirm and Change. Where they cannot be asked, as on a schedule, an operator decides.";
 
-/** How the requester's receipt names a change. */
+/** How a change is named to the requester, and whether they confirm it. */
 export function ReceiptFields({ form, set, mistakes }: FormPart & { mistakes: Mistakes }) {
   const box = useRef<HTMLInputElement>(null);
   const names = inputNames(form).filter((name) => !/[{}]/.test(name));
@@ -34,7 +35,11 @@ export function ReceiptFields({ form, set, mistakes }: FormPart & { mistakes: Mi
   );
   return (
     <>
-      {!form.no_receipt && (
+      <label className="tick">
+        <input type="checkbox" checked={form.confirm} onChange={({ target }) => set({ confirm: target.checked })} /> The customer confirms it first
+      </label>
+      {form.confirm && <p className="hint">{ABOUT_CONFIRMING}</p>}
+      {(!form.no_receipt || form.confirm) && (
         <Field label="Words on the receipt" hint={ABOUT} notes={mistakeNote(mistakes.receipt)} invalid={!!mistakes.receipt}>
           {(wiring) => (
             <>

@@ -78,7 +78,7 @@ export function toTool(form: ToolForm, before?: Action): Action {
   const polling = effectOf(form) === "read" && form.polling && { polling: true };
   const undoable = effectOf(form) !== "read" && form.can_be_undone && { can_be_undone: true };
   const repeatable = effectOf(form) !== "read" && form.safe_to_repeat && { safe_to_repeat: true };
-  const receipt = effectOf(form) !== "read" && { receipt: form.receipt.trim() || undefined, no_receipt: form.no_receipt || undefined };
+  const receipt = effectOf(form) !== "read" && { receipt: form.receipt.trim() || undefined, no_receipt: form.no_receipt || undefined, confirm: form.confirm || undefined };
   return { name, kind: form.kind, description: form.description, effect: effectOf(form), fixed: unlessEmpty(Object.fromEntries(fixedOf(form))), ...limit, ...polling, ...undoable, ...repeatable, ...receipt, ...kinds, ...KINDS[form.kind].saved?.(form) };
 }
 
@@ -87,7 +87,7 @@ export function mistakesIn(form: ToolForm, tool: Action, others: Action[]): Mist
   const { table, approve_over: limit } = tool;
   const kind = KINDS[tool.kind];
   const inputs = kind.hasOwnInputs ? form.inputs.map((input) => input.name.trim()) : [];
-  const gaps = [...(tool.no_receipt ? "" : (tool.receipt ?? "")).matchAll(/\{([^{}]+)\}/g)].map(([, gap = ""]) => gap);
+  const gaps = [...(tool.no_receipt && !tool.confirm ? "" : (tool.receipt ?? "")).matchAll(/\{([^{}]+)\}/g)].map(([, gap = ""]) => gap);
   const stray = !kind.hasUnknownInputs && !form.parameters.additionalProperties && gaps.find((gap) => !inputNames(form).includes(gap));
   const isUnclear = (value?: ValueKind) => isUnfinished(value) || (isMoney(value) && !!value.currency_from && !inputNames(form).includes(value.currency_from));
   const unclear = "Choose the money’s currency, and what the system counts in.";

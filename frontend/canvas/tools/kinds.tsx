@@ -42,7 +42,7 @@ type Kind = {
 export const BLANK = {
   ...{ fixed: {}, owner: null, owners: {}, audience: null },
   ...{ description: "", method: "GET", url: "", connection: "", headers: [], query: [], body: "json", as_file: false, tool: "" },
-  ...{ table: "", tables: [], match: [], change: [], how: {}, collection: "", workflow: "", reply: "", polling: false, can_be_undone: false, safe_to_repeat: false, receipt: "", no_receipt: false, parameters: { type: "object" } },
+  ...{ table: "", tables: [], match: [], change: [], how: {}, collection: "", workflow: "", reply: "", polling: false, can_be_undone: false, safe_to_repeat: false, receipt: "", no_receipt: false, confirm: false, parameters: { type: "object" } },
 };
 
 const foundBy = (match: string[]) => (match.length ? ` by ${match.join(" and ")}` : "");

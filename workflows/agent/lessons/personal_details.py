@@ -257,6 +257,8 @@ def details_of(run: Run) -> PersonalDetails:
                 was_guided = False
                 details.gather([event.input, event.history], is_prose=True)
                 details.gather([event.known, event.requester])
+            case events.RequesterVerified():
+                details.gather(event.requester)
             case events.AgentBriefed():
                 details.gather([parse_embedded_json(event.task), event.instructions], is_prose=True)
             case events.Said():

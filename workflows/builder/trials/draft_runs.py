@@ -25,7 +25,7 @@ def version_of_draft(workflow: Workflow) -> Version:
 
 
 @transaction.atomic
-def start_test(workflow_id: int, given: Json, *, by: User, simulate: bool) -> Run:
+def start_test(workflow_id: int, given: Json, *, by: User, simulate: bool, requester: Json | None = None) -> Run:
     """Start a test run of the draft. It cancels this builder's earlier one, so that none is left waiting for ever."""
     workflow = drafts.lock_workflow(workflow_id)
     if workflow.is_archived:
@@ -34,7 +34,8 @@ def start_test(workflow_id: int, given: Json, *, by: User, simulate: bool) -> Ru
     for earlier in draft_runs_by(workflow, by).exclude(status__in=ENDED):
         with suppress(Conflict):
             runs.cancel_run(earlier, by)
-    run = runs.create_run(version, RunStarted(given, simulate=simulate), is_test=True, started_by=by)
+    started = RunStarted(given, simulate=simulate, requester=requester, verified_by="test" if requester else "")
+    run = runs.create_run(version, started, is_test=True, started_by=by)
     audit.record(by, "workflow.tested", workflow, id=workflow.pk, run=run.pk, real_changes=not simulate)
     return run
 

@@ -1,6 +1,7 @@
 """Running test cases on the draft. Changes are always simulated, and people's decisions are played back."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from django.db import transaction
@@ -36,7 +37,7 @@ def run_cases(workflow_id: int, *, by: User, only: list[int] | None = None, revi
             started = RunStarted(
                 case.input, case.history, simulate=True, requester=case.verified, earlier_writes=case.earlier_writes
             )
-            case.rerun = runs.create_run(version, started, is_test=True)
+            case.rerun = runs.create_run(version, replace(started, verified_by="test"), is_test=True)
         except Refused as refusal:
             case.refusal = f"{refusal} The fields of Start have changed since this case was saved."
         case.save(update_fields=["tried_on", "rerun", "outcome", "refusal"])

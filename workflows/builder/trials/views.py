@@ -16,8 +16,10 @@ from workflows.builder.checks import read_blocks
 from workflows.builder.trials import trace
 from workflows.builder.trials.draft_runs import draft_runs_by, run_input, start_test
 from workflows.builder.trials.family import FamilyRun, load_family
+from workflows.builder.trials.requester_form import RequesterForm
 from workflows.builder.trials.reruns import is_at_work
 from workflows.engine.events import ModelReplied
+from workflows.engine.identity import identity_of
 from workflows.graph.file import read_workflow
 from workflows.lib.values import Json, duration, gist, shorten
 from workflows.models import Run, Workflow
@@ -44,11 +46,15 @@ def workflow_test(request: HttpRequest, workflow_id: int) -> HttpResponse:
     for key, kept in files.items():
         form.fields[key].required = False
         form.fields[key].help_text = f"Choose nothing to use the same again: {gist(kept)}"
-    if form.is_valid():
+    last_requester = RequesterForm.initial_for(identity_of(latest).requester if latest else None)
+    as_whom = RequesterForm(request.POST if request.method == "POST" else None, initial=last_requester)
+    if form.is_valid() and as_whom.is_valid():
         given = form.answers()
         given |= {key: kept for key, kept in files.items() if not given[key]}
         try:
-            run = start_test(workflow.pk, given, by=builder, simulate="really" not in request.POST)
+            run = start_test(
+                workflow.pk, given, by=builder, simulate="really" not in request.POST, requester=as_whom.requester()
+            )
         except Refused as refusal:
             form.add_error(None, str(refusal))
         else:
@@ -56,6 +62,7 @@ def workflow_test(request: HttpRequest, workflow_id: int) -> HttpResponse:
     first_text = next((form[field.key] for field in start.form if field.kind.endswith("text")), None)
     context = {
         "form": form,
+        "as_whom": as_whom,
         "really": "really" in request.POST,
         "examples": [text for text in start.examples if text.strip()] if first_text is not None else [],
         "first_text": first_text,

@@ -24,6 +24,7 @@ _TOOL_LABELS = {
     "match": "Finds rows by",
     "change": "Columns it changes",
     "receipt": "Words on the receipt",
+    "confirm": "Confirmed by the requester",
     "no_receipt": "Left off the receipt",
 }
 _SUCCESS_PARTS = {

@@ -1,5 +1,6 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods
 
 from accounts.access import ANYONE_SIGNED_IN, allow, public
@@ -39,6 +40,7 @@ def shared_chat(request: HttpRequest, key: str) -> HttpResponse:
     return _chat_page(request, access_by_link(request, "chat", key))
 
 
+@sensitive_post_parameters("message")  # it may be a code, typed into the wrong box
 def _chat_page(request: HttpRequest, access: Access) -> HttpResponse:
     """Show the chosen or latest chat. A POST first sends a message or asks for a person."""
     workflow, requester = access.workflow, access.requester
@@ -68,7 +70,7 @@ def _chat_page(request: HttpRequest, access: Access) -> HttpResponse:
         "chat_key": key,
         "new_chat_key": new_key(),
         "once": new_key(),
-        "turns": receipt_contexts(turns_of(chat)) if chat else [],
+        "turns": receipt_contexts(request, turns_of(chat)) if chat else [],
         "other_chats": chats.exclude(key=key)[:MAX_CHATS_LISTED],
         "examples": [text for text in start.examples if text.strip()],
         "is_practising": bool(access.file.practice) and default_label() is None,

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import reverse
+from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts import rates
@@ -18,6 +19,8 @@ from workflows.lib.writing import written
 from workflows.models import Receipt, Run, Via
 from workflows.models.workspace import current_region
 from workflows.resources.downloads import has_downloadable_rows, output_download_response
+from workflows.runner import questions
+from workflows.starts import email_codes
 from workflows.starts.changes import changes_of
 from workflows.starts.chats import PERSON_REQUEST
 from workflows.starts.status import requester_status
@@ -31,13 +34,65 @@ from workflows.starts.views.hosting import PageClosed, hosted_page, http_status,
 def receipt(request: HttpRequest, key: str) -> HttpResponse:
     """Show a request's status and result. An htmx poll gets only that part, or 204 if nothing has changed."""
     found = _get_readable_receipt(request, key)
-    (context,) = receipt_contexts([found])
+    (context,) = receipt_contexts(request, [found])
     if "HX-Request" in request.headers:
         if request.GET.get("seen") == context["mark"]:
             return HttpResponse(status=204)
         return render(request, "workflows/starts/standing.html", context)
+    return _whole_page(request, found, context)
+
+
+@public
+@require_POST
+@hosted_page
+@sensitive_post_parameters()
+def receipt_answer(request: HttpRequest, key: str) -> HttpResponse:
+    """Take the requester's answer to a question: an address, a code, Confirm or Change. Then show how it stands."""
+    found, refusal = _get_readable_receipt(request, key), None
+    if not _is_requester(request, found):
+        raise PageClosed("Only whoever sent this request can answer, in the browser from which they sent it.")
+    try:
+        rates.count_or_refuse(rates.ANSWERS, key)
+        _take_answer(request, found.run)
+    except Refused as refused:
+        refusal = refused
+    found.run.refresh_from_db()
+    (context,) = receipt_contexts(request, [found])
+    context |= {"answer_refusal": refusal, "typed": request.POST if refusal else {}}
+    if "HX-Request" in request.headers:
+        return render(request, "workflows/starts/standing.html", context)
+    if refusal:
+        return _whole_page(request, found, context, http_status(request, refusal))
+    return redirect("receipt", key)
+
+
+def _take_answer(request: HttpRequest, run: Run) -> None:
+    sent, key = request.POST, request.POST.get("question", "")
+    match sent.get("answer"):
+        case "send":
+            email_codes.send_code(run, key, sent.get("email", ""), visitor=rates.client_address(request))
+        case "code":
+            email_codes.check_code(run, key, sent.get("code", ""))
+        case "withdraw":
+            email_codes.withdraw_code(run, key)
+        case "decline":
+            questions.decline_code(run.pk, key)
+        case "confirm":
+            questions.confirm(run.pk, key)
+        case "change":
+            questions.ask_for_change(run.pk, key, sent.get("words", ""))
+        case _:
+            raise Refused("Choose one of the buttons.")
+
+
+def _whole_page(request: HttpRequest, found: Receipt, context: Json, status: int = 200) -> HttpResponse:
     context |= {"name": found.run.version.content["name"], "form_address": _form_address(found)}
-    return render(request, "workflows/starts/receipt.html", context)
+    return render(request, "workflows/starts/receipt.html", context, status=status)
+
+
+def _is_requester(request: HttpRequest, found: Receipt) -> bool:
+    """Whether this is the browser or account that sent it. A form's receipt can be read by whoever has its address."""
+    return found.run.requester in requester_ids(request)
 
 
 @public
@@ -67,14 +122,14 @@ def receipt_rating(request: HttpRequest, key: str) -> HttpResponse:
     return render(request, "workflows/starts/rating.html", context, status=http_status(request, refusal))
 
 
-def receipt_contexts(receipts: Sequence[Receipt]) -> list[Json]:
+def receipt_contexts(request: HttpRequest, receipts: Sequence[Receipt]) -> list[Json]:
     """What the page shows of each request. Their changes are read together, since a chat has up to a hundred."""
     changes = changes_of([found.run for found in receipts if found.run.has_ended])
     region = current_region() if changes else NO_REGION  # a poll of a run at work has no result to write
-    return [_receipt_context(found, region) | {"changes": changes.get(found.run_id, [])} for found in receipts]
+    return [_receipt_context(request, found, region) | {"changes": changes.get(found.run_id, [])} for found in receipts]
 
 
-def _receipt_context(found: Receipt, region: Region) -> Json:
+def _receipt_context(request: HttpRequest, found: Receipt, region: Region) -> Json:
     standing = requester_status(found.run)
     output = result_for_people(standing.output, found.run, region)
     # A reply is read whole, where `{% value %}` would fold it.
@@ -84,6 +139,8 @@ def _receipt_context(found: Receipt, region: Region) -> Json:
     return {
         "receipt": found,
         "standing": standing,
+        "question": standing.question if _is_requester(request, found) else None,
+        "code_minutes": email_codes.VALID_MINUTES,
         "mark": f"{standing.mark}-{len(remarks)}",
         "text": text,
         "result": result,
