@@ -101,7 +101,7 @@ def test_every_route_takes_and_gives_what_the_document_says(signed_in):
     call("POST /handoffs/{handoff_id}/decision", {"action": "approve"})
     call("POST /runs/{run_id}/cancel")
     note = {"name": "note", "url": "https://shop.example/notes", "confirm": True}
-    call("PUT /workflows/{workflow_id}", chain(block("use_tool", tools=["note"]), block("end"), actions=[note]))
+    call("PUT /workflows/{workflow_id}", chain(block("tool", tools=["note"]), block("end"), actions=[note]))
     call("POST /workflows/{workflow_id}/publish")
     known["run_id"] = call("POST /workflows/{workflow_id}/runs", {"input": {"message": "Hi"}, "conversation": "1"})[
         "id"

@@ -6,14 +6,17 @@ import uuid
 
 from tests.support.connections import connect
 from tests.support.site_client import SiteRun
-from workflows.models import Connection, Receipt, SharedLink
+from workflows.models import Receipt, SharedLink
 
 CHAT = "c" * 32
+MAIL_SERVER = "/due-times/notices/mail/"
 
 
 def use_mail_server(site, smtp):
     name = connect(site, "smtp", **smtp.details())
-    site.submit("admin", "/due-times/notices/mail/", connection=Connection.objects.get(name=name).pk)
+    with site.client(cookies=site.cookies("admin")) as admin:
+        chosen = re.search(rf'value="(\d+)">{name}', admin.get("/due-times/notices/").text)[1]
+    site.submit("admin", MAIL_SERVER, connection=chosen)
 
 
 def code_in(mail):
@@ -32,7 +35,8 @@ class Visitor:
         self.http.get(self.address)
 
     def post(self, address, **fields):
-        headers = {"X-CSRFToken": self.http.cookies["handrail_csrf"], "HX-Request": "true"}
+        token = next(cookie.value for cookie in self.http.cookies.jar if cookie.name == "handrail_csrf")
+        headers = {"X-CSRFToken": token, "HX-Request": "true"}
         return self.http.post(address, data=fields, headers=headers)
 
     def say(self, message="Where is my order?"):

@@ -22,7 +22,7 @@ def refund(mock, effect="write", **more):
 
 def by_block(mock, order="A17"):
     inputs = [{"name": "order", "value": order}, {"name": "amount", "value": "5"}]
-    return block("use_tool", tools=["refund"], inputs=inputs)
+    return block("tool", tools=["refund"], inputs=inputs)
 
 
 def confirmation_of(run):
@@ -111,7 +111,8 @@ def test_where_nobody_can_confirm_an_operator_decides_and_a_test_says_that_it_as
 
 def test_each_item_is_confirmed_declined_or_left_by_itself(site, mock):
     each = block("each", "for_each", items="{{start.message}}", at_once=1)
-    file = chain(each, by_block(mock, "{{each.item}}"), block("end", output="Done"), actions=[refund(mock)])
+    after = {"beside": [block("all", "end", output="Done")], "links": [("each", "done", "all")]}
+    file = chain(each, by_block(mock, "{{each.item}}"), block("end"), actions=[refund(mock)], **after)
     ann = Visitor(site, site.publish(file), "form")
     ann.say("A\nB\nC")
     ann.answer("change")

@@ -26,7 +26,7 @@ def own_orders(mock, by="{{requester.email}}"):
 
 
 def by_block(mock):
-    return block("use_tool", tools=["get_order"], inputs=[{"name": "id", "value": "A17"}])
+    return block("tool", tools=["get_order"], inputs=[{"name": "id", "value": "A17"}])
 
 
 @pytest.fixture
@@ -157,10 +157,11 @@ def test_asking_for_a_person_meanwhile_shows_them_as_not_verified(ann, site, smt
     assert ann.run.output() == "It is packed."
 
 
-def test_one_code_serves_every_item(site, mock, smtp):
+def test_one_code_serves_every_item_and_the_blocks_after_them(site, mock, smtp):
     use_mail_server(site, smtp)
     each = block("each", "for_each", items="{{start.message}}", at_once=2)
-    file = chain(each, by_block(mock), block("end", output="{{requester.email}}"), actions=[own_orders(mock)])
+    after = {"beside": [block("all", "end", output="{{requester.email}}")], "links": [("each", "done", "all")]}
+    file = chain(each, by_block(mock), block("end"), actions=[own_orders(mock)], **after)
     form = Visitor(site, site.publish(file), "form")
     form.say("A\nB\nC\nD")
     key = form.question()
@@ -171,7 +172,7 @@ def test_one_code_serves_every_item(site, mock, smtp):
     assert stranger.post(f"{form.receipt}answer/", answer="decline", question=key).status_code == 404
 
     form.verify(smtp)
-    assert str(form.run.output()).count("ann@example.com") == 4
+    assert form.run.output() == "ann@example.com"
     assert [sent["customer"] for sent in mock.calls("get_order")] == ["ann@example.com"] * 4
 
 
