@@ -1,5 +1,3 @@
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -31,19 +29,18 @@ def test_on_a_phone_a_stranger_gives_a_code_changes_a_refund_and_confirms_it(sit
     def check():
         assert_fits(page)
         assert_accessible(page)
-        import time; page.screenshot(path=f"/tmp/id_shots/{time.time():.0f}.png")  # SHOT
 
     page.get_by_label("Message").fill("Refund 22.50 for A17")
     page.keyboard.press("Enter")
     page.get_by_label("Your email address").fill("ann@example.com")
     check()
     page.get_by_label("Your email address").press("Enter")
-    page.get_by_label("Code").fill("12")
+    page.get_by_label("Code", exact=True).fill("12")
     page.get_by_role("button", name="Verify").click()
     expect(page.get_by_role("alert")).to_have_text("The code has 6 digits.")
     check()
     (mail,) = (mail for mail in smtp.mails if mail.recipients == ["ann@example.com"])
-    page.get_by_label("Code").fill(code_in(mail))
+    page.get_by_label("Code", exact=True).fill(code_in(mail))
     page.keyboard.press("Enter")
 
     question = page.get_by_role("group", name="Refund of €22.50")
@@ -52,7 +49,7 @@ def test_on_a_phone_a_stranger_gives_a_code_changes_a_refund_and_confirms_it(sit
     question.get_by_text("Change", exact=True).click()
     page.get_by_label("What should be different?").fill("It is order B2041")
     check()
-    page.get_by_role("button", name="Send").first.click()
+    page.get_by_role("button", name="Send my change").click()
     expect(question).to_contain_text("B2041")
     page.get_by_role("button", name="Confirm").dblclick()
     expect(page.get_by_text("A person has this")).to_be_visible()
@@ -60,11 +57,8 @@ def test_on_a_phone_a_stranger_gives_a_code_changes_a_refund_and_confirms_it(sit
 
     case = site.api("GET", "/handoffs?status=open&limit=1000")["items"][-1]
     operator = visit("operator", f"/inbox/{case['id']}/", width=360)
-    expect(operator.locator(".requester")).to_have_text(re.compile("ann@example.com Verified by a code"))
+    expect(operator.locator(".requester")).to_contain_text(["ann@example.com Verified by a code", "confirmed it"])
     assert_fits(operator)
-    operator.screenshot(path="/tmp/id_shots/case.png")  # SHOT
     site.api("POST", f"/handoffs/{case['id']}/decision", {"action": "approve"})
-    expect(page.get_by_text("Thank you.")).to_be_visible()
-    check()  # SHOT
-    visit("operator", f"/runs/{case['run']}/").screenshot(path="/tmp/id_shots/run.png", full_page=True)  # SHOT
+    expect(page.get_by_label("What was changed")).to_have_text("Done: Refund of €22.50")
     assert mock.calls("refund") == [{"order": "B2041", "amount": 22.5, "customer": "ann@example.com"}]

@@ -5,11 +5,19 @@ import re
 import uuid
 
 from tests.support.connections import connect
+from tests.support.files import action, block
 from tests.support.site_client import SiteRun
 from workflows.models import Receipt, SharedLink
 
 CHAT = "c" * 32
 MAIL_SERVER = "/due-times/notices/mail/"
+LIST_ORDERS = block("orders", "tool", tools=["list_orders"])
+
+
+def listing(mock, orders):
+    """The tool behind LIST_ORDERS, which gives a For each its items."""
+    mock.tools["list_orders"] = lambda _: list(orders)
+    return action(mock, "list_orders")
 
 
 def use_mail_server(site, smtp):

@@ -83,13 +83,6 @@ def requester_fields(templates: Iterable[object], file: WorkflowFile) -> set[str
     return set() if REQUESTER_SOURCE in file.block else used
 
 
-def why_unverified(state: RunState) -> str:
-    """Why there is no verified requester, as a sentence for the agent or an operator."""
-    if state.has_declined_code:
-        return "The requester chose not to verify their email address."
-    return "The requester is not verified, and cannot be verified here. What they typed does not count."
-
-
 def can_ask_for_code(run: Run) -> bool:
     return requesters_channel(run).can_ask_for_code
 

@@ -111,7 +111,7 @@ def _outcomes(member: _Member) -> Iterator[tuple[Visit, Call, ChangeStatus]]:
     }
     for visit, call in writes:
         met_changed_row = call.end and call.end.current is not None
-        is_mended = (call.plan.fault or met_changed_row) and last_use[call.plan.tool] is not call
+        is_mended = (call.plan.fault or met_changed_row or call.change_wanted) and last_use[call.plan.tool] is not call
         if call.has_child:
             yield visit, call, _status_of_workflow(member, visit, call)
         elif call.is_in_doubt:

@@ -6,7 +6,7 @@ from django.utils import timezone
 from tests.support.files import action, agent_file, block, chain
 from tests.support.mock import at_once, call, say
 from tests.support.site_client import SiteRun
-from tests.support.visitors import Visitor
+from tests.support.visitors import LIST_ORDERS, Visitor, listing
 from workflows.models import Run, Workflow
 
 INPUTS = {"type": "object", "properties": {"order": {"type": "string"}, "amount": {"type": "integer"}}}
@@ -110,11 +110,12 @@ def test_where_nobody_can_confirm_an_operator_decides_and_a_test_says_that_it_as
 
 
 def test_each_item_is_confirmed_declined_or_left_by_itself(site, mock):
-    each = block("each", "for_each", items="{{start.message}}", at_once=1)
+    each = block("each", "for_each", items="{{orders.result}}", at_once=1)
     after = {"beside": [block("all", "end", output="Done")], "links": [("each", "done", "all")]}
-    file = chain(each, by_block(mock, "{{each.item}}"), block("end"), actions=[refund(mock)], **after)
+    tools = [refund(mock), listing(mock, "ABC")]
+    file = chain(LIST_ORDERS, each, by_block(mock, "{{each.item}}"), block("end"), actions=tools, **after)
     ann = Visitor(site, site.publish(file), "form")
-    ann.say("A\nB\nC")
+    ann.say()
     ann.answer("change")
     ann.answer("confirm")
     ann.question()

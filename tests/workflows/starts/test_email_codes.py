@@ -11,7 +11,7 @@ from console.backups.dump import take_backup
 from tests.support.files import action, agent_file, block, chain
 from tests.support.mock import call, say
 from tests.support.site_client import SiteRun
-from tests.support.visitors import Visitor, code_in, use_mail_server
+from tests.support.visitors import LIST_ORDERS, Visitor, code_in, listing, use_mail_server
 from workflows.models import Entry, Run
 from workflows.models.starts import EmailCode
 from workflows.starts.email_codes import MAX_TRIES, delete_old_codes
@@ -159,11 +159,13 @@ def test_asking_for_a_person_meanwhile_shows_them_as_not_verified(ann, site, smt
 
 def test_one_code_serves_every_item_and_the_blocks_after_them(site, mock, smtp):
     use_mail_server(site, smtp)
-    each = block("each", "for_each", items="{{start.message}}", at_once=2)
+    each = block("each", "for_each", items="{{orders.result}}", at_once=2)
     after = {"beside": [block("all", "end", output="{{requester.email}}")], "links": [("each", "done", "all")]}
-    file = chain(each, by_block(mock), block("end"), actions=[own_orders(mock)], **after)
+    file = chain(
+        LIST_ORDERS, each, by_block(mock), block("end"), actions=[own_orders(mock), listing(mock, "ABCD")], **after
+    )
     form = Visitor(site, site.publish(file), "form")
-    form.say("A\nB\nC\nD")
+    form.say()
     key = form.question()
 
     stranger = Visitor(site, form.run.state()["workflow"], "form")
@@ -193,6 +195,7 @@ def test_an_account_is_never_a_callers_customer_and_gains_an_email_only_by_a_cod
         assert site.send("POST", f"/workflows/{workflow}/runs", body)[0] == 422
 
     use_mail_server(site, smtp)
+    mock.script(call("get_order", id="A17"), say("Here."))
     staff = Visitor(site, site.publish(agent_file(mock, [own_orders(mock)])), role="operator")
     staff.say()
     staff.verify(smtp)
@@ -208,6 +211,7 @@ def test_with_no_mail_server_nobody_is_asked_and_a_test_acts_as_a_chosen_request
     visitor.say()
     assert (visitor.run.output(), mock.calls("get_order")) == ("Done.", [])
 
+    mock.script(call("get_order", id="A17"), say("Done."))
     builder, address = Visitor(site, workflow, role="builder"), f"/workflows/{workflow}/test/"
     started = builder.post(address, **{"input-message": "A17?", "requester-email": "Ann@example.com"})
     test = SiteRun(site, started.json()["run"])
