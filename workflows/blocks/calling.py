@@ -145,7 +145,7 @@ class Calling(Fallible):
 
     def _plan_first_call(self, active: ActiveRun, tool: Tool) -> str:
         """Journals the call, and returns why a person must mend it first."""
-        ask_for_requester(active, tool, self.arguments().values())
+        ask_for_requester(active, tool)
         arguments, fault = self._filled_arguments(active, tool)
         _plan_call(active, tool, arguments)
         return fault

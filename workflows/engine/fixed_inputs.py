@@ -4,13 +4,13 @@ Whoever plans a call passes its arguments through `fill_fixed`, and the journal 
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from accounts.refusal import Refused
 from workflows.engine.active import ActiveRun
-from workflows.engine.identity import verified_requester
+from workflows.engine.identity import requester_fields, verified_requester
 from workflows.engine.run_values import RunValues, unmarked
 from workflows.engine.tool import Tool
 from workflows.engine.tool_values import input_schema
@@ -63,12 +63,9 @@ def fill_fixed(tool: Tool, arguments: Json, values: RunValues) -> FixedCall:
     return FixedCall(unmarked(tool.values.read(filled)), list(dict.fromkeys(missing)), needs_requester)
 
 
-def ask_for_requester(active: ActiveRun, tool: Tool, templates: Iterable[str] = ()) -> None:
-    """Releases the run to ask for a one-time code, if the tool's fixed inputs or these templates need the requester."""
-    texts = (text for text in (*tool.fixed.values(), *templates) if isinstance(text, str))
-    paths = (path for text in texts for path in references_in(text))
-    fields = {path.split(".")[1] for path in paths if path.startswith(f"{REQUESTER_SOURCE}.")}
-    if fields and REQUESTER_SOURCE not in active.file.block:
+def ask_for_requester(active: ActiveRun, tool: Tool) -> None:
+    """Releases the run to ask for a one-time code, if the tool's fixed inputs need the requester."""
+    if fields := requester_fields(tool.fixed.values(), active.file):
         verified_requester(active, fields)
 
 

@@ -39,11 +39,9 @@ def start_run(
     """
     version = startable_version(workflow)
     check_idempotency_key(key)
-    if by and by.builds and not verified and (not via or requesters.is_account(requester)):
-        verified = start_of(version.file).trial_requester
-        verified_by = "trial" if verified else ""
-    if by and not verified and requesters.is_account(requester):
-        verified, verified_by = requesters.verified_account(by), "account"
+    if by and not verified and (not via or requesters.is_account(requester)):
+        trial = start_of(version.file).trial_requester if by.builds else None
+        verified, verified_by = (trial, "trial") if trial else (requesters.verified_account(by), "account")
     key, read = clean_text(key), with_money_read(version.file.form, given)
     started = RunStarted(read, requester=verified, verified_by=verified_by)
     if earlier := _same_run_or_conflict(workflow, key, started):

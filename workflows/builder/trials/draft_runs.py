@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from accounts import audit
 from accounts.models import User
 from accounts.refusal import Conflict
+from workflows.blocks.start import start_of
 from workflows.builder import drafts
 from workflows.engine.events import RunStarted
 from workflows.graph.file import read_workflow
@@ -34,6 +35,7 @@ def start_test(workflow_id: int, given: Json, *, by: User, simulate: bool, reque
     for earlier in draft_runs_by(workflow, by).exclude(status__in=ENDED):
         with suppress(Conflict):
             runs.cancel_run(earlier, by)
+    requester = requester or start_of(version.file).trial_requester
     started = RunStarted(given, simulate=simulate, requester=requester, verified_by="test" if requester else "")
     run = runs.create_run(version, started, is_test=True, started_by=by)
     audit.record(by, "workflow.tested", workflow, id=workflow.pk, run=run.pk, real_changes=not simulate)

@@ -46,8 +46,9 @@ def workflow_test(request: HttpRequest, workflow_id: int) -> HttpResponse:
     for key, kept in files.items():
         form.fields[key].required = False
         form.fields[key].help_text = f"Choose nothing to use the same again: {gist(kept)}"
-    last_requester = RequesterForm.initial_for(identity_of(latest).requester if latest else None)
-    as_whom = RequesterForm(request.POST if request.method == "POST" else None, initial=last_requester)
+    last_requester = identity_of(latest).requester if latest else None
+    chosen = RequesterForm.initial_for(None if last_requester == start.trial_requester else last_requester)
+    as_whom = RequesterForm(request.POST if request.method == "POST" else None, initial=chosen)
     if form.is_valid() and as_whom.is_valid():
         given = form.answers()
         given |= {key: kept for key, kept in files.items() if not given[key]}
@@ -62,6 +63,7 @@ def workflow_test(request: HttpRequest, workflow_id: int) -> HttpResponse:
     first_text = next((form[field.key] for field in start.form if field.kind.endswith("text")), None)
     context = {
         "form": form,
+        "try_as": start.try_as.strip(),
         "as_whom": as_whom,
         "really": "really" in request.POST,
         "examples": [text for text in start.examples if text.strip()] if first_text is not None else [],

@@ -1,7 +1,6 @@
 """The form that starts a run."""
 
 import uuid
-from functools import partial
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -15,7 +14,7 @@ from accounts.refusal import Conflict, Refused
 from workflows.blocks.start import start_of
 from workflows.lib.values import Json
 from workflows.llm.servers import default_label
-from workflows.models import Run, Workflow, requesters
+from workflows.models import Run, Workflow
 from workflows.resources.forms import FieldsForm
 from workflows.resources.uploads import takes_files
 from workflows.runner.runs import start_run
@@ -58,11 +57,7 @@ def run_new(request: HttpRequest, workflow_id: int) -> HttpResponse:
 
 def _start_once(request: HttpRequest, workflow: Workflow, given: Json) -> Run:
     """Start a run, once for a double click. The same form sent with other words is a new request."""
-    user = current_user(request)
-    start = partial(
-        start_run, workflow, given, by=user, verified=requesters.verified_account(user), verified_by="account"
-    )
     try:
-        return start(key=request.POST.get("key", ""))
+        return start_run(workflow, given, by=current_user(request), key=request.POST.get("key", ""))
     except Conflict:
-        return start()
+        return start_run(workflow, given, by=current_user(request))
