@@ -4,10 +4,12 @@ import html
 import re
 import uuid
 
+from accounts.models import User
 from tests.support.connections import connect
 from tests.support.files import action, block
 from tests.support.site_client import SiteRun
 from workflows.models import Receipt, SharedLink
+from workflows.starts.open_tools import agree_to, unagreed_tools
 
 CHAT = "c" * 32
 MAIL_SERVER = "/due-times/notices/mail/"
@@ -39,7 +41,9 @@ class Visitor:
         if role:
             self.address = f"/workflows/{workflow}/{page}/"
         else:
-            self.address = f"/{page}/{SharedLink.objects.get_or_create(workflow_id=workflow, page=page)[0].key}/"
+            link, _ = SharedLink.objects.get_or_create(workflow_id=workflow, page=page)
+            agree_to(link, unagreed_tools(link), User.objects.get(name="admin"))
+            self.address = f"/{page}/{link.key}/"
         self.http.get(self.address)
 
     def post(self, address, **fields):
