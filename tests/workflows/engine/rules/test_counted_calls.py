@@ -87,7 +87,9 @@ def test_a_test_run_counts_live_calls_and_its_own_but_leaves_no_trace(site, mock
 
 @pytest.mark.parametrize("how", ["retention", "erasure"])
 def test_a_deleted_run_still_counts_and_leaves_nothing_of_its_requester(site, mock, how):
-    workflow = site.publish(shop(mock))
+    file = shop(mock)
+    file["actions"][1]["parameters"] = {"type": "object"}
+    workflow = site.publish(file)
     ask(site, mock, workflow, call("refund", order="A17", amount=40, note="For Ann Quillfeather"))
     set_rules(site, workflow, rule(WITHIN_PRICE))
     if how == "erasure":
