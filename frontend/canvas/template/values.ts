@@ -14,6 +14,8 @@ export function onlyReference(text: string): string | undefined {
 export type Value = { source: string; name: string; path: string; label: string; isList: boolean; sample?: string; hint: string };
 
 const REQUESTER_PARTS = { email: "Email", id: "ID", name: "Name" };
+/** What ALL and its kin give a formula, unless a block has that id. */
+const ITEM_NAMES = new Map([["item", "Each item"], ["outer", "Outer item"]]);
 const isPartOf = (name: string, whole: string) => name.startsWith(`${whole}.`);
 
 /** What the block can use, from the nearest block to the furthest. */
@@ -52,6 +54,7 @@ export function describe(picture: Picture, path: string): { label: string; missi
   if (known) return { label: known.label, missing: false };
   const [id = "", ...parts] = path.split(".");
   const [block, name] = [blockById(picture.file, id), parts.join(".")];
+  if (!block && ITEM_NAMES.has(id)) return { label: [ITEM_NAMES.get(id), ...parts.map(inWords)].join(" › "), missing: false };
   const outputs = factsOf(picture, id)?.outputs ?? [];
   const output = outputs.find((candidate) => candidate.name === name) ?? outputs.find((candidate) => isPartOf(name, candidate.name));
   const rest = parts.slice(output ? output.name.split(".").length : 0).map(inWords);
