@@ -12,5 +12,5 @@ def share_openly(workflow, page, by):
 
 def agree_in_browser(page):
     """On the page that follows “Share the … by link” if a tool is open."""
-    page.get_by_label("Any visitor may do all that is listed above").check()
+    page.get_by_label("Any visitor may do all this").check()
     page.get_by_role("button", name="Share it as it is").click()

@@ -99,12 +99,12 @@ class Http(Connecting):
 
     def reaches(self) -> list[Reach]:
         """A request with none of the run's values in it is the same for every visitor, who cannot steer it."""
-        paths = references_in(as_text(list(self.arguments().values())))
-        if self.sending != "real" or not paths:
+        sent = list(self.arguments().values())
+        if self.sending != "real" or not references_in(as_text(sent)):
             return []
         service = self.connection or origin_of(self.url.strip())
         words = f"have it {'read' if self.effect == 'read' else 'change'} whatever it reaches at {service}"
-        return [Reach(words, {"url": self.url, "method": self.method, "sends": self.arguments()}, limited_by=paths)]
+        return [Reach(words, {"url": self.url, "method": self.method, "sends": self.arguments()}, limited_by=sent)]
 
     def tool(self, name: str) -> Tool:
         """The block's request as a tool, in which each reference in the address becomes an argument."""

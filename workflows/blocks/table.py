@@ -93,7 +93,7 @@ class TableBlock(Calling):
         if found_by and not references_in(as_text(found_by)):
             return []
         return [
-            replace(reach, extent=reach.extent | {"fixed": found_by}, limited_by=references_in(as_text(found_by)))
+            replace(reach, extent=reach.extent | {"fixed": found_by}, limited_by=found_by)
             for reach in table_reach(self._as_action())
         ]
 

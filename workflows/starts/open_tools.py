@@ -4,7 +4,7 @@ The invariant: a link takes requests only while a builder has agreed to every op
 each visit, so it holds whatever opened a tool: a publish, a workflow used as a tool, a rule removed, or an upgrade.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
@@ -22,7 +22,7 @@ from workflows.lib.values import as_text, canonical, in_words
 from workflows.models import SharedLink, Workflow
 from workflows.models.workflow import find_published_version
 from workflows.tools.kinds import tool_kind_of
-from workflows.tools.reach import Reach, identifies_requester
+from workflows.tools.reach import Reach, identifies_requester, is_kept_to_requester
 
 
 @dataclass(frozen=True)
@@ -114,24 +114,25 @@ def agree_to(link: SharedLink, tools: Sequence[OpenTool], by: User | None) -> No
 
 
 def _open_in_file(workflow_id: int, file: WorkflowFile, prefix: str) -> Iterator[OpenTool]:
-    def is_limited(paths: Iterable[str]) -> bool:
-        return REQUESTER_SOURCE not in file.block and identifies_requester(paths)
+    def is_open(reach: Reach) -> bool:
+        return REQUESTER_SOURCE in file.block or not is_kept_to_requester(reach)
 
     seen: set[str] = set()
     for block in file.blocks:
         block_settings = settings_of(block)
-        for reach in block_settings.reaches():
-            if not is_limited(reach.limited_by):
-                yield OpenTool(workflow_id, prefix + label_of(block), reach)
-        given = references_in(as_text(list(block_settings.arguments().values())))
+        for reach in filter(is_open, block_settings.reaches()):
+            yield OpenTool(workflow_id, prefix + label_of(block), reach)
         for name in getattr(block_settings, "tools", ()):
-            if name in seen or name not in file.action or is_limited(given):
+            if name in seen or (action := file.action.get(name)) is None:
                 continue
-            seen.add(name)
-            action, label = file.action[name], prefix + in_words(name).capitalize()
-            reaches = [reach for reach in tool_kind_of(action).reaches(action) if not is_limited(reach.limited_by)]
-            if reaches and not _has_ownership_rule(workflow_id, name):
-                yield from (OpenTool(workflow_id, label, reach, name) for reach in reaches)
+            # What a block gives the tool is as much out of a visitor's hands as a fixed input.
+            as_used = action.model_copy(update={"fixed": action.fixed | block_settings.arguments()})
+            pairs = zip(*map(tool_kind_of(action).reaches, (action, as_used)), strict=True)
+            if reaches := [reach for reach, narrowed in pairs if is_open(narrowed)]:
+                seen.add(name)
+                if not _has_ownership_rule(workflow_id, name):
+                    label = prefix + in_words(name).capitalize()
+                    yield from (OpenTool(workflow_id, label, reach, name) for reach in reaches)
 
 
 def _has_ownership_rule(workflow_id: int, tool: str) -> bool:

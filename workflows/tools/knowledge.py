@@ -67,7 +67,7 @@ def _audiences_reached(action: KnowledgeAction) -> list[Reach]:
     words = f"read the documents for {whose} in “{action.collection}”"
     extent = {"collection": action.collection.casefold(), "audience": action.audience}
     fix = Fix("The audience is their email", {"audience": BY_EMAIL})
-    return [Reach(words, extent, lambda: [fix], references_in(action.audience))]
+    return [Reach(words, extent, lambda: [fix], [action.audience])]
 
 
 KNOWLEDGE = ToolKind(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from workflows.graph.file import REQUESTER_SOURCE, Owner, ServiceAction
 from workflows.lib.references import references_in
@@ -28,12 +29,18 @@ class Reach:
     words: str
     extent: Json
     fixes: Callable[[], Sequence[Fix]] = tuple  # not worked out at every visit, since that reads tables
-    limited_by: Sequence[str] = ()  # the run's values that narrow it
+    limited_by: Sequence[Any] = ()  # the fixed values and templates that narrow it
 
 
 def identifies_requester(paths: Iterable[str]) -> bool:
     """Whether one of these values says which verified requester is asking. A name does not."""
     return any(f"{{{{{path}}}}}" in (BY_EMAIL, BY_ID) for path in paths)
+
+
+def is_kept_to_requester(reach: Reach) -> bool:
+    """Whether the requester alone fills something that narrows it. With a typed ending, one ID could become another."""
+    inserted = (references_in(value) for value in reach.limited_by if isinstance(value, str))
+    return any(paths and all(identifies_requester([path]) for path in paths) for paths in inserted)
 
 
 def owner_choices(table: Table | None) -> Iterator[tuple[str, Owner, bool]]:
@@ -56,4 +63,6 @@ def service_reach(action: ServiceAction, service: str, extent: Json) -> list[Rea
     ]
     words = f"have it {'read' if action.effect == 'read' else 'change'} whatever it reaches at {service}"
     given = {"inputs": sorted(inputs), "fixed": sorted(references_in(as_text(action.fixed)))}
-    return [Reach(words, extent | given | {"reads": action.effect == "read"}, lambda: fixes, action.references)]
+    return [
+        Reach(words, extent | given | {"reads": action.effect == "read"}, lambda: fixes, list(action.fixed.values()))
+    ]

@@ -16,9 +16,8 @@ from workflows.lib.documents.limits import MAX_CELL_LENGTH
 from workflows.lib.documents.limits import MAX_SHEET_ROWS as MAX_TABLE_ROWS
 from workflows.lib.formulas.coercion import BadValue
 from workflows.lib.money import Money
-from workflows.lib.references import references_in
 from workflows.lib.result import Result
-from workflows.lib.values import Json, as_text
+from workflows.lib.values import Json
 from workflows.models import Table
 from workflows.resources.tables.kinds import TEXT, CellKind, cell_text, kinds_by_name
 from workflows.resources.tables.search import OwnerCell, index_if_large, rows_matching
@@ -267,7 +266,7 @@ def table_reach(action: TableAction) -> list[Reach]:
     extent = {"table": action.table.casefold(), "by": sorted(action.match), "change": sorted(change_arguments(action))}
     found_by = [value for name, value in action.fixed_inputs.items() if name in match_columns(action)]
     words = f"{'change' if is_update else 'read'} any row of “{action.table}”"
-    return [Reach(words, extent | {"fixed": found_by}, fixes, references_in(as_text(found_by)))]
+    return [Reach(words, extent | {"fixed": found_by}, fixes, found_by)]
 
 
 TABLE_WRITE = ToolKind(

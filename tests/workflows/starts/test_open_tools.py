@@ -48,6 +48,11 @@ def is_open(workflow):
     return Client().get(f"/chat/{workflow.links.get().key}/").status_code == 200
 
 
+def use_tool(action, **inputs):
+    given = [{"name": name, "value": value} for name, value in inputs.items()]
+    return read_workflow(chain(block("tool", tools=[action["name"]], inputs=given), block("end"), actions=[action]))
+
+
 def table_block(value):
     return block("table", table="Orders", match=[{"column": "email", "value": value}])
 
@@ -58,6 +63,9 @@ def table_block(value):
         (file_with(OWN, {"kind": "table_add", "name": "add", "table": "Orders", "change": ["order"]}), 0),
         (file_with(HTTP | {"fixed": {"account": "{{requester.id}}"}}), 0),
         (file_with(before=[table_block("{{requester.email}}")]), 0),
+        (use_tool(FIND | {"match": ["email"]}, email="{{requester.email}}"), 0),
+        (use_tool(FIND | {"kind": "table_update", "change": ["email"]}, email="{{requester.email}}"), 1),
+        (file_with(HTTP | {"fixed": {"account": "{{requester.id}}{{start.message}}"}}), 1),
         (file_with(FIND, SQL, HTTP), 4),
         (file_with(SQL | {"owners": {"orders": {"column": "email"}}}), 1),
         (file_with(FIND | {"owner": {"column": "email", "value": "{{start.message}}"}}), 1),

@@ -145,7 +145,7 @@ class CheckpointBuilder:
         """A call and its result in one line, with the number of the text in which to read the rest."""
         assert call.end
         number = self._visit.conversation.results.get(call.plan.call)
-        arguments = {name: _shorten_argument(value) for name, value in call.plan.arguments.items()}
+        arguments = {name: _shorten_argument(value) for name, value in call.open_arguments.items()}
         result = quote(call.end.result, 500 if call.end.outcome == "supplied" else 80)
         where = f" (text {number})" if number and result.endswith('…"') else ""
         return f"{call.plan.tool} {shorten(as_text(arguments), 200)} → {result}{where}"

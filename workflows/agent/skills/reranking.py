@@ -65,7 +65,7 @@ class Reranking(Skill[RerankingSettings]):
         """Ask the model to score the hits. Gives each usable score by the hit's place in the list."""
         criteria = self.settings.rank_by.strip().rstrip(".")
         briefing = _SCORE.format(criteria=f" This also counts: {criteria}." if criteria else "")
-        about = {**request_with_context(self.active), "searched_for": shorten(as_text(call.plan.arguments), 500)}
+        about = {**request_with_context(self.active), "searched_for": shorten(as_text(call.open_arguments), 500)}
         verdicts = ask_for_verdicts(hits, asker(self), "to score the results", briefing, about, "integer")
         return {place: score for place, verdict in enumerate(verdicts) if (score := _parse_score(verdict)) is not None}
 

@@ -128,7 +128,7 @@ def unroll_agent(visit: Visit, state: RunState, file: WorkflowFile, new_id: Call
     for call in calls_to_repeat(visit, file):
         assert call.end
         identifier, name = new_id(call.plan.tool), in_words(call.plan.tool).capitalize()
-        given = [(path, value) for path, value in leaf_values(call.plan.arguments, "") if value is not None]
+        given = [(path, value) for path, value in leaf_values(call.open_arguments, "") if value is not None]
         inputs = [{"name": p, "value": wiring.template_for(name, p, v), "kind": _field_kind(v)} for p, v in given]
         fixed += [f"{name} › {in_words(row['name'])}" for row in inputs if not references_in(row["value"])]
         blocks.append(_new_block(identifier, "tool", name, tools=[call.plan.tool], inputs=inputs))

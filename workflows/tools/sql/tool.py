@@ -24,7 +24,6 @@ from workflows.engine.tool import Tool
 from workflows.graph.file import SqlAction
 from workflows.lib.documents.currency_signs import currencies_in_use
 from workflows.lib.documents.limits import MAX_SHEET_ROWS
-from workflows.lib.references import references_in
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, key_of, parse_json
 from workflows.models import Table
@@ -170,7 +169,7 @@ def _reach_into(action: SqlAction, name: str) -> Reach:
         choices = owner_choices(_table_named(name))
         return [Fix(label, {"owners": others | {name: owner.model_dump()}}, likely) for label, owner, likely in choices]
 
-    return Reach(f"read all of “{name}”", {"sql": name.casefold(), "owner": value}, fixes, references_in(value))
+    return Reach(f"read all of “{name}”", {"sql": name.casefold(), "owner": value}, fixes, [value])
 
 
 SQL = ToolKind(
