@@ -15,6 +15,7 @@ from accounts.names import clean_name
 from accounts.refusal import Conflict, Refused
 from workflows.lib.documents.errors import AmbiguousValue, BadInput
 from workflows.lib.documents.limits import MAX_CELL_LENGTH, MAX_COLUMNS
+from workflows.lib.documents.notation import number_readings, split_currency
 from workflows.lib.values import Json, clean_text, normalize_newlines
 from workflows.models import Row, Table
 from workflows.models.usage import describe_uses, workflows_using
@@ -158,6 +159,10 @@ def _read_like_other_cells(table: Table, key: str, text: str, answer: str | None
             except BadInput:
                 continue
             return plain if cells or answer else text
+    # Beside 12,50 or €7 it would be kept as typed, and a workflow would take the point of 1.300 for a decimal point.
+    if len({*number_readings(text).values()}) > 1 and any(number_readings(cell) for cell in cells):
+        sign, figure = split_currency(text)
+        return f"{NUMBER.read(figure, answer)} {sign}".strip()
     return text
 
 

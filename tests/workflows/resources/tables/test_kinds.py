@@ -92,6 +92,16 @@ def test_a_cell_that_nothing_settles_is_asked_about(builder, region, kind):
 
 
 @pytest.mark.one_mode
+@pytest.mark.parametrize("cells", [["12,50"], ["1.234,50", "99,90", "7"], ["offen", "k. A.", "5 €"]])
+@pytest.mark.parametrize(("typed", "meant"), [("1.300", "1300"), ("1.300 €", "1300 €")])
+def test_a_column_with_no_kind_asks_whichever_way_its_numbers_are_written(builder, cells, typed, meant):
+    table = column_of(None, "", *cells)
+    assert "1300 (the decimal mark is a comma)" in type_in(builder, table, typed)
+    type_in(builder, table, typed, answer=",")
+    assert stored(table) == [meant, *cells]
+
+
+@pytest.mark.one_mode
 def test_a_column_with_no_kind_keeps_text_and_excel_does_not_guess_it(builder):
     table = column_of(None, "", "12.50")
     type_in(builder, table, "1.300", answer="as_typed")
