@@ -35,6 +35,7 @@ def form_with(field, typed, *, is_staff):
         ("de_DE", False, NUMBER, "1.300", "Write 1300 or 1.30."),
         ("", True, NUMBER, "1,234", "Write 1234 or 1,2340."),
         ("", False, NUMBER, "£199", "without a currency"),
+        ("de_DE", True, EUROS, "12,5o", "Write it like 1234,50 EUR."),
         ("de_DE", True, NUMBER, "about 12", "Write it like 1234,5."),
         ("", False, NUMBER, "1" * 16, "at most 15 digits"),
         ("", False, EUROS, "12,5", money("12.50")),

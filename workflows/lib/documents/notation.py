@@ -142,7 +142,8 @@ def read_money(text: str, region: Region, currency: str = "", decimal_mark: Deci
     sign, figure = split_currency(text)
     meant = currencies_meant(sign, region, currency) if sign else (currency,) if currency else ()
     if (sign and not meant) or CURRENCY.search(figure) or not (readings := number_readings(figure)):
-        raise BadInput(f"“{shorten(text, 60)}” is not an amount of money. Write it like 1234.50 EUR.")
+        example = f"1234{region.decimal_mark or '.'}50 {currency or region.currency or 'EUR'}"
+        raise BadInput(f"“{shorten(text, 60)}” is not an amount of money. Write it like {example}.")
     if len(meant) != 1:
         doubt = f"could be in {', '.join(meant[:-1])} or {meant[-1]}" if meant else "names no currency"
         example = f"{figure} {meant[0] if meant else region.currency or 'EUR'}"
