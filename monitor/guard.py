@@ -8,6 +8,7 @@ from monitor.usual import usual_of
 from monitor.watcher.policy import Policy
 from monitor.watcher.watcher import Watcher
 from workflows.models import Run, plain_sql
+from workflows.models.workspace import current_region
 
 POLICY_CACHE_SECONDS = 1.0
 _RECORD_VERSIONS = """
@@ -20,13 +21,15 @@ _last_read: dict[int, tuple[float, Policy]] = {}
 def for_run(run: Run) -> Watcher:
     """A watcher that has observed nothing yet. A run that starts after a change of policy never sees the old one."""
     _reload_policy(run.workflow_id)
-    return Watcher(lambda: _cached_policy(run.workflow_id), usual_of(run.workflow_id))
+    return Watcher(lambda: _cached_policy(run.workflow_id), usual_of(run.workflow_id), current_region)
 
 
 def for_worker(run: Run) -> Watcher:
     """A watcher that also records which policy versions judge the run, which a page that only looks must not."""
     _reload_policy(run.workflow_id)
-    return Watcher(with_version_recording(run, lambda: _cached_policy(run.workflow_id)), usual_of(run.workflow_id))
+    return Watcher(
+        with_version_recording(run, lambda: _cached_policy(run.workflow_id)), usual_of(run.workflow_id), current_region
+    )
 
 
 def _cached_policy(workflow_id: int) -> Policy:

@@ -16,6 +16,8 @@ from workflows.engine.events import OUTDATED_VALUE, REQUESTER, Alarm
 from workflows.engine.state import RunState
 from workflows.graph.file import WorkflowFile
 from workflows.lib.values import as_text, in_words, shorten
+from workflows.lib.writing import with_values_written
+from workflows.models.workspace import current_region
 
 MAX_QUESTION_LENGTH = 200
 MAX_REASON_LENGTH = 160
@@ -147,7 +149,7 @@ def alarm_evidence(case: Case) -> list[Point]:
     if (cause := stopping_alarm(case)) is None:
         return []
     seq, alarm = cause
-    fields = list(readable_evidence(alarm).items())[:MAX_EVIDENCE_FIELDS]
+    fields = list(with_values_written(readable_evidence(alarm), current_region).items())[:MAX_EVIDENCE_FIELDS]
     if {name for name, _ in fields} <= {"tool", "count", "limit", "seconds"}:
         return []  # the headline and the reason have said all of it
     return [Point(f"{in_words(name)}: {shorten(format_inline(item, 160), 240)}", seq) for name, item in fields]

@@ -22,13 +22,14 @@ from handoffs.summary.text import (
     quote_start,
     quoted,
     seq_by_call,
-    with_values_written,
 )
 from monitor.rules.wording import pluralize
 from monitor.run_page.takeover import TAKEN_OVER
 from workflows.blocks import label_of
 from workflows.engine.events import ChildrenStarted, Decided, ModelReplied, Said
 from workflows.lib.values import Json, as_text, gist, in_words, shorten
+from workflows.lib.writing import with_values_written
+from workflows.models.workspace import current_region
 from workflows.resources.uploads import clean_filename
 
 
@@ -158,7 +159,7 @@ def _describe_other_runs(others: RunChanges, seq: int) -> list[Point]:
 
 
 def _request_text(case: Case) -> str:
-    given = with_values_written(case.state.input)
+    given = with_values_written(case.state.input, current_region)
     if case.state.started.inside:
         return quoted(gist(given["item"]), 200)
     if len(given) == 1 and isinstance(text := next(iter(given.values())), str):

@@ -111,15 +111,6 @@ def _abbreviate_record(record: Json, length: int) -> str:
     return _join_with_remainder(shown, record)
 
 
-def with_values_written(value: Any) -> Any:
-    """A copy in which each decimal, amount and date is text as the workspace's region writes it."""
-    if depends_on_region(value):
-        return written(value, current_region())
-    if isinstance(value, dict):
-        return {key: with_values_written(part) for key, part in value.items()}
-    return [with_values_written(item) for item in value] if isinstance(value, list) else value
-
-
 def _inline_text(value: Any) -> str:
     """Write a nested value on one line. A record goes by its first field, which is as a rule its name or number."""
     if depends_on_region(value):

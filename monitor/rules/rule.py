@@ -1,5 +1,5 @@
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Generic, Literal, TypeVar
 
@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from monitor.rules.usual import UNKNOWN_USUAL, Usual
 from workflows.engine.events import Alarm, Event, Mode
 from workflows.engine.guard import Answering, Calling, Intent, Passing, Thinking, Waiting
+from workflows.lib.region import Region
 from workflows.lib.values import Json
 
 ModeOrOff = Literal["off", "watch", "nudge", "handoff"]
@@ -81,8 +82,10 @@ class Rule(ABC, Generic[SettingsT]):
     judges: ClassVar[tuple[type[Intent], ...]] = (Thinking, Calling, Waiting, Answering, Passing)
     judges_reads: ClassVar[bool] = True
     has_binding_check: ClassVar[bool] = False
-    # The watcher sets it before the first event.
+    # The watcher sets these before the first event.
     usual: Usual = UNKNOWN_USUAL
+    # Gives the region in which a reason writes money. It may cost a query, so call it only for a finding.
+    region: Callable[[], Region] = Region
 
     @abstractmethod
     def observe(self, event: Event) -> None:

@@ -6,6 +6,8 @@ from monitor.rules.wording import pluralize
 from monitor.watcher.kinds import format_inline
 from workflows.engine import events
 from workflows.lib.values import Json, as_text, in_words, shorten
+from workflows.lib.writing import with_values_written
+from workflows.models.workspace import current_region
 
 
 @dataclass(frozen=True)
@@ -175,7 +177,9 @@ class Step:
         """Its call's arguments, in a line. The steps of a plan or a chain are shown by themselves."""
         if self.call and self.call.planned.skill and isinstance(steps := self.call.arguments.get("steps"), list):
             return pluralize(len(steps), "step")
-        return shorten(format_inline(self.call.arguments, 60), 140) if self.call and self.call.arguments else ""
+        if not (self.call and self.call.arguments):
+            return ""
+        return shorten(format_inline(with_values_written(self.call.arguments, current_region), 60), 140)
 
 
 def call_details(call: Call) -> tuple[Detail, ...]:

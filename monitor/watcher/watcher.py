@@ -26,6 +26,7 @@ from workflows.engine.events import (
 )
 from workflows.engine.guard import Answering, Calling, Intent, Question
 from workflows.engine.spending import Spending
+from workflows.lib.region import Region
 
 _MODES_BY_SEVERITY = ("off", "watch", "nudge", "handoff")
 _SEE_BOOKKEEPING = [kind for kind, rule in RULES.items() if rule.sees_bookkeeping]
@@ -51,12 +52,14 @@ class _Dismissed:
 class Watcher:
     """Asks every trigger about each step. Its state comes from events alone; `policy` is read at every check."""
 
-    def __init__(self, policy: Callable[[], Policy], usual: Usual = UNKNOWN_USUAL) -> None:
+    def __init__(
+        self, policy: Callable[[], Policy], usual: Usual = UNKNOWN_USUAL, region: Callable[[], Region] = Region
+    ) -> None:
         """`policy` is a function that gives the current policy, so that it can change during the run."""
         self._policy = policy
         self._rules = {kind: rule() for kind, rule in RULES.items()}
         for rule in self._rules.values():
-            rule.usual = usual
+            rule.usual, rule.region = usual, region
         # A rule is told what has happened only at a step that it judges, so a trigger that is off costs nothing.
         self._pending: dict[str, list[Event | _Dismissed]] = {kind: [] for kind in RULES}
         # The alarms of the current step. If it ends with a person, these are what they decide on.

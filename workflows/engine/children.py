@@ -12,6 +12,7 @@ from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
 from workflows.engine.events import Alarm, ChildrenFellShort, ChildrenStarted, RunStarted
 from workflows.engine.turns import CALL_EVENTS, read_journals, with_writes
 from workflows.lib.values import Json, gist
+from workflows.lib.writing import with_values_written
 from workflows.models import Entry, Run, Version
 
 MAX_WRITES_RECORDED = 20  # of those made, and of the others
@@ -35,6 +36,10 @@ def start(
     inherited: Json = {"simulate": own.simulate, "restored": restored, "requester": own.requester}
     starts = [replace(event, may_repeat=event.may_repeat or own.may_repeat, **inherited) for event in starts]
 
+    def request_of(started: RunStarted) -> str:
+        given = started.input["item"] if started.inside else started.input
+        return gist(with_values_written(given, lambda: active.region))
+
     def create_children() -> None:
         Run.objects.filter(pk=parent.pk).update(at_once=at_once)
         ledger.open_ledger(parent, active.journal.tally.spent)
@@ -52,7 +57,7 @@ def start(
                 is_item=bool(started.inside),
                 step=step,
                 place=place,
-                request=gist(started.input["item"] if started.inside else started.input),
+                request=request_of(started),
                 last_seq=1,
             )
             for place, started in enumerate(starts, 1)

@@ -1,8 +1,10 @@
 """Any value as people read it. Programs get `exact_text` or the value itself."""
 
 import re
+from collections.abc import Callable
 from datetime import date
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from babel.dates import format_date
@@ -54,6 +56,20 @@ def depends_on_region(value: Any) -> bool:
     if isinstance(value, str):
         return _date_or_none(value) is not None
     return isinstance(value, float | Decimal) or Money.from_json(value) is not None
+
+
+def with_values_written(value: Any, region: Callable[[], Region]) -> Any:
+    """A copy in which each decimal, amount and date is text for people. `region` is called only if there is one."""
+    region_once = cache(region)
+
+    def copy(part: Any) -> Any:
+        if depends_on_region(part):
+            return written(part, region_once())
+        if isinstance(part, dict):
+            return {key: copy(inner) for key, inner in part.items()}
+        return [copy(item) for item in part] if isinstance(part, list) else part
+
+    return copy(value)
 
 
 def label_of(key: str) -> str:

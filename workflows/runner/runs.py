@@ -11,8 +11,10 @@ from workflows.engine import journal
 from workflows.engine.events import RunEnded, RunStarted
 from workflows.graph.fields import with_money_read
 from workflows.lib.values import Json, as_text, clean_text, gist
+from workflows.lib.writing import with_values_written
 from workflows.models import Entry, Run, Version, Via, Workflow, requesters
 from workflows.models.starts import PauseRequest
+from workflows.models.workspace import current_region
 from workflows.resources.uploads import link_uploads_to_run
 from workflows.runner.decisions import drop_open_calls, end_with_children
 
@@ -80,7 +82,8 @@ def create_run(version: Version, started: RunStarted, **fields: Any) -> Run:
     start = start_of(version.file)
     start.check_input(started.input)
     started = replace(started, input=with_money_read(start.fields, started.input))
-    run = Run.objects.create(workflow_id=version.workflow_id, version=version, request=gist(started.input), **fields)
+    request = gist(with_values_written(started.input, current_region))
+    run = Run.objects.create(workflow_id=version.workflow_id, version=version, request=request, **fields)
     link_uploads_to_run(run, started.input)
     opened = journal.Journal(run, [])
     opened.add(started)

@@ -156,7 +156,7 @@ class Complexity(Rule[ComplexitySettings]):
         if call.effect == "high_stakes" or any(tool_has_name(call.tool, name) for name in settings.tools):
             yield finding(call.stakes or f"The action “{in_words(call.tool)}” is marked as high stakes.")
         for line in settings.rules:
-            if how := parse_stakes_rule(line).describe_match(call):
+            if how := parse_stakes_rule(line).describe_match(call, self.region):
                 yield finding(f"The rule “{line}” makes this call high stakes: {how}.", rule=line)
 
     def _check_topics(self, call: str, settings: ComplexitySettings) -> Iterator[Finding]:

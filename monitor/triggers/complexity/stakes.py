@@ -13,7 +13,7 @@ from workflows.engine.events import CallPlanned
 from workflows.lib.amounts import Amount, amount_of, are_in_other_currencies
 from workflows.lib.grounding.leaves import KeyPath, name_words, nodes
 from workflows.lib.money import Money
-from workflows.lib.region import NO_REGION
+from workflows.lib.region import Region
 from workflows.lib.values import as_text, in_words, shorten
 
 _COMPARISONS: dict[str, Callable[[Decimal, Decimal], bool]] = {
@@ -38,7 +38,7 @@ class Condition:
     values: tuple[str, ...] = ()
     currency: str = ""  # of the limit
 
-    def describe_match(self, call: CallPlanned, *, is_expected: bool) -> str:
+    def describe_match(self, call: CallPlanned, region: Callable[[], Region], *, is_expected: bool) -> str:
         """How the call meets this condition, as part of a sentence, or "" if it does not."""
         is_given, holders = False, {}
         for path, value in nodes(call.arguments):
@@ -46,20 +46,19 @@ class Condition:
             if not self._applies_to_path(path) or (isinstance(value, list) and value):
                 continue
             is_given, name = True, shorten(in_words(path[-1]), 40)
-            holder, shown = holders.get(path[:-1]), shorten(as_text(value), 40)
+            holder = holders.get(path[:-1])
             if len(path) > 1 and path[-1] == "amount" and Money.from_json(holder):  # "amount" fits any money
                 value, name = holder, shorten(in_words(path[-2]), 40)
-            if money := Money.from_json(value):
-                shown = money.written(NO_REGION)
             if self.limit is None:
                 if self._matches_value(value):
-                    return f"“{name}” is “{shown}”"
+                    return f"“{name}” is “{_shown(value, region)}”"
             elif (amount := amount_of(value, holder)) is None:
+                shown = _shown(value, region)
                 return f"“{name}” is “{shown}”, which cannot be read as a number" if shown else f"“{name}” is empty"
             elif are_in_other_currencies(amount.currency, self.currency):
                 return f"“{name}” is in {amount.currency}, which cannot be compared with {self.currency}"
             elif met := [number for number in amount.readings if self._meets_limit(number, self.limit)]:
-                return f"“{name}” is {shown}" + (
+                return f"“{name}” is {_shown(value, region)}" + (
                     f", which could be {met[0]}" if len(met) < len(amount.readings) else ""
                 )
         is_missed = is_expected and not is_given and (self.limit is not None or self.test == "is not")
@@ -90,12 +89,16 @@ class StakesRule:
     tool: str
     conditions: tuple[Condition, ...]
 
-    def describe_match(self, call: CallPlanned) -> str:
+    def describe_match(self, call: CallPlanned, region: Callable[[], Region] = Region) -> str:
         """How the call meets this rule, or "". With no tool, a rule is about every change, and about no look-up."""
         if not (tool_has_name(call.tool, self.tool) if self.tool else call.effect != "read"):
             return ""
-        found = [condition.describe_match(call, is_expected=bool(self.tool)) for condition in self.conditions]
+        found = [condition.describe_match(call, region, is_expected=bool(self.tool)) for condition in self.conditions]
         return " and ".join(found) if all(found) else ""
+
+
+def _shown(value: Any, region: Callable[[], Region]) -> str:
+    return money.written(region()) if (money := Money.from_json(value)) else shorten(as_text(value), 40)
 
 
 def tool_has_name(tool: str, name: str) -> bool:

@@ -49,6 +49,15 @@ def test_the_service_gets_cents_and_all_others_see_euros(site, mock):
     assert site.api("GET", f"/runs/{run.id}")["receipt"][0]["change"] == "Refund of €120.50"
 
 
+def test_a_step_and_a_rules_reason_write_money_as_the_region_does(site, mock, signed_in):
+    Workspace.objects.create(region="de_DE")
+    mock.script(refund(1300))
+    run = site.start(site.publish(agent_file(mock, [refund_tool(mock)]), complexity={"rules": ["amount over 200"]}))
+    assert "“amount” is 1.300,00" in str(run.case("complexity"))
+    page = signed_in("builder").get(f"/runs/{run.id}/").text
+    assert "amount: 1.300,00" in page and "€1,300.00" not in page
+
+
 def test_the_model_is_asked_for_money_and_not_for_cents():
     told = "What to pay back. Money in EUR, as people write it, such as 130.00. Never in cents."
     assert tool_with(CENTS).definition()["parameters"]["properties"]["amount"] == {
