@@ -15,7 +15,16 @@ from workflows.graph.paths import reachable_blocks
 from workflows.graph.problems import Problem
 from workflows.graph.settings import setting
 from workflows.lib.references import REFERENCE, fill, only_paths, references_in
-from workflows.lib.values import UNFINISHED, Json, as_text, is_unfinished_row, shorten
+from workflows.lib.values import (
+    LEFT_OUT,
+    UNFINISHED,
+    Json,
+    as_text,
+    is_left_out_row,
+    is_unfinished_row,
+    shorten,
+    without_left_out,
+)
 
 _ENDINGS = {"failed": ("Failed", "failed"), "cancelled": ("Skipped", "was cancelled")}
 MAX_LOOP_ITEMS = 2000
@@ -61,9 +70,6 @@ class ForEach(BlockSettings):
         max_length=80,
     )
     gives_notes: bool = setting(True, "Say why an item was skipped", "In the operator's own words.")
-    lists_omissions: bool = setting(
-        False, "List rows that were left out", "And sheets. A file that Read document left out is always listed."
-    )
 
     def run(self, active: ActiveRun) -> BlockResult:
         """Starts a child run for each item and sleeps. Once woken, returns a row of results for each."""
@@ -86,14 +92,15 @@ class ForEach(BlockSettings):
         words = children.cancellation_notes(unfinished) if self.gives_notes else {}
         rows = [row for ending in endings for row in self._rows_of(ending, words.get(ending.run, ""))]
         left_out = self._left_out(active)
-        rows += [self._unfinished_row(item["name"], "Not read", item["reason"]) for item in left_out]
-        count, failed = len(endings) + len(left_out), sum(map(is_unfinished_row, rows))
+        rows += left_out
+        count = len(endings) + len(without_left_out(left_out))
+        failed = sum(map(is_unfinished_row, without_left_out(rows)))
         return BlockResult({"results": self._aligned(rows), "count": count, "failed": failed}, DONE.name)
 
     def rework(self, visit: Visit, outputs: Mapping[str, Any], file: WorkflowFile) -> BlockResult | None:
         """For one of its items, that item of the list."""
         number, items = outputs[visit.block].get("number"), fill(self.items, outputs).value
-        if number is None or not isinstance(items, list) or number > len(items):
+        if number is None or not isinstance(items, list) or number > len(items := without_left_out(items)):
             return None
         return BlockResult(outputs[visit.block] | {"item": items[number - 1]}, EACH.name)
 
@@ -134,7 +141,7 @@ class ForEach(BlockSettings):
     def problems(self, file: WorkflowFile) -> Iterator[Problem]:
         if not REFERENCE.fullmatch(self.items):
             yield Problem("Choose the list to go through.", setting="items")
-        columns = [self.name_column.strip(), self.outcome_column.strip(), UNFINISHED]
+        columns = [self.name_column.strip(), self.outcome_column.strip(), UNFINISHED, LEFT_OUT]
         if not columns[0] or len(set(columns)) < len(columns):
             yield Problem("An unfinished item's name and its outcome each need a column.", setting="name_column")
 
@@ -152,9 +159,9 @@ class ForEach(BlockSettings):
                 rows[at] = row | {column: ": ".join(filter(None, (ending.request, as_text(row.get(column)))))}
         return rows or [{column: ending.request, self.outcome_column.strip() or "Result": "Nothing"}]
 
-    def _unfinished_row(self, name: str, outcome: str, reason: str) -> Json:
+    def _unfinished_row(self, name: str, outcome: str, reason: str, under: str = UNFINISHED) -> Json:
         marked = {column: outcome} if (column := self.outcome_column.strip()) else {}
-        return {self.name_column.strip(): name, **marked, UNFINISHED: reason}
+        return {self.name_column.strip(): name, **marked, under: reason}
 
     def _aligned(self, rows: list[Json]) -> list[Json]:
         """If unfinished rows share columns with the others, they get all of those, so that they make one table."""
@@ -163,16 +170,20 @@ class ForEach(BlockSettings):
         return [blank | row if is_shared and is_unfinished_row(row) else row for row in rows]
 
     def _left_out(self, active: ActiveRun) -> list[Json]:
-        """What never became an item of the list, such as a file that could not be read."""
+        """Rows for what never became an item of the list, such as a file that could not be read or a sheet's totals."""
         source, _, output = self.items.strip("{} ").partition(".")
         block = active.file.block.get(source)
         name = kind_of(block).left_out_outputs.get(output) if block else None
-        if not name:
-            return []
+        if not name:  # an earlier For each's results may have such rows
+            listed = active.fill(self.items).value
+            return list(filter(is_left_out_row, listed)) if isinstance(listed, list) else []
         given = lineage_of(active.run, active.state).outputs.get(source, {})
         passed_on = {item["name"] for item in given.get(output, ()) if item.get("problem")}
-        omissions = (omission for omission in given.get(name, ()) if omission["name"] not in passed_on)
-        return [omission for omission in omissions if omission["is_whole_file"] or self.lists_omissions]
+        return [
+            self._unfinished_row(it["name"], "Not read", it["reason"], UNFINISHED if it["is_whole_file"] else LEFT_OUT)
+            for it in given.get(name, ())
+            if it["name"] not in passed_on
+        ]
 
     def _items_or_hand_off(self, active: ActiveRun) -> list[Any]:
         filled = active.fill(self.items)
@@ -190,7 +201,7 @@ class ForEach(BlockSettings):
             fault = ""
         if fault:
             active.hand_off("errors", fault, ())
-        return list(filled.value)
+        return without_left_out(filled.value)
 
 
 def blocks_inside(block: str, file: WorkflowFile) -> set[str]:

@@ -20,6 +20,7 @@ MAX_JSON_DEPTH = 40
 # How much of one value a page shows.
 MAX_SHOWN_ITEMS, MAX_SHOWN_COLUMNS, MAX_SHOWN_CHARACTERS = 50, 8, 20_000
 UNFINISHED = "Did not finish"  # the column that marks the row of a For each's item which has no result
+LEFT_OUT = "Left out of the file"  # and that which marks its note on what never was an item, such as a sheet's totals
 MAX_FOLDED_KEY_LENGTH = 80
 _REFERABLE = re.compile(r"[\w-]+")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -107,7 +108,7 @@ def in_words(name: str) -> str:
 def gist(value: Any) -> str:
     """What a run was asked, in one line for a list: its values joined by " · ", and of a file only the name."""
     if isinstance(value, dict) and value.keys() >= {"name", "text", "fields"} and isinstance(value["text"], str):
-        value = [value["name"], *value["text"].splitlines()]  # a spreadsheet's row, whose fields repeat its text
+        value = [value["name"], *_row_lines(value["text"].splitlines(), value["fields"])]
     if money := Money.from_json(value):
         return money.written(NO_REGION)
     if isinstance(value, dict):
@@ -119,8 +120,25 @@ def gist(value: Any) -> str:
     return shorten(f"{Decimal(repr(value)):f}" if isinstance(value, float) else as_text(value), 200)
 
 
+def _row_lines(lines: list[str], fields: Any) -> list[str]:
+    """A spreadsheet row's text has its headings, and its fields have the same values with their kinds."""
+    if not isinstance(fields, dict) or len(fields) != len(lines):
+        return lines
+    return [f"{line.partition(': ')[0]}: {gist(cell)}" for line, cell in zip(lines, fields.values(), strict=True)]
+
+
 def is_unfinished_row(row: Any) -> bool:
-    return isinstance(row, dict) and bool(row.get(UNFINISHED))
+    """Whether this row of a For each's results stands where there is no result."""
+    return isinstance(row, dict) and bool(row.get(UNFINISHED) or row.get(LEFT_OUT))
+
+
+def without_left_out(rows: list[Any]) -> list[Any]:
+    """A For each's results without its notes on parts of files, which are no items."""
+    return [row for row in rows if not is_left_out_row(row)]
+
+
+def is_left_out_row(row: Any) -> bool:
+    return isinstance(row, dict) and bool(row.get(LEFT_OUT))
 
 
 def key_of(name: str) -> str:

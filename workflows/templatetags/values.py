@@ -14,7 +14,14 @@ from django.utils.safestring import SafeString
 from workflows.engine.run_values import result_for_people
 from workflows.lib.money import Money
 from workflows.lib.region import NO_REGION, Region
-from workflows.lib.values import MAX_SHOWN_CHARACTERS, MAX_SHOWN_COLUMNS, MAX_SHOWN_ITEMS, clean_text, shorten
+from workflows.lib.values import (
+    MAX_SHOWN_CHARACTERS,
+    MAX_SHOWN_COLUMNS,
+    MAX_SHOWN_ITEMS,
+    clean_text,
+    is_unfinished_row,
+    shorten,
+)
 from workflows.lib.writing import depends_on_region, label_of, written
 from workflows.models import Run
 from workflows.models.workspace import current_region
@@ -134,7 +141,9 @@ def _columns(rows: list[Any]) -> list[str]:
     if len(rows) < 2 or not all(isinstance(row, dict) and len(row) <= MAX_SHOWN_COLUMNS for row in rows):
         return []
     columns = list(dict.fromkeys(key for row in rows for key in row))
-    is_alike = len(columns) <= MAX_SHOWN_COLUMNS and all(len(row) * 2 > len(columns) for row in rows)
+    results = [row for row in rows if not is_unfinished_row(row)]  # the others have columns of their own
+    width = len({key for row in results for key in row})
+    is_alike = len(columns) <= MAX_SHOWN_COLUMNS and all(len(row) * 2 > width for row in results)
     return columns if is_alike else []
 
 

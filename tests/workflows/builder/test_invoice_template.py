@@ -134,4 +134,4 @@ def test_a_row_that_was_left_out_of_a_sheet_is_listed(send):
     rows += ["B,Coffee supplier,PO-7004,€86.40", "Total,,,€206.90"]
     found = send(may_csv="\n".join(rows).encode()).output()
     assert [row["Result"] for row in found] == ["Matches", "Matches", "Not read"]
-    assert "total" in found[2]["Did not finish"]
+    assert "total" in found[2]["Left out of the file"]

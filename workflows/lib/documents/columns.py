@@ -41,6 +41,7 @@ _GROUPS_ONLY = re.compile(r"[0-9]{1,3}(?:[ .][0-9]{3}){2,}")
 _VERSION = re.compile(r"(?:[0-9]\.[0-9]+|[0-9]+\.[0-9])\.[0-9]{2}")
 _LIST = re.compile(r"[0-9]+([,.])[0-9]+(?:\1[0-9]+)+")
 _THREES = re.compile(r"[1-9][0-9]{2}(?:[, ][1-9][0-9]{2})+")
+_PAIR = re.compile(r"([1-9][0-9]{0,2}),([1-9][0-9]?)")
 _SHORTENED = re.compile(r"[0-9](?:[.,][0-9]+)?E\+[0-9]{2}")
 _NOT_MONEY = re.compile(r"[A-Za-z]{2}-[0-9]|(?:ft|[Pp]ounds?)\.?$")  # the id CAD-100, and 12 ft
 _NAMES_A_CODE = re.compile(
@@ -182,6 +183,8 @@ class ColumnSurvey:
         self.is_text = bool(_NAMES_A_CODE.search(in_words(heading)))
         self.names_a_date = bool(_NAMES_A_DATE.search(in_words(heading)))
         self.is_used = self.has_fractions = self.has_thousands = False
+        self.pairs, self.figures = Cells(), 0  # those such as 1,2, of all that are more than digits
+        self.has_far_pair = self.has_near_pair = self.has_long_list = False
         self.numbers, self.dates = Evidence(), Evidence()
         self.odd, self.errors, self.unsaved, self.shortened, self.threes, self.like_lists = (Cells() for _ in range(6))
         self.whole_lengths: set[int] = set()
@@ -221,6 +224,12 @@ class ColumnSurvey:
     def _add_figure(self, row: int, text: str, figure: Figure) -> None:
         self.numbers.add(row, text, figure.readings)
         self.has_fractions = True
+        self.figures += 1
+        if self.pairs.count == self.figures - 1 and (pair := _PAIR.fullmatch(text)):
+            self.pairs.add(row, text)
+            is_near = 0 < int(pair[2]) - int(pair[1]) < 10
+            self.has_far_pair |= not is_near
+            self.has_near_pair |= is_near and pair[2] != "5"  # halves are far more usual than room 5
         if figure.sign:
             self.signs[figure.sign] += 1
         if _THREES.fullmatch(text):
@@ -235,6 +244,7 @@ class ColumnSurvey:
     def _add_odd(self, row: int, text: str) -> None:
         """A cell such as "n/a" or "ca. 50" stays as it is. Many of them, or one code, make the column text."""
         self.odd.add(row, text)
+        self.has_long_list |= "," in text and bool(_LIST.fullmatch(text))
         if _CODE.match(text) and number_readings(text):
             self.is_text = True
         elif text not in self.words:
@@ -270,9 +280,15 @@ class ColumnSurvey:
     @property
     def _may_be_lists(self) -> bool:
         """Whether its groups of three digits may be rooms or the like, as beside 305, and none is surely a number."""
-        return (
+        return self._may_be_pairs or (
             bool(self.like_lists.count or (self.threes.count and self.whole_lengths == {3})) and not self.has_thousands
         )
+
+    @property
+    def _may_be_pairs(self) -> bool:
+        """Whether all its decimals may be two rooms or the like: close and rising, as 1,2 is, or beside 1,2,3."""
+        is_likely = self.has_long_list or (self.has_near_pair and not self.has_far_pair)
+        return is_likely and 0 < self.pairs.count == self.figures and not self.heading_currency
 
     @cached_property
     def currency_of(self) -> dict[str, str]:
@@ -336,7 +352,8 @@ class ColumnSurvey:
             if self.names_a_date and self.kind.name == "number" and _SERIAL_DAY.fullmatch(self.numbers.cells.first):
                 found += [(self.numbers.cells, "what may be a date that lost its format. It is kept as a number")]
         elif self._has_values and self._may_be_lists:
-            found += [(self.threes, "what could be a list or one number. The column is kept as text")]
+            lists = self.pairs if self._may_be_pairs else self.threes
+            found += [(lists, "what could be a list or one number. The column is kept as text")]
         sentences = [
             f"in {unit} {cells.row:,} (“{shorten(cells.first, 40)}”)"
             f"{f' and {cells.count - 1:,} more' * (cells.count > 1)} has {what}."

@@ -27,7 +27,7 @@ from workflows.lib.formulas.exact import (
 from workflows.lib.money import Money
 from workflows.lib.region import NO_REGION, Region
 from workflows.lib.timezones import time_zones
-from workflows.lib.values import is_unfinished_row, key_of
+from workflows.lib.values import is_unfinished_row, key_of, without_left_out
 from workflows.lib.writing import written
 
 
@@ -143,7 +143,7 @@ def _are_equal(first: Any, second: Any) -> bool:
 def _list_length(items: Any) -> Fraction:
     if not isinstance(items, list):
         raise BadValue(f"{describe_value(coercion.to_text(items))} is not a list")
-    return Fraction(len(items))
+    return Fraction(len(without_left_out(items)))
 
 
 def _first(items: Any, column: str = "") -> Any:

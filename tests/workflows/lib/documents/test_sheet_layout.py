@@ -19,6 +19,8 @@ from workflows.lib.documents.notation import number_readings
 from workflows.lib.documents.number_formats import formatted
 from workflows.lib.documents.sheet import ReadOptions
 from workflows.lib.region import Region
+from workflows.lib.values import LEFT_OUT
+from workflows.models import Workspace
 
 pytestmark = pytest.mark.one_mode
 TEXT, NUMBER, DATE, EUROS = ColumnKind(), ColumnKind("number"), ColumnKind("date"), ColumnKind("money", "EUR")
@@ -154,6 +156,11 @@ def test_a_first_record_is_not_taken_for_headings_or_units():
         (["\uff11\uff12\uff0e\uff15", "\u0663", "4\x00"], ["12.5", "3", "4"], NUMBER),
         (["$5", "6 CAD"], ["5.00", "6.00"], ColumnKind("money", "CAD")),
         (["101,102,103", "1,234"], ["101102103", "1234"], NUMBER),
+        (["1,5", "2,5", "3"], ["1.5", "2.5", "3"], NUMBER),
+        (["1,2", "0,8"], ["1.2", "0.8"], NUMBER),
+        (["1,2", "7,3"], ["1.2", "7.3"], NUMBER),
+        (["9,99", "12,50"], ["9.99", "12.50"], NUMBER),
+        (["1,2 €", "3,4"], ["1.20", "3.40"], EUROS),
     ],
 )
 def test_a_column_has_a_kind_and_one_odd_cell_does_not_change_it(values, plain, kind):
@@ -166,6 +173,7 @@ def test_a_column_has_a_kind_and_one_odd_cell_does_not_change_it(values, plain, 
         ["101,102,103", "104", "201,305"], ["101,102", "103"], ["1,2,3", "12,14", "15,16", "7"], ["12", "14", "14a"],
         ["5,50 kr", "6 kr"], ["12 ft", "14 ft"], ["TOP 10", "TOP 20"], ["CAD-100", "CAD-101"], ["1,23457E+11", "5,5"],
         ["101,102,103", "12,14"], ["101,205", "305"], ["101 102 103", "305", "306"],
+        ["1,2", "3", "3,4"], ["12,14", "7"], ["4,5", "9,10"], ["3,1", "1,2,3", *map(str, range(20))],
     ],
 )  # fmt: skip
 def test_lists_ids_and_unclear_signs_stay_as_written(values):
@@ -181,7 +189,12 @@ def test_a_heading_or_the_region_says_which_currency():
 
 @pytest.mark.parametrize(
     ("cells", "said"),
-    [("47484", "a date that lost its format"), ("1,23457E+11", "last digits"), ("101,102,103", "a list or one number")],
+    [
+        ("47484", "a date that lost its format"),
+        ("1,23457E+11", "last digits"),
+        ("101,102,103", "a list or one number"),
+        ("1,2", "a list or one number"),
+    ],
 )
 def test_a_value_that_may_not_be_what_it_seems_is_told(cells, said):
     assert said in sheet_of(f"Item;Due date\nPan;{cells}\n").notes[0]
@@ -262,18 +275,29 @@ def test_a_text_files_guessed_encoding_is_reported_and_can_be_changed():
     assert ["Windows-1250" in note for note in said] == [True]
 
 
-def test_for_each_goes_through_the_records_and_lists_what_was_left_out(site):
+def test_for_each_lists_what_was_left_out_and_does_not_take_it_for_an_item(site, signed_in):
+    Workspace.objects.create(region="de_DE")
+    figures = {"count": "COUNT({{second.results}})", "sum": 'SUM({{second.results}}, "Price")'}
+    given = {"Rows": "second.results", "Items": "first.count", "Failed": "first.failed"}
+    given |= {"Count": "calculate.count", "Sum": "calculate.sum"}
     file = chain(
-        block("read_document", files="{{start.files}}"),
-        block("for_each", items="{{read_document.items}}", lists_omissions=True),
+        block("start", fields=[{"name": "Files", "kind": "files"}]),
+        block("read_document", files="{{start.files}}", columns=["Price"]),
+        block("first", "for_each", items="{{read_document.items}}"),
+        beside=[
+            block("one", "end", gives="fields", fields=[{"name": "Price", "value": "{{first.item.fields.price}}"}]),
+            block("second", "for_each", items="{{first.results}}"),
+            block("two", "end", output="{{second.item}}"),
+            block("calculate", rows=[{"name": name, "formula": formula} for name, formula in figures.items()]),
+            block("end", gives="fields", fields=[{"name": n, "value": "{{" + v + "}}"} for n, v in given.items()]),
+        ],
+        links=[("first", "each", "one"), ("first", "done", "second"), ("second", "each", "two")],
     )
-    file["blocks"][0]["settings"] = {"fields": [{"name": "Files", "kind": "files"}]}
-    file["blocks"] += [
-        block("end", output="{{for_each.item.text}}") | {"id": "one"},
-        block("end", output="{{for_each.results}}"),
-    ]
-    file["links"] += [{"from": "for_each", "port": port, "to": end} for port, end in [("each", "one"), ("done", "end")]]
-    upload = site.api("POST", "/files?filename=a.csv", (PLAIN + "Total;120").encode())
-    *rows, omission = site.start(site.publish(file), {"files": [upload]}).output()
-    assert [row["Result"] for row in rows] == ["Item: Pan\nPrice: 50", "Item: Pot\nPrice: 70"]
-    assert "Line 4 holds totals, and is left out." in str(omission)
+    file["links"] += [{"from": "second", "port": "done", "to": "calculate"}, {"from": "calculate", "to": "end"}]
+    upload = site.api("POST", "/files?filename=a.csv", "Item;Price\nPan;50 €\nPot;70 €\nTotal;120 €".encode())
+    run = site.start(site.publish(file), {"files": [upload]})
+    found = run.output()
+    assert found["Rows"][2:] == [{"Item": "a.csv", LEFT_OUT: "“a.csv”: Line 4 holds totals, and is left out."}]
+    assert (found["Items"], found["Failed"], found["Count"], found["Sum"]["amount"]) == (2, 0, 2, "120.00")
+    page = signed_in("builder").get(f"/runs/{run.id}/").text
+    assert f'<th scope="col">{LEFT_OUT}</th>' in page and "Item: Pan · Price: 50,00" in page
