@@ -108,6 +108,7 @@ _AMOUNT = re.compile(r"([+-]?) ?([0-9.,' ]*[0-9])(-?)")
 _EXPONENT = re.compile(r"-?[0-9]([.,])([0-9]+)[eE]([+-][0-9]{1,2})")
 _TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009’−–—", "   '---", "\u200e\u200f\u061c")
 _NO_CENTS = re.compile(r"(?<=[0-9])([.,:])--?(?= ?\)?$)")  # 50,- is fifty, not minus fifty
+_ONLY_CENTS = re.compile(r"-,[0-9]{2}")  # a half on a German price tag, and minus a half from a database
 _CURRENCY_SIGN = re.compile(r"[^\s\d.,:'()+-]+(?:\.(?![0-9])|(?<=[^\W\d]{2})\.)?")
 
 
@@ -184,6 +185,8 @@ def number_readings(text: str) -> dict[DecimalMark, str]:
     if (power := _EXPONENT.fullmatch(text.strip())) and int(power[3]) <= len(power[2]):
         return {"." if power[1] == "." else ",": f"{Decimal(power[0].replace(',', '.')):f}"}
     bare = CURRENCY.sub("", text.translate(_TYPOGRAPHY), count=1).strip()
+    if _ONLY_CENTS.fullmatch(bare):
+        return {}
     if no_cents := _NO_CENTS.search(bare):
         readings = number_readings(bare[: no_cents.start()] + bare[no_cents.end() :])
         whole = {mark: reading for mark, reading in readings.items() if "." not in reading}

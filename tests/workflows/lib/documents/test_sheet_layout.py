@@ -156,6 +156,7 @@ def test_a_first_record_is_not_taken_for_headings_or_units():
         (["\uff11\uff12\uff0e\uff15", "\u0663", "4\x00"], ["12.5", "3", "4"], NUMBER),
         (["$5", "6 CAD"], ["5.00", "6.00"], ColumnKind("money", "CAD")),
         (["101,102,103", "1,234"], ["101102103", "1234"], NUMBER),
+        (["1,30", "2,40", "-,50", "-0,50"], ["1.30", "2.40", "-,50", "-0.50"], NUMBER),
         (["1,5", "2,5", "3"], ["1.5", "2.5", "3"], NUMBER),
         (["1,2", "0,8"], ["1.2", "0.8"], NUMBER),
         (["1,2", "7,3"], ["1.2", "7.3"], NUMBER),
@@ -207,6 +208,8 @@ PLAIN, WIDE = "Item;Price\nPan;50\nPot;70\n", "Item;Kind;Count;Price\nPan;a;1;50
     "text",
     [
         PLAIN + "Total;120", PLAIN + ";120", PLAIN + "Итого:;120", PLAIN + "合計;120", PLAIN + "TOTAL DUE;120",
+        PLAIN + "Endbetrag;120", PLAIN + "Nettobetrag;120\nMwSt 19%;22,80\nBruttobetrag;142,80",
+        "Item;Price\nPan;50\nÜbertrag;50\nPot;70\nSaldo;120",
         PLAIN + "Total;120\nPrices include VAT\nPrinted;2030-01-02", WIDE + "Heildarupphæð;;4;120,30",
         WIDE + "Total;;2;120,31", WIDE + "Subtotal;;;120,30\nVAT;;;24,06\nTotal;;;144,36", WIDE + "\nMade by Ann",
         PLAIN + "Total;120\nVAT;22,80\nGross;142,80", PLAIN + "(2 rows)", "Item;Price\nPan;0\nPot;0\nTotal;0",
