@@ -219,3 +219,29 @@ def test_figures_beside_a_column_of_currencies_are_added_up_only_by_it():
     create_table("Fees", ["Paid", "In"], by=None, rows=[["12.50", "EUR"], ["1300", "JPY"], ["0.25", "EUR"]])
     assert 'filter them by "In"' in ask("SELECT SUM(Paid) FROM Fees", "fees").value
     assert values('SELECT SUM(Paid) FROM Fees GROUP BY "In" ORDER BY 1', "fees") == [[12.75], [1300]]
+
+
+@pytest.mark.one_mode
+def test_a_sum_that_meets_two_currencies_fails_however_the_query_names_them():
+    rows = [["12.50", "EUR"], ["1300", "JPY"], ["0.25", "eur"]]
+    create_table("Fees", ["Paid", "Code"], by=None, rows=rows)
+    mixed = [
+        "SELECT Code, SUM(Paid) FROM Fees",
+        "SELECT ROUND(AVG(DISTINCT f.Paid * 2), 2) FROM Fees f WHERE Code IN ('EUR', 'JPY')",
+        "SELECT SUM(part) FROM (SELECT TOTAL(Paid) AS part FROM Fees GROUP BY Code)",
+        "WITH total(part, Code) AS (SELECT SUM(Paid), Code FROM Fees GROUP BY Code) SELECT SUM(part) FROM total",
+        "SELECT SUM(Paid) OVER (ORDER BY Code) FROM Fees",
+        "SELECT SUM(Paid) OVER (ROWS BETWEEN 2 PRECEDING AND 1 PRECEDING), Code FROM Fees",
+        "SELECT SUM(b.Paid) FROM Fees, Fees b WHERE Fees.Code = 'JPY'",
+    ]
+    for query in mixed:
+        result = ask(query, "fees")
+        assert result.outcome == "error" and "different currencies" in result.value, query
+    apart = {
+        "SELECT SUM(Paid) FROM Fees WHERE Code = 'EUR'": [[12.75]],
+        "SELECT SUM(Paid) FROM Fees WHERE Paid < 100": [[12.75]],
+        "SELECT SUM(IIF(Code = 'JPY', Paid, 0)), SUM(Paid > 1) FROM Fees": [[1300, 2]],
+        "SELECT SUM(Paid) OVER (PARTITION BY Code) FROM Fees ORDER BY 1": [[12.75], [12.75], [1300]],
+        "SELECT SUM(a.Paid) FROM Fees a JOIN Fees b ON a.Paid = b.Paid GROUP BY b.Code": [[12.75], [1300]],
+    }
+    assert {query: values(query, "fees") for query in apart} == apart

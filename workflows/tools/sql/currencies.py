@@ -1,14 +1,26 @@
 """Keeping a query from adding up amounts in different currencies."""
 
 import re
-from collections.abc import Sequence
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from itertools import pairwise
+from typing import Any, cast
 
 from workflows.tools.sql.columns import ANY_CURRENCY, column_type, quote_name
+from workflows.tools.sql.decimals import SUMS
+from workflows.tools.sql.rewriting import FunctionCall, calls_in
 
 Column = tuple[str, str]  # a table's name and its own
 _AMOUNT_WITH_CODE = re.compile(r"-?[0-9]+(?:\.[0-9]+)? [A-Z]{3}")
+_CANNOT_ADD = "Amounts in different currencies cannot be added up."
+
+
+class MixedCurrencies(Exception):
+    """A sum would mix currencies, or it cannot be told whether it would."""
 
 
 def amounts_by_currency(column: str, cells: Sequence[str]) -> dict[str, list[str]]:
@@ -23,6 +35,7 @@ class Currencies:
     """The columns that hold several currencies. `notes` are for the result of a query that reads one."""
 
     notes: dict[Column, str] = field(default_factory=dict)
+    fault: str = ""
     _in_each_cell: set[Column] = field(default_factory=set)
     _named_in: dict[Column, Column] = field(default_factory=dict)  # figures, and the column that has their currency
 
@@ -45,10 +58,80 @@ class Currencies:
             if len(parts) > 1:
                 self._in_each_cell.add((name, column))
 
-    def sum_fault(self, read: set[Column]) -> str:
-        """Why a query with a sum may not read just these columns, or "" if it may."""
+    def trial(self, database: sqlite3.Connection, query: str, read: set[Column]) -> str:
+        """The query with sums that watch their rows' currencies, or "" if it needs no trial. Raises MixedCurrencies.
+
+        Running the trial sets `fault` if a sum meets two currencies.
+        """
         if mixed := sorted(read & self._in_each_cell):
-            return f"Amounts in different currencies cannot be added up. {self.notes[mixed[0]]} Use only those."
-        if unread := [codes for column, codes in self._named_in.items() if column in read and codes not in read]:
-            return f"The rows are in different currencies. Group or filter them by {quote_name(unread[0][1])}."
-        return ""
+            raise MixedCurrencies(f"{_CANNOT_ADD} {self.notes[mixed[0]]} Use only those.")
+        figures = read & self._named_in.keys()
+        others = {name.lower() for _, name in read - figures} - {name.lower() for _, name in figures}
+        calls = [call for call in calls_in(query, SUMS) if _column_in(call) not in others]
+        if not (figures and calls):
+            return ""
+        codes = sorted({self._named_in[figure] for figure in figures})
+        advice = f"Group or filter them by {quote_name(codes[0][1])}"
+        for name, kind in SUMS.items():
+            database.create_window_function(f"watched_{name}", -1, cast(Any, partial(_WatchedSum, kind, self, advice)))
+        watched: dict[FunctionCall, list[str]] = {}
+        for call in calls:
+            found = (_name_beside(database, query, call, column) for column in codes)
+            watched[call] = [name for name in found if name]
+            if not watched[call]:
+                raise MixedCurrencies(f"{_CANNOT_ADD} {advice}, and select it in each subquery that a sum reads.")
+        return _with_watched_sums(query, watched)
+
+
+class _WatchedSum:
+    """A sum that fails when the figures in it, zeros aside, come from rows in two currencies."""
+
+    def __init__(self, kind: Callable[[], Any], currencies: Currencies, advice: str) -> None:
+        self._sum, self._currencies, self._advice = kind(), currencies, advice
+        self._seen = Counter[tuple[str, ...]]()
+        self._amounts = 0  # the figures that are not the 1 with which SUM(Paid > 5) counts a row
+
+    def step(self, value: Any, is_column: int, *codes: Any, sign: int = 1) -> None:
+        self._sum.step(value, sign)
+        if value:
+            self._seen[tuple(str(code or "").upper() for code in codes)] += sign
+            self._amounts += sign * bool(is_column or value != 1)
+
+    def inverse(self, *arguments: Any) -> None:
+        self.step(*arguments, sign=-1)
+
+    def value(self) -> Any:
+        if self._amounts and len(seen := sorted(+self._seen)) > 1:
+            first, second = ("/".join(codes) or "no currency" for codes in seen[:2])
+            self._currencies.fault = f"{_CANNOT_ADD} A sum has rows in {first} and in {second}. {self._advice}."
+        return self._sum.value()
+
+    finalize = value
+
+
+def _column_in(call: FunctionCall) -> str | None:
+    """The column's name, if that is all that the call is given."""
+    is_name = len(call.argument) == 1 or call.argument[1::2] == (".",)
+    return call.argument[-1].strip('"`[]') if is_name and not call.argument[0][0].isdigit() else None
+
+
+def _name_beside(database: sqlite3.Connection, query: str, call: FunctionCall, codes: Column) -> str:
+    """What the column of codes is called where the call stands, or "" if it is not known there."""
+    table, column = ("`" + name.replace("`", "``") + "`" for name in codes)
+    owners = [word for word, after in pairwise(call.argument) if after == "."]
+    aliases = re.findall(rf"{re.escape(codes[0])}[\"`\]]?\s+(?:as\s+)?(\w+)", query, re.I)
+    for name in dict.fromkeys([column, *(f"{owner}.{column}" for owner in (*owners, table, *aliases))]):
+        with suppress(sqlite3.OperationalError):
+            database.execute(f"EXPLAIN {_with_watched_sums(query, {call: [name]})}")
+            return name
+    return ""
+
+
+def _with_watched_sums(query: str, codes: dict[FunctionCall, list[str]]) -> str:
+    changes = []
+    for call, names in codes.items():
+        changes.append((call.start, call.argument_start, f" watched_{call.name}("))
+        changes.append((call.end, call.end, f", {_column_in(call) is not None:d}, {', '.join(names)}"))
+    for start, end, text in sorted(changes, reverse=True):
+        query = query[:start] + text + query[end:]
+    return query

@@ -30,8 +30,7 @@ def add_decimal_functions(database: sqlite3.Connection) -> None:
 
 def add_decimal_sums(database: sqlite3.Connection) -> None:
     """Make SUM, AVG and TOTAL decimal, also over a window."""
-    sums: dict[str, Any] = {"sum": _Sum, "avg": _Average, "total": _Total}
-    for name, kind in sums.items():
+    for name, kind in SUMS.items():
         database.create_window_function(name, 1, kind)
 
 
@@ -126,3 +125,6 @@ class _Average(_Sum):
 class _Total(_Sum):
     def value(self) -> float:
         return _to_float(self.total)
+
+
+SUMS: dict[str, Any] = {"sum": _Sum, "avg": _Average, "total": _Total}

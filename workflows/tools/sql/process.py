@@ -49,7 +49,7 @@ def _load_tables_and_run_query(lines: Iterator[Any]) -> dict[str, Any]:
         currencies.survey(table, cells)
         caveats |= _create_table(database, table["name"], table["columns"], table["kinds"], cells) | currencies.notes
     tables = {table["name"]: table["columns"] for table in job["tables"]}
-    query = Query(job["query"], tables, job["seconds"], currencies.sum_fault)
+    query = Query(job["query"], tables, job["seconds"], currencies)
     rows, left_out = query.run(database)
     noted = dict.fromkeys(caveat for column, caveat in caveats.items() if caveat and column in query.columns_read)
     notes = [left_out, *list(noted)[:5]]

@@ -5,12 +5,14 @@ import math
 import re
 import sqlite3
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from workflows.tools.sql import limits
 from workflows.tools.sql.columns import quote_name
+from workflows.tools.sql.currencies import Currencies, MixedCurrencies
 from workflows.tools.sql.decimals import (
+    SUMS,
     add_decimal_functions,
     add_decimal_sums,
     drop_float_noise,
@@ -27,6 +29,9 @@ UNCLEAR_ARITHMETIC = (
     "Its arithmetic cannot be done in exact decimals. Put column names in double quotes and conditions in "
     "parentheses, and split a very long sum."
 )
+UNWATCHED_WINDOW = (
+    "The rows are in different currencies, so a sum's window must include the current row, with no FILTER or EXCLUDE."
+)
 BINARY_SUMS = "This window makes the sums binary, so ROUND them before you compare them."
 _TOKEN = re.compile(r"""'[^']*'|--[^\n]*|/\*.*?(?:\*/|$)|`[^`]*`|\[[^\]]*\]|"((?:[^"]|"")*)"|\w+""", re.S)
 _INTERNAL_TABLE = re.compile(r"sqlite_|pragma_|dbstat$", re.I)
@@ -38,16 +43,10 @@ class BadQuery(Exception):
 
 
 class Query:
-    """`sum_fault` says why a query with a sum may not read a set of (table, column), if it may not."""
-
     def __init__(
-        self,
-        text: str,
-        tables: Mapping[str, Sequence[str]],
-        seconds: float,
-        sum_fault: Callable[[set[tuple[str, str]]], str] = lambda _: "",
+        self, text: str, tables: Mapping[str, Sequence[str]], seconds: float, currencies: Currencies | None = None
     ) -> None:
-        self.text, self.tables, self.seconds, self._sum_fault = text, tables, seconds, sum_fault
+        self.text, self.tables, self.seconds, self._currencies = text, tables, seconds, currencies or Currencies()
         self._has_sums = False
         self.columns_read: set[tuple[str, str]] = set()
         self._refusal = ""
@@ -64,13 +63,24 @@ class Query:
         try:
             # SQLite takes a mistyped "name" for the text 'name', but not so a `name`.
             database.execute(f"EXPLAIN {_TOKEN.sub(_double_quotes_to_backticks, self.text)}")
-            if self._has_sums and (fault := self._sum_fault(self.columns_read)):
-                raise BadQuery(fault)
+            if self._has_sums:
+                self._refuse_mixed_sums(database, has_binary_sums=has_binary_sums)
             rows, note = _fetch_rows_within_limits(database.execute(_in_decimals(database, self.text)))
+        except MixedCurrencies as error:
+            raise BadQuery(str(error)) from None
         except sqlite3.Error as error:
             raise BadQuery(self._refusal or self._explain_error(str(error))) from None
-        is_inexact = has_binary_sums and not {"sum", "avg", "total"}.isdisjoint(words)
+        is_inexact = has_binary_sums and not SUMS.keys().isdisjoint(words)
         return rows, f"{note} {BINARY_SUMS}".strip() if is_inexact else note
+
+    def _refuse_mixed_sums(self, database: sqlite3.Connection, *, has_binary_sums: bool) -> None:
+        """Where a column names the rows' currencies, try the query out first. Raises MixedCurrencies."""
+        if trial := self._currencies.trial(database, self.text, set(self.columns_read)):
+            if has_binary_sums:
+                raise MixedCurrencies(UNWATCHED_WINDOW)
+            _fetch_rows_within_limits(database.execute(_in_decimals(database, trial)))
+            if self._currencies.fault:
+                raise MixedCurrencies(self._currencies.fault)
 
     def _make_read_only_and_set_limits(self, database: sqlite3.Connection) -> None:
         database.execute("PRAGMA query_only = ON")
@@ -85,7 +95,7 @@ class Query:
         if action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_RECURSIVE):
             return sqlite3.SQLITE_OK
         if action == sqlite3.SQLITE_FUNCTION:
-            self._has_sums |= name in ("sum", "avg", "total")
+            self._has_sums |= name in SUMS
             refusal = f"{name}() cannot be used here. Do without it." if name in _FORBIDDEN_FUNCTIONS else ""
         elif _INTERNAL_TABLE.match(table or ""):
             refusal = f"SQLite's own tables and table functions cannot be read. {self._tables_hint()}"

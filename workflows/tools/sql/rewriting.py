@@ -6,6 +6,8 @@ result's column can be put back.
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
+from typing import NamedTuple
 
 ARITHMETIC_FUNCTION = "decimal_arithmetic"
 # a * b becomes decimal_arithmetic(a*1, '*', b*1). By "*1", SQLite reads a text as a number just as it would have.
@@ -32,6 +34,32 @@ _BEFORE_AN_EXPRESSION = re.compile(
 
 class UnclearArithmetic(Exception):
     """An operator stands beside a word that may be a keyword or a column's name."""
+
+
+class FunctionCall(NamedTuple):
+    """`start` and `end` are the places of its name and its closing bracket. `argument` has no DISTINCT or ALL."""
+
+    name: str
+    start: int
+    argument_start: int
+    end: int
+    argument: tuple[str, ...]
+
+
+def calls_in(query: str, names: Collection[str]) -> list[FunctionCall]:
+    """The calls of these functions in a query that SQLite has accepted."""
+    tokens = [token for token in _TOKEN.finditer(query) if not token["comment"]]
+    words, calls, opened = [token[0].lower() for token in tokens], [], list[int]()
+    for place, word in enumerate(words):
+        if word == "(":
+            opened.append(place)
+        elif word == ")" and (name := words[(bracket := opened.pop()) - 1].strip('"`[]')) in names:
+            is_table = words[place + 1 : place + 3] in (["as", "("], ["as", "not"], ["as", "materialized"])
+            first = bracket + 1 + (words[bracket + 1] in ("distinct", "all"))
+            if not is_table:
+                start, end = tokens[bracket - 1].start(), tokens[place].start()
+                calls.append(FunctionCall(name, start, tokens[first].start(), end, tuple(words[first:place])))
+    return calls
 
 
 def with_decimal_arithmetic(query: str) -> str:
