@@ -2,7 +2,9 @@
 
 import pytest
 
-from accounts.models import Team
+from accounts.models import Team, User
+from console.privacy.erasure import erase_subject
+from console.privacy.subjects import DataSubject
 from tests.support.files import action, agent_file, block, chain
 from tests.support.mock import Http, call, say
 from workflows.models import Run, Upload
@@ -90,4 +92,15 @@ def test_an_agent_is_told_of_a_file_that_belongs_to_its_run(site, mock):
     assert status() == 200
     set_limit(Run.objects.get(), Team.objects.create(name="Billing"))
     assert status() == 404
-    assert Upload.objects.get().given.get().run == Run.objects.get()  # by which retention and erasure find it
+    assert Upload.objects.get().given.get().run == Run.objects.get()
+
+
+def test_a_kept_file_is_erased_with_its_request_and_anothers_stays(site, mock):
+    erased = fetch(site, mock, PDF + b"Quillfeather", {})
+    key = erased.output()["file"]
+    fetch(site, mock, PDF + b"Thistlewood", {}).output()
+    site.token("admin")
+    counts = erase_subject(DataSubject.of_run(Run.objects.get(pk=erased.id)), by=User.objects.get(role="admin"))
+    assert counts["files"] == 1
+    assert [bytes(upload.content) for upload in Upload.objects.all()] == [PDF + b"Thistlewood"]
+    assert site.client(cookies=site.cookies("admin")).get(f"/files/{key}/").status_code == 404
