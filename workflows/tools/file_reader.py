@@ -16,6 +16,8 @@ from workflows.lib.documents.errors import AmbiguousValue
 from workflows.lib.documents.items import read_items
 from workflows.lib.documents.limits import MAX_DOCUMENT_LENGTH, MAX_READERS
 from workflows.lib.documents.notation import DateOrder, DecimalMark
+from workflows.lib.documents.reader_process import keep_readers
+from workflows.lib.documents.remark import Remark
 from workflows.lib.documents.scan_marks import marks_in, ref_of
 from workflows.lib.documents.scans import why_unread
 from workflows.lib.documents.sheet import ReadOptions
@@ -76,11 +78,11 @@ class FileContents:
         counted = {"read": list(names.values()), "items": len(self.readable)}
         return counted | {label: lines for label, lines in remarks.items() if lines}
 
-    def add_remark(self, name: str, remark: str) -> None:
-        if "left out" in remark:
-            self.omissions.append(_omission(name, remark, is_whole_file=False))
+    def add_remark(self, name: str, remark: Remark) -> None:
+        if remark.is_omission:
+            self.omissions.append(_omission(name, remark.text, is_whole_file=False))
         else:
-            self.notes.append(remark)
+            self.notes.append(remark.text)
 
 
 def document_item(name: str, text: str = "", file: Any = "", problem: str = "") -> Json:
@@ -94,15 +96,17 @@ def read_files(given: Any, arguments: Json) -> FileContents:
         return FileContents(fault=f"This block needs uploaded files, and got “{shorten(as_text(given), 80)}”.")
     if len(files) > MAX_FILES:
         return FileContents(fault=f"There are {len(files):,} files, and the most is {MAX_FILES}. Send fewer at a time.")
-    pool = ThreadPoolExecutor(MAX_READERS)  # starting a reader's process takes longer than reading a short PDF
+    pool = ThreadPoolExecutor(MAX_READERS)
     try:
-        return _joined(pool.map(partial(_read_file, arguments=arguments), files))
+        with keep_readers():
+            return _joined(pool.map(partial(_read_file, arguments=arguments), files))
     except AmbiguousValue as doubt:
         return FileContents(fault=f"{doubt} {_HOW_TO_ANSWER[doubt.question]}")
     finally:
         pool.shutdown(cancel_futures=True)
 
 
+@keep_readers()
 def recognise_scans(contents: FileContents, after_page: Callable[[], None], *, has_model: bool) -> None:
     """Put the recognised text into each scan. A page that gives none is a problem, unless a model will be shown it."""
     for item in (item for item in contents.items if item["is_scan"]):
@@ -155,7 +159,7 @@ def _read_upload(file: Json, arguments: Json) -> FileContents:
         upload, region = get_upload(file), current_region()
     finally:
         connection.close()
-    content, remarks = bytes(upload.content), list[str]()
+    content, remarks = bytes(upload.content), list[Remark]()
     mark, order = DECIMAL_MARK_CHOICES[arguments["decimal_mark"]], DATE_ORDER_CHOICES[arguments["date_order"]]
     encoding = unless_unicode(ENCODING_CHOICES[arguments.get("encoding", "automatic")], content)
     options = ReadOptions(decimal_mark=mark, date_order=order, encoding=encoding, region=region)

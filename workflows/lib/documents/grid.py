@@ -41,6 +41,7 @@ class Grid:
     starts_with_headings: bool = False
     guessed_encoding: str = ""
     notes: Sequence[str] = ()  # about the whole file
+    omissions: Sequence[str] = ()  # sentences on the parts of the file that are in no grid
     sheet_notes: Callable[[], Sequence[str]] = tuple  # asking reads the sheet
 
 

@@ -5,15 +5,21 @@ from collections.abc import Callable, Iterator
 from workflows.lib.documents.decoding import DecodedText
 from workflows.lib.documents.errors import BadInput
 from workflows.lib.documents.formats import detect_format, is_picture
+from workflows.lib.documents.page import Page
+from workflows.lib.documents.remark import Remark
 from workflows.lib.documents.scans import document_with_marks, read_with_scans
 from workflows.lib.documents.sheet import ReadOptions, non_blank_lines, read_grids, read_sheet
-from workflows.lib.values import Json, key_of
+from workflows.lib.values import Json, key_of, shorten
 
 _TABULAR = (".csv", ".tsv", ".xls", ".jsonl", ".ndjson", ".json")
 
 
 def read_items(
-    name: str, content: bytes, options: ReadOptions, report: Callable[[str], None] = lambda _: None, scan_ref: str = ""
+    name: str,
+    content: bytes,
+    options: ReadOptions,
+    report: Callable[[Remark], None] = lambda _: None,
+    scan_ref: str = "",
 ) -> Iterator[Json]:
     """Yield items with `name` and `text`. A row has `fields` too, and a document has `pages` and `is_scan`.
 
@@ -26,15 +32,27 @@ def read_items(
         return
     pages = read_with_scans(name, content, options.region, options.encoding)
     for note in DecodedText("", pages[0].guessed_encoding).notes:
-        report(f"“{name}”: {note}")
+        report(Remark(f"“{name}”: {note}"))
+    for remark in _remarks_on_pictures(name, pages):
+        report(remark)
     yield document_with_marks(name, pages, scan_ref)
 
 
-def _row_items(name: str, content: bytes, options: ReadOptions, report: Callable[[str], None]) -> Iterator[Json]:
+def _remarks_on_pictures(name: str, pages: list[Page]) -> Iterator[Remark]:
+    """A picture behind the text is most often the stationery, so it does not count as an omission."""
+    for place in ("beside", "behind"):
+        if numbers := [str(page.number) for page in pages if page.large_picture == place]:
+            where = f"page{'s' if len(numbers) > 1 else ''} {shorten(', '.join(numbers), 80)}"
+            text = f"“{name}”: On {where}, a large picture {place} the text is left out. Any words in it were not read."
+            yield Remark(text, is_omission=place == "beside")
+
+
+def _row_items(name: str, content: bytes, options: ReadOptions, report: Callable[[Remark], None]) -> Iterator[Json]:
     """An item for each row of every sheet. Raises BadInput if there is none, or a column can be read two ways."""
     grids = [grid for grid in read_grids(name, content, options) if next(non_blank_lines(grid), None)]
-    for note in grids[0].notes if grids else ():
-        report(f"“{name}”: {note}")
+    of_file = [*grids[0].notes, *grids[0].omissions] if grids else []
+    for note in of_file:
+        report(Remark(f"“{name}”: {note}", note in grids[0].omissions))
     count = 0
     for grid in grids:
         place = f"{name}, {grid.name}" if len(grids) > 1 else name
@@ -42,8 +60,8 @@ def _row_items(name: str, content: bytes, options: ReadOptions, report: Callable
         if sheet.doubts:
             raise sheet.doubts[0]
         for note in sheet.notes:
-            if note not in grid.notes:
-                report(f"“{place}”: {note}")
+            if note not in of_file:
+                report(Remark(f"“{place}”: {note}", note in sheet.omissions))
         keys = _unique_field_keys(sheet.columns)
         count += sheet.count
         for number, cells in sheet.rows():

@@ -1,9 +1,12 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from typing import Literal
 
 from workflows.lib.documents.errors import over_limit
 from workflows.lib.documents.limits import MAX_DOCUMENT_LENGTH
+
+PicturePlace = Literal["", "beside", "behind"]
 
 
 @dataclass(frozen=True)
@@ -11,6 +14,7 @@ class Page:
     """Only a PDF's pages have numbers. The text of a page that `is_scan` is a note that says so.
 
     `headings` maps the index of a line to its level, from 1. It is None if the file does not mark its headings.
+    `large_picture` says where one stands on a page of text, which does not have the picture's words.
     """
 
     number: int | None
@@ -18,6 +22,7 @@ class Page:
     is_scan: bool = False
     headings: dict[int, int] | None = None
     guessed_encoding: str = ""
+    large_picture: PicturePlace = ""
 
 
 def within_length_limit(name: str, pages: Iterable[Page]) -> Iterator[Page]:

@@ -15,13 +15,15 @@ from pypdfium2 import raw
 from workflows.lib.documents.errors import BadInput, over_limit, password_protected_error
 from workflows.lib.documents.layout import Word, is_right_to_left, lay_out
 from workflows.lib.documents.limits import MAX_DOCUMENT_LENGTH, MAX_PDF_PAGES
-from workflows.lib.documents.page import Page, dump_pages
+from workflows.lib.documents.page import Page, PicturePlace, dump_pages
 from workflows.lib.documents.pdf_marks import with_drawn_marks
 from workflows.lib.documents.reader_process import serve
 
 _MIN_PAGE_TEXT = 25  # a scanner adds a page number or its own name to a page, which does not make the page text
 _MAX_STAMP_TEXT = 200  # nor does the line that a fax, a mail room or a signing service puts on a scan
 _MIN_OUTLINES = 50  # a page with so many shapes and no text has had its letters turned into shapes
+_SCAN_SHARE = 0.6  # of a page's area
+_LARGE_PICTURE_SHARE = 0.1  # more than a logo or a signature takes
 _FIELD_TEXT_SIZE = 10.0
 _NO_LETTER = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
 _LIGATURE = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")  # and Arabic letters in their joined shapes
@@ -104,10 +106,14 @@ def _read_page(number: int, page: Any, characters: Any, form: Any) -> Page:
     # A font need not say which letters its shapes are. Such a page can only be read by looking at it.
     is_garbled = len(printed) >= _MIN_PAGE_TEXT and len(_NO_LETTER.findall(printed)) > len(printed) / 3
     is_bare = len(printed) < _MIN_PAGE_TEXT and _is_picture(page, has_text=bool(printed))
-    if is_garbled or is_bare or (len(printed) < _MAX_STAMP_TEXT and _is_stamped_scan(page)):
+    pictures = _unread_pictures(page)
+    share = sum((right - left) * (top - low) for left, low, right, top in pictures) / math.prod(page.get_size())
+    if is_garbled or is_bare or (len(printed) < _MAX_STAMP_TEXT and share > _SCAN_SHARE):
         note = f"[Page {number} is a scan or a picture, and could not be read.]"
         return Page(number, note if is_garbled else f"{note} {text}", is_scan=True)
-    return Page(number, text)
+    if share < _LARGE_PICTURE_SHARE:
+        return Page(number, text)
+    return Page(number, text, large_picture=_place_of(pictures, directions[0], groups[directions[0]]))
 
 
 def _is_picture(page: Any, *, has_text: bool) -> bool:
@@ -115,13 +121,21 @@ def _is_picture(page: Any, *, has_text: bool) -> bool:
     return bool(kinds[raw.FPDF_PAGEOBJ_IMAGE]) or (not has_text and kinds[raw.FPDF_PAGEOBJ_PATH] >= _MIN_OUTLINES)
 
 
-def _is_stamped_scan(page: Any) -> bool:
-    """Whether pictures cover most of the page, and no scanner has laid their text over them, unseen."""
-    texts = page.get_objects([raw.FPDF_PAGEOBJ_TEXT])
+def _unread_pictures(page: Any) -> list[Box]:
+    """Where the page's pictures are, unless a scanner has laid their text over them, unseen."""
+    boxes = [picture.get_bounds() for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
+    texts = page.get_objects([raw.FPDF_PAGEOBJ_TEXT]) if boxes else ()
     if any(raw.FPDFTextObj_GetTextRenderMode(text) == raw.FPDF_TEXTRENDERMODE_INVISIBLE for text in texts):
-        return False
-    boxes = (picture.get_bounds() for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
-    return bool(sum((right - left) * (top - low) for left, low, right, top in boxes) > 0.6 * math.prod(page.get_size()))
+        return []
+    return boxes
+
+
+def _place_of(pictures: list[Box], direction: Direction, words: list[Word]) -> PicturePlace:
+    """The largest picture is behind the text if most words stand on it."""
+    largest = max(pictures, key=lambda box: (box[2] - box[0]) * (box[3] - box[1]))
+    left, top, right, bottom = direction.turn_box(largest)
+    covered = sum(left <= word.left <= right and top <= word.baseline <= bottom for word in words)
+    return "behind" if covered > len(words) / 2 else "beside"
 
 
 def _is_written_downwards(words: list[Word]) -> bool:

@@ -9,6 +9,7 @@ from workflows.lib.documents.formats import is_picture
 from workflows.lib.documents.limits import MAX_SCANNED_PAGES
 from workflows.lib.documents.page import Page
 from workflows.lib.documents.page_images import count_pages, page_jpeg
+from workflows.lib.documents.reader_process import keep_readers
 from workflows.lib.documents.scan_marks import ScanMark
 from workflows.lib.documents.text import read_text
 from workflows.lib.region import NO_REGION, Region
@@ -33,6 +34,7 @@ def read_with_scans(name: str, content: bytes, region: Region = NO_REGION, encod
     return pages
 
 
+@keep_readers()
 def read_with_recognition(name: str, content: bytes, region: Region = NO_REGION, encoding: str = "") -> list[Page]:
     """The file's pages, with the text of scans recognised where that can be done. Raises BadInput if none has text."""
     pages = read_pages(name, content, region, encoding)

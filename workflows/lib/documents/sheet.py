@@ -25,6 +25,7 @@ from workflows.lib.documents.notation import (
     split_currency,
 )
 from workflows.lib.documents.records import looks_like_json, records_grid
+from workflows.lib.documents.remark import Remark
 from workflows.lib.documents.totals import Totals, find_totals
 from workflows.lib.documents.workbook import workbook_grids
 from workflows.lib.region import NO_REGION, Region
@@ -58,7 +59,10 @@ NO_OPTIONS = ReadOptions()
 
 @dataclass(frozen=True)
 class Sheet:
-    """Columns and rows. `notes` tell all that was left out or rewritten. A column with `doubts` is as written."""
+    """Columns and rows. `notes` tell all that was left out or rewritten. A column with `doubts` is as written.
+
+    `omissions` are the notes on what was left out.
+    """
 
     columns: list[str]
     count: int
@@ -67,6 +71,7 @@ class Sheet:
     doubts: list[AmbiguousValue]
     kinds: list[ColumnKind]
     guessed_encoding: str
+    omissions: list[str]
 
 
 def read_grids(name: str, content: bytes, options: ReadOptions = NO_OPTIONS) -> list[Grid]:
@@ -132,7 +137,9 @@ def read_sheet(name: str, grid: Grid, options: ReadOptions, progress: Callable[[
     if len(kept) > MAX_COLUMNS:
         raise BadInput(f"“{name}” has {len(kept):,} columns, and the most is {MAX_COLUMNS}. Leave some out.")
     columns = column_names([names[at] if at < len(names) else "" for at in kept])
-    notes = [*grid.notes, *grid.sheet_notes(), *_layout_notes(grid.unit, start[0], headings, sorted(repeats), totals)]
+    layout = list(_layout_remarks(grid.unit, start[0], headings, sorted(repeats), totals))
+    notes = [*grid.notes, *grid.omissions, *grid.sheet_notes(), *(remark.text for remark in layout)]
+    omissions = [*grid.omissions, *(remark.text for remark in layout if remark.is_omission)]
 
     doubts, kinds = [], [ColumnKind()] * len(kept)
     rewrites: list[tuple[int, ColumnSurvey, str | None]] = []
@@ -156,7 +163,7 @@ def read_sheet(name: str, grid: Grid, options: ReadOptions, progress: Callable[[
                 row[place] = row[place] and survey.plain(row[place], answer)
             yield number, list(map(str, row))
 
-    return Sheet(columns, count, rows, notes, doubts, kinds, grid.guessed_encoding)
+    return Sheet(columns, count, rows, notes, doubts, kinds, grid.guessed_encoding, omissions)
 
 
 def _find_headings(name: str, grid: Grid, start: list[Line], options: ReadOptions) -> Headings:
@@ -184,8 +191,8 @@ def _lines_under_headings(name: str, grid: Grid, last: int, top: list[list[str]]
             yield number, cells
 
 
-def _layout_notes(unit: str, first: Line, headings: Headings, repeats: list[int], totals: Totals) -> Iterator[str]:
-    """A sentence on each kind of line that is not a row. Those on what is lost say "left out"."""
+def _layout_remarks(unit: str, first: Line, headings: Headings, repeats: list[int], totals: Totals) -> Iterator[Remark]:
+    """A sentence on each kind of line that is not a row."""
 
     def said_of(numbers: Sequence[int], one: str, several: str) -> str:
         *named, last = [f"{number:,}" for number in numbers[:MAX_NAMED_ROWS]]
@@ -198,21 +205,31 @@ def _layout_notes(unit: str, first: Line, headings: Headings, repeats: list[int]
         return f"“{shorten(' '.join(filter(None, line[1])), 60)}”"
 
     if first[0] < (top := headings.lines[0][0]):
-        yield f"The headings are in {unit} {top}. What is above them ({quoted(first)}) is left out."
+        yield Remark(
+            f"The headings are in {unit} {top}. What is above them ({quoted(first)}) is left out.", is_omission=True
+        )
     if len(headings.lines) > 1:
-        yield said_of([number for number, _ in headings.lines], "", "hold the headings, which are joined.")
+        yield Remark(said_of([number for number, _ in headings.lines], "", "hold the headings, which are joined."))
     if headings.units:
-        yield said_of([headings.units[0]], "holds units, which are added to the headings.", "")
+        yield Remark(said_of([headings.units[0]], "holds units, which are added to the headings.", ""))
     if repeats:
-        yield said_of(repeats, "repeats the headings, and is left out.", "repeat the headings, and are left out.")
+        yield Remark(
+            said_of(repeats, "repeats the headings, and is left out.", "repeat the headings, and are left out."),
+            is_omission=True,
+        )
     if totals.rows:
-        yield said_of(totals.rows, "holds totals, and is left out.", "hold totals, and are left out.")
+        yield Remark(
+            said_of(totals.rows, "holds totals, and is left out.", "hold totals, and are left out."), is_omission=True
+        )
     if totals.footer:
         footer, text = [number for number, _ in totals.footer], quoted(totals.footer[0])
-        yield said_of(footer, f"is a footer ({text}), and is left out.", f"are a footer ({text} …), and are left out.")
+        yield Remark(
+            said_of(footer, f"is a footer ({text}), and is left out.", f"are a footer ({text} …), and are left out."),
+            is_omission=True,
+        )
     if totals.kept:
         why = "a word for total, but not clearly the sums of the rows above, and"
-        yield said_of(totals.kept, f"has {why} is kept.", f"have {why} are kept.")
+        yield Remark(said_of(totals.kept, f"has {why} is kept.", f"have {why} are kept."))
 
 
 def _doubt(where: str, column: str, survey: ColumnSurvey) -> AmbiguousValue:

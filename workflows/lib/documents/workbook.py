@@ -66,7 +66,7 @@ def workbook_grids(name: str, content: bytes) -> list[Grid]:
         return notes
 
     return [
-        Grid(clean_text(title), partial(lines, title), notes=hidden, sheet_notes=partial(sheet_notes, title))
+        Grid(clean_text(title), partial(lines, title), omissions=hidden, sheet_notes=partial(sheet_notes, title))
         for title in titles
     ]
 

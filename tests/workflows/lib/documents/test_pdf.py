@@ -1,14 +1,18 @@
 import io
+import os
 
 import pytest
 from fpdf import FPDF
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from workflows.lib.documents import reader_process
 from workflows.lib.documents.errors import BadInput
+from workflows.lib.documents.items import read_items
 from workflows.lib.documents.layout import Word, lay_out
 from workflows.lib.documents.pdf import read_pdf
+from workflows.lib.documents.sheet import ReadOptions
 
 pytestmark = pytest.mark.one_mode
 
@@ -165,3 +169,45 @@ def test_a_reader_is_stopped_at_its_limits(tmp_path, monkeypatch):
         reader_process.run_reader("greedy", "a.pdf", b"", seconds=1, size=0)
     with pytest.raises(BadInput, match="needs too much memory"):
         reader_process.run_reader("greedy", "a.pdf", b"", size=reader_process.READER_MEMORY)
+
+
+def test_a_batch_shares_a_reader_in_which_no_file_affects_the_next(tmp_path, monkeypatch):
+    (tmp_path / "counting.py").write_text(
+        "import os\n"
+        "from workflows.lib.documents.reader_process import serve\n"
+        "seen = []\n"
+        "def read(name, content):\n"
+        "    seen.append(name)\n"
+        "    print('noise', flush=True)\n"
+        "    return b'%d %d %s' % (os.getppid(), len(seen), content) if content else os.abort()\n"
+        "serve(read)"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    with reader_process.keep_readers():
+        program, count, content = reader_process.run_reader("counting", "a.pdf", b"a" * 200_000).split()
+        assert (count, content) == (b"1", b"a" * 200_000)
+        with pytest.raises(BadInput, match=r"“b.*damaged"):
+            reader_process.run_reader("counting", "b.pdf", b"")
+        assert reader_process.run_reader("counting", "c.pdf", b"c").split() == [program, b"1", b"c"]
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(program), 0)
+
+
+def test_a_reader_that_cannot_start_is_not_blamed_on_the_file():
+    with pytest.raises(RuntimeError, match="No module named"):
+        reader_process.run_reader("not_installed", "a.pdf", bytes(200_000))
+
+
+def test_a_large_picture_on_a_page_of_text_is_reported_and_a_logo_is_not():
+    file, said = FPDF(), []
+    file.set_font("helvetica", size=11)
+    for place in ((160, 100, 40, 20), (20, 100, 170, 90), (0, 0, 210, 297)):
+        file.add_page()
+        file.image(Image.new("L", (40, 60), 200), *place)
+        file.multi_cell(0, 6, "The amounts are as follows. " * 12)
+    [item] = read_items("a.pdf", bytes(file.output()), ReadOptions(), said.append)
+    assert not item["is_scan"] and item["text"].count("amounts") == 36
+    assert said == [
+        ("“a.pdf”: On page 2, a large picture beside the text is left out. Any words in it were not read.", True),
+        ("“a.pdf”: On page 3, a large picture behind the text is left out. Any words in it were not read.", False),
+    ]

@@ -268,14 +268,20 @@ def test_a_row_as_an_item_keeps_its_currency_and_what_is_left_out_is_reported():
     [item] = read_items("a.csv", "Item;Price\nPan;5 £\nTotal;5 £\n".encode(), ReadOptions(), said.append)
     assert item["fields"] == {"item": "Pan", "price": {"amount": "5.00", "currency": "GBP"}}
     assert item["text"] == "Item: Pan\nPrice: 5.00 GBP"
-    assert said[0] == "“a.csv”: Line 3 holds totals, and is left out."
+    assert said[0] == ("“a.csv”: Line 3 holds totals, and is left out.", True)
+
+
+def test_a_heading_cannot_make_a_note_an_omission():
+    said = []
+    list(read_items("left out.csv", "Item;Sum left out\nPan;5 £\n".encode(), ReadOptions(), said.append))
+    assert [remark.is_omission for remark in said] == [False]
 
 
 def test_a_text_files_guessed_encoding_is_reported_and_can_be_changed():
     said, content = [], "Jiří z Plzně".encode("cp1250")
     for options in (ReadOptions(region=Region("cs_CZ")), ReadOptions(encoding="cp1250")):
         assert next(read_items("a.txt", content, options, said.append))["text"] == "Jiří z Plzně"
-    assert ["Windows-1250" in note for note in said] == [True]
+    assert ["Windows-1250" in note.text for note in said] == [True]
 
 
 def test_for_each_lists_what_was_left_out_and_does_not_take_it_for_an_item(site, signed_in):
