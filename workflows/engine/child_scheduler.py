@@ -13,13 +13,42 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from workflows.engine import queue
-from workflows.models import Run, Status, WaitsFor, plain_sql
+from workflows.models import Run, plain_sql
 from workflows.models.starts import PauseRequest
 
 MAX_CHILD_DEPTH = 4
 _PAUSE_REQUESTS = """
     SELECT asked.run_id, asked.reason, asked."by" FROM workflows_pauserequest asked
     JOIN workflows_run run ON run.id = asked.run_id WHERE run.id = %s OR run.root_id = %s
+"""
+_NEXT_UP = """
+    SELECT id FROM workflows_run WHERE parent_id = %s AND status IN ('queued', 'running') AND due_at IS NULL
+    ORDER BY place LIMIT %s
+"""
+
+
+def _is_at_work(run: str) -> str:
+    unfinished = f"{run}.status IN ('queued', 'running', 'waiting')"
+    return f"{unfinished} AND {run}.waits_for IN ('', 'limit') AND {run}.due_at IS NOT NULL"
+
+
+def _has_work_below(run: str, levels: int) -> str:
+    """SQL for whether a run at most so many levels below this one is at work."""
+    below = f"below{levels}"
+    children = f"SELECT 1 FROM workflows_run {below} WHERE {below}.parent_id = {run}.id"
+    deeper = f" OR EXISTS ({children} AND ({_has_work_below(below, levels - 1)}))" if levels > 1 else ""
+    return f"EXISTS ({children} AND {_is_at_work(below)}){deeper}"
+
+
+_CHILDREN = "FROM workflows_run child WHERE child.parent_id = parent.id"
+_PLACES = f"""
+    SELECT at_once, root_id,
+        (SELECT COUNT(*) {_CHILDREN} AND {_is_at_work("child")}) + (
+            SELECT COUNT(*) {_CHILDREN} AND child.status = 'waiting' AND child.waits_for = 'runs'
+            AND ({_has_work_below("child", MAX_CHILD_DEPTH - 1)})
+        ),
+        EXISTS (SELECT 1 {_CHILDREN} AND child.status = 'waiting')
+    FROM workflows_run parent WHERE id = %s AND waits_for = 'runs'
 """
 
 
@@ -32,19 +61,16 @@ def lock_family(root_id: int | None) -> None:
 
 def queue_children(parent_id: int) -> bool:
     """Queues as many children as there are free places. Returns whether the parent should wake."""
-    parent = Run.objects.filter(pk=parent_id, waits_for=WaitsFor.RUNS).values_list("at_once", "root_id").first()
-    if parent is None:
+    if not (found := plain_sql.fetch_rows(_PLACES, parent_id)):
         return False
-    at_once, root_id = parent
-    unfinished = Run.objects.filter(parent_id=parent_id, status__in=(Status.QUEUED, Status.RUNNING))
-    free = at_once - _at_work().filter(parent_id=parent_id).count() - _count_busy_sleepers(parent_id)
-    next_up = list(unfinished.filter(due_at=None).order_by("place").values_list("pk", flat=True)[: max(free, 0)])
+    [(at_once, root_id, taken, has_waiting)] = found
+    free = max(at_once - taken, 0)
+    next_up = [run_id for (run_id,) in plain_sql.fetch_rows(_NEXT_UP, parent_id, free)] if free else []
     if next_up and not _is_self_or_ancestor_pausing(parent_id, root_id):
         Run.objects.filter(pk__in=next_up).update(due_at=timezone.now())
         for run_id in next_up:
             queue.after_commit(run_id)
-    is_idle = free == at_once and not next_up
-    return is_idle and not Run.objects.filter(parent_id=parent_id, status=Status.WAITING).exists()
+    return not (taken or next_up or has_waiting)
 
 
 def pause_requests(root_id: int) -> dict[int, PauseRequest]:
@@ -58,27 +84,9 @@ def descendants(run_ids: Collection[int]) -> QuerySet[Run]:
     return Run.objects.filter(Q(*levels, _connector=Q.OR))
 
 
-def _at_work() -> QuerySet[Run]:
-    unfinished = Run.objects.filter(status__in=(Status.QUEUED, Status.RUNNING, Status.WAITING))
-    return unfinished.filter(waits_for__in=("", WaitsFor.LIMIT)).exclude(due_at=None)
-
-
 def _is_self_or_ancestor_pausing(run_id: int, root_id: int | None) -> bool:
     asked = pause_requests(root_id or run_id)
     return bool(asked) and (run_id in asked or descendants(asked).filter(pk=run_id).exists())
-
-
-def _count_busy_sleepers(parent_id: int) -> int:
-    """How many children sleep while a run below them is at work."""
-    if not Run.objects.filter(parent_id=parent_id, status=Status.WAITING, waits_for=WaitsFor.RUNS).exists():
-        return 0
-    at_work = _at_work()
-    busy: set[int] = set()
-    for levels in range(1, MAX_CHILD_DEPTH):
-        child = "__".join(["parent"] * levels)
-        working_below = at_work.filter(**{f"{child}__parent": parent_id, f"{child}__waits_for": WaitsFor.RUNS})
-        busy.update(working_below.values_list(child, flat=True))
-    return len(busy)
 
 
 def queue_for_ancestors(run: Run) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from workflows.graph.block_kinds import TextKind, kind_of
+from workflows.graph.block_kinds import BlockKind, TextKind, kind_of
 from workflows.graph.file import WorkflowFile
 from workflows.lib.formulas.coercion import TypedText, builders_text
 from workflows.lib.money import Money
@@ -33,6 +33,7 @@ class RunValues:
     def __init__(self, outputs: Mapping[str, Any], file: WorkflowFile, region: Region = NO_REGION) -> None:
         self.outputs, self.file, self.region = outputs, file, region
         self._traces: dict[str, _Trace] = {}
+        self._settings: dict[str, BlockKind] = {}
 
     def marked(self, path: str, value: Any) -> Any:
         """The value at this path, with what a person typed or a model wrote as `TypedText`."""
@@ -93,7 +94,9 @@ class RunValues:
                 name, _, output = (step := waiting.pop()).partition(".")
                 if step not in seen and (block := self.file.block.get(name)):
                     seen.add(step)
-                    origin = kind_of(block).model_validate(block.settings).origin_of(output, block, self.file)
+                    if name not in self._settings:
+                        self._settings[name] = kind_of(block).model_validate(block.settings)
+                    origin = self._settings[name].origin_of(output, block, self.file)
                     trace.kinds.update(origin.kinds)
                     trace.literals.update(origin.literals)
                     waiting += origin.paths

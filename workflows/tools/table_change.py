@@ -101,7 +101,9 @@ def _plain_form(kind: CellKind, value: Any) -> str:
 
 
 def table_of(action: TableAction) -> Table | None:
-    return Table.objects.filter(name__iexact=action.table).first()
+    """Plain SQL, since each Table block asks several times, and the ORM takes far longer to write it than it runs."""
+    named = "SELECT * FROM workflows_table WHERE UPPER(name) = UPPER(%s) AND hidden_at IS NULL ORDER BY id LIMIT 1"
+    return next(iter(Table.objects.raw(named, [action.table])), None)
 
 
 def match_columns(action: TableAction) -> list[str]:
