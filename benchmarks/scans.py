@@ -16,6 +16,7 @@ from tests.support import past_limits
 from tests.support.documents import pdf
 from tests.support.scans import encoded, photographed, printed
 from workflows.lib.documents.page_images import page_jpeg
+from workflows.lib.documents.reader_process import keep_readers
 from workflows.lib.documents.scans import read_with_recognition, read_with_scans
 
 
@@ -40,7 +41,12 @@ def main() -> None:
                 measure(name, lambda attempt=attempt: past_limits.under_caps(attempt))
     largest, short = encoded(Image.new("RGBA", (8000, 8000), "red"), compress_level=1), pdf("Invoice 7")
     measure("64 megapixels", lambda: f"drawn in {len(page_jpeg('a', largest, 1)):,} bytes")
-    measure("50 short PDFs", lambda: f"{sum(len(read_with_scans('a', short)) for _ in range(50))} pages")
+
+    @keep_readers()
+    def read_batch() -> str:
+        return f"{sum(len(read_with_scans('a', short)) for _ in range(500))} pages"
+
+    measure("500 short PDFs", read_batch)
     for count in (5, 40):
         lines = [(f"Item {number}, pans and pots", "2", f"{number * 7}.90") for number in range(count)]
         photo = photographed(printed(*lines, width=1400))

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator
 from workflows.lib.documents.decoding import DecodedText
 from workflows.lib.documents.errors import BadInput
 from workflows.lib.documents.formats import detect_format, is_picture
-from workflows.lib.documents.page import Page
 from workflows.lib.documents.remark import Remark
-from workflows.lib.documents.scans import document_with_marks, read_with_scans
+from workflows.lib.documents.scans import document_with_marks, read_with_scans, remarks_on_pictures
 from workflows.lib.documents.sheet import ReadOptions, non_blank_lines, read_grids, read_sheet
-from workflows.lib.values import Json, key_of, shorten
+from workflows.lib.values import Json, key_of
 
 _TABULAR = (".csv", ".tsv", ".xls", ".jsonl", ".ndjson", ".json")
 
@@ -33,18 +32,9 @@ def read_items(
     pages = read_with_scans(name, content, options.region, options.encoding)
     for note in DecodedText("", pages[0].guessed_encoding).notes:
         report(Remark(f"“{name}”: {note}"))
-    for remark in _remarks_on_pictures(name, pages):
+    for remark in remarks_on_pictures(name, pages):
         report(remark)
     yield document_with_marks(name, pages, scan_ref)
-
-
-def _remarks_on_pictures(name: str, pages: list[Page]) -> Iterator[Remark]:
-    """A picture behind the text is most often the stationery, so it does not count as an omission."""
-    for place in ("beside", "behind"):
-        if numbers := [str(page.number) for page in pages if page.large_picture == place]:
-            where = f"page{'s' if len(numbers) > 1 else ''} {shorten(', '.join(numbers), 80)}"
-            text = f"“{name}”: On {where}, a large picture {place} the text is left out. Any words in it were not read."
-            yield Remark(text, is_omission=place == "beside")
 
 
 def _row_items(name: str, content: bytes, options: ReadOptions, report: Callable[[Remark], None]) -> Iterator[Json]:

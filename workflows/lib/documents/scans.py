@@ -1,6 +1,6 @@
 """Reading files that may be pictures or have scanned pages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from workflows.lib.documents import recognition
@@ -10,6 +10,7 @@ from workflows.lib.documents.limits import MAX_SCANNED_PAGES
 from workflows.lib.documents.page import Page
 from workflows.lib.documents.page_images import count_pages, page_jpeg
 from workflows.lib.documents.reader_process import keep_readers
+from workflows.lib.documents.remark import Remark
 from workflows.lib.documents.scan_marks import ScanMark
 from workflows.lib.documents.text import read_text
 from workflows.lib.region import NO_REGION, Region
@@ -63,6 +64,15 @@ def document_with_marks(name: str, pages: Sequence[Page], ref: str) -> Json:
     numbers = [1, *(page.number or 1 for page in pages)]
     parts = ("\f" * (number - last) + text for (last, number), text in zip(pairwise(numbers), texts, strict=True))
     return {"name": name, "text": "\n\n".join(parts), "pages": pages[-1].number or 0, "is_scan": is_scan}
+
+
+def remarks_on_pictures(name: str, pages: list[Page]) -> Iterator[Remark]:
+    """A picture behind the text is most often the stationery, so it does not count as an omission."""
+    for place in ("beside", "behind"):
+        if numbers := [str(page.number) for page in pages if page.large_picture == place]:
+            where = f"page{'s' if len(numbers) > 1 else ''} {shorten(', '.join(numbers), 80)}"
+            text = f"“{name}”: On {where}, a large picture {place} the text is left out. Any words in it were not read."
+            yield Remark(text, is_omission=place == "beside")
 
 
 def why_unread(name: str, pages: Sequence[int] = ()) -> str:

@@ -16,7 +16,7 @@ from accounts.refusal import Refused
 from workflows.lib.analysers import passage_terms
 from workflows.lib.documents.decoding import ENCODINGS
 from workflows.lib.documents.page import Page
-from workflows.lib.documents.scans import read_with_recognition
+from workflows.lib.documents.scans import read_with_recognition, remarks_on_pictures
 from workflows.lib.languages import languages_of
 from workflows.models import Collection, Document, Passage
 from workflows.models.usage import describe_uses, workflows_using
@@ -73,6 +73,8 @@ def add_document(
             f"“{name}” is not Unicode, so its encoding is a guess: {ENCODINGS[guess]}. "
             "If a search shows wrong letters, add it again with another encoding."
         )
+    for remark in remarks_on_pictures(name, pages):
+        warn(remark.text)
     passages, scans = _make_passages(name, pages)
     with _lock_and_reload(collection):
         document = _document_to_fill(collection, name, replacing)

@@ -13,6 +13,7 @@ from workflows.lib.documents.items import read_items
 from workflows.lib.documents.layout import Word, lay_out
 from workflows.lib.documents.pdf import read_pdf
 from workflows.lib.documents.sheet import ReadOptions
+from workflows.resources.knowledge.changes import add_document, create_collection
 
 pytestmark = pytest.mark.one_mode
 
@@ -198,7 +199,7 @@ def test_a_reader_that_cannot_start_is_not_blamed_on_the_file():
         reader_process.run_reader("not_installed", "a.pdf", bytes(200_000))
 
 
-def test_a_large_picture_on_a_page_of_text_is_reported_and_a_logo_is_not():
+def test_a_large_picture_on_a_page_of_text_is_reported_and_a_logo_is_not(db):
     file, said = FPDF(), []
     file.set_font("helvetica", size=11)
     for place in ((160, 100, 40, 20), (20, 100, 170, 90), (0, 0, 210, 297)):
@@ -211,3 +212,6 @@ def test_a_large_picture_on_a_page_of_text_is_reported_and_a_logo_is_not():
         ("“a.pdf”: On page 2, a large picture beside the text is left out. Any words in it were not read.", True),
         ("“a.pdf”: On page 3, a large picture behind the text is left out. Any words in it were not read.", False),
     ]
+    warnings = []
+    add_document(create_collection("Terms", by=None), "a.pdf", bytes(file.output()), by=None, warn=warnings.append)
+    assert warnings == [remark.text for remark in said]
