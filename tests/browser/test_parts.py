@@ -34,7 +34,7 @@ def test_a_run_shows_its_items_and_an_operator_fills_in_the_form_of_one(site, vi
     assert_fits(operator)
     operator.get_by_role("button", name="Send my answer").click()
 
-    expect(page.get_by_role("cell", name="19.9 by 2030-12-31").first).to_be_visible()
+    expect(page.get_by_role("cell", name="19.90 by 2030-12-31").first).to_be_visible()
     page.goto(f"/runs/?workflow={run.state()['workflow']}")
     expect(page.locator(".run-list tbody tr")).to_have_count(1)
     page.goto(f"/runs/?parent={run.id}")

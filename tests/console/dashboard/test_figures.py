@@ -198,7 +198,7 @@ def test_two_policies_and_two_versions_stand_side_by_side(desk, mock):
     (link,) = [one for one in links(page) if one.endswith("figure=alone") or "figure=alone&" in one]
     assert set(listed(admin.get(link))) == {run.pk for run in later}
     in_file = {name: cells for name, *cells in sheet(admin, "comparison", workflow=agent.pk)}
-    assert " ".join(in_file["Overall success rate (%)"]) == "20.0 3.62 62.45 100.0 56.55 100.0 80.0 19.26 96.38"
+    assert " ".join(in_file["Overall success rate (%)"]) == "20 3.62 62.45 100 56.55 100 80 19.26 96.38"
 
     assert "Only one version has runs" in admin.get("/dashboard/compare/", {"workflow": agent.pk, "by": "version"}).text
     drafts.save_draft(agent.pk, read_workflow(agent_file(mock, instructions="Be brief.")))
