@@ -61,7 +61,8 @@ def restore_backup(path: Path) -> RestoreResult:
 
 def _clear_unused_install() -> None:
     """Drops every table, or refuses if the install ever had an account or a run. Otherwise it holds only samples."""
-    tables = connection.introspection.table_names()
+    # SQLite keeps its statistics in tables of its own.
+    tables = [name for name in connection.introspection.table_names() if not name.startswith("sqlite_")]
     ours = {*connection.introspection.django_table_names(), "django_migrations"}
     is_used = any(model._meta.db_table in tables and model._base_manager.exists() for model in (User, Run))
     if is_used or not set(tables) <= ours:

@@ -155,6 +155,15 @@ def test_a_file_that_is_damaged_newer_or_foreign_is_refused_and_changes_nothing(
     assert all_rows() == before and Workflow.objects.exists()
 
 
+@pytest.mark.one_mode
+def test_a_database_that_was_analysed_is_still_empty(file):
+    backup_command(file)
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE")
+    restore_command(file)
+    assert AuditEntry.objects.filter(action="backup.restored").count() == 1
+
+
 def test_a_database_with_someone_elses_table_is_not_empty(file):
     backup_command(file)
     with connection.cursor() as cursor:
