@@ -11,6 +11,7 @@ from monitor.watcher.watcher import Watcher
 from workflows.graph.business_rules import BusinessRule
 from workflows.graph.rule_book import RuleBook
 from workflows.models import Run, plain_sql
+from workflows.models.workspace import current_region
 
 POLICY_CACHE_SECONDS = 1.0
 _RECORD_VERSIONS = """
@@ -32,13 +33,14 @@ def business_rules_of(workflow_id: int) -> list[BusinessRule]:
 def for_run(run: Run) -> Watcher:
     """A watcher that has observed nothing yet. A run that starts after a change of policy never sees the old one."""
     _reload_policy(run.workflow_id)
-    return Watcher(lambda: _cached_policy(run.workflow_id), usual_of(run.workflow_id))
+    return Watcher(lambda: _cached_policy(run.workflow_id), usual_of(run.workflow_id), current_region)
 
 
 def for_worker(run: Run) -> LiveGuard:
     """A watcher that also records which policy versions judge the run, which a page that only looks must not."""
     _reload_policy(run.workflow_id)
-    return LiveGuard(with_version_recording(run, lambda: _cached_policy(run.workflow_id)), usual_of(run.workflow_id))
+    policy = with_version_recording(run, lambda: _cached_policy(run.workflow_id))
+    return LiveGuard(policy, usual_of(run.workflow_id), current_region)
 
 
 def _cached_policy(workflow_id: int) -> Policy:

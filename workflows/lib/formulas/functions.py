@@ -24,7 +24,7 @@ from workflows.lib.formulas.exact import (
 )
 from workflows.lib.money import Money
 from workflows.lib.region import NO_REGION, Region
-from workflows.lib.values import is_unfinished_row, key_of
+from workflows.lib.values import is_unfinished_row, key_of, without_left_out
 from workflows.lib.writing import written
 
 
@@ -157,7 +157,7 @@ def _has_edge(test: Callable[[str, str], bool], text: str, part: str) -> bool:
 def _list_length(items: Any) -> Fraction:
     if not isinstance(items, list):
         raise BadValue(f"{describe_value(coercion.to_text(items))} is not a list")
-    return Fraction(len(items))
+    return Fraction(len(without_left_out(items)))
 
 
 def _item_at(index: int, items: Any, column: str = "") -> Any:
