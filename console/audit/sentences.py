@@ -6,8 +6,10 @@ from typing import Any
 
 from accounts import audit
 from accounts.models import AuditEntry, AuditKind
+from monitor.policies.rules import describe_rule_changes, rules_in
 from monitor.watcher.kinds import KINDS
 from monitor.watcher.policy import BUILT_IN_POLICY
+from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.lib.values import Json
 
 # {} is the subject, and a name is one of the entry's details.
@@ -176,7 +178,8 @@ def _policy_before(entry: AuditEntry, workflow: int | None) -> Json:
 
 
 def _describe_policy_changes(before: Json, after: Json) -> Iterator[str]:
-    for kind in before | after:
+    yield from describe_rule_changes(rules_in(before), rules_in(after))
+    for kind in (kind for kind in before | after if kind != BUSINESS_RULES):
         old, new = before.get(kind, {}), after.get(kind, {})
         fields = type(BUILT_IN_POLICY[kind]).model_fields if kind in BUILT_IN_POLICY else {}
         for name in old | new:

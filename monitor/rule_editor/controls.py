@@ -91,7 +91,7 @@ class Controls:
         return Select("otherwise", "Otherwise", self.editing.draft.otherwise, choices)
 
     def needs(self) -> Select:
-        choices = [Choice("all", "all of these"), Choice("one", "at least one of these")]
+        choices = [Choice("all", "all of these:"), Choice("one", "at least one of these:")]
         return Select("needs", "How many must hold", "one" if self.editing.draft.needs_one else "all", choices)
 
     def lookups(self) -> list[LookupControls]:
@@ -118,7 +118,7 @@ class Controls:
         offers, inputs = editing.offers_for(row), editing.inputs_of(row)
         for at, argument in enumerate(row.arguments):
             is_required = argument.name in inputs and inputs[argument.name].is_required
-            first = [Choice("", "choose a value…" if is_required else "left out"), Choice(TYPED, "a value that I type")]
+            first = [Choice("", "choose a value…" if is_required else "left out"), _typed_choice(argument.source)]
             stray = shorten(argument.typed, 60) if argument.source == KEPT else self._words(argument.source)
             choices, words = [*first, *self._choices(offers.values())], in_words(argument.name)
             source = _select(f"{row.key}-source-{at}", f"{label}: {words}", argument.source, choices, stray)
@@ -155,7 +155,7 @@ class Controls:
         ]
         selects.append(Select(f"{row.key}-comparison", f"{label}: test", row.comparison, tests))
         if comparison.operand not in ("", "lines"):
-            first = Choice(TYPED, "choose a list…" if comparison.operand == "list" else "a value that I type")
+            first = Choice(TYPED, "choose a list…") if comparison.operand == "list" else _typed_choice(row.other)
             fitting = (one for one in offers.values() if _fits(one, tested, comparison.operand))
             others = [first, *self._choices(fitting)]
             selects.append(
@@ -197,6 +197,11 @@ def _select(control: str, label: str, value: str, choices: Iterable[Choice], str
     listed = list(choices)
     first = [] if any(choice.value == value for choice in listed) else [Choice(value, stray)]
     return Select(control, label, value, [*first, *listed], control.rstrip("0123456789").removesuffix("-"))
+
+
+def _typed_choice(chosen: str) -> Choice:
+    """Once it is chosen, it only leads to the box beside it."""
+    return Choice(TYPED, "this:" if chosen == TYPED else "a value that I type")
 
 
 def _test_words(name: str, *, is_demand: bool, is_chosen: bool) -> str:

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from accounts.models import User
 from workflows.blocks import BLOCKS, settings_of
 from workflows.blocks.calling import Calling
-from workflows.engine.events import CallFinished, CallPlanned
+from workflows.engine.events import CallFinished, CallPlanned, LookedUp
 from workflows.engine.tool import Tool
 from workflows.graph.file import Action, Effect, WorkflowFile, read_workflow
 from workflows.lib.formulas.pieces import WHOLE
@@ -125,11 +125,10 @@ def tools_of(file: WorkflowFile) -> Iterator[tuple[Tool, Action | None, list[str
 
 
 def recent_calls(workflow: Workflow, user: User) -> dict[str, list[PastCall]]:
-    """By tool, its calls in the latest runs that the user may see, test runs too. The latest run comes first."""
+    """By tool, its calls in recent runs that the user may see, the latest first. Tests and rules' look-ups count."""
     runs = Run.objects.visible_to(user).filter(workflow=workflow).order_by("-pk").values_list("pk", flat=True)
-    entries = Entry.objects.filter(
-        run__in=list(runs[:MAX_RUNS_SAMPLED]), type__in=(CallPlanned.type, CallFinished.type)
-    )
+    types = CallPlanned.type, CallFinished.type, LookedUp.type
+    entries = Entry.objects.filter(run__in=list(runs[:MAX_RUNS_SAMPLED]), type__in=types)
     rows = entries.order_by("-run_id", "-seq").values_list("run_id", "type", "data")[:MAX_EVENTS_SAMPLED]
     calls: defaultdict[str, list[PastCall]] = defaultdict(list)
     results: dict[tuple[int, str], Any] = {}
@@ -138,7 +137,8 @@ def recent_calls(workflow: Workflow, user: User) -> dict[str, list[PastCall]]:
         if kind == CallFinished.type:
             results[key] = data.get("result") if data["outcome"] == "ok" and not data.get("simulated") else None
         elif not (data.get("fault") or data.get("skill")) and len(calls[data["tool"]]) < MAX_CALLS_PER_TOOL:
-            calls[data["tool"]].append(PastCall(*key, data["arguments"], results.get(key)))
+            result = data.get("result") if kind == LookedUp.type else results.get(key)
+            calls[data["tool"]].append(PastCall(*key, data["arguments"], result))
     return dict(calls)
 
 

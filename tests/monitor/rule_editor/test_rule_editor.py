@@ -4,13 +4,15 @@ import json
 from html.parser import HTMLParser
 
 import pytest
+from django.test import Client
 from django.utils.datastructures import MultiValueDict
 
-from accounts.models import AuditEntry
+from accounts.models import AuditEntry, User
 from monitor.models import Tally
 from monitor.policies.store import own_policy, set_policy, stored_rules
 from monitor.policies.tallies import rule_key
-from tests.support.files import block, chain
+from tests.support.files import agent_file, block, chain
+from tests.support.mock import call, say
 from workflows.graph.business_rules import BusinessRule
 from workflows.models import Workflow
 
@@ -223,3 +225,25 @@ def test_versions_say_what_changed_and_a_record_follows_a_new_name(admin, workfl
         f"It is now: {now} The order comes from Get order, with the requester’s id as its id.",
         f"removed “Tiny”. {now}",
     ]
+    assert "Business rules: renamed “Small” to “Tiny”." in admin.get("/audit/").text
+
+
+def test_the_back_test_counts_the_runs_that_it_cannot_judge_and_look_ups_give_samples(site, mock):
+    mock.tools["get_order"] = lambda given: {"status": "packing"}
+    workflow = Workflow.objects.get(pk=site.publish(agent_file(mock)))
+    rule = {"name": "Sent", "tool": "add_note", "lookups": LOOKUPS, "require": '{{order.status}} = "sent"'}
+    for _ in ("before the rule", "with it"):
+        mock.script(call("add_note", order="A17"), say("I tried."))
+        site.start(workflow.pk, "Add a note to A17.").output()
+        keep(workflow, rule)
+    admin = Client()
+    admin.force_login(User.objects.get(role="admin"))
+    editor = Editor(admin, workflow, "Sent")
+    assert "Seen: <span>packing</span>" in editor.form.page
+    page = admin.post(f"{editor.base}backtest/", editor.form.posting()).text
+    assert "would have stopped 1 of 2 runs" in page
+    assert "1 could not be judged" in page
+    assert (
+        "would have stopped 0 of 2 runs"
+        in admin.post(f"{editor.base}backtest/", editor.form.posting(typed="packing")).text
+    )

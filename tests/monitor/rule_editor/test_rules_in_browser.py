@@ -122,6 +122,9 @@ def test_with_no_past_runs_a_sample_is_fetched_and_what_was_typed_survives_a_mis
     expect(page.get_by_label("Only when 1: typed value")).to_be_focused()
     assert_accessible(page)
     page.get_by_label("Only when 1: typed value").fill("20")
+    page.get_by_label("Otherwise").focus()
+    redrawn(page, lambda: page.keyboard.press("ArrowDown"))
+    expect(page.get_by_label("Otherwise")).to_be_focused()
     press(page, "Edit as a formula")
     formula = (
         "IF({{call.amount}} > 20, ALL({{order.lines}}, "
@@ -133,4 +136,5 @@ def test_with_no_past_runs_a_sample_is_fetched_and_what_was_typed_survives_a_mis
     expect(page.get_by_text("Saved.")).to_be_visible()
     (rule,) = site.api("GET", f"/workflows/{shop}/policy")["business_rules"]["rules"]
     assert (rule["require"], rule["lookups"]["order"]["arguments"]) == (formula, {"id": "{{call.order}}"})
+    assert rule["otherwise"] == "handoff"
     assert mock.calls("get_order") == [{"id": "A17"}]
