@@ -17,6 +17,7 @@ from workflows.models import Workflow
 
 CHECKED_LISTS = ("tools", "rules")
 MAX_NAMES_OFFERED = 12
+MAX_WORKFLOWS_SAMPLED = 20  # of the others, only the inputs that they declare are known
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,9 @@ class Scope:
                 if flow.takes_anything(tool) or not _misfit(rule.conditions, list(inputs_of(tool.inputs))):
                     return ""
                 concerned.append(flow)
-        sampled = (tool for flow in dict.fromkeys(concerned) for tool in _tools_under(rule, flow.sampled))
+        sampled = (
+            tool for tools in tools_with_samples(list(dict.fromkeys(concerned))) for tool in _tools_under(rule, tools)
+        )
         candidates = [list(inputs_of(tool.inputs)) for tool in sampled]
         if any(not _misfit(rule.conditions, inputs) for inputs in candidates):
             return ""
@@ -118,6 +121,11 @@ class Scope:
         owner = f"“{rule.tool}” has no" if rule.tool else "no tool that changes something has an"
         offered = _one_of([one.label for one in every])
         return f"cannot work, because {owner} input called “{' '.join(missing.argument)}”.{offered}"
+
+
+def tools_with_samples(workflows: list[WorkflowTools]) -> list[list[CatalogTool]]:
+    """Each workflow's tools, with what the runs of the first few show."""
+    return [flow.sampled if at < MAX_WORKFLOWS_SAMPLED else flow.declared for at, flow in enumerate(workflows)]
 
 
 def _tools_under(rule: StakesRule, tools: list[CatalogTool]) -> list[CatalogTool]:

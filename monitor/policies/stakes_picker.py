@@ -8,7 +8,7 @@ from django.template.loader import render_to_string
 from django.utils.datastructures import MultiValueDict
 from django.utils.safestring import SafeString
 
-from monitor.policies.stakes_check import Input, Scope, inputs_of
+from monitor.policies.stakes_check import Input, Scope, inputs_of, tools_with_samples
 from monitor.triggers.complexity.stakes import WrittenCondition, WrittenRule, split_rule, written_name
 from workflows.lib.money import Money
 from workflows.lib.values import Json, as_text
@@ -23,7 +23,6 @@ TESTS = {
     "is not": "is not",
     "contains": "contains",
 }
-MAX_WORKFLOWS_SAMPLED = 20
 MAX_SAMPLE_LENGTH = 60
 _BLANK = WrittenCondition("", "over", "")
 
@@ -98,8 +97,9 @@ class RulesField(forms.Field):
 def picker_choices(workflow: Workflow | None) -> list[Json]:
     """The tools that the drop-downs offer. For the default, tools of one name in several workflows are one."""
     tools: dict[str, Json] = {}
-    for position, flow in enumerate(Scope(workflow).workflows):
-        for tool in flow.sampled if position < MAX_WORKFLOWS_SAMPLED else flow.declared:
+    governed = Scope(workflow).workflows
+    for flow, its_tools in zip(governed, tools_with_samples(governed), strict=True):
+        for tool in its_tools:
             if not (name := written_name([tool.name])):
                 continue
             offered = tools.setdefault(name, {"name": name, "label": tool.label, "workflows": [], "inputs": {}})
