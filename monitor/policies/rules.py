@@ -1,5 +1,6 @@
 """A policy's business rules in words: the list of them, and what changed between two versions."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -31,8 +32,19 @@ def rules_in(layer: dict[str, Json]) -> list[BusinessRule]:
 
 
 def listed_rules(layer: dict[str, Json], tallies: Mapping[str, Mapping[str, int]]) -> list[ListedRule]:
-    keyed = ((rule, rule_key(rule.name)) for rule in rules_in(layer))
-    return [ListedRule(rule, key, sentence_words(rule), _record(tallies.get(key, {}))) for rule, key in keyed]
+    return [
+        ListedRule(rule, key, sentence_words(rule), _record(tallies.get(rule_key(rule.name), {})))
+        for key, rule in by_key(rules_in(layer)).items()
+    ]
+
+
+def by_key(rules: Sequence[BusinessRule]) -> dict[str, BusinessRule]:
+    """The rules in order, by the key in the address of each one's page. In a policy file, several may share a name."""
+    keyed, uses = {}, Counter[str]()
+    for rule in rules:
+        keyed[rule_key(rule.name) + (f"-{uses[rule.name]}" if uses[rule.name] else "")] = rule
+        uses[rule.name] += 1
+    return keyed
 
 
 def _record(tally: Mapping[str, int]) -> str:

@@ -34,6 +34,12 @@ def offered_values(catalog: Mapping[str, CatalogTool], tool_name: str, lookups: 
     """By path, what a rule for this tool can name. `lookups` has each look-up's tool, by its name."""
     names = list(lookups)
     inputs = catalog[tool_name].inputs if tool_name in catalog else ()
+    namesakes = {part.label: part for tool in catalog.values() for part in tool.results if part.samples}
+
+    def may_be_summed(part: ValuePart) -> bool:
+        """An input that has had no value is taken to be like a result's part of the same name."""
+        like = part if part.samples else namesakes.get(part.label, part)
+        return not part.is_fixed and bool(_kinds_of(like) & {"number", "money"})
 
     def number(path: str) -> Offer:
         return Offer(path, value_words(path, names), TOGETHER, frozenset({"number"}))
@@ -46,7 +52,7 @@ def offered_values(catalog: Mapping[str, CatalogTool], tool_name: str, lookups: 
         for part in REQUESTER_FIELDS:
             yield Offer(path := f"requester.{part}", value_words(path, names), THE_REQUESTER, frozenset({"text"}))
         amounts = [part for part in inputs if part.kind in ("number", "money")]
-        amounts = amounts or [part for part in inputs if "number" in _kinds_of(part)]
+        amounts = amounts or [part for part in inputs if may_be_summed(part)]
         yield from (number(f"total.{part.path}") for part in amounts)
         yield number("count.calls")
         yield from (number(f"today.total.{part.path}") for part in amounts)

@@ -6,8 +6,9 @@ from django.db import transaction
 
 from accounts.models import User
 from accounts.refusal import Conflict
+from monitor.policies.rules import by_key
 from monitor.policies.store import change_rules
-from monitor.policies.tallies import rename_rule_tallies, rule_key
+from monitor.policies.tallies import rename_rule_tallies
 from monitor.rule_editor.checking import Mistake
 from workflows.graph.business_rules import MAX_RULES, BusinessRule
 from workflows.lib.values import Json, canonical
@@ -36,7 +37,7 @@ def replace_rule(workflow: Workflow, key: str, seen: str, rule: BusinessRule | N
 
     def change(stored: list[Json]) -> list[Json]:
         rules = [BusinessRule.model_validate(one) for one in stored]
-        at = next((at for at, one in enumerate(rules) if rule_key(one.name) == key), len(rules))
+        at = next((at for at, one in enumerate(by_key(rules)) if one == key), len(rules))
         old, others = rules[at] if at < len(rules) else None, [*rules[:at], *rules[at + 1 :]]
         if rule == old or (rule in others and old is None):  # sent twice, or another admin did the same
             return stored
@@ -44,11 +45,12 @@ def replace_rule(workflow: Workflow, key: str, seen: str, rule: BusinessRule | N
             raise RuleChanged(old)
         if rule is None:
             return [*stored[:at], *stored[at + 1 :]]
-        if any(one.name.casefold() == rule.name.casefold() for one in others):
+        is_new_name = old is None or old.name != rule.name
+        if is_new_name and any(one.name.casefold() == rule.name.casefold() for one in others):
             raise Mistake("name", "Another rule has this name. Give this one its own")
         if len(others) >= MAX_RULES:
             raise Mistake("name", f"A workflow can have at most {MAX_RULES} rules. Remove one first")
-        if old:
+        if old and all(one.name != old.name for one in others):
             rename_rule_tallies(workflow.pk, old.name, rule.name)
         return [*stored[:at], rule.model_dump(mode="json"), *stored[at + 1 :]]
 

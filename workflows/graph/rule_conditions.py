@@ -49,6 +49,8 @@ _SINGLE, _ORDERED = "text number money date", "number money date"
 COMPARISONS = {
     "yes": _be("yes", "a = TRUE", "yes_no", ""),
     "no": _be("no", "a = FALSE", "yes_no", ""),
+    "blank": _be("blank", 'a = ""', "", ""),
+    "not_blank": _be("not blank", 'a <> ""', "", ""),
     "is": _be("", "a = b", _SINGLE),
     "is_not": _be("not", "a <> b", _SINGLE),
     "one_of": _be("one of", "ONE_OF(a, b)", _SINGLE, "lines"),

@@ -45,7 +45,7 @@ def _requirement(formula: str, lookups: Sequence[str]) -> list[Words]:
         return [Words("this formula must hold: "), Words(" ".join(formula.split()), True)]
     must = [_condition_words(condition, lookups, is_demand=True) for condition in conditions.must]
     when = [_condition_words(condition, lookups, is_demand=False) for condition in conditions.when]
-    guard = [Words("when "), *_listed(when, " and "), Words(", ")] if when else []
+    guard = [Words("when "), *_listed(when, " and "), Words(", then ")] if when else []
     return [*guard, *_listed(must, ", or " if conditions.needs_one else ", and ")]
 
 

@@ -1,6 +1,7 @@
 """The rule editor's pages, used as a browser would use them: what a page holds is what is posted."""
 
 import json
+import random
 from html.parser import HTMLParser
 
 import pytest
@@ -67,9 +68,9 @@ class Form(HTMLParser):
 
 
 class Editor:
-    def __init__(self, client, workflow, name=""):
+    def __init__(self, client, workflow, name="", suffix=""):
         self.client, self.base = client, f"/triggers/{workflow.pk}/rules/"
-        self.address = f"{self.base}edit/?rule={rule_key(name) if name else ''}"
+        self.address = f"{self.base}edit/?rule={rule_key(name) if name else ''}{suffix}"
         self.form = Form(client.get(self.address).text)
 
     def save(self, **changes):
@@ -177,6 +178,25 @@ def test_a_sample_is_audited_and_only_a_read_gives_one(admin, workflow):
     assert json.loads(editor.form.fields["fetched"]) == {"get_order": ORDER}
     assert "Only a tool that reads" in editor.change(do=f"fetch:{key}", **{f"{key}-tool": "refund"})
     assert AuditEntry.objects.filter(action="policy.sampled").count() == 1
+
+
+def test_rules_that_share_a_name_in_a_policy_file_are_edited_apart(admin, workflow):
+    keep(workflow, SMALL, SMALL | {"otherwise": "watch"})
+    assert f"?rule={rule_key('Small')}-1" in admin.get(f"/triggers/{workflow.pk}/rules/").text
+    Editor(admin, workflow, "Small", "-1").save(typed="20")
+    assert [rule.require for rule in rules_of(workflow)] == ["{{call.amount}} <= 50", "{{call.amount}} <= 20"]
+
+
+def test_whatever_is_posted_is_answered_without_a_crash(admin, workflow):
+    keep(workflow, SMALL | {"lookups": LOOKUPS, "require": 'ALL({{order.lines}}, {{item.sku}} = "x")'})
+    editor, chance = Editor(admin, workflow, "Small"), random.Random(15)
+    odd = ["", "kept", "typed", "each:", "any:x", "call", "a.b", "one_of", "in", "made", "[1]", "{{", "9" * 400, "\n"]
+    actions = ["", "formula", "rows", "add:must", "add:x", "remove:r1", f"fetch:{editor.form.fields['lookup']}"]
+    for _ in range(60):
+        changes = {name: chance.choice(odd) for name in chance.sample(sorted(editor.form.fields), 3)}
+        posted = editor.form.posting(**changes, do=chance.choice(actions))
+        page = chance.choice(["draft", "draft", "backtest", "try", "edit"])
+        assert admin.post(f"{editor.base}{page}/", posted).status_code in (200, 302), (page, changes)
 
 
 def test_two_admins_on_different_rules_both_save(admin, workflow):

@@ -98,8 +98,9 @@ def test_another_formula_is_not_taken_for_rows(formula):
         ),
         (
             "IF({{call.amount}} > 20, DAYS_BETWEEN({{order.sent_on}}, TODAY()) <= 1, TRUE)",
-            "When the call’s amount is more than 20, the order’s sent on must be at most 1 day ago",
+            "When the call’s amount is more than 20, then the order’s sent on must be at most 1 day ago",
         ),
+        ('{{order.refunded}} = ""', "The order’s refunded must be blank"),
         ("{{today.count}} <= 3", "The number of the requester’s calls today must be at most 3"),
         ("COUNT({{earlier.get_order}}) > 0", "An earlier Get order call must have been made"),
         (
