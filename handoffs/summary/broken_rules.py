@@ -1,11 +1,13 @@
 """The business rules that stopped a case's call, each with the values that broke it."""
 
 from handoffs.cases.case import Case
-from handoffs.summary.text import Point, with_values_written
+from handoffs.summary.text import Point
 from monitor.watcher.kinds import format_inline, rule_values
 from workflows.engine.events import Alarm, BlockStarted, Decided, ModelReplied
 from workflows.graph.business_rules import KIND
 from workflows.lib.values import shorten
+from workflows.lib.writing import with_values_written
+from workflows.models.workspace import current_region
 
 MAX_VALUES = 12
 
@@ -25,7 +27,8 @@ def stopping_rules(case: Case) -> list[tuple[int, Alarm]]:
 def describe_rule(seq: int, alarm: Alarm) -> list[Point]:
     """The rule's name, why it could not be worked out if so, and its values."""
     values = list(rule_values(alarm).items())
-    lines = [f"{name}: {shorten(format_inline(with_values_written(value), 160), 240)}" for name, value in values]
+    texts = ((name, format_inline(with_values_written(value, current_region), 160)) for name, value in values)
+    lines = [f"{name}: {shorten(text, 240)}" for name, text in texts]
     if len(lines) > MAX_VALUES:
         lines[MAX_VALUES:] = [f"and {len(lines) - MAX_VALUES} more"]
     why = [shorten(alarm.evidence["why"], 300)] if "why" in alarm.evidence else []
