@@ -67,7 +67,7 @@ def measure() -> None:
             {"name": f"Rule {number}", "tool": tool.name, "require": formula.replace(" N", f" {number}")}
             for number, formula in enumerate(formulas, 100)
         ]
-        set_policy(version.workflow, {"business_rules": {"rules": rules}}, by=None)
+        set_policy(version.workflow, {"business_rules": {"rules": rules}}, by=None, check_rules=False)
         runs = [run_up_to(version, step) for step in (EARLY, LATE)]
         times = zip(*([microseconds(active) for active in runs] for _ in range(TRIES)), strict=True)
         spreads = ("{1:,.0f} ({0:,.0f}–{2:,.0f})".format(*quantiles(one)) for one in times)

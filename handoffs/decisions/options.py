@@ -90,8 +90,8 @@ def _overruling(case: Case, approve: Option) -> Option:
     assert case.held
     rules = "these rules" if len(case.held.broken) > 1 else "this rule"
     then = "" if case.held.started else " If you change a value, nothing is overruled, and it is checked again."
-    effect = f"{approve.effect} That sets {rules} aside for this call only, and the audit log records it.{then}"
-    return replace(approve, label="Overrule", effect=effect, button="Make the call")
+    effect = f"{approve.effect} This overrules {rules} for this call only, which the audit log records.{then}"
+    return replace(approve, label="Correct or overrule", effect=effect, button="Make the call")
 
 
 def _takeover_options(case: Case) -> list[Option]:

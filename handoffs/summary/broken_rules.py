@@ -3,7 +3,7 @@
 from handoffs.cases.case import Case
 from handoffs.summary.text import Point
 from monitor.watcher.kinds import format_inline, rule_values
-from workflows.engine.events import Alarm, BlockStarted, Decided, ModelReplied
+from workflows.engine.events import Alarm, BlockStarted, Decided, ModelReplied, RequesterAsked
 from workflows.graph.business_rules import KIND
 from workflows.lib.values import shorten
 from workflows.lib.writing import with_values_written
@@ -17,7 +17,7 @@ def stopping_rules(case: Case) -> list[tuple[int, Alarm]]:
     found: dict[str, tuple[int, Alarm]] = {}
     modes = ("handoff",) if case.block_kind.is_agent else ("handoff", "nudge")
     for line in case.lines:
-        if isinstance(line.event, Decided | BlockStarted | ModelReplied):
+        if isinstance(line.event, Decided | BlockStarted | ModelReplied | RequesterAsked):
             found = {}
         elif isinstance(alarm := line.event, Alarm) and alarm.kind == KIND and alarm.mode in modes:
             found[alarm.evidence["rule"]] = line.seq, alarm

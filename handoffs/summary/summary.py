@@ -219,8 +219,8 @@ def _for_each_item_count_note(case: Case) -> list[Point]:
 
 
 def _stop_reason(case: Case) -> str:
-    """Return the pause's reason, shortened, or "" for a plain takeover or a requester who asked for a person."""
-    if case.requester_asked or case.pause.reason == TAKEN_OVER:
+    """Return the pause's reason, shortened, or "" for a plain takeover, a wish for a person or a broken rule."""
+    if case.requester_asked or case.pause.reason == TAKEN_OVER or (case.held and case.held.broken):
         return ""  # the headline says it
     if case.pause.kind == "asked" and not (case.held or case.is_takeover):
         return f"The block “{label_of(case.block)}” always asks a person."

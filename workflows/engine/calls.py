@@ -130,7 +130,8 @@ def checked_by_rules(
 
 def _refuse_or_hand_off(active: ActiveRun, call: Call, alarms: Sequence[Alarm], choices: Sequence[Choice]) -> None:
     if alarms[0].mode == "handoff":
-        if requesters_channel(active.run).can_confirm and not _is_confirmed(active, call, choices):
+        is_asked = requesters_channel(active.run).can_confirm and not active.run.is_test
+        if is_asked and not _is_confirmed(active, call, choices):
             return  # no operator is fetched for a change that the requester does not want
         if not call.approved:  # an approved call is not put to the guard, so its other doubts must be seen now
             active.consult(Calling(call.plan), can_nudge=False, call=call.plan.call)

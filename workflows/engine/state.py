@@ -113,6 +113,8 @@ class RunState:
                     self._set_requester(event.requester, event.verified_by or "api")
             case events.RequesterAsked():
                 self.asleep = event
+                if asked_about := self.calls.get(event.call):
+                    asked_about.broken = set()  # no person has seen them, and they are checked again after the answer
             case events.RequesterVerified():
                 self._set_requester(event.requester, event.verified_by)
                 self._end_question()

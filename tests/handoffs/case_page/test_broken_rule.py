@@ -11,7 +11,7 @@ def test_an_operator_sees_the_values_that_broke_a_rule_and_overrules_it(site, mo
         page = visit("operator", f"/inbox/{run.case('business_rules')['id']}/", width)
         summary = page.get_by_role("region", name="Summary").inner_text()
         assert all(words in summary for words in (name, "All calls together › amount: 99", "Order › price: 50"))
-        page.get_by_text("Overrule", exact=True).click()
+        page.get_by_text("Correct or overrule", exact=True).click()
         assert_fits(page)
     assert_accessible(page)
     with page.expect_navigation():

@@ -159,7 +159,7 @@ def test_a_case_shows_the_values_to_people_and_not_to_the_briefing_model(site, m
     assert case["headline"].endswith(f"by the rule “{NAME}”.") and "order › street: Quillon Lane 8" in case["summary"]
     loaded = load_case(handoff := Handoff.objects.get())
     options = options_for(loaded)
-    assert [option.label for option in options[:3]] == ["Reject", "Guide it", "Overrule"]
+    assert [option.label for option in options[:3]] == ["Reject", "Guide it", "Correct or overrule"]
     prompt = build_prompt(loaded, summary_of(handoff, loaded, None), options)
     assert "Quillon" not in " ".join(message.text for message in prompt)
 
