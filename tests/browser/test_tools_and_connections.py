@@ -98,6 +98,7 @@ def test_a_change_gets_its_receipt_and_its_rule_of_success_without_typing_an_inp
     dialog.get_by_label("Words on the receipt").fill("Payment of ")
     dialog.get_by_role("button", name="Insert amount").click()
     page.keyboard.type(" to you")
+    dialog.get_by_label("The customer confirms it first").check()
     dialog.get_by_label("Part of the reply", exact=True).fill("rc")
     dialog.get_by_label("Values that mean it worked, row 1").fill("00")
     assert_accessible(page)
@@ -105,6 +106,7 @@ def test_a_change_gets_its_receipt_and_its_rule_of_success_without_typing_an_inp
 
     (tool,) = (file := canvas.saved_file(page, site))["actions"]
     assert (tool["safe_to_repeat"], tool["receipt"]) == (True, "Payment of {amount} to you")
+    assert tool["confirm"] is True
     assert tool["success"] == {"when": "equals", "field": "rc", "values": ["00"], "refusals": []}
     site.publish(file)
 

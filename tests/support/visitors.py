@@ -4,6 +4,8 @@ import html
 import re
 import uuid
 
+from django.db import transaction
+
 from accounts.models import User
 from tests.support.connections import connect
 from tests.support.files import action, block
@@ -41,8 +43,9 @@ class Visitor:
         if role:
             self.address = f"/workflows/{workflow}/{page}/"
         else:
-            link, _ = SharedLink.objects.get_or_create(workflow_id=workflow, page=page)
-            agree_to(link, unagreed_tools(link), User.objects.get(name="admin"))
+            with transaction.atomic():
+                link, _ = SharedLink.objects.get_or_create(workflow_id=workflow, page=page)
+                agree_to(link, unagreed_tools(link), User.objects.get(name="admin"))
             self.address = f"/{page}/{link.key}/"
         self.http.get(self.address)
 

@@ -48,8 +48,8 @@ class Identity:
     def who(self) -> str:
         """Their name, email and id for an operator. An id that Handrail gave would only repeat the others."""
         known = self.requester or {}
-        is_given = known and not known["id"].startswith(requesters.OWN_ID_PREFIX)
-        return " · ".join(filter(None, (known.get("name"), known.get("email"), is_given and f"ID {known['id']}")))
+        given_id = "" if not known or known["id"].startswith(requesters.OWN_ID_PREFIX) else f"ID {known['id']}"
+        return " · ".join(filter(None, (known.get("name"), known.get("email"), given_id)))
 
     def as_json(self) -> Json:
         known = {name: (self.requester or {}).get(name) for name in REQUESTER_FIELDS}
