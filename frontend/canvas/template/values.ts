@@ -15,7 +15,7 @@ export type Value = { source: string; name: string; path: string; label: string;
 
 const REQUESTER_PARTS = { email: "Email", id: "ID", name: "Name" };
 /** What ALL and its kin give a formula, unless a block has that id. */
-const ITEM_NAMES = new Map([["item", "Each item"], ["outer", "Outer item"]]);
+const ITEM_NAMES = new Map([["item", "Item"], ["outer", "Outer"]]);
 const isPartOf = (name: string, whole: string) => name.startsWith(`${whole}.`);
 
 /** What the block can use, from the nearest block to the furthest. */
