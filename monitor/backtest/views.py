@@ -11,7 +11,8 @@ from django.views.decorators.http import require_POST
 
 from accounts.access import allow
 from accounts.models import Role
-from monitor.backtest.runner import MAX_BACKTEST_RUNS, Results, run_backtest
+from monitor.backtest.rules import MAX_BACKTEST_RUNS
+from monitor.backtest.runner import Results, run_backtest
 from monitor.learning.score_status import ScoreStatus
 from monitor.policies.form import PolicyForm, build_policy_form
 from monitor.policies.overview import render_overview
