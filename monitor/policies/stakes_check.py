@@ -195,7 +195,7 @@ def stored_faults(workflow: Workflow | None) -> list[str]:
 
 def all_stored_faults() -> list[tuple[Workflow | None, list[str]]]:
     """The default and each workflow in use whose policy has a line that cannot work, with what is wrong."""
-    with_lines = [pk for pk, layer in own_policies().items() if any(_lines_of(layer))]
+    with_lines = [pk for pk, layer in own_policies().items() if pk and any(_lines_of(layer))]
     workflows = Workflow.objects.filter(pk__in=with_lines, is_archived=False).only("name").order_by("name")
     return [(workflow, faults) for workflow in (None, *workflows) if (faults := stored_faults(workflow))]
 
