@@ -13,9 +13,12 @@ from workflows.engine.events import (
     OUTDATED_VALUE,
     REQUESTER,
     Alarm,
+    BlockStarted,
     CallFinished,
     Decided,
+    ModelReplied,
     Paused,
+    RequesterAsked,
     RunEnded,
     RunRestored,
     Said,
@@ -23,6 +26,7 @@ from workflows.engine.events import (
 from workflows.engine.journal import JournalLine
 from workflows.engine.state import RunState
 from workflows.engine.turns import earlier_turns
+from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.graph.file import Block, WorkflowFile
 from workflows.lib.values import Json
 from workflows.models import Entry
@@ -128,3 +132,15 @@ def handoff_alarms(case: Case) -> list[tuple[int, Alarm]]:
 def stopping_alarm(case: Case) -> tuple[int, Alarm] | None:
     """The alarm whose reason the pause gives, if an alarm caused it."""
     return next(((seq, alarm) for seq, alarm in handoff_alarms(case) if alarm.reason == case.pause.reason), None)
+
+
+def stopping_rules(case: Case) -> list[tuple[int, Alarm]]:
+    """The latest alarm of each rule that holds the call, or that has refused it and so failed its block."""
+    found: dict[str, tuple[int, Alarm]] = {}
+    modes = ("handoff",) if case.block_kind.is_agent else ("handoff", "nudge")
+    for line in case.lines:
+        if isinstance(line.event, Decided | BlockStarted | ModelReplied | RequesterAsked):
+            found = {}
+        elif isinstance(alarm := line.event, Alarm) and alarm.kind == BUSINESS_RULES and alarm.mode in modes:
+            found[alarm.evidence["rule"]] = line.seq, alarm
+    return list(found.values())

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from handoffs.cases.case import Case, stopping_alarm
+from handoffs.cases.case import Case, stopping_alarm, stopping_rules
 from handoffs.decisions.audience import requester_warning
-from handoffs.summary.broken_rules import stopping_rules
 from workflows.agent.ask_person import is_question
 from workflows.blocks import settings_of
 from workflows.blocks.block import ERROR_PORT

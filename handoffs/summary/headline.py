@@ -2,8 +2,7 @@
 
 from itertools import takewhile
 
-from handoffs.cases.case import Case, handoff_alarms, stopping_alarm
-from handoffs.summary.broken_rules import stopping_rules
+from handoffs.cases.case import Case, handoff_alarms, stopping_alarm, stopping_rules
 from handoffs.summary.quotes import held_answer
 from handoffs.summary.text import Point, call_text, is_short, quoted, times_in_words, tool_name
 from monitor.rules.wording import pluralize

@@ -7,10 +7,10 @@ from datetime import datetime
 from typing import Any
 
 from accounts.models import User
-from handoffs.cases.case import Case
+from handoffs.cases.case import Case, stopping_rules
 from handoffs.models import Handoff
 from handoffs.summary.attempts import describe_attempts
-from handoffs.summary.broken_rules import describe_rule, stopping_rules
+from handoffs.summary.broken_rules import describe_rule
 from handoffs.summary.changes import Change, RelatedRuns, RunChanges, changes_in, list_done, list_in_doubt, related_runs
 from handoffs.summary.headline import MAX_QUESTION_LENGTH, alarm_evidence, other_alarms, question_of
 from handoffs.summary.quotes import agent_quotes, held_answer
