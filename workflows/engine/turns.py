@@ -32,6 +32,9 @@ CALL_EVENTS = (
     events.Woke,
     events.Paused,
     events.Decided,
+    events.RequesterVerified,
+    events.RequesterAsked,
+    events.RequesterAnswered,
 )
 _STORED_OF_A_CALL = ("number", "was_approved", "proposed", "started", "has_child", "is_of_other_item")
 _PLANS_A_WRITE = Q(type=events.CallPlanned.type) & (
