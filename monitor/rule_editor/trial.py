@@ -56,5 +56,5 @@ def trial_of(workflow: Workflow, rule: BusinessRule, chosen_key: str, region: Re
         "went_well": sum(one.call.did_well is True for one in stopped),
         "calls": [(call, shorten(gist(call.arguments), 60)) for call in results.calls if call.key in offered],
         "tried": tried and shown_call(tried, region),
-        "chosen": chosen_key if chosen else "",
+        "suggested": tried.key if tried and not chosen else "",
     }

@@ -115,7 +115,8 @@ def backtest_draft(request: HttpRequest, workflow_id: int) -> HttpResponse:
     context: Json = {"workflow": workflow, "to_do": misfit or next(iter(checked.mistakes.values()), "")}
     if checked.rule and not misfit:
         context["rule"] = checked.rule
-        context |= trial_of(workflow, checked.rule, request.POST.get("chosen", ""), region)
+        shown = request.POST.get("call", "")
+        context |= trial_of(workflow, checked.rule, "" if shown == request.POST.get("suggested") else shown, region)
         context |= {"words": sentence_words(checked.rule), "tool": label_of(checked.rule.tool)}
     return render(request, "monitor/rule_editor/trial.html", context)
 
@@ -127,8 +128,7 @@ def try_draft(request: HttpRequest, workflow_id: int) -> HttpResponse:
     workflow, region = get_object_or_404(Workflow, pk=workflow_id), current_region()
     rule = check_draft(_editing(request, workflow, Draft.of_form(request.POST)), region).rule
     call = try_rule(workflow, rule, request.POST.get("call", "")) if rule else None
-    context = {"tried": call and shown_call(call, region), "chosen": call.key if call else ""}
-    return render(request, "monitor/rule_editor/verdict.html", context)
+    return render(request, "monitor/rule_editor/verdict.html", {"tried": call and shown_call(call, region)})
 
 
 def _with_sample(request: HttpRequest, workflow: Workflow, editing: Editing, key: str) -> Editing:

@@ -73,8 +73,16 @@ def test_an_admin_makes_an_ownership_rule_and_a_limit_from_lists_and_each_refuse
     expect(backtest).to_contain_text("Refund 5 for B22.")
     expect(trial).to_contain_text("Refused")
     expect(trial).to_contain_text("bo@example.com")
-    page.get_by_label("A past call").select_option(index=0)
+    held = []
+    page.route("**/rules/backtest/", lambda route: held.append(route), times=1)
+    with page.expect_request("**/rules/backtest/"):
+        press(page, "Narrow it down")
+    with page.expect_response("**/rules/backtest/"):  # the held one would undo the choice, so it is asked anew
+        page.get_by_label("A past call").select_option(index=0)
+    expect(page.locator("#rule-trial.htmx-request")).to_have_count(0)
     expect(trial).to_contain_text("Allowed")
+    page.get_by_label("A past call").select_option(index=1)
+    expect(trial).to_contain_text("Refused")
     assert_accessible(page)
     page.get_by_role("button", name="Save the rule").click()
 
