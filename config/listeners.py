@@ -26,7 +26,7 @@ from workflows.builder.trials import reruns
 from workflows.engine import turns
 from workflows.engine.signals import remark_made, run_ended, run_paused
 
-LISTENERS: dict[Signal, list[Callable[..., None]]] = {
+LISTENERS: dict[Signal, list[Callable[..., object]]] = {
     run_paused: [reruns.advance_rerun_on_commit, tallies.count_alarms, counts.count_handoff, lifecycle.open_handoff],
     run_ended: [
         reruns.advance_rerun_on_commit,
@@ -41,6 +41,7 @@ LISTENERS: dict[Signal, list[Callable[..., None]]] = {
     builder.workflow_duplicated: [transfer.copy_policy],
     builder.workflow_imported: [transfer.import_policy],
     builder.workflow_exported: [transfer.export_policy],
+    builder.draft_analysed: [publishing.add_rules_to_analysis],
     builder.version_chosen: [publishing.hold_version_to_rules],
     access_narrowed: [routing.release_cases],
     cases.case_opened: [

@@ -8,9 +8,11 @@ from monitor.policies.store import VersionedPolicy, policy_for
 from monitor.usual import usual_of
 from monitor.watcher.policy import Policy
 from monitor.watcher.watcher import Watcher
+from workflows.builder.renames import naming_of_draft
 from workflows.graph.business_rules import BusinessRule
+from workflows.graph.file import WorkflowFile
 from workflows.graph.rule_book import RuleBook
-from workflows.models import Run, plain_sql
+from workflows.models import Run, Workflow, plain_sql
 from workflows.models.workspace import current_region
 
 POLICY_CACHE_SECONDS = 1.0
@@ -22,12 +24,23 @@ _last_read: dict[int, tuple[float, Policy]] = {}
 
 
 class LiveGuard(Watcher):
+    def __init__(self, run: Run) -> None:
+        policy = with_version_recording(run, lambda: _cached_policy(run.workflow_id))
+        super().__init__(policy, usual_of(run.workflow_id), current_region)
+        self._run = run
+
     def rule_book(self) -> RuleBook:
-        return cast(VersionedPolicy, self._policy()).rule_book
+        return cast(VersionedPolicy, self._policy()).rule_book_for(self._run)
 
 
-def business_rules_of(workflow_id: int) -> list[BusinessRule]:
-    return [rule for rules in policy_for(workflow_id).rule_book.by_tool.values() for rule in rules]
+def business_rules_of(workflow_id: int, file: WorkflowFile) -> list[BusinessRule]:
+    """The workflow's rules, which follow a tool that this file has renamed."""
+    policy = policy_for(workflow_id)
+    rules = [rule for rules in policy.rule_book.by_tool.values() for rule in rules]
+    if all(rule.tool in file.action for rule in rules):
+        return rules
+    naming = naming_of_draft(Workflow.objects.get(pk=workflow_id), file)
+    return [policy.naming.rule(rule, naming) for rule in rules]
 
 
 def for_run(run: Run) -> Watcher:
@@ -39,8 +52,7 @@ def for_run(run: Run) -> Watcher:
 def for_worker(run: Run) -> LiveGuard:
     """A watcher that also records which policy versions judge the run, which a page that only looks must not."""
     _reload_policy(run.workflow_id)
-    policy = with_version_recording(run, lambda: _cached_policy(run.workflow_id))
-    return LiveGuard(policy, usual_of(run.workflow_id), current_region)
+    return LiveGuard(run)
 
 
 def _cached_policy(workflow_id: int) -> Policy:

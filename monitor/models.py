@@ -6,6 +6,7 @@ from django.db.models.functions import Coalesce
 
 from monitor.replay.recordings import Recording, read_recording
 from workflows.fields import JsonText
+from workflows.graph.naming import Naming
 from workflows.models import Run, Workflow
 
 _ID = models.BigIntegerField()
@@ -27,6 +28,7 @@ class StoredPolicy(models.Model):
     workflow = models.ForeignKey(Workflow, models.CASCADE, null=True, related_name="+", db_index=False)
     number = models.PositiveIntegerField()  # of the version, counted for each workflow and for the default
     content = JsonText()
+    first_names = JsonText(default=dict)  # those of the workflow's version for which its business rules were written
     score = models.ForeignKey(StoredScore, models.PROTECT, null=True, related_name="+")
     set_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     set_at = models.DateTimeField(auto_now_add=True)
@@ -36,6 +38,10 @@ class StoredPolicy(models.Model):
 
     def __str__(self) -> str:
         return f"policy {self.pk}"
+
+    @property
+    def naming(self) -> Naming:
+        return Naming(**self.first_names)
 
 
 class JudgedBy(models.Model):

@@ -51,7 +51,7 @@ def call_read_tool(handoff: Handoff, name: str, arguments: Json, by: User) -> Re
     arguments = facts.checked_arguments(tool, arguments)
     rates.count_or_refuse(rates.PER_PERSON, str(by.pk))
     audit.record(by, "handoff.looked_up", handoff, tool=name, arguments=shorten(as_text(arguments), 1000))
-    for rule in policy_for(handoff.run.workflow_id).rule_book.by_tool.get(name, ()):
+    for rule in policy_for(handoff.run.workflow_id).rule_book_for(handoff.run).by_tool.get(name, ()):
         # An operator is not the requester, and is the person for whom a handoff asks.
         binds_staff = rule.otherwise == "refuse" and not is_about_the_run(rule)
         if binds_staff and check_rule(rule, arguments, facts).outcome != "kept":

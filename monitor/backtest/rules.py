@@ -7,14 +7,16 @@ from datetime import UTC, datetime
 from functools import partial
 from time import monotonic
 
-from monitor.learning.past import PastRun, past_run, past_runs
+from monitor.learning.past import PastRun, Step, past_run, past_runs
 from monitor.replay.rules import CheckedCall, Circumstances, check_calls
+from workflows.engine.events import CallPlanned, Decided, LookedUp, Paused
 from workflows.engine.rules.counted_calls import MadeCall, calls_in_journals
 from workflows.graph.business_rules import BusinessRule
+from workflows.graph.naming import FIRST, Naming
 from workflows.graph.rule_check import RuleVerdict
 from workflows.graph.rule_tallies import Tally
 from workflows.lib.values import Json
-from workflows.models import Run, Workflow
+from workflows.models import Run, Version, Workflow
 from workflows.models.workspace import current_region
 
 MAX_BACKTEST_RUNS = 200
@@ -29,12 +31,32 @@ class PastChecker:
         self._runs = Run.objects.filter(workflow=workflow)
         actions = workflow.published.file.actions if workflow.published else ()
         self._fixed_inputs = {action.name: list(action.fixed_inputs) for action in actions}
-        self._region = current_region()
+        self._region, self._naming = current_region(), workflow.published.naming if workflow.published else FIRST
         self._made: dict[str, list[MadeCall]] = {}
         self._by_subject: dict[Tally, dict[str, list[MadeCall]]] = {}
 
     def check(self, run: PastRun, rules: Sequence[BusinessRule]) -> Iterator[CheckedCall]:
-        return check_calls(run.steps, rules, self.circumstances(run))
+        return check_calls(self.steps(run), rules, self.circumstances(run))
+
+    def steps(self, run: PastRun) -> Iterator[Step]:
+        """The run's steps, with its tools and inputs under the names that they have today."""
+        version = Version.objects.filter(pk__in=self._runs.filter(pk=run.run_id).values("version"))
+        first_names = version.values_list("first_names", flat=True).first() if run.run_id else None
+        if first_names is None or (was := Naming(**first_names)) == self._naming:
+            yield from run.steps
+            return
+        tools, held = dict[str, str](), ""
+        for at, step in run.steps:
+            match step:
+                case CallPlanned() | LookedUp():
+                    tools |= {step.call: step.tool} if isinstance(step, CallPlanned) else {}
+                    arguments = was.arguments(step.tool, step.arguments, self._naming)
+                    step = replace(step, tool=was.tool(step.tool, self._naming), arguments=arguments)
+                case Paused():
+                    held = step.call
+                case Decided(arguments=dict(edited)):
+                    step = replace(step, arguments=was.arguments(tools.get(held, ""), edited, self._naming))
+            yield at, step
 
     def circumstances(self, run: PastRun) -> Circumstances:
         shared = replace(run.circumstances, region=self._region, fixed_inputs=self._fixed_inputs)
@@ -42,7 +64,7 @@ class PastChecker:
 
     def _calls_of_others(self, run_id: int, tally: Tally, subject: str, now: datetime) -> list[Json]:
         if tally.tool not in self._made:
-            self._made[tally.tool] = list(calls_in_journals(self._runs, tally.tool, MAX_RUNS_COUNTED))
+            self._made[tally.tool] = list(calls_in_journals(self._runs, tally.tool, self._naming, MAX_RUNS_COUNTED))
         if tally not in self._by_subject:
             self._by_subject[tally] = defaultdict(list)
             for call in self._made[tally.tool]:

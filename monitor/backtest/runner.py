@@ -255,7 +255,7 @@ def _replay_past_runs(workflow: Workflow, draft: Policy, results: Results, deadl
 
     def outcome_of(run: PastRun, policy: Policy) -> PolicyOutcome:
         tried = try_policy(run.steps, policy, judge_in_time)
-        checked = check_calls(until_deadline(run.steps), rules_of(policy), checker.circumstances(run))
+        checked = check_calls(until_deadline(checker.steps(run)), rules_of(policy), checker.circumstances(run))
         _record_alarms(Verdict([(call.at, alarm) for call in checked if (alarm := call.alarm)], None), tried)
         return tried
 

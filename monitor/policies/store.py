@@ -13,13 +13,14 @@ from accounts.refusal import Conflict
 from monitor.models import StoredPolicy, StoredScore
 from monitor.rules.rule import Settings
 from monitor.watcher.policy import BadPolicy, Policy, build_policy, validate_layer
+from workflows.builder.renames import snapshot_of_draft
 from workflows.builder.rule_fit import RuleFit
-from workflows.builder.tool_catalog import current_file
 from workflows.graph.business_rules import KIND as BUSINESS_RULES
 from workflows.graph.business_rules import BusinessRule
+from workflows.graph.naming import FIRST, Naming
 from workflows.graph.rule_book import RuleBook
-from workflows.lib.values import Json
-from workflows.models import Workflow, plain_sql
+from workflows.lib.values import Json, canonical
+from workflows.models import Run, Workflow, plain_sql
 
 Versions = tuple[tuple[int, datetime], ...]
 _VERSIONS_IN_FORCE = """
@@ -34,10 +35,27 @@ class VersionedPolicy(dict[str, Settings]):
 
     default: int | None = None
     own: int | None = None
+    naming = FIRST
 
     @cached_property
     def rule_book(self) -> RuleBook:
-        return RuleBook(dict(self[BUSINESS_RULES])["rules"], f"{self.default} {self.own}")
+        return self._book_in(self.naming)
+
+    def rule_book_for(self, run: Run) -> RuleBook:
+        """The rules under the names that the run's version has for its tools and inputs."""
+        if not self.rule_book.by_tool or (naming := run.version.naming) == self.naming:
+            return self.rule_book
+        if (key := canonical(naming.as_json())) not in self._other_books:
+            self._other_books[key] = self._book_in(naming)
+        return self._other_books[key]
+
+    @cached_property
+    def _other_books(self) -> dict[str, RuleBook]:
+        return {}
+
+    def _book_in(self, naming: Naming) -> RuleBook:
+        rules = [self.naming.rule(rule, naming) for rule in dict(self[BUSINESS_RULES])["rules"]]
+        return RuleBook(rules, f"{self.default} {self.own}", naming)
 
 
 class StalePolicy(Conflict):
@@ -102,7 +120,25 @@ def restore_policy(version: StoredPolicy, *, by: User, based_on: int | None = No
 
     Raises BadPolicy if one of its rules no longer fits the workflow.
     """
-    return _add_version(version.workflow, version.content, lambda _: version.score_id, by, based_on)
+    return _add_version(
+        version.workflow, version.content, lambda _: version.score_id, by, based_on, written_in=version.naming
+    )
+
+
+def follow_renames(workflow: Workflow, *, by: User | None) -> None:
+    """Give the rules the names of the version just published, as a new version of the policy if any differs."""
+    if (latest := versions_of(workflow).first()) and stored_rules(latest.content):
+        _add_version(workflow, latest.content, lambda _: latest.score_id, by, None, written_in=latest.naming)
+
+
+def with_rules_renamed(layer: dict[str, Json], naming: Naming, into: Naming) -> dict[str, Json]:
+    rules = [_renamed(rule, naming, into) for rule in stored_rules(layer)]
+    return layer | {BUSINESS_RULES: {"rules": rules}} if rules else layer
+
+
+def _renamed(stored: Json, naming: Naming, into: Naming) -> Json:
+    followed = naming.rule(rule := BusinessRule.model_validate(stored), into)
+    return stored if followed == rule else followed.model_dump(mode="json")
 
 
 def versions_of(workflow: Workflow | None) -> QuerySet[StoredPolicy]:
@@ -119,8 +155,12 @@ def _add_version(
     *,
     keep_rules: bool = False,
     check_rules: bool = True,
+    written_in: Naming | None = None,
 ) -> bool:
-    """Store and audit a new version; False if nothing changed. Raises StalePolicy if `based_on` is outdated."""
+    """Store and audit a new version; False if nothing changed. Raises StalePolicy if `based_on` is outdated.
+
+    Its rules use the names of `written_in`, or else the workflow's present ones.
+    """
     with transaction.atomic():
         lock_policy(workflow)
         latest = versions_of(workflow).first()
@@ -128,6 +168,9 @@ def _add_version(
         if keep_rules:
             rules = stored_rules(latest.content) if latest else []
             content = _without_rules(content) | ({BUSINESS_RULES: {"rules": rules}} if rules else {})
+        naming = latest.naming if latest else FIRST
+        if stored_rules(content) and not keep_rules:
+            content, naming = _with_fitted_rules(workflow, content, latest, written_in, check_rules)
         if (content, score) == ((latest.content, latest.score_id) if latest else ({}, None)):
             return False
         if latest and based_on is not None:
@@ -136,27 +179,40 @@ def _add_version(
             was, now = (_without_rules(one.content) if keep_rules else one.content for one in (seen, latest))
             if was != now or latest.score_id not in (score, seen.score_id):
                 raise StalePolicy("These settings were changed after you opened the page.")
-        if check_rules:
-            _refuse_unfit_rules(workflow, stored_rules(content), stored_rules(latest.content) if latest else [])
         number = latest.number + 1 if latest else 1
-        StoredPolicy.objects.create(workflow=workflow, number=number, content=content, score_id=score, set_by=by)
+        StoredPolicy.objects.create(
+            workflow=workflow, number=number, content=content, first_names=naming.as_json(), score_id=score, set_by=by
+        )
         audit.record(
             by, "policy.set", workflow or "the default", workflow=workflow and workflow.pk, policy=content, score=score
         )
     return True
 
 
-def _refuse_unfit_rules(workflow: Workflow | None, rules: list[Json], stored: list[Json]) -> None:
-    """Raise BadPolicy for a rule that cannot work. One that is `stored` already is no obstacle to saving others."""
-    if not (new := [rule for rule in rules if rule not in stored]):
-        return
+def _with_fitted_rules(
+    workflow: Workflow | None,
+    layer: dict[str, Json],
+    latest: StoredPolicy | None,
+    written_in: Naming | None,
+    check: bool,
+) -> tuple[dict[str, Json], Naming]:
+    """The layer under the workflow's present names, and those. Raises BadPolicy for a new rule that cannot work.
+
+    One that is stored already is no obstacle to saving others. Only the draft of an unpublished workflow can orphan it.
+    """
     if workflow is None:
         raise BadPolicy("A business rule is about one workflow's tools, so it cannot be part of the default.")
-    # Read again, under the policy's lock, which publishing holds too.
-    fit = RuleFit(current_file(Workflow.objects.get(pk=workflow.pk)))
-    for rule in new:
-        if fault := fit.fault(BusinessRule.model_validate(rule)):
+    workflow = Workflow.objects.get(pk=workflow.pk)  # again, under the policy's lock, which publishing holds too
+    version = workflow.published or snapshot_of_draft(workflow)
+    fit, naming, rules = RuleFit(version.file), version.naming, []
+    stored, before = (stored_rules(latest.content), latest.naming) if latest else ([], naming)
+    for rule in stored_rules(layer):
+        rules.append(_renamed(rule, written_in or (before if rule in stored else naming), naming))
+        validate_layer({BUSINESS_RULES: {"rules": rules[-1:]}})
+        is_stored = (rules[-1] if written_in else rule) in stored
+        if check and not is_stored and (fault := fit.fault(BusinessRule.model_validate(rules[-1]))):
             raise BadPolicy(fault)
+    return layer | {BUSINESS_RULES: {"rules": rules}}, naming
 
 
 def lock_policy(workflow: Workflow | None) -> None:
@@ -195,6 +251,7 @@ def policy_of(versions: Versions) -> VersionedPolicy:
     policy = VersionedPolicy(build_policy(*map(_content_with_score, stored)))
     policy.default = next((row.pk for row in stored if row.workflow_id is None), None)
     policy.own = next((row.pk for row in stored if row.workflow_id is not None), None)
+    policy.naming = stored[-1].naming if stored else FIRST
     return policy
 
 

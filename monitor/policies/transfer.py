@@ -4,11 +4,13 @@ from typing import Any
 
 from accounts.models import User
 from accounts.refusal import Refused
-from monitor.policies.store import own_policy, policy_for, set_policy
+from monitor.policies.store import policy_for, set_policy, versions_of, with_rules_renamed
 from monitor.policies.wording import schemas
 from monitor.watcher.kinds import KINDS
 from monitor.watcher.policy import BadPolicy, validate_layer
+from workflows.builder.renames import naming_of_draft
 from workflows.graph.business_rules import KIND as BUSINESS_RULES
+from workflows.graph.file import read_workflow
 from workflows.lib.values import Json
 from workflows.models import Workflow
 
@@ -18,14 +20,22 @@ _STRICTER_WHEN_HIGHER = {("risk", "false_alarms")}  # every other number is a li
 
 def export_policy(workflow: Workflow, file: Json, **_: object) -> None:
     """Add the workflow's own settings to its file. A risk score stays behind, as it was learned from its runs."""
-    if own := own_policy(workflow):
+    if own := _policy_for_draft(workflow, workflow.draft):
         file["policy"] = own
 
 
 def copy_policy(original: Workflow, copy: Workflow, by: User, **_: object) -> None:
     """A rule that the original's draft has orphaned is copied too, so the copy cannot be published without it."""
-    if own := own_policy(original):
+    if own := _policy_for_draft(original, copy.draft):
         set_policy(copy, own, by=by, check_rules=False)
+
+
+def _policy_for_draft(workflow: Workflow, draft: Json) -> dict[str, Json]:
+    """The workflow's own settings, with its rules under the names that this draft has."""
+    if (latest := versions_of(workflow).first()) is None:
+        return {}
+    naming = naming_of_draft(workflow, read_workflow(draft))
+    return with_rules_renamed(latest.content, latest.naming, naming)
 
 
 def import_policy(workflow: Workflow, policy: object, by: User | None, **_: object) -> list[str]:

@@ -9,6 +9,7 @@ from accounts.models import User
 from accounts.refusal import Conflict, Refused
 from workflows.blocks import label_of
 from workflows.builder.checks import problems_in
+from workflows.builder.renames import naming_of_draft
 from workflows.builder.signals import version_chosen, workflow_duplicated, workflow_exported, workflow_imported
 from workflows.graph.file import BadWorkflow, WorkflowFile, read_workflow
 from workflows.lib.address import is_secret_name, without_secrets
@@ -50,7 +51,10 @@ def publish(workflow_id: int, *, by: User | None, revision: int | None = None, o
             raise NeedsAgreement(tools, f"“{link.workflow.name}” is shared by link, so this version")
         agree_to(link, tools, by)
     number = workflow.versions.exclude(number=None).count() + 1
-    workflow.published = Version.objects.create(workflow=workflow, number=number, content=workflow.draft, made_by=by)
+    first_names = naming_of_draft(workflow, file).as_json()
+    workflow.published = Version.objects.create(
+        workflow=workflow, number=number, content=workflow.draft, made_by=by, first_names=first_names
+    )
     workflow.save()
     version_chosen.send(Version, version=workflow.published)
     audit.record(by, "workflow.published", workflow, id=workflow.pk, version=number)
@@ -115,7 +119,7 @@ def create_with_policy(data: Any, *, by: User | None) -> tuple[Workflow, list[st
     if data.get("policy") is None:
         return workflow, []
     replies = workflow_imported.send(Workflow, workflow=workflow, policy=data["policy"], by=by)
-    return workflow, [setting for _, left_out in replies for setting in left_out]
+    return workflow, [setting for _, left_out in replies for setting in left_out or ()]
 
 
 def import_workflow(content: bytes, *, by: User, with_policy: bool = True) -> tuple[Workflow, list[str]]:

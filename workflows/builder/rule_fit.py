@@ -24,6 +24,9 @@ class RuleFit:
         for tool, _, filled in tools_of(file):
             self._tools[tool.name], self._inputs[tool.name] = tool, inputs_schema(tool, filled)
 
+    def has_tool(self, name: str) -> bool:
+        return name in self._tools
+
     def fault(self, rule: BusinessRule) -> str:
         """Why the rule cannot work in this workflow, as a sentence that names it, or ""."""
         return next((f"The rule “{shorten(rule.name, 80)}” {fault}" for fault in self._faults(rule)), "")

@@ -11,10 +11,11 @@ from pydantic import ValidationError
 
 from accounts.models import User
 from workflows.blocks import BLOCKS, settings_of
+from workflows.blocks.block import BlockSettings
 from workflows.blocks.calling import Calling
 from workflows.engine.events import CallFinished, CallPlanned, LookedUp
 from workflows.engine.tool import Tool
-from workflows.graph.file import Action, Effect, WorkflowFile, read_workflow
+from workflows.graph.file import Action, Block, Effect, WorkflowFile, read_workflow
 from workflows.lib.formulas.pieces import WHOLE
 from workflows.lib.money import Money
 from workflows.lib.values import Json, canonical, in_words, reference_names
@@ -115,13 +116,19 @@ def tools_of(file: WorkflowFile) -> Iterator[tuple[Tool, Action | None, list[str
     """Each tool, with the action behind it and the inputs that its block fills. Unfinished blocks are left out."""
     for action in file.actions:
         yield build_tool(action), action, []
+    for _, settings, tool in calling_blocks(file):
+        if tool.name not in file.action:
+            yield tool, settings.own_action(), list(settings.arguments())
+
+
+def calling_blocks(file: WorkflowFile) -> Iterator[tuple[Block, BlockSettings, Tool]]:
+    """Each block that is one call of a tool, with its settings and that tool."""
     for block in file.blocks:
         if issubclass(BLOCKS.get(block.type, object), Calling):
             with suppress(ValidationError, KeyError):
                 settings = settings_of(block)
-                for name, tool in settings.toolbox(block, file).items():
-                    if name not in file.action:
-                        yield tool, settings.own_action(), list(settings.arguments())
+                for tool in settings.toolbox(block, file).values():
+                    yield block, settings, tool
 
 
 def recent_calls(workflow: Workflow, user: User) -> dict[str, list[PastCall]]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from workflows.graph.business_rules import BusinessRule
+from workflows.graph.naming import FIRST, Naming
 from workflows.graph.rule_tallies import Tally, daily_tally, record_tally
 from workflows.lib.references import references_in
 from workflows.lib.values import as_text
@@ -13,8 +14,8 @@ from workflows.lib.values import as_text
 class RuleBook:
     """`version` is another whenever the policy that the rules come from has been saved again."""
 
-    def __init__(self, rules: Sequence[BusinessRule], version: str) -> None:
-        self.version = version
+    def __init__(self, rules: Sequence[BusinessRule], version: str, naming: Naming = FIRST) -> None:
+        self.version, self.naming = version, naming
         self.by_tool: dict[str, list[BusinessRule]] = {}
         # By tool, what its rules need to know of the requester. One that only watches asks nobody to be verified.
         self.requester_fields: dict[str, set[str]] = {}

@@ -5,6 +5,7 @@ from django.db import models
 
 from workflows.fields import JsonText
 from workflows.graph.file import WorkflowFile, read_workflow
+from workflows.graph.naming import Naming
 
 
 class Workflow(models.Model):
@@ -34,6 +35,7 @@ class Version(models.Model):
     published_at = models.DateTimeField(auto_now_add=True)
     made_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     is_set_aside = models.BooleanField(default=False)  # an unpublished draft that other work replaced
+    first_names = JsonText(default=dict)  # of the tools and inputs that have been renamed: see `Naming`
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["workflow", "number"], name="one_version_per_number")]
@@ -44,6 +46,10 @@ class Version(models.Model):
     @property
     def file(self) -> WorkflowFile:
         return read_workflow(self.content)
+
+    @property
+    def naming(self) -> Naming:
+        return Naming(**self.first_names)
 
 
 class InstalledSample(models.Model):

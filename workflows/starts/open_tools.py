@@ -130,14 +130,14 @@ def _open_in_file(workflow_id: int, file: WorkflowFile, prefix: str) -> Iterator
             pairs = zip(*map(tool_kind_of(action).reaches, (action, as_used)), strict=True)
             if reaches := [reach for reach, narrowed in pairs if is_open(narrowed)]:
                 seen.add(name)
-                if not _has_ownership_rule(workflow_id, name):
+                if not _has_ownership_rule(workflow_id, file, name):
                     label = prefix + in_words(name).capitalize()
                     yield from (OpenTool(workflow_id, label, reach, name) for reach in reaches)
 
 
-def _has_ownership_rule(workflow_id: int, tool: str) -> bool:
+def _has_ownership_rule(workflow_id: int, file: WorkflowFile, tool: str) -> bool:
     """Whether a business rule that stops calls of the tool depends on who the verified requester is."""
-    rules: Sequence[BusinessRule] = import_string(settings.HANDRAIL_BUSINESS_RULES)(workflow_id)
+    rules: Sequence[BusinessRule] = import_string(settings.HANDRAIL_BUSINESS_RULES)(workflow_id, file)
     for rule in (rule for rule in rules if rule.tool == tool and rule.otherwise != "watch"):
         paths = references_in(rule.require)
         sources = {path.partition(".")[0] for path in paths}

@@ -111,7 +111,9 @@ export type BlockKind = {
 };
 
 export type Problem = { block: string | null; setting: string | null; action: string | null; message: string; blocking: boolean };
-export type Analysis = { problems: Problem[]; blocks: Record<string, { ports: Labelled[]; outputs: Output[]; summary: string }> };
+/** A business rule on `tool`. `needs` has every tool that it names, and `blocks` those that are one call of its tool. */
+export type Rule = { name: string; tool: string; needs: string[]; blocks: string[]; sentence: string };
+export type Analysis = { problems: Problem[]; rules?: Rule[]; blocks: Record<string, { ports: Labelled[]; outputs: Output[]; summary: string }> };
 
 /** All that it takes to draw a workflow. */
 export type Picture = { file: WorkflowFile; catalogue: BlockKind[]; analysis: Analysis };
@@ -136,5 +138,5 @@ export type Boot = Picture & Choices & {
   revision: number;
   published: number | null;
   changed: boolean;
-  urls: Record<"curl" | "openapi" | "mcp", string> & Record<"draft" | "describe" | "choices" | "publish" | "run" | "runs" | "starts" | "workflows" | "tables", string> & Record<"triggers" | "models", string | null> & TestUrls;
+  urls: Record<"curl" | "openapi" | "mcp", string> & Record<"draft" | "describe" | "choices" | "publish" | "run" | "runs" | "starts" | "workflows" | "tables", string> & Record<"triggers" | "rules" | "models", string | null> & TestUrls;
 };

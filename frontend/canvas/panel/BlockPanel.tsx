@@ -13,6 +13,7 @@ import { BlockIcon } from "../parts/BlockIcon";
 import { Field } from "../parts/Field";
 import { IconButton } from "../parts/IconButton";
 import { ProblemNote } from "../parts/ProblemNote";
+import { ToolRules } from "../tools/ToolRules";
 import { SameNames } from "./SameNames";
 import { SettingsForm } from "./SettingsForm";
 
@@ -57,6 +58,7 @@ export function BlockPanel({ block }: { block: Block }) {
         <p className="hint">{kind.description}</p>
         {block.type === "end" && <SameNames end={block} />}
         <SettingsForm block={id} root={kind.settings} schema={kind.settings} values={settings} problems={problems} quiet={quiet} onChange={set} />
+        <ToolRules block={id} />
         <div className="panel-links">
           <NextBlocks block={block} />
           {general.map((problem) => <ProblemNote key={problem.message} problem={problem} quiet={quiet} />)}

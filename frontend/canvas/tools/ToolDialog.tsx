@@ -17,6 +17,7 @@ import { FromOpenApi } from "./FromOpenApi";
 import { KINDS, type Way } from "./kinds";
 import { withSuggestions } from "./suggest";
 import { ToolFields } from "./ToolFields";
+import { ToolRules } from "./ToolRules";
 import { unusedName } from "./words";
 
 const WORDED = ["name", "description", "effect"];
@@ -108,6 +109,7 @@ export function ToolDialog({ name, agent }: { name: string | null; agent?: strin
       <Frame action="Save tool" onSubmit={onSave} extra={before && <button type="button" className="button danger" onClick={onRemove}>Remove tool</button>}>
         {[...problems].map(([message, problem]) => <ProblemNote key={message} problem={problem} />)}
         {way === "http" && notes.map((note) => <p key={note} className="notice warn">{note}</p>)}
+        {name && <ToolRules tool={name} />}
         <ToolFields {...{ form, set }} values={valuesForTool(now, name, agent)} mistakes={wasTried ? mistakes : {}} />
       </Frame>
     );

@@ -1,7 +1,7 @@
 import { Pencil, Plus } from "lucide-react";
 
 import { setDraft, useDraft } from "../draft/store";
-import { inWords } from "../graph/reading";
+import { count, inWords } from "../graph/reading";
 import { IconButton } from "../parts/IconButton";
 import { effectOf } from "./form";
 import { KINDS } from "./kinds";
@@ -11,6 +11,7 @@ import { EFFECTS, MAX_TOOLS } from "./words";
 /** The workflow's tools; for an agent, each with a tick that says whether it may use it. */
 export function ToolList({ agent, ticked = [], onChange }: { agent?: string; ticked?: string[]; onChange?: (names: string[]) => void }) {
   const tools = useDraft((now) => now.file.actions);
+  const rules = useDraft((now) => now.analysis.rules);
   const gone = [...new Set(ticked)].filter((name) => !tools.some((tool) => tool.name === name));
   const Row = onChange ? "label" : "div";
   const tick = (name: string) =>
@@ -26,13 +27,14 @@ export function ToolList({ agent, ticked = [], onChange }: { agent?: string; tic
           const { icon: Icon, short } = EFFECTS[effect];
           const limited = limit && kinds?.[limit.input];
           const currency = limit?.currency ?? (isMoney(limited) ? limited.currency : undefined);
+          const ruled = rules?.filter((rule) => rule.tool === name).length;
           return (
             <li key={name}>
               <Row>
                 {tick(name)}
                 <span>
                   <strong>{inWords(name)}</strong>
-                  <small>{KINDS[kind].label} · <span data-effect={effect}><Icon size={12} className="icon" /> {short}</span>{limit && effect === "write" && ` · Approval over ${limit.amount} ${currency ?? ""}`}</small>
+                  <small>{KINDS[kind].label} · <span data-effect={effect}><Icon size={12} className="icon" /> {short}</span>{limit && effect === "write" && ` · Approval over ${limit.amount} ${currency ?? ""}`}{ruled ? ` · ${count(ruled, "rule")}` : ""}</small>
                 </span>
               </Row>
               <IconButton icon={Pencil} label={`Edit ${inWords(name)}`} onClick={() => setDraft({ openTool: { name } })} />

@@ -8,6 +8,8 @@ from accounts.models import User
 from accounts.refusal import Conflict
 from workflows.blocks.start import start_of
 from workflows.builder import drafts
+from workflows.builder.renames import snapshot_of_draft
+from workflows.builder.signals import version_chosen
 from workflows.engine.events import RunStarted
 from workflows.graph.file import read_workflow
 from workflows.lib.values import Json
@@ -17,12 +19,10 @@ from workflows.runner import runs
 
 def version_of_draft(workflow: Workflow) -> Version:
     """Get or make the test version of a locked workflow, reusing one that does the same. Refuses a faulty draft."""
-    file = read_workflow(workflow.draft)
-    drafts.refuse_if_problems(file, "tested")
-    latest = workflow.versions.filter(number=None, is_set_aside=False).order_by("pk").last()
-    if latest and latest.file.meaning() == file.meaning():
-        return latest
-    return Version.objects.create(workflow=workflow, content=workflow.draft)
+    drafts.refuse_if_problems(read_workflow(workflow.draft), "tested")
+    version = snapshot_of_draft(workflow)
+    version_chosen.send(Version, version=version)
+    return version
 
 
 @transaction.atomic

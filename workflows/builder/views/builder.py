@@ -12,6 +12,7 @@ from accounts.access import allow, current_user
 from accounts.models import Role
 from accounts.refusal import Conflict, Refused
 from workflows.builder import canvas, drafts
+from workflows.builder.signals import draft_analysed
 from workflows.builder.trials import reruns
 from workflows.builder.trials.results import publish_if_passed
 from workflows.graph.file import BadWorkflow, WorkflowFile, read_workflow
@@ -76,6 +77,7 @@ def builder(request: HttpRequest, workflow_id: int) -> HttpResponse:
             "tables": reverse("tables"),
             **{importer: reverse(f"import_{importer}") for importer in ("curl", "openapi", "mcp")},
             "triggers": reverse("workflow_triggers", args=[workflow.pk]) if is_admin else None,
+            "rules": reverse("business_rules", args=[workflow.pk]) if is_admin else None,
             "models": reverse("models") if is_admin else None,
         },
     }
@@ -148,8 +150,9 @@ def _picker_data(request: HttpRequest, workflow: Workflow, file: WorkflowFile) -
 
 
 def _revision_and_analysis(workflow: Workflow, file: WorkflowFile) -> Json:
-    changed = workflow.has_unpublished_changes()
-    return {"revision": workflow.revision, "analysis": canvas.analyse_workflow(file), "changed": changed}
+    analysis = canvas.analyse_workflow(file)
+    draft_analysed.send(Workflow, workflow=workflow, file=file, analysis=analysis)
+    return {"revision": workflow.revision, "analysis": analysis, "changed": workflow.has_unpublished_changes()}
 
 
 def _reply_json(workflow_id: int, handle: Callable[[Workflow], Json]) -> HttpResponse:

@@ -16,6 +16,7 @@ from workflows.engine.rules import counted_calls
 from workflows.engine.rules.locks import RecordLocks
 from workflows.engine.rules.lookups import BuildTool, lookup_tool, read_with_timeout
 from workflows.graph.business_rules import BusinessRule
+from workflows.graph.naming import FIRST
 from workflows.graph.rule_book import RuleBook
 from workflows.graph.rule_check import LookupFailed
 from workflows.graph.rule_tallies import Tally, unspelled
@@ -75,7 +76,7 @@ class RunFacts:
     def counted_calls(self, tally: Tally, subject: str) -> Sequence[Json]:
         run, shared = self._active.run, self._book.shared(tally)
         if self._is_locking and self._locks:
-            self._locks.take([digest(f"{tally.tool} {counted_calls.subject_digest(run.workflow_id, tally, subject)}")])
+            self._locks.take([counted_calls.lock_name(run, self._book, tally, subject)])
         if (shared, subject) not in self._counted:
             live = counted_calls.amounts_of(run, self._book, shared, subject, self._key)
             self._counted[shared, subject] = [*live, *self._pretended(shared, subject)]
@@ -86,8 +87,10 @@ class RunFacts:
 
     def calls_of_conversation(self, tool: str) -> Sequence[Json]:
         if tool not in self._earlier:
-            made = (*self._active.succeeded_before.get(tool, ()), *self._active.state.succeeded.get(tool, ()))
-            self._earlier[tool] = [counted_calls.arguments_for(tool, call) or {} for call in made]
+            renamed = counted_calls.successes_under_other_names(self._active.run, tool)
+            before = self._active.succeeded_before.get(tool, ()) if renamed is None else ()
+            made = (*before, *self._active.state.succeeded.get(tool, ()))
+            self._earlier[tool] = [*(renamed or ()), *(counted_calls.arguments_for(tool, call) or {} for call in made)]
         return self._earlier[tool]
 
     @property
@@ -100,7 +103,10 @@ class RunFacts:
         templates = (lookup.arguments for lookup in self.rule.lookups.values() if lookup.tool == tool)
         varying = {name for given in templates for name in given if references_in(as_text(given[name]))}
         values = [canonical(unspelled(value)) for name, value in arguments.items() if name in varying]
-        own = [f"{self._active.run.workflow_id} {name}" for name in values or [f"tool {tool}"]]
+        own = [
+            f"{self._active.run.workflow_id} {name}"
+            for name in values or [f"tool {self._book.naming.tool(tool, FIRST)}"]
+        ]
         # A workflow that is used as a tool must be able to lock the same values, whoever else is waiting for it.
         self._locks.take([digest(name) for name in (own if self._locks.is_for_child else [*own, *values])])
 
