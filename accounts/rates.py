@@ -45,6 +45,7 @@ ANSWERS = Rate(60, 60, "answers a minute to the questions of one request")
 CODES_PER_VISITOR = Rate(20, 3600, "codes an hour for one visitor")
 CODES_PER_WORKFLOW = Rate(600, 3600, "codes an hour for this workflow")
 PER_WEBHOOK = Rate(600, 60, "requests a minute to this webhook")
+POLICY_READINGS = Rate(10, 3600, "policy documents an hour by one person")
 WRONG_SECRETS = Rate(20, 60, "wrong secrets a minute from one sender")
 
 # Wrong passwords for one name are not capped but slowed down: after the free attempts, each doubles the wait.

@@ -34,6 +34,7 @@ app.conf.update(
     imports=[
         "workflows.tasks",
         "monitor.learning.fits",
+        "monitor.rule_proposals.reading",
         "handoffs.summary.briefing",
     ],
     task_default_queue="handrail",

@@ -6,6 +6,7 @@ from django.db.models.functions import Coalesce
 
 from monitor.replay.recordings import Recording, read_recording
 from workflows.fields import JsonText
+from workflows.graph.business_rules import BusinessRule
 from workflows.graph.naming import Naming
 from workflows.models import Run, Workflow
 
@@ -151,6 +152,47 @@ class Fit(models.Model):
 
     def __str__(self) -> str:
         return f"the fit of workflow {self.workflow_id}"
+
+
+class PolicyReading(models.Model):
+    """A model's latest reading of a policy document for one workflow. A sentence is known by its place, from 0."""
+
+    workflow = models.OneToOneField(Workflow, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=200)
+    sentences = JsonText()
+    asked_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    alive_at = models.DateTimeField(null=True)  # set while a task is queued or at work; if stale, the task was lost
+    sentences_read = models.PositiveIntegerField(null=True)  # None until a task takes it
+    left_out = JsonText(default=dict)  # by sentence, the model's reason for giving it no rule
+    failed = JsonText(default=dict)  # by sentence, why a rule that it gave could not be used
+    failure = models.TextField(blank=True)
+    model = models.CharField(max_length=200)
+    tokens = models.PositiveBigIntegerField(default=0)
+    cost = models.CharField(max_length=60, blank=True)  # empty if the model has no price
+
+    def __str__(self) -> str:
+        return f"the reading of {self.name}"
+
+
+class ProposedRule(models.Model):
+    """A business rule as a model proposed it. Nothing enforces it: accepting copies it into the policy."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        ACCEPTED = "accepted"
+        DISMISSED = "dismissed"
+
+    reading = models.ForeignKey(PolicyReading, models.CASCADE, related_name="proposals")
+    rule = JsonText()
+    sentences = JsonText()
+    state = models.CharField(max_length=10, choices=State)
+
+    def __str__(self) -> str:
+        return f"proposed rule {self.pk}"
+
+    @property
+    def business_rule(self) -> BusinessRule:
+        return BusinessRule.model_validate(self.rule)
 
 
 class StoredUsual(models.Model):

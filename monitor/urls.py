@@ -8,6 +8,7 @@ from monitor.learning.calibration import calibration_page
 from monitor.operations.views import outage_banner
 from monitor.policies import views as policies
 from monitor.rule_editor import views as rules
+from monitor.rule_proposals import views as proposals
 from monitor.run_page import views as runs
 from monitor.run_page.live import RunConsumer
 from monitor.wall.views import wall
@@ -37,6 +38,16 @@ urlpatterns = [
     path("triggers/<int:workflow_id>/rules/draft/", rules.redraw_rule, name="business_rule_draft"),
     path("triggers/<int:workflow_id>/rules/try/", rules.try_draft, name="business_rule_try"),
     path("triggers/<int:workflow_id>/rules/backtest/", rules.backtest_draft, name="business_rule_backtest"),
+    path("triggers/<int:workflow_id>/rules/document/", proposals.document_page, name="rule_document"),
+    path("triggers/<int:workflow_id>/rules/proposals/", proposals.proposals_page, name="rule_proposals"),
+    path(
+        "triggers/<int:workflow_id>/rules/proposals/backtest/",
+        proposals.backtest_proposals,
+        name="rule_proposals_backtest",
+    ),
+    path(
+        "triggers/<int:workflow_id>/rules/proposals/<int:proposal_id>/", proposals.decide_proposal, name="rule_proposal"
+    ),
     path("triggers/<int:workflow_id>/risk/", learning.learned_risk_page, name="learning"),
     path("triggers/<int:workflow_id>/risk/outcome/", learning.preview_outcome, name="learning_outcome"),
     path("triggers/<int:workflow_id>/risk/fit/", learning.start_fit, name="learning_fit"),

@@ -41,6 +41,8 @@ PHRASES = {
     "audit.exported": "exported {}",
     "run.cancelled": "cancelled {}",
     "policy.sampled": "used the tool “{tool}” of {} for a business rule’s sample",
+    "rules.requested": "asked a model to propose business rules for “{}”",
+    "rules.proposed": "had a policy document read for “{}”",
     "policy.set": "changed the triggers of {}",
     "route.set": "set the routing rule “{}”",
     "route.removed": "removed the routing rule “{}”",

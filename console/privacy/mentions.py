@@ -24,7 +24,7 @@ from handoffs.models import Handoff
 from handoffs.models.handoff import Note
 from handoffs.models.notice import Delivery
 from monitor.learning.history import erase_file_name, erase_recording
-from monitor.models import HistoryFile, RecordedRun, StoredPolicy, StoredScore
+from monitor.models import HistoryFile, PolicyReading, ProposedRule, RecordedRun, StoredPolicy, StoredScore
 from monitor.risk.features import split_words
 from workflows.agent.lessons.personal_details import COMMON_WORDS
 from workflows.models import (
@@ -193,6 +193,16 @@ def _finding_for(hit: Hit[Any], person: Person) -> Finding | None:
             title, link = f"The document “{document.name}”", reverse("collection", args=[document.collection_id])
             erase = partial(_erase_document, document)
             return Finding("document", document.pk, title, hit.excerpt, link, "Removes all of it.", erase=erase)
+        case PolicyReading() | ProposedRule():
+            reading = row if isinstance(row, PolicyReading) else row.reading
+            title, link = (
+                f"The rules proposed from “{reading.name}”",
+                reverse("rule_proposals", args=[reading.workflow_id]),
+            )
+            readings = PolicyReading.objects.filter(pk=reading.pk)
+            return Finding(
+                "reading", reading.pk, title, hit.excerpt, link, "Discards them.", erase=lambda _: readings.delete()
+            )
         case TableImport():
             return found("import", f"The import of “{row.filename}”", "", "Deletes the file and its preview.", delete)
         case Schedule():

@@ -1,11 +1,15 @@
+import re
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from accounts.access import allow, current_user
 from accounts.models import Role
 from monitor.backtest.rules import try_rule
+from monitor.models import PolicyReading, ProposedRule
 from monitor.policies.rules import listed_rules
 from monitor.policies.store import own_policy, versions_of
 from monitor.policies.tallies import tallies_of
@@ -34,6 +38,7 @@ def rules_page(request: HttpRequest, workflow_id: int) -> HttpResponse:
         "workflow": workflow,
         "latest": versions_of(workflow).select_related("set_by").first(),
         "business_rules": listed_rules(own_policy(workflow), tallies_of(workflow.pk)),
+        "has_reading": PolicyReading.objects.filter(workflow=workflow).exists(),
         "has_tools": bool(catalog_of_file(current_file(workflow))),
     }
     return render(request, "monitor/rule_editor/list.html", context)
@@ -42,16 +47,19 @@ def rules_page(request: HttpRequest, workflow_id: int) -> HttpResponse:
 @allow(Role.ADMIN)
 @require_http_methods(["GET", "HEAD", "POST"])
 def rule_page(request: HttpRequest, workflow_id: int) -> HttpResponse:
-    """Edit the rule whose key is `rule` in the query, or a new one. A POST saves or removes it."""
+    """Edit the rule whose key is `rule` in the query, an open `proposal`, or a new one. A POST saves or removes it."""
     workflow, key = get_object_or_404(Workflow, pk=workflow_id), request.GET.get("rule", "")
     rules = listed_rules(own_policy(workflow), tallies_of(workflow.pk))
     stored = next((one for one in rules if one.key == key), None)
     context: Json = {"stored": stored, "seen": request.POST.get("seen", digest_of(stored.rule if stored else None))}
+    proposal = None if key else _open_proposal(workflow, request.GET.get("proposal", ""))
+    context["quotes"] = proposal and dict.fromkeys(proposal.reading.sentences[at] for at in proposal.sentences)
     if request.method != "POST":
         if key and stored is None:
             messages.warning(request, "That rule has been renamed or removed.")
             return redirect("business_rules", workflow.pk)
-        editing = _editing(request, workflow, Draft.of_rule(stored.rule) if stored else Draft())
+        opened = stored.rule if stored else proposal.business_rule if proposal else None
+        editing = _editing(request, workflow, Draft.of_rule(opened) if opened else Draft())
         return _render_editor(request, "page", workflow, editing, {}, context)
     editing, is_removal = _editing(request, workflow, Draft.of_form(request.POST)), "remove" in request.POST
     checked = check_draft(editing, current_region())
@@ -71,8 +79,17 @@ def rule_page(request: HttpRequest, workflow_id: int) -> HttpResponse:
         else:
             saved = "The rule is removed." if is_removal else "Saved. The rule applies from now on."
             messages.success(request, saved if has_changed else "Nothing had changed.")
+            if proposal and rule:
+                accepted = {"state": ProposedRule.State.ACCEPTED, "rule": rule.model_dump(mode="json")}
+                ProposedRule.objects.filter(pk=proposal.pk).update(**accepted)
+                return redirect(f"{reverse('rule_proposals', args=[workflow.pk])}#proposal-{proposal.pk}")
             return redirect("business_rules", workflow.pk)
     return _render_editor(request, "page", workflow, editing, mistakes, context | {"focus": next(iter(mistakes), "")})
+
+
+def _open_proposal(workflow: Workflow, number: str) -> ProposedRule | None:
+    proposals = ProposedRule.objects.filter(reading__workflow=workflow, state=ProposedRule.State.OPEN)
+    return proposals.filter(pk=number).first() if re.fullmatch("[0-9]{1,18}", number) else None
 
 
 @allow(Role.ADMIN)

@@ -41,6 +41,7 @@ PAGES = {
     **rule(SIGNED_IN, "wall take_over"),  # builders take over test runs only
     **rule(ADMINS, "model_prices backtest workflow_backtest policy_history workflow_policy_history policy_version"),
     **rule(ADMINS, "business_rules business_rule business_rule_draft business_rule_try business_rule_backtest"),
+    **rule(ADMINS, "rule_document rule_proposals rule_proposals_backtest rule_proposal"),
     **rule(ADMINS, "learning learning_outcome learning_progress learning_fit history_upload history_file recorded_run"),
     **rule(EVERYONE, "receipt_rating receipt_answer"),
     **rule(ADMINS, "privacy erasure region"),

@@ -12,7 +12,7 @@ from accounts.secrets import encrypt
 from handoffs.models import Handoff
 from handoffs.models.notice import Subscription
 from monitor.learning.history import add_history, read_history_upload
-from monitor.models import HistoryFile, RecordedRun, StoredPolicy
+from monitor.models import HistoryFile, PolicyReading, RecordedRun, StoredPolicy
 from monitor.policies.store import set_policy
 from tests.support.learning import ASKS, HelpDesk
 from tests.support.mock import call, say
@@ -150,7 +150,16 @@ class World:
             self.workflow, "past.jsonl", read_history_upload(SimpleUploadedFile("past.jsonl", line.encode())), by=by
         )
         hidden = {"encrypted_url": encrypt(f"{mock.url}/tools/notice"), "encrypted_secret": encrypt("")}
+        reading = PolicyReading.objects.create(
+            workflow=self.workflow,
+            name="refunds.txt",
+            sentences=["Once only.", "Be kind."],
+            sentences_read=2,
+            asked_by=by,
+        )
+        proposed = {"name": "Once", "tool": "refund", "require": "{{count.calls}} <= 1"}
         return {
+            "proposal_id": reading.proposals.create(rule=proposed, sentences=[0], state="open"),
             "join secret": invitation.split("/")[2],
             "invitations/pk": Link.objects.get(),
             "tokens/pk": by.tokens.get(),

@@ -23,7 +23,7 @@ NO_SCREEN = """
     receipt_rating lesson_retire run_live run_mark case_news case_note case_lookup inbox_news case_triage remove_team
     remove_rule audit_export mark_notices_read unread_notices set_notice_mailer test_notice_webhook
     remove_notice_webhook retry_notices case_lesson case_bundle case_briefing case_talk take_over backtest
-    business_rule_draft business_rule_try business_rule_backtest
+    business_rule_draft business_rule_try business_rule_backtest rule_proposals_backtest rule_proposal
     workflow_backtest learning_outcome learning_progress learning_fit history_upload run_save_workflow
     dashboard_export case_document
 """
