@@ -87,8 +87,6 @@ def create_run(version: Version, started: RunStarted, **fields: Any) -> Run:
     start = start_of(version.file)
     start.check_input(started.input)
     started = replace(started, input=with_money_read(start.fields, started.input))
-    if fields.get("is_test") and fields.get("started_by") and start.trial_requester and not started.requester:
-        started = replace(started, requester=start.trial_requester, verified_by="test")
     request = gist(with_values_written(started.input, current_region))
     run = Run.objects.create(workflow_id=version.workflow_id, version=version, request=request, **fields)
     link_uploads_to_run(run, started.input)
