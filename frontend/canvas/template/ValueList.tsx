@@ -2,12 +2,15 @@ import { useEffect, useMemo, useState } from "react";
 
 import { refreshChoices } from "../draft/choices";
 import { useDraft } from "../draft/store";
+import { blockById } from "../graph/reading";
 import { matches } from "../graph/search";
 import { Option } from "../parts/Option";
 import { SearchBox } from "../parts/SearchBox";
 import { requesterValues, valuesFor } from "./values";
 
 const MAX_SHOWN = 100;
+// Not every run has a verified requester, so they are offered only where they say whose record is meant.
+const REACH_RECORDS = ["table", "tool", "http"];
 
 /** The inside of a drop-down: the values that a block can use, each with a sample from a recent run. */
 export function ValueList({ block, onlyLists, onPick }: { block: string; onlyLists?: boolean; onPick: (path: string) => void }) {
@@ -16,7 +19,7 @@ export function ValueList({ block, onlyLists, onPick }: { block: string; onlyLis
   useEffect(() => void refreshChoices(), []);
   const all = useMemo(() => {
     const earlier = valuesFor(now, block);
-    return [...earlier, ...(earlier.length ? requesterValues(now) : [])].filter((value) => !onlyLists || value.isList);
+    return [...earlier, ...(earlier.length && REACH_RECORDS.includes(blockById(now.file, block)?.type ?? "") ? requesterValues(now) : [])].filter((value) => !onlyLists || value.isList);
   }, [now, block, onlyLists]);
   const found = all.filter(({ label }) => matches(label, query));
   const none = onlyLists ? "No earlier block gives a list. Link one that does, such as a Start that takes files." : "Link an earlier block to this one, and its values appear here.";
