@@ -254,7 +254,8 @@ class Timeline:
                     call = replace(
                         call, simulated=tool.is_simulation, code_argument=tool.code_argument, gives_rows=tool.gives_rows
                     )
-                if event.call in self._open_calls:  # it is planned again, with its fixed inputs
+                if event.call in self._open_calls and self._open_calls[event.call][1].planned.is_unfilled:
+                    # It is planned again, with its fixed inputs.
                     self._store_call(call)
                     return None
                 self._open_calls[event.call] = line.seq, call
