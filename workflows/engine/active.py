@@ -25,8 +25,9 @@ from workflows.graph.rule_book import RuleBook
 from workflows.lib import event_loop
 from workflows.lib.references import Filled, fill
 from workflows.lib.region import Region
-from workflows.lib.result import Throttled
+from workflows.lib.result import Result, Throttled
 from workflows.llm.failures import ModelError
+from workflows.llm.pace import MAX_UNSERVED_SECONDS
 from workflows.llm.prices import Billed
 from workflows.llm.servers import Server
 from workflows.models import Run
@@ -306,6 +307,23 @@ class ActiveRun:
                         self.get_ready()
                         ticket.note_served()
                     return result
+
+    def paced_read(self, tool: str, send: Callable[[], Result], *, can_park: bool = True) -> Result:
+        """The result of `send`, which is paced and repeated while the tool's service says that it has too many."""
+
+        def send_or_throttle() -> Result:
+            result = send()
+            if result.is_rate_limit and (result.retry_after or 0) <= MAX_UNSERVED_SECONDS:
+                refusal = Throttled(result.value)
+                refusal.retry_after = result.retry_after
+                raise refusal
+            return result
+
+        target = pacing.Target.for_tool(self.run.workflow_id, tool)
+        try:
+            return self.paced(target, send_or_throttle, can_park=lambda: can_park)
+        except pacing.StillRefused as error:
+            return Result("error", str(error))
 
     def _ask_judge(self, question: Question, intent: Intent) -> None:
         """Journals a model's judgement. Only a call may pause here: an answer would be asked for again."""

@@ -22,15 +22,13 @@ from workflows.engine.events import Alarm, CallAbandoned, CallFinished, Choice, 
 from workflows.engine.failsafe import FAILED
 from workflows.engine.fixed_inputs import unfilled_fault
 from workflows.engine.guard import Calling
-from workflows.engine.pacing import StillRefused, Target
 from workflows.engine.rules import enforce
 from workflows.engine.rules.enforce import Clearance
 from workflows.engine.rules.lookups import BuildTool
 from workflows.engine.tool import Tool
 from workflows.graph.fields import validate_answers, with_money_read
-from workflows.lib.result import Result, Throttled
+from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, shorten
-from workflows.llm.pace import MAX_UNSERVED_SECONDS
 from workflows.models.workflow import find_published_version
 from workflows.resources.uploads import store_reply_files
 
@@ -177,7 +175,7 @@ def _send(
 
     try:
         # An agent is told of a rate limit, and may take another way. A block could only fail.
-        result = send_and_wait() if is_write or can_nudge else _read_within_rate_limit(active, tool, send_and_wait)
+        result = send_and_wait() if is_write or can_nudge else active.paced_read(tool.name, send_and_wait)
     except TryAgain as overdue:
         reason = f"No answer came within {overdue.seconds:.0f} s."
         active.add(CallAbandoned(call.plan.call, reason, round(overdue.seconds, 3), will_retry=True))
@@ -208,23 +206,6 @@ def keep_files(active: ActiveRun, result: Result) -> None:
     if result.files:
         active.get_ready()
         store_reply_files(active.run, result)
-
-
-def _read_within_rate_limit(active: ActiveRun, tool: Tool, send: Callable[[], Result]) -> Result:
-    """The result of `send`, which is paced and repeated while its service answers that there are too many requests."""
-
-    def send_or_throttle() -> Result:
-        result = send()
-        if result.is_rate_limit and (result.retry_after or 0) <= MAX_UNSERVED_SECONDS:
-            refusal = Throttled(result.value)
-            refusal.retry_after = result.retry_after
-            raise refusal
-        return result
-
-    try:
-        return active.paced(Target.for_tool(active.run.workflow_id, tool.name), send_or_throttle, can_park=lambda: True)
-    except StillRefused as error:
-        return Result("error", str(error))
 
 
 def _start_child_or_fail_call(active: ActiveRun, call: Call, workflow: str) -> None:

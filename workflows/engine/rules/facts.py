@@ -15,6 +15,7 @@ from workflows.engine.fixed_inputs import ask_for_requester, fill_fixed
 from workflows.engine.rules import counted_calls
 from workflows.engine.rules.locks import RecordLocks
 from workflows.engine.rules.lookups import BuildTool, lookup_tool, read_with_timeout
+from workflows.engine.tool import Tool
 from workflows.graph.business_rules import BusinessRule
 from workflows.graph.naming import FIRST
 from workflows.graph.rule_book import RuleBook
@@ -22,9 +23,12 @@ from workflows.graph.rule_check import LookupFailed
 from workflows.graph.rule_tallies import Tally, unspelled
 from workflows.lib.references import references_in
 from workflows.lib.region import Region
+from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, canonical, in_words, shorten
 
 MAX_FAILURE_LENGTH = 500
+RETRY_PAUSES_SECONDS = (0.25, 1.0)
+MAX_RETRY_PAUSE_SECONDS = 30
 
 
 class RunFacts:
@@ -121,12 +125,31 @@ class RunFacts:
         if fault := tool.argument_error(given := filled.arguments):
             return LookedUp(self._call, name, given, failure=f"The values do not fit the tool: {fault}")
         began = time.monotonic()
-        result = active.wait_aside(read_with_timeout(tool, given, uuid.uuid4().hex))
+        result = self._send(tool, given)
         seconds = round(time.monotonic() - began, 3)
         if result.outcome == "ok":
             return LookedUp(self._call, name, given, result.value, seconds=seconds)
         failure = shorten(as_text(result.value), MAX_FAILURE_LENGTH) or "It gave no reason."
         return LookedUp(self._call, name, given, failure=failure, seconds=seconds)
+
+    def _send(self, tool: Tool, arguments: Json) -> Result:
+        """Waits out a rate limit, and tries again after a fault that may pass. A rule that only watches does not."""
+        active = self._active
+
+        def send() -> Result:
+            return active.wait_aside(read_with_timeout(tool, arguments, uuid.uuid4().hex))
+
+        if self.rule.otherwise == "watch":
+            return send()
+        # A parked run begins its check again, so one that parked at a later look-up might never get past it.
+        can_park = bool(self._call) and not self._looked_up
+        for least in RETRY_PAUSES_SECONDS:
+            result = active.paced_read(tool.name, send, can_park=can_park)
+            may_pass = result.outcome == "unknown" or result.retry_after is not None
+            if not may_pass or (pause := max(least, result.retry_after or 0)) > MAX_RETRY_PAUSE_SECONDS:
+                return result
+            active.sleep(pause)
+        return active.paced_read(tool.name, send, can_park=can_park)
 
     def _pretended(self, tally: Tally, subject: str) -> list[Json]:
         """The amounts of the calls that this conversation only pretended to make, so that a test goes as for real."""

@@ -28,4 +28,4 @@ async def read_with_timeout(tool: Tool, arguments: Json, key: str) -> Result:
         async with asyncio.timeout(TIMEOUT_SECONDS):
             return await tool.send(arguments, key)
     except TimeoutError:
-        return Result("error", f"No answer came within {TIMEOUT_SECONDS} seconds.")
+        return Result("error", f"No answer came within {TIMEOUT_SECONDS} seconds.", retry_after=0)

@@ -85,6 +85,16 @@ def test_a_rule_that_cannot_be_worked_out_refuses_in_the_same_words(site, mock, 
     assert mock.requests[-1]["messages"][-1]["content"] == f"This call was not made. {STOPPED}"
 
 
+@pytest.mark.parametrize("fault", ["too many", "down", "too slow"])
+def test_a_look_up_outlasts_a_passing_fault(site, mock, monkeypatch, fault):
+    monkeypatch.setattr(lookups, "TIMEOUT_SECONDS", 1 if fault == "too slow" else 20)
+    first = {"too many": lambda _: Http(429), "down": lambda _: Http(503), "too slow": mock.hang}[fault]
+    mock.tools["get_order"] = lambda given: first(given) if len(mock.calls("get_order")) == 1 else ORDER
+    mock.script(refund(5), DONE)
+    run = site.start(publish(site, shop(mock), rule(DELIVERED)))
+    assert run.output() and paid(mock) == [5] and alarms(run) == []
+
+
 def test_a_look_up_gets_its_tools_fixed_inputs(site, mock):
     file = shop(mock)
     file["actions"][0]["parameters"]["properties"]["account"] = {"type": "string"}
