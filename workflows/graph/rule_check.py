@@ -17,6 +17,7 @@ from workflows.lib.formulas.functions import add_up
 from workflows.lib.formulas.parse import ITEM, parse, paths_in
 from workflows.lib.formulas.pieces import with_named_parts
 from workflows.lib.money import Money
+from workflows.lib.owners import OwnerCell
 from workflows.lib.references import MISSING, TooMuchInserted, fill, look_up
 from workflows.lib.region import NO_REGION, Region
 from workflows.lib.values import Json, in_words
@@ -151,7 +152,9 @@ def _identity(requester: Json | None) -> Json:
 
 
 def _marked(path: str, value: Any) -> Any:
-    """A model may have written the inputs of a call, so its 1.000 is never taken for 1."""
+    """A model may have written the inputs of a call, so its 1.000 is never taken for 1. An ID has one spelling."""
+    if path in ("requester.id", "requester.email") and isinstance(value, str):
+        return OwnerCell(value)
     return _with_texts(value, TypedText) if path.startswith(("call.", "earlier.")) else value
 
 

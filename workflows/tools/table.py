@@ -16,11 +16,12 @@ from workflows.lib.documents.limits import MAX_CELL_LENGTH
 from workflows.lib.documents.limits import MAX_SHEET_ROWS as MAX_TABLE_ROWS
 from workflows.lib.formulas.coercion import BadValue
 from workflows.lib.money import Money
+from workflows.lib.owners import OwnerCell
 from workflows.lib.result import Result
 from workflows.lib.values import Json
 from workflows.models import Table
 from workflows.resources.tables.kinds import TEXT, CellKind, cell_text, kinds_by_name
-from workflows.resources.tables.search import OwnerCell, index_if_large, rows_matching
+from workflows.resources.tables.search import index_if_large, rows_matching
 from workflows.tools.kind import ToolKind
 from workflows.tools.reach import Fix, Reach, owner_choices
 from workflows.tools.table_change import (

@@ -9,11 +9,11 @@ from workflows.lib.documents.errors import AmbiguousValue, BadInput, UnclearCurr
 from workflows.lib.documents.notation import date_in_words, read_date, read_number
 from workflows.lib.formulas.coercion import BadValue, describe_value
 from workflows.lib.money import Money
+from workflows.lib.owners import OwnerCell
 from workflows.lib.values import Json
 from workflows.models import Table
 from workflows.resources.tables.arithmetic import add_to, take_from
 from workflows.resources.tables.kinds import TEXT, CellKind, cell_text, kinds_by_name
-from workflows.resources.tables.search import OwnerCell
 
 Cells = Json  # a row as a run has it, by the columns' names: money as money, and all else as text
 ARITHMETIC_WORDS: dict[Arithmetic, str] = {"add": "add to", "take": "take from"}

@@ -145,3 +145,21 @@ def test_a_list_too_long_to_look_up_is_not_begun():
 def test_a_rule_that_cannot_work_is_refused(require, lookups, words):
     with pytest.raises(ValidationError, match=words):
         rule(require, lookups)
+
+
+@pytest.mark.parametrize(
+    ("field", "own", "recorded", "outcome"),
+    [
+        ("id", "aB7", "Ab7", "broken"),
+        ("id", "1.10", "1.1", "broken"),
+        ("id", "7001", 7001, "kept"),
+        ("id", "aB7", " aB7", "kept"),
+        ("email", "strasse@example.com", "straße@example.com", "broken"),
+        ("email", "ann@example.com", "Ann@Example.com", "kept"),
+    ],
+)
+@pytest.mark.parametrize("test", ["{own} = {other}", "{other} = {own}", "CONTAINS({others}, {own})"])
+def test_a_requester_does_not_pass_for_one_who_is_spelled_alike(monkeypatch, test, field, own, recorded, outcome):
+    monkeypatch.setitem(RECORDS, "A17", {"owner": recorded, "owners": [recorded]})
+    require = test.format(own=f"{{{{requester.{field}}}}}", other="{{order.owner}}", others="{{order.owners}}")
+    assert check_rule(rule(require), refund(1), Shop(requester=ANN | {field: own})).outcome == outcome

@@ -24,6 +24,7 @@ from workflows.lib.formulas.coercion import (
 )
 from workflows.lib.formulas.exact import FormulaError
 from workflows.lib.money import Money
+from workflows.lib.owners import OwnerCell
 from workflows.lib.region import Region
 from workflows.lib.values import as_text
 from workflows.lib.writing import exact_text
@@ -39,6 +40,10 @@ def folded(value: Any) -> str:
 
 def are_equal(first: Any, second: Any) -> bool:
     """Whether two values are equal. Raises BadValue if that depends on how one is read, or MixedCurrencies."""
+    if isinstance(first, OwnerCell) and isinstance(second, str):
+        return first.matches(second)
+    if isinstance(second, OwnerCell) and isinstance(first, str):
+        return second.matches(first)
     left, right = folded(first).strip(), folded(second).strip()
     if isinstance(first, str) and isinstance(second, str) and (left == right or _is_only_text(second)):
         return left == right

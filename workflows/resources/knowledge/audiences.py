@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from accounts.refusal import Refused
+from workflows.lib.owners import OwnerCell
 from workflows.lib.values import as_text
-from workflows.resources.tables.search import OwnerCell
 
 MAX_AUDIENCE_LENGTH = 2000
 

@@ -18,6 +18,7 @@ from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Cast
 
 from workflows.lib.documents.errors import BadInput
+from workflows.lib.owners import OwnerCell
 from workflows.lib.region import NO_REGION, Region
 from workflows.models import Row, Table
 from workflows.resources.tables.kinds import SPACES, CellKind
@@ -28,15 +29,6 @@ _MAX_INDEX_COLUMNS = 4
 _MAX_SPELLINGS = 32
 _PREFIX = "row_lookup_"
 log = logging.getLogger(__name__)
-
-
-class OwnerCell(str):
-    """A cell that says whose row it is. It is matched to the letter: "aB7" and "Ab7" may be two customers."""
-
-    def matches(self, cell: str) -> bool:
-        """Whether the cell names this owner. Only in an email address are A to Z the same in either case."""
-        own, other = (text.strip().encode() for text in (self, cell))
-        return bool(own) and (own.lower() == other.lower() if b"@" in own else own == other)
 
 
 def rows_matching(table: Table, wanted: Mapping[str, str], limit: int) -> list[Row]:

@@ -24,11 +24,12 @@ from workflows.engine.tool import Tool
 from workflows.graph.file import SqlAction
 from workflows.lib.documents.currency_signs import currencies_in_use
 from workflows.lib.documents.limits import MAX_SHEET_ROWS
+from workflows.lib.owners import OwnerCell
 from workflows.lib.result import Result
 from workflows.lib.values import Json, as_text, key_of, parse_json
 from workflows.models import Table
 from workflows.resources.tables.kinds import CellKind, cell_text
-from workflows.resources.tables.search import OwnerCell, index_if_large, rows_matching
+from workflows.resources.tables.search import index_if_large, rows_matching
 from workflows.tools.kind import ToolKind
 from workflows.tools.reach import Fix, Reach, owner_choices
 from workflows.tools.sql import limits
