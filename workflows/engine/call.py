@@ -27,6 +27,7 @@ class Call:
     started: bool = False  # a write was sent; until `end` says otherwise, its outcome is unknown
     key: str = ""  # the Idempotency-Key that it was sent with, if that is an earlier call's
     held_as: str = ""  # the trigger that last held it for a person
+    held_because: str = ""  # the reason that the person was given
     abandoned: str = ""
     is_second_try: bool = False  # a read timed out, and if it does so again a person is asked
     has_child: bool = False  # the tool is a workflow, and its run has been started

@@ -17,7 +17,7 @@ from workflows.engine.active import ActiveRun, CallTimeout, TryAgain
 from workflows.engine.call import Call
 from workflows.engine.channels import requesters_channel
 from workflows.engine.child_scheduler import MAX_CHILD_DEPTH
-from workflows.engine.confirmation import why_not_confirmed
+from workflows.engine.confirmation import needs_confirmation, why_not_confirmed
 from workflows.engine.events import Alarm, CallAbandoned, CallFinished, Choice, Outcome, RunStarted, WriteStarted
 from workflows.engine.failsafe import FAILED
 from workflows.engine.fixed_inputs import unfilled_fault
@@ -105,6 +105,9 @@ def make_call(
         active.add(CallFinished(call.plan.call, "error", fault))
         return
     _stop_if_asked_or_held(active, call, choices)
+    if active.state.restored and _may_be_turned_down(active, call, tool):
+        # A rule would refuse a change for having been made since the backup, and the receipt would say "Not done".
+        _hand_off_if_restored(active, call, choices)
     doubted_key = _key_of_doubted_twin(active, call)
     with checked_by_rules(active, call, tool, choices, doubted_key, build_tool) as clearance:
         if clearance.stopping:
@@ -115,11 +118,25 @@ def make_call(
         make_call(active, call, tool, choices, build_tool, can_nudge=can_nudge, improve=improve, abandoned=abandoned)
 
 
+def _may_be_turned_down(active: ActiveRun, call: Call, tool: Tool) -> bool:
+    """Whether it is a real call that a business rule or its requester could stop, with no operator asked."""
+    if active.state.started.simulate or tool.only_pretends:
+        return False
+    book = active.rule_book()
+    return needs_confirmation(active, call) or (book is not None and enforce.has_rules(book, call))
+
+
+def _hand_off_if_restored(active: ActiveRun, call: Call, choices: Sequence[Choice]) -> None:
+    if call.plan.effect != "read" and active.state.restored and not call.approved:
+        reason = "This run came from a backup, and may have made this change after it. Check in the other system first."
+        active.hand_off("unknown_outcome", reason, choices, call.plan.call)
+
+
 def checked_by_rules(
     active: ActiveRun, call: Call, tool: Tool, choices: Sequence[Choice], doubted_key: str, build_tool: BuildTool
 ) -> AbstractContextManager[Clearance]:
     """If the rules cannot even be read, only a person who was told that the monitor has failed can let a call go."""
-    if (book := active.rule_book()) is None and not (call.approved and call.held_as == FAILED.kind):
+    if (book := active.rule_book()) is None and not (call.approved and call.held_because == FAILED.reason):
         active.hand_off_for(replace(FAILED, call=call.plan.call), choices)
     if book is None or not enforce.has_rules(book, call):
         return _NO_RULES
@@ -158,9 +175,7 @@ def _send(
     if tool.only_pretends or (is_write and active.state.started.simulate):
         active.add(CallFinished(call.plan.call, "ok", tool.pretend(call.plan.arguments), simulated=True))
         return
-    if is_write and active.state.restored and not call.approved:
-        reason = "This run came from a backup, and may have made this change after it. Check in the other system first."
-        active.hand_off("unknown_outcome", reason, choices, call.plan.call)
+    _hand_off_if_restored(active, call, choices)
     send = tool.send_in_run(active, call) if tool.send_in_run else tool.send
     if is_write:
         active.add(WriteStarted(call.plan.call, doubted_key))

@@ -16,10 +16,15 @@ from workflows.graph.block_kinds import kind_of
 _NOBODY_TO_ASK = "The requester should confirm this change, but cannot be asked by the way that the request came."
 
 
+def needs_confirmation(active: ActiveRun, call: Call) -> bool:
+    actions = (active.file.action.get(alias.plan.tool) for alias in call.with_original())
+    return call.plan.effect != "read" and not call.started and any(action and action.confirm for action in actions)
+
+
 def why_not_confirmed(active: ActiveRun, call: Call, choices: Sequence[Choice]) -> str:
     """What the agent is told if the requester declined the call, or "" if it may go on. Releases the run to ask."""
-    plan, actions = call.plan, (active.file.action.get(alias.plan.tool) for alias in call.with_original())
-    if plan.effect == "read" or call.started or not any(action and action.confirm for action in actions):
+    plan = call.plan
+    if not needs_confirmation(active, call):
         return ""
     if call.change_wanted is not None:
         said = f" They said: {json.dumps(call.change_wanted, ensure_ascii=False)}" if call.change_wanted else ""

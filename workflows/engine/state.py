@@ -161,7 +161,7 @@ class RunState:
                 if self.visit:
                     self.visit.paused_for.add(event.kind)
                 if held := self.calls.get(event.call):
-                    held.held_as = event.kind
+                    held.held_as, held.held_because = event.kind, event.reason
             case RunEnded():
                 self.ended, self.pause, self.asleep = event, None, None
             case _ if self.visit:

@@ -7,6 +7,7 @@ from accounts.refusal import Refused
 from handoffs.decisions.decide import Decision, decide
 from handoffs.inbox.groups import retry_decision
 from handoffs.models import Handoff
+from monitor.policies.store import set_policy
 from tests.support.files import action, block
 from tests.support.learning import ASKS, HelpDesk
 from tests.support.mock import call, say
@@ -36,6 +37,17 @@ def test_it_reads_freely_and_asks_before_each_write(desk, mock):
     assert desk.decide(open_case(case.run), "supply", result="It was there").run.status == "succeeded"
     assert mock.calls("add_note") == [{"text": "one"}]
     assert "Restored from a backup" in desk.operator.get(f"/runs/{case.run_id}/").text
+
+
+def test_a_rule_does_not_refuse_a_change_that_may_have_been_made_since(desk, mock):
+    rule = {"name": "Once", "tool": "add_note", "require": '{{call.text}} = "new"', "otherwise": "refuse"}
+    set_policy(desk.workflow, {"business_rules": {"rules": [rule]}}, by=None)
+    case = desk.case("Help", ASKS)
+    mark_unfinished_runs(timezone.now())
+    desk.decide(case, then=[call("add_note", text="one")])
+    assert (held := open_case(case.run)).kind == "unknown_outcome"
+    assert desk.decide(held, "approve").run.status == "succeeded"
+    assert not mock.calls("add_note") and mock.told("business rule “Once”")
 
 
 def test_an_approval_from_before_the_backup_is_asked_for_again(desk, mock):

@@ -233,6 +233,16 @@ def test_no_call_is_made_while_the_rules_cannot_be_read(site, mock, monkeypatch)
     assert paid(mock) == []
 
 
+def test_only_a_person_who_was_told_that_the_rules_cannot_be_read_lets_a_call_past_them(site, mock, monkeypatch):
+    run = site.start(publish(site, use_tool(mock), rule(WITHIN_PRICE)), {"amount": 99})
+    run.case("errors")
+    monkeypatch.setattr(LiveGuard, "rule_book", lambda _: 1 / 0)
+    run.decide("approve")
+    assert "The monitor failed" in run.case("errors")["summary"] and paid(mock) == []
+    run.decide("approve")
+    assert run.case("errors") and paid(mock) == [99]
+
+
 def test_an_operator_is_bound_by_a_rule_about_the_record_but_not_about_the_requester(site, mock):
     mock.tools["get_order"] = lambda given: {"email": "bo@example.com", "is_sealed": given["id"] == "S1"}
     mock.script(call("ask_person", question="Whose is it?"))
