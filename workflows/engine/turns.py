@@ -32,7 +32,6 @@ CALL_EVENTS = (
     events.Woke,
     events.Paused,
     events.Decided,
-    events.RequesterVerified,
     events.RequesterAsked,
     events.RequesterAnswered,
 )
