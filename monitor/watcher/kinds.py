@@ -7,6 +7,7 @@ from monitor.triggers import RULES
 from workflows.engine.events import OUTDATED_VALUE, UNCONFIRMED, Alarm
 from workflows.engine.writes import REPEATED_WRITE
 from workflows.graph.business_rules import KIND as BUSINESS_RULES
+from workflows.graph.rule_sentence import part_words
 from workflows.lib.money import Money
 from workflows.lib.region import NO_REGION
 from workflows.lib.values import Json, in_words, shorten
@@ -75,8 +76,8 @@ def rule_values(alarm: Alarm) -> Json:
 
 
 def _value_name(path: str) -> str:
-    source, *parts = path.split(".")
-    return " › ".join([_RULE_SOURCES.get(source) or in_words(source), *map(in_words, parts)])
+    source, _, below = path.partition(".")
+    return " › ".join(filter(None, [_RULE_SOURCES.get(source) or in_words(source), part_words(below)]))
 
 
 def _format_risk(risk: float) -> str:

@@ -72,6 +72,10 @@ def test_the_tour(new_site, visit):
     start(page, "Stopped by a rule")
     expect(result(page)).to_contain_text("I cannot refund order A-1005 yet, because it is still being packed.")
     expect(page.get_by_text("Only a delivered order is refunded").first).to_be_visible()
+    expect(page.get_by_text("Order › status")).to_be_visible()
+    page.get_by_role("link", name="Open in the builder").click()
+    page.get_by_role("link", name="Business rules").click()
+    expect(page.get_by_text("Fired 1 time: 1 refused.")).to_be_visible()
 
     page.goto("/workflows/")
     page.get_by_role("link", name="Run Refund desk").click()

@@ -60,7 +60,7 @@ def _condition_words(condition: Condition, lookups: Sequence[str], *, is_demand:
         items = Words(items_words(condition.quantifier, condition.items_of, lookups), True)
         if condition.quantifier != "each":
             verb = " must be one whose " if is_demand else " is one whose "
-            subject, is_demand = [items, Words(verb), Words(_part_words(condition.path.partition(".")[2]), True)], False
+            subject, is_demand = [items, Words(verb), Words(part_words(condition.path.partition(".")[2]), True)], False
         else:
             subject = [Words("for "), items, Words(", "), *subject]
     verb = f"must {comparison.must}" if is_demand else comparison.holds
@@ -83,21 +83,21 @@ def value_words(path: str, lookups: Sequence[str]) -> str:
     scope = f"for that {' and '.join(map(in_words, lookups))}" if lookups else "ever made"
     match source:
         case "total":
-            return f"the total {_part_words(rest)} of all calls {scope}"
+            return f"the total {part_words(rest)} of all calls {scope}"
         case "count":
             return f"the number of calls {scope}"
         case "today" if rest.startswith("total."):
-            return f"the total {_part_words(rest.removeprefix('total.'))} of the requester’s calls today"
+            return f"the total {part_words(rest.removeprefix('total.'))} of the requester’s calls today"
         case "today":
             return "the number of the requester’s calls today"
         case "earlier":
             return f"an earlier {label_of(rest)} call"
         case "item":
-            return f"its {_part_words(rest)}"
-    return f"the {in_words(source)}" + ("" if rest == WHOLE else f"’s {_part_words(rest)}")
+            return f"its {part_words(rest)}"
+    return f"the {in_words(source)}" + ("" if rest == WHOLE else f"’s {part_words(rest)}")
 
 
-def _part_words(path: str) -> str:
+def part_words(path: str) -> str:
     """A path below its source. A look-up is for one record, so the first row that it finds is not spelled out."""
     parts = re.sub(r"^(rows\.)?0\.", "", path).split(".")
     return " › ".join(f"item {int(part) + 1}" if re.fullmatch("[0-9]{1,9}", part) else in_words(part) for part in parts)
