@@ -254,9 +254,13 @@ def _replay_past_runs(workflow: Workflow, draft: Policy, results: Results, deadl
         return replay_policy(until_deadline(steps), policy, usual=usual)
 
     def outcome_of(run: PastRun, policy: Policy) -> PolicyOutcome:
-        tried = try_policy(run.steps, policy, judge_in_time)
         checked = check_calls(until_deadline(checker.steps(run)), rules_of(policy), checker.circumstances(run))
-        _record_alarms(Verdict([(call.at, alarm) for call in checked if (alarm := call.alarm)], None), tried)
+        broken = [(call.at, alarm) for call in checked if (alarm := call.alarm)]
+        # As in the engine, a call that a rule refuses is never put to the other triggers.
+        refused = {alarm.call for _, alarm in broken if alarm.mode == "nudge"}
+        steps = [(at, step) for at, step in run.steps if not (isinstance(step, Calling) and step.call.call in refused)]
+        tried = try_policy(steps, policy, judge_in_time)
+        _record_alarms(Verdict(broken, None), tried)
         return tried
 
     checker = PastChecker(workflow)

@@ -70,6 +70,11 @@ def test_unsaved_rules_are_tried_on_each_past_call(site, mock, monkeypatch):
         list(run_backtest(workflow, layer, whole := Results()))
         assert (whole.draft.stopped.total, whole.draft.notes["business_rules"].total) == (stops, notes)
 
+    for otherwise, approvals in (("watch", 4), ("refuse", 2)):  # a refused call waits for nobody
+        rules = {"rules": [limit.model_dump() | {"otherwise": otherwise}]}
+        list(run_backtest(workflow, {"business_rules": rules, "complexity": {"tools": ["refund"]}}, whole := Results()))
+        assert whole.draft.approvals.total == approvals
+
     monkeypatch.setattr(rule_backtests, "MAX_BACKTEST_SECONDS", -1)
     assert backtest_rules(workflow, [limit]).ran_out_of_time
 
