@@ -20,6 +20,7 @@ from monitor.rule_editor.editing import Editing
 from monitor.rule_editor.samples import fetch_sample
 from monitor.rule_editor.saving import RuleChanged, digest_of, replace_rule
 from monitor.rule_editor.trial import shown_call, trial_of
+from monitor.rule_editor.typos import likely_typos
 from monitor.watcher.policy import BadPolicy
 from workflows.builder.rule_fit import RuleFit
 from workflows.builder.tool_catalog import catalog_of_file, current_file, tool_catalog
@@ -127,11 +128,12 @@ def redraw_rule(request: HttpRequest, workflow_id: int) -> HttpResponse:
 def backtest_draft(request: HttpRequest, workflow_id: int) -> HttpResponse:
     """Show the posted draft as a sentence, tried on one past call and on all past runs. Nothing is saved or called."""
     workflow, region = get_object_or_404(Workflow, pk=workflow_id), current_region()
-    checked = check_draft(_editing(request, workflow, Draft.of_form(request.POST)), region)
+    editing = _editing(request, workflow, Draft.of_form(request.POST))
+    checked = check_draft(editing, region)
     misfit = RuleFit(current_file(workflow)).fault(checked.rule) if checked.rule else ""
     context: Json = {"workflow": workflow, "to_do": misfit or next(iter(checked.mistakes.values()), "")}
     if checked.rule and not misfit:
-        context["rule"] = checked.rule
+        context |= {"rule": checked.rule, "typos": list(likely_typos(editing))}
         shown = request.POST.get("call", "")
         context |= trial_of(workflow, checked.rule, "" if shown == request.POST.get("suggested") else shown, region)
         context |= {"words": sentence_words(checked.rule), "tool": label_of(checked.rule.tool)}

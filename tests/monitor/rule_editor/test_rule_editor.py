@@ -263,6 +263,9 @@ def test_the_back_test_counts_the_runs_that_it_cannot_judge_and_look_ups_give_sa
     page = admin.post(f"{editor.base}backtest/", editor.form.posting()).text
     assert "would have stopped 1 of 2 runs" in page
     assert "1 could not be judged" in page
+    for typed, is_typo in (("pakcing", True), ("Packing ", False), ("sent", False)):
+        shown = admin.post(f"{editor.base}backtest/", editor.form.posting(typed=typed)).text
+        assert ("Did you mean “packing”?" in shown) == is_typo
     assert (
         "would have stopped 0 of 2 runs"
         in admin.post(f"{editor.base}backtest/", editor.form.posting(typed="packing")).text
