@@ -11,13 +11,14 @@ from workflows.builder.renames import naming_of_draft, twins_in
 from workflows.builder.rule_fit import RuleFit
 from workflows.builder.tool_catalog import calling_blocks
 from workflows.graph.business_rules import BusinessRule
-from workflows.graph.file import WorkflowFile
+from workflows.graph.file import Action, WorkflowAction, WorkflowFile
 from workflows.graph.naming import Naming
 from workflows.graph.problems import Problem
 from workflows.graph.rule_names import names_in
 from workflows.graph.rule_sentence import rule_sentence
 from workflows.lib.values import Json, shorten
 from workflows.models import Version, Workflow
+from workflows.models.workflow import find_published_version
 
 MAX_FAULTS_SHOWN = 5
 _ADVICE = (
@@ -35,15 +36,19 @@ class _Followed:
 
 
 def hold_version_to_rules(version: Version, **_: object) -> None:
-    """Refuse a version that would orphan a rule, and rename what the rules name if it is published.
+    """Refuse a version that would orphan a rule or get round one, and rename what the rules name if it is published.
 
     The policy stays locked until the commit, so no rule can be saved meanwhile for the version before.
     """
     lock_policy(version.workflow)
-    if faults := [one.fault for one in _follow(version.workflow, version.file, version.naming) if one.fault]:
+    followed = list(_follow(version.workflow, version.file, version.naming))
+    verb = "published" if version.number else "tested"
+    if faults := [one.fault for one in followed if one.fault]:
         more = f" And {len(faults) - MAX_FAULTS_SHOWN} more." * (len(faults) > MAX_FAULTS_SHOWN)
-        verb, listed = "published" if version.number else "tested", " ".join(faults[:MAX_FAULTS_SHOWN])
+        listed = " ".join(faults[:MAX_FAULTS_SHOWN])
         raise Refused(f"This workflow cannot be {verb} yet. {listed}{more} {_ADVICE}")
+    if way_round := next(_ways_round(version.file, {one.rule.tool for one in followed}), None):
+        raise Refused(f"This workflow cannot be {verb} yet. {way_round.message}")
     if version.number:
         follow_renames(version.workflow, by=version.made_by)
 
@@ -54,10 +59,35 @@ def add_rules_to_analysis(workflow: Workflow, file: WorkflowFile, analysis: Json
     callers = [(block.id, tool.name) for block, _, tool in calling_blocks(file)] if followed else []
     analysis["rules"] = [_for_canvas(one.rule, callers) for one in followed if not one.fault]
     problems = [Problem(f"{one.fault} {_ADVICE}", action=_action_of(one.rule, file)) for one in followed if one.fault]
-    for twin, ruled in twins_in(file, {one.rule.tool for one in followed}).items() if followed else ():
-        message = f"This tool does what “{ruled}” does, but is not under its business rules."
-        problems.append(Problem(message, action=twin, blocking=False))
-    analysis["problems"] += map(asdict, problems)
+    ruled = {one.rule.tool for one in followed}
+    for twin, original in twins_in(file, file, ruled).items() if ruled else ():
+        if twin not in ruled:
+            message = f"This tool does what “{original}” does, but is not under its business rules."
+            problems.append(Problem(message, action=twin, blocking=False))
+    analysis["problems"] += map(asdict, [*problems, *_ways_round(file, ruled)])
+
+
+def _ways_round(file: WorkflowFile, ruled: set[str]) -> Iterator[Problem]:
+    """A problem for each workflow used as a tool, at any depth, that does a ruled tool's work under no rule."""
+    for action in file.actions if ruled else ():
+        for child in _workflows_behind(action, set()) if action.name not in ruled else ():
+            under_rules = {one.rule.tool for one in _follow(child.workflow, child.file, child.naming)}
+            for twin, original in twins_in(child.file, file, ruled).items():
+                if twin not in under_rules:
+                    yield Problem(
+                        f"The workflow “{child.workflow.name}” does what “{original}” does, with its tool “{twin}”, "
+                        "but under no business rule. Ask an admin to give that tool its rules.",
+                        action=action.name,
+                    )
+
+
+def _workflows_behind(action: Action, seen: set[str]) -> Iterator[Version]:
+    if isinstance(action, WorkflowAction) and action.workflow not in seen:
+        seen.add(action.workflow)
+        if version := find_published_version(action.workflow):
+            yield version
+            for inner in version.file.actions:
+                yield from _workflows_behind(inner, seen)
 
 
 def _for_canvas(rule: BusinessRule, callers: list[tuple[str, str]]) -> Json:

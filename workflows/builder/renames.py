@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any, TypeVar
 
 from workflows.builder.tool_catalog import calling_blocks
-from workflows.graph.file import Action, ServiceAction, WorkflowFile, read_workflow
+from workflows.graph.file import Action, ServiceAction, TableAction, WorkflowFile, read_workflow
 from workflows.graph.naming import Naming
 from workflows.lib.values import Json, canonical, reference_names
 from workflows.models import Version, Workflow
@@ -59,12 +59,20 @@ def naming_after(before: WorkflowFile, naming: Naming, file: WorkflowFile) -> Na
     return Naming(firsts, inputs)
 
 
-def twins_in(file: WorkflowFile, names: Collection[str]) -> dict[str, str]:
-    """The other tools that act on the same thing with the same inputs as one of these, each with that one's name."""
-    outlines = _outlines(file)
-    keys = {name: (one.target, *sorted(one.inputs)) for name, one in outlines.items() if one.inputs}
-    known = {key: name for name, key in keys.items() if name in names}
-    return {name: known[key] for name, key in keys.items() if key in known and name not in names}
+def twins_in(other: WorkflowFile, file: WorkflowFile, names: Collection[str]) -> dict[str, str]:
+    """The tools of `other` with the target and the inputs of one of these in `file`, each with that one's name."""
+    known = {key: name for name, key in _twin_keys(file).items() if name in names}
+    return {name: known[key] for name, key in _twin_keys(other).items() if key in known}
+
+
+def _twin_keys(file: WorkflowFile) -> dict[str, tuple[str, ...]]:
+    """A tool whose inputs are not its own to name is known by its target alone, if it makes a change."""
+    outlines = {action.name: _outline(action) for action in file.actions}
+    return {
+        name: (one.target, *sorted(one.inputs))
+        for name, one in outlines.items()
+        if one.inputs or (isinstance(file.action[name], TableAction) and file.action[name].kind != "table_find")
+    }
 
 
 def _outlines(file: WorkflowFile) -> dict[str, _Outline]:

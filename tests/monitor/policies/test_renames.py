@@ -154,6 +154,18 @@ def test_a_rollback_that_would_orphan_a_rule_is_refused_and_a_twin_is_pointed_ou
 
 
 @one_mode
+def test_a_workflow_used_as_a_tool_cannot_do_a_ruled_tools_work_under_no_rule(db):
+    parent, child = ruled_shop(within_price()), ruled_shop()
+    file = shop()
+    file["actions"].append({"name": "other_desk", "kind": "workflow", "workflow": str(child.key)})
+    with pytest.raises(Refused, match="does what “refund” does, with its tool “refund”, but under no business rule"):
+        publish(parent, file)
+    set_policy(child, policy(within_price()), by=None)
+    publish(parent, file)
+    assert "other_desk" in Workflow.objects.get(pk=parent.pk).published.file.action
+
+
+@one_mode
 def test_a_rule_follows_a_renamed_block(db):
     def file(name):
         return chain(block("http", url="https://shop.example/ping") | {"name": name}, block("end"))

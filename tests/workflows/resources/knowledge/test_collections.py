@@ -110,6 +110,7 @@ def test_the_api_replaces_a_document_only_in_its_own_collection(collection, sign
         "id": old.pk,
         "name": "new.md",
         "scanned_pages": 0,
+        "audience": "",
         "notes": [],
     }
     assert (headings(collection, "refund"), headings(collection, "zbozi")) == ([], ["Vrácení"])
