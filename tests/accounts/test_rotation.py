@@ -83,6 +83,7 @@ def test_nothing_else_is_derived_from_the_key():
     keyed = re.compile(r"cryptography|django\.core\.signing|auth\.tokens|salted_hmac|signed_cookie|\.SECRET_KEY$")
     users = {path for path, tree in modules().items() if any(map(keyed.search, names_used(tree)))}
     users.discard("monitor/operations/workers.py")  # a mark by which running processes compare their keys
+    users.discard("workflows/starts/email_codes.py")  # a code lasts minutes, and its requester can ask for another
     assert users == {"accounts/secrets.py"}
 
 
