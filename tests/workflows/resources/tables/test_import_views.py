@@ -68,11 +68,14 @@ def test_a_newer_file_with_other_headings_updates_rows_and_a_cell_is_asked_about
     page.get_by_role("button", name="Import 2 rows").click()
     expect(page.get_by_text("1 row updated, 1 added, 0 unchanged")).to_be_visible()
 
+    sent = []
+    page.on("request", lambda request: request.method == "POST" and sent.append(request.url))
     page.get_by_label("Total, row 1").fill("1.300")
     page.keyboard.press("Enter")
     expect(page.get_by_text("What does “1.300” mean?")).to_be_visible()
     page.get_by_role("button", name="1300 (the decimal mark is a comma)").click()
     expect(page.get_by_text("Saved as €1,300.00")).to_be_visible()
+    assert len(sent) == 2  # one for Enter and one for the answer
     page.get_by_role("link", name="Columns and name").click()
     page.get_by_label("What the column Total holds", exact=True).select_option("money:USD")
     page.get_by_role("button", name="Change what the column Total holds").click()
