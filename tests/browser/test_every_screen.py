@@ -25,12 +25,12 @@ NO_SCREEN = """
     remove_notice_webhook retry_notices case_lesson case_bundle case_briefing case_talk take_over backtest
     business_rule_draft business_rule_try business_rule_backtest rule_proposals_backtest rule_proposal
     workflow_backtest learning_outcome learning_progress learning_fit history_upload run_save_workflow
-    dashboard_export case_document
+    dashboard_export case_document receipt_answer stakes_choices workflow_stakes_choices
 """
 # Reached only by sending a form, or as a stranger. Their own tests run axe on them.
 CHECKED_ELSEWHERE = """
     sign_in join shared_form shared_chat receipt table_import model connection lesson team case_group model_prices
-    history_file recorded_run erasure
+    history_file recorded_run erasure rule_document
 """
 
 
@@ -52,7 +52,7 @@ def test_every_screen_is_accessible_and_fits_a_phone(new_site, visit):
     live_in(page, site)
     no_screen, pictures = set(NO_SCREEN.split()), os.environ.get("SCREENSHOTS")
     found = {}
-    waiting = ["/workflows/2/", "/triggers/1/history/", "/runs/1/", "/workflows/"]
+    waiting = ["/workflows/2/", "/triggers/1/history/", "/runs/1/", "/workflows/", "/workflows/4/access/?for=form"]
     while waiting:
         path = waiting.pop(0)
         name = resolve(urlsplit(path).path).url_name
