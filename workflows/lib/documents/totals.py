@@ -24,7 +24,7 @@ _WORDS = (
     r"(?:sub|sous|grand)?-?tota(?:l|ls|le|li|les|is|ux|al|len|lt|lsumma)|sub-?totaal|eindtotaal|sum|sums|suma|summa"
     r"|(?:gesamt|zwischen|end|netto|brutto|rechnungs|tages|monats|jahres|seiten)?summen?|ergebnis|result"
     r"|(?:ins)?gesamt(?:betrag|ergebnis|kosten|preis|wert)?|(?:end|netto|brutto|rechnungs)betrag"
-    r"|(?:end)?saldo|übertrag|carried forward"
+    r"|(?:end)?saldo|übertrag|carried forward|netto|brutto"
     r"|somme|somma|soma|som|delsumma|i alt|samlet|samtals|yhteensä|kokku|kopā|viso|razem|ogółem|łącznie|celkem|součet"
     r"|celkom|spolu|(?:mind)?összesen|végösszeg|ukupno|skupaj|toplam|jumlah|tổng(?: cộng)?|kabuuan|jumla"
     r"|итого?|всего|сумма|разом|всього|усього|общо|укупно|σύνολο|σύνολα|συνολο|סה[\"״]כ|סך הכו?ל"

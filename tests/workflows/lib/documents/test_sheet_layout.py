@@ -209,7 +209,7 @@ PLAIN, WIDE = "Item;Price\nPan;50\nPot;70\n", "Item;Kind;Count;Price\nPan;a;1;50
     [
         PLAIN + "Total;120", PLAIN + ";120", PLAIN + "Итого:;120", PLAIN + "合計;120", PLAIN + "TOTAL DUE;120",
         PLAIN + "Endbetrag;120", PLAIN + "Nettobetrag;120\nMwSt 19%;22,80\nBruttobetrag;142,80",
-        "Item;Price\nPan;50\nÜbertrag;50\nPot;70\nSaldo;120",
+        "Item;Price\nPan;50\nÜbertrag;50\nPot;70\nSaldo;120", PLAIN + "Netto;120\nMwSt;22,80\nBrutto;142,80",
         PLAIN + "Total;120\nPrices include VAT\nPrinted;2030-01-02", WIDE + "Heildarupphæð;;4;120,30",
         WIDE + "Total;;2;120,31", WIDE + "Subtotal;;;120,30\nVAT;;;24,06\nTotal;;;144,36", WIDE + "\nMade by Ann",
         PLAIN + "Total;120\nVAT;22,80\nGross;142,80", PLAIN + "(2 rows)", "Item;Price\nPan;0\nPot;0\nTotal;0",
@@ -310,3 +310,7 @@ def test_for_each_lists_what_was_left_out_and_does_not_take_it_for_an_item(site,
     assert (found["Items"], found["Failed"], found["Count"], found["Sum"]["amount"]) == (2, 0, 2, "120.00")
     page = signed_in("builder").get(f"/runs/{run.id}/").text
     assert f'<th scope="col">{LEFT_OUT}</th>' in page and "Item: Pan · Price: 50,00" in page
+
+
+def test_a_shop_named_netto_is_kept():
+    assert [row[0] for row in rows_of(sheet_of(PLAIN + "Netto;95"))] == ["Pan", "Pot", "Netto"]
