@@ -7,7 +7,7 @@ from typing import Literal
 from workflows.engine import events
 from workflows.engine.tokens import tokens_of
 from workflows.lib.arguments import without_arguments
-from workflows.lib.values import Json, as_text
+from workflows.lib.values import Json, as_text, is_file_value
 from workflows.llm.messages import Media, Message, Text, ToolCall, from_history, system, tool_result, user
 
 _RESULT_PREFIXES = {
@@ -33,7 +33,7 @@ def with_speaker(said: events.Said) -> str:
 def result_text(end: events.CallFinished) -> str:
     """How a call ended, as the model is told."""
     text = as_text(end.result)
-    if isinstance(end.result, dict) and end.result.keys() == {"file", "name", "size"}:
+    if is_file_value(end.result):
         text = f"The reply is a file, which has been kept. You cannot see what is in it. Its size is in bytes: {text}"
     return (_RESULT_PREFIXES[end.outcome] + text).strip() or "(The reply was empty.)"
 

@@ -127,6 +127,11 @@ def _row_lines(lines: list[str], fields: Any) -> list[str]:
     return [f"{line.partition(': ')[0]}: {gist(cell)}" for line, cell in zip(lines, fields.values(), strict=True)]
 
 
+def is_file_value(value: Any) -> bool:
+    """Whether it is a stored file, as a run carries one."""
+    return isinstance(value, dict) and value.keys() == {"file", "name", "size"}
+
+
 def is_unfinished_row(row: Any) -> bool:
     """Whether this row of a For each's results stands where there is no result."""
     return isinstance(row, dict) and bool(row.get(UNFINISHED) or row.get(LEFT_OUT))

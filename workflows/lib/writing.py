@@ -11,7 +11,7 @@ from babel.dates import format_date
 
 from workflows.lib.money import Money
 from workflows.lib.region import NO_REGION, Region
-from workflows.lib.values import as_text, in_words
+from workflows.lib.values import as_text, in_words, is_file_value
 
 _ISO_DATE = re.compile(r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
 _LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
@@ -24,7 +24,7 @@ def written(value: Any, region: Region) -> str:
     """
     if isinstance(value, list):
         return "\n".join(_on_one_line(item, region) for item in value)
-    if _has_parts(value):
+    if is_record(value):
         return "\n".join(_named_parts(value, region))
     return _single(value, region)
 
@@ -34,7 +34,7 @@ def written_for_model(value: Any, region: Region) -> str:
 
     Named values stay JSON, in which no value's text can pass for another name.
     """
-    if _has_parts(value) or (isinstance(value, list) and not all(map(_is_one_line, value))):
+    if is_record(value) or (isinstance(value, list) and not all(map(_is_one_line, value))):
         return as_text(value)
     if isinstance(value, list):
         return "\n".join(written_for_model(item, region) for item in value)
@@ -99,12 +99,13 @@ def _single(value: Any, region: Region) -> str:
     return _single(day, region) if region.name and (day := _date_or_none(str(value))) else str(value)
 
 
-def _has_parts(value: Any) -> bool:
-    return isinstance(value, dict) and value.keys() != {"file", "name", "size"} and Money.from_json(value) is None
+def is_record(value: Any) -> bool:
+    """Whether it is a row of named values, and not one amount of money or one file."""
+    return isinstance(value, dict) and not is_file_value(value) and Money.from_json(value) is None
 
 
 def _is_one_line(value: Any) -> bool:
-    return not (isinstance(value, list) or _has_parts(value) or (isinstance(value, str) and "\n" in value))
+    return not (isinstance(value, list) or is_record(value) or (isinstance(value, str) and "\n" in value))
 
 
 def _named_parts(value: dict[str, Any], region: Region) -> list[str]:
@@ -116,7 +117,7 @@ def _on_one_line(value: Any, region: Region, is_inner: bool = False) -> str:
     between = "; " if region.decimal_mark == "," else ", "
     if isinstance(value, list):
         return between.join(_on_one_line(item, region, is_inner=True) for item in value)
-    if _has_parts(value):
+    if is_record(value):
         parts = between.join(_named_parts(value, region))
         return f"({parts})" if is_inner and parts else parts
     return _single(value, region)

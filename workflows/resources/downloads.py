@@ -6,8 +6,8 @@ from django.utils.http import content_disposition_header
 
 from accounts.refusal import Refused
 from workflows.lib.documents.export import Rows, as_csv, as_xlsx
-from workflows.lib.money import Money
 from workflows.lib.values import Json
+from workflows.lib.writing import is_record
 from workflows.models.workspace import current_region
 from workflows.resources.uploads import clean_filename
 
@@ -29,7 +29,7 @@ def output_download_response(output: Any, name: str, extension: str) -> HttpResp
     """
     if not (listed := _rows_in_output(output)):
         raise Http404
-    records = [item if _is_record(item) else {"Result": item} for item in listed]
+    records = [item if is_record(item) else {"Result": item} for item in listed]
     columns = list(dict.fromkeys(key for record in records for key in record))
     if len(columns) > MAX_COLUMNS:
         return _refusal_response(f"This list has {len(columns):,} columns, and a download can have {MAX_COLUMNS:,}.")
@@ -59,14 +59,9 @@ def attachment_response(content: bytes, filename: str, kind: str = "application/
 def _rows_in_output(output: Any) -> list[Any]:
     """Return the list that a run gave. An End with named values counts too, if just one is a list of rows."""
     if isinstance(output, dict):
-        lists = [value for value in output.values() if isinstance(value, list) and value and _is_record(value[0])]
+        lists = [value for value in output.values() if isinstance(value, list) and value and is_record(value[0])]
         return lists[0] if len(lists) == 1 else []
     return output if isinstance(output, list) else []
-
-
-def _is_record(value: Any) -> bool:
-    """Whether it is a row of named values, and not one amount of money or one file."""
-    return isinstance(value, dict) and value.keys() != {"file", "name", "size"} and Money.from_json(value) is None
 
 
 def _refusal_response(text: str) -> HttpResponse:

@@ -19,6 +19,7 @@ from workflows.lib.values import (
     MAX_SHOWN_COLUMNS,
     MAX_SHOWN_ITEMS,
     clean_text,
+    is_file_value,
     is_unfinished_row,
     shorten,
 )
@@ -94,7 +95,7 @@ def _render(data: Any, budget: _Budget, depth: int) -> SafeString:
 
 
 def _is_upload(data: Any) -> bool:
-    if not (isinstance(data, dict) and data.keys() == {"file", "name", "size"}):
+    if not is_file_value(data):
         return False
     return isinstance(data["name"], str) and bool(re.fullmatch("[0-9a-f]{32}", str(data["file"])))
 
